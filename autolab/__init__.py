@@ -1,0 +1,3 @@
+"""AutoLab: a self-hosted autonomous research lab."""
+
+__version__ = "0.1.0"

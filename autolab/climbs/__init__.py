@@ -1,0 +1,1 @@
+"""The record and its rules: climbs, jobs, runs, nodes, verdicts, git and access."""

@@ -1,0 +1,1 @@
+"""Every change to the record. Nothing outside this package writes a row."""

@@ -1,0 +1,1 @@
+"""The HTTP API. A view validates its input and calls one action or query."""

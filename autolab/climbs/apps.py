@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class ClimbsConfig(AppConfig):
+    name = "autolab.climbs"

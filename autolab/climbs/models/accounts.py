@@ -1,0 +1,52 @@
+"""People, and the tokens that act for them."""
+
+import hashlib
+
+from django.contrib.auth.models import AbstractUser
+from django.core.validators import RegexValidator
+from django.db import models
+
+from autolab.climbs.models.fields import Record
+
+
+class User(AbstractUser):
+    """A site admin is a user with `is_superuser`."""
+
+    username = models.CharField(
+        max_length=60,
+        unique=True,
+        validators=[
+            RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "Use letters, digits, dots, hyphens and underscores.")
+        ],
+    )
+
+
+class Token(Record):
+    class Kind(models.TextChoices):
+        PERSONAL = "personal"
+        NODE = "node"
+        SIGN_IN = "sign_in"
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.PERSONAL)
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    node = models.OneToOneField("Node", models.CASCADE, null=True, blank=True, related_name="token")
+    expires_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["created_at"]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(kind="node", node__isnull=False) | ~models.Q(kind="node") & models.Q(node=None),
+                name="node_tokens_name_their_node",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        """Secrets are long and random, so a fast hash is enough."""
+        return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,170 @@
+"""A climb, its members, its code and what has happened to it."""
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from autolab.climbs.models.accounts import User
+from autolab.climbs.models.fields import Record, choices
+from autolab.climbs.repository import Repository
+from autolab.common.direction import Direction
+from autolab.common.files import FileRules
+
+
+class Climb(Record):
+    class Status(models.TextChoices):
+        SETTING_UP = "setting_up"
+        ACTIVE = "active"
+        STOPPED = "stopped"
+        COMPLETED = "completed"
+
+    class Pick(models.TextChoices):
+        LAST = "last"
+        BEST = "best"
+
+    owner = models.ForeignKey(User, models.PROTECT, related_name="owned_climbs")
+    slug = models.SlugField(max_length=60)
+    name = models.CharField(max_length=120)
+    objective = models.TextField()
+    constraints = models.TextField(blank=True)
+
+    # What defines the score. These and the protected files make the evaluation version.
+    metric = models.CharField(max_length=100)
+    direction = models.CharField(max_length=8, choices=choices(Direction))
+    pick = models.CharField(max_length=4, choices=Pick, default=Pick.LAST)
+    metric_regex = models.CharField(max_length=500, blank=True)
+    eval_command = models.TextField(blank=True)
+    require = models.JSONField(default=list, blank=True)
+    protect = models.JSONField(default=list, blank=True)
+    gpus = models.PositiveSmallIntegerField(null=True, blank=True, help_text="Unset: one where the node has any.")
+
+    exclude = models.JSONField(default=list, blank=True)
+    data = models.JSONField(default=list, blank=True)
+    edit = models.JSONField(default=list, blank=True)
+    hide = models.JSONField(default=list, blank=True)
+    timeout_s = models.PositiveIntegerField(null=True, blank=True)
+    prep_timeout_s = models.PositiveIntegerField(default=2 * 3600)
+    repeats = models.PositiveSmallIntegerField(null=True, blank=True)
+    min_gain = models.FloatField(default=0)
+    autogen = models.BooleanField(default=True)
+    tune = models.JSONField(default=list, blank=True)
+    max_experiments = models.PositiveIntegerField(null=True, blank=True)
+    max_hours = models.FloatField(null=True, blank=True)
+    target = models.FloatField(null=True, blank=True)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.SETTING_UP)
+    attention = models.TextField(blank=True, help_text="Why the climb needs a person, and the way out.")
+    completion = models.TextField(blank=True, help_text="Why the climb completed.")
+    started_at = models.DateTimeField(null=True, blank=True)
+    resumed_at = models.DateTimeField(null=True, blank=True, help_text="Failures before this are forgiven.")
+    stopped_at = models.DateTimeField(null=True, blank=True)
+
+    head = models.ForeignKey(
+        "Revision", models.RESTRICT, null=True, related_name="+", verbose_name="main", help_text="Read it as `main`."
+    )
+    baseline = models.ForeignKey(
+        "Revision", models.SET_NULL, null=True, blank=True, related_name="+", help_text="Unset until it has a score."
+    )
+    evaluation = models.CharField("evaluation version", max_length=12)
+    reference_class = models.CharField(max_length=200, blank=True)
+    last_seed = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["created_at"]
+        constraints = [models.UniqueConstraint(fields=["owner", "slug"], name="one_slug_per_owner")]
+
+    def __str__(self) -> str:
+        return f"{self.owner.username}/{self.slug}"
+
+    @property
+    def main(self) -> "Revision":
+        """The column is empty only inside the transaction that creates the climb."""
+        assert self.head is not None
+        return self.head
+
+    @property
+    def is_active(self) -> bool:
+        return self.status == self.Status.ACTIVE
+
+    @property
+    def repository(self) -> Repository:
+        return Repository(settings.DATA_DIR / "repositories" / f"{self.id}.git")
+
+    @property
+    def file_rules(self) -> FileRules:
+        return FileRules(edit=self.edit, protect=self.protect, hide=self.hide, data=self.data)
+
+    def get_absolute_url(self) -> str:
+        return f"/climbs/{self}/"
+
+
+class Role(models.TextChoices):
+    """From the fewest rights to the most. Each has the rights of those before it."""
+
+    VIEWER = "viewer"
+    RESEARCHER = "researcher"
+    ADMIN = "admin"
+    OWNER = "owner"
+
+    def and_above(self) -> list["Role"]:
+        return list(Role)[list(Role).index(self) :]
+
+
+class Membership(models.Model):
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["climb", "user"], name="one_role_per_member"),
+            models.UniqueConstraint(fields=["climb"], condition=models.Q(role="owner"), name="one_owner_per_climb"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user} is {self.role} of {self.climb}"
+
+
+class Revision(models.Model):
+    """A commit with its commands: the thing that a run executes, and that main points at. Its code never changes."""
+
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="revisions")
+    commit = models.CharField(max_length=40, db_index=True)
+    tree = models.CharField(max_length=40, db_index=True)
+    run_command = models.TextField(blank=True)
+    prep_command = models.TextField(blank=True)
+    base = models.ForeignKey(
+        "self", models.CASCADE, null=True, blank=True, related_name="+", help_text="The main that it changes."
+    )
+    follows = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="The experiment that its workspace was on, whose changes it includes.",
+    )
+    structure = models.CharField(max_length=40, help_text="Shared by revisions that differ only in tuned values.")
+    job = models.ForeignKey("Job", models.CASCADE, null=True, blank=True, related_name="revisions")
+    created_at = models.DateTimeField(default=timezone.now)
+    became_main_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.commit[:8]
+
+
+class Event(models.Model):
+    """Something that a person did to a climb, or that they would want to know happened."""
+
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="events")
+    actor = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    kind = models.CharField(max_length=32)
+    text = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.kind

@@ -1,0 +1,122 @@
+"""Jobs: the list of what a climb has tried and will try."""
+
+from django.db import models
+
+from autolab.climbs.models.accounts import User
+from autolab.climbs.models.climbs import Climb, Revision
+from autolab.climbs.models.fields import Record, choices
+from autolab.climbs.verdicts.decisions import Outcome
+
+
+class Job(Record):
+    class Kind(models.TextChoices):
+        EXPERIMENT = "experiment"
+
+    class Origin(models.TextChoices):
+        BASELINE = "baseline"
+        PERSON = "person"
+        AGENT = "agent"
+        TUNER = "tuner"
+        COMBINATION = "combination"
+        MERGE = "merge"
+        REVERT = "revert"
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        CODING = "coding"
+        READY = "ready"
+        RUNNING = "running"
+        ANALYZING = "analyzing"
+        CONFIRMING = "confirming"
+        MERGED = "merged"
+        DISCARDED = "discarded"
+        INCONCLUSIVE = "inconclusive"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    class Review(models.TextChoices):
+        PASSED = "passed"
+        VETOED = "vetoed"
+        UNREVIEWED = "unreviewed"
+
+    BACKLOG = (Status.QUEUED, Status.CODING, Status.READY)
+    OPEN = (*BACKLOG, Status.RUNNING, Status.ANALYZING, Status.CONFIRMING)
+    PROPOSED = (Origin.PERSON, Origin.AGENT, Origin.TUNER)
+    """The origins of new ideas. They count towards a climb's experiment limit."""
+    OVERRULING = (Origin.MERGE, Origin.REVERT)
+    """The origins of jobs that merge on a person's word, whatever their score."""
+
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="jobs")
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.EXPERIMENT)
+    origin = models.CharField(max_length=16, choices=Origin)
+    author = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    name = models.CharField(max_length=120, blank=True)
+    idea = models.TextField(blank=True)
+    instructions = models.TextField(blank=True, help_text="What the coder is told besides the idea.")
+    references = models.JSONField(default=list, blank=True)
+    locked = models.JSONField(default=list, blank=True, help_text="The fields that the agent may not change.")
+    run_command = models.TextField(blank=True, help_text="Empty: main's.")
+    prep_command = models.TextField(blank=True, help_text="Empty: main's.")
+    node = models.CharField(max_length=100, blank=True, help_text="A node's name or label.")
+    values = models.JSONField(default=dict, blank=True, help_text="What a tuner trial sets.")
+
+    revision = models.ForeignKey(Revision, models.RESTRICT, null=True, blank=True, related_name="+")
+    screen = models.ForeignKey(
+        "Run", models.SET_NULL, null=True, blank=True, related_name="+", help_text="The first run of its latest code."
+    )
+    codings = models.PositiveSmallIntegerField(default=0, help_text="How often it was sent back to be coded again.")
+    outcome = models.CharField(max_length=16, choices=choices(Outcome), blank=True, help_text="What screening showed.")
+    review = models.CharField(max_length=16, choices=Review, blank=True)
+    holds_main = models.BooleanField(default=False, help_text="Whether it is the open confirmation.")
+    tries = models.PositiveSmallIntegerField(default=0, help_text="Failed confirmations that it was part of.")
+    combinable = models.BooleanField(default=False)
+    sources = models.ManyToManyField(
+        "self", symmetrical=False, blank=True, related_name="sequels", help_text="What it combines, retries or reverts."
+    )
+    merged_in = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="+", help_text="The job that took it to main."
+    )
+
+    score = models.FloatField(null=True, blank=True)
+    evidence = models.JSONField(null=True, blank=True)
+    result = models.TextField(blank=True)
+    explanation = models.TextField(blank=True, help_text="The model's part of the result.")
+    notes = models.TextField(blank=True, help_text="The model's technical notes, for planning.")
+
+    class Meta:
+        ordering = ["created_at", "id"]
+        indexes = [models.Index(fields=["climb", "status"]), models.Index(fields=["climb", "created_at"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["climb"], condition=models.Q(holds_main=True), name="one_open_confirmation_per_climb"
+            ),
+            models.UniqueConstraint(
+                fields=["climb"],
+                condition=models.Q(origin="baseline", ended_at=None),
+                name="one_open_baseline_per_climb",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.short_id} {self.name}"
+
+    @property
+    def code(self) -> Revision:
+        """The revision of a job that is past coding."""
+        assert self.revision is not None
+        return self.revision
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status not in self.OPEN
+
+    @property
+    def reached_main(self) -> bool:
+        return self.status == self.Status.MERGED or self.merged_in_id is not None
+
+    @property
+    def is_trial(self) -> bool:
+        return bool(self.values)

@@ -1,0 +1,91 @@
+"""Runs: one execution of one revision with one seed."""
+
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+
+from autolab.climbs.models.climbs import Climb, Revision
+from autolab.climbs.models.fields import Record, choices
+from autolab.climbs.models.jobs import Job
+from autolab.climbs.models.nodes import Node
+from autolab.climbs.verdicts.snapshot import Purpose
+from autolab.common.protocol import Ending
+
+
+class Run(Record):
+    class Status(models.TextChoices):
+        READY = "ready"
+        RUNNING = "running"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    OPEN = (Status.READY, Status.RUNNING)
+
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="runs")
+    job = models.ForeignKey(
+        Job, models.CASCADE, null=True, blank=True, related_name="runs", help_text="Unset for a repeat of main."
+    )
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="runs")
+    purpose = models.CharField(max_length=8, choices=choices(Purpose))
+    seed = models.PositiveIntegerField()
+    evaluation = models.CharField("evaluation version", max_length=12)
+    priority = models.SmallIntegerField(help_text="Lower goes first.")
+    wanted_node = models.CharField(max_length=100, blank=True)
+    wanted_class = models.CharField(max_length=200, blank=True)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.READY)
+    attempt = models.PositiveIntegerField(default=0, help_text="Counts claims. A node's writes must name the latest.")
+    faults = models.PositiveSmallIntegerField(default=0, help_text="How often a machine failed to execute it.")
+    node = models.ForeignKey(Node, models.SET_NULL, null=True, blank=True, related_name="runs")
+    hardware_class = models.CharField(max_length=200, blank=True)
+    claimed_at = models.DateTimeField(null=True, blank=True)
+    lease_expires_at = models.DateTimeField(null=True, blank=True)
+    started_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True, help_text="By the server's clock.")
+
+    ending = models.CharField(max_length=16, choices=choices(Ending), blank=True)
+    detail = models.TextField(blank=True, help_text="What went wrong, in the node's words.")
+    exit_code = models.IntegerField(null=True, blank=True)
+    interpreter = models.TextField(blank=True)
+    score = models.FloatField(null=True, blank=True)
+    score_line = models.TextField(blank=True)
+    resolution = models.FloatField(default=0)
+    metrics = models.JSONField(default=dict, blank=True)
+    series = models.JSONField(default=dict, blank=True)
+    limited = models.JSONField(default=dict, blank=True)
+    unmet = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        ordering = ["created_at", "seed"]
+        indexes = [
+            models.Index(fields=["status", "priority", "created_at"]),
+            models.Index(fields=["climb", "status"]),
+            models.Index(fields=["climb", "evaluation", "purpose"]),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(status="succeeded", score__isnull=False)
+                | ~models.Q(status="succeeded") & models.Q(score=None),
+                name="only_succeeded_runs_have_a_score",
+            ),
+            models.UniqueConstraint(fields=["climb", "seed"], name="every_run_has_a_fresh_seed"),
+        ]
+
+    def __str__(self) -> str:
+        return self.short_id
+
+    @property
+    def log_path(self) -> Path:
+        return Path(settings.DATA_DIR, "logs", self.climb_id, f"{self.id}.{self.attempt}.log")
+
+    @property
+    def duration_s(self) -> float | None:
+        return (self.finished_at - self.started_at).total_seconds() if self.started_at and self.finished_at else None
+
+    @property
+    def counts(self) -> bool:
+        """Whether its score can be used as evidence."""
+        return self.score is not None and not self.unmet

@@ -1,0 +1,88 @@
+"""Steps: durable units of server work, and what they cost."""
+
+from django.db import models
+from django.utils import timezone
+
+from autolab.climbs.models.climbs import Climb
+from autolab.climbs.models.jobs import Job
+
+
+class Step(models.Model):
+    class Kind(models.TextChoices):
+        ADVANCE = "advance"
+        TUNE = "tune"
+        PLAN = "plan"
+        CODE = "code"
+        ANALYZE = "analyze"
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    OPEN = (Status.WAITING, Status.RUNNING)
+    THINKING = (Kind.PLAN, Kind.CODE, Kind.ANALYZE)
+    """The kinds that call a model. They have a queue of their own, so that they never delay a verdict."""
+
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="steps")
+    job = models.ForeignKey(Job, models.CASCADE, null=True, blank=True, related_name="steps")
+    kind = models.CharField(max_length=16, choices=Kind)
+    status = models.CharField(max_length=16, choices=Status, default=Status.WAITING)
+    attempt = models.PositiveIntegerField(default=0, help_text="Counts claims. A worker's writes must name the latest.")
+    crashes = models.PositiveSmallIntegerField(default=0)
+    again = models.BooleanField(default=False, help_text="It was asked for again while it ran.")
+    created_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=timezone.now)
+    lease_expires_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+    problem = models.TextField(blank=True, help_text="Why it waits or failed.")
+    transcript = models.JSONField(default=list, blank=True)
+    state = models.JSONField(default=dict, blank=True, help_text="What its handler needs in order to resume.")
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["status", "due_at"]), models.Index(fields=["climb", "status"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["climb", "kind"],
+                condition=models.Q(status__in=["waiting", "running"], job=None),
+                name="one_open_step_of_a_kind_per_climb",
+            ),
+            models.UniqueConstraint(
+                fields=["job", "kind"],
+                condition=models.Q(status__in=["waiting", "running"]),
+                name="one_open_step_of_a_kind_per_job",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pk}"
+
+
+class ModelCall(models.Model):
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="model_calls")
+    step = models.ForeignKey(Step, models.CASCADE, related_name="model_calls")
+    model = models.CharField(max_length=200)
+    input_tokens = models.PositiveIntegerField(help_text="The whole prompt, cached or not.")
+    output_tokens = models.PositiveIntegerField()
+    cache_read_tokens = models.PositiveIntegerField(default=0)
+    cache_write_tokens = models.PositiveIntegerField(default=0)
+    cost_usd = models.DecimalField(
+        max_digits=12, decimal_places=6, null=True, blank=True, help_text="Unset where the price is unknown."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.model} for {self.step}"
+
+
+class Pulse(models.Model):
+    """When a periodic duty last ran. A gap shows that the server was down."""
+
+    name = models.CharField(primary_key=True, max_length=32)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,1 @@
+"""Reads of the record that more than one caller needs."""

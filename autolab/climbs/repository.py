@@ -1,0 +1,49 @@
+"""A climb's bare repository on the server. Nothing here may be called inside a transaction."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from autolab.common.errors import Refused
+from autolab.common.files import check_sizes, is_safe_path
+from autolab.common.git import FILE, SUBMODULE, Entry, Git, GitFailed
+
+UPLOAD_REF = "refs/upload"
+
+
+class Repository(Git):
+    def receive(self, bundle: Path) -> str:
+        """Take in an uploaded bundle's objects and return its tree. It moves no ref."""
+        try:
+            heads = dict(line.split()[::-1] for line in self.line("bundle", "unbundle", str(bundle)).splitlines())
+            tree = self.tree_of(heads[UPLOAD_REF])
+            entries = self.entries(tree)
+            self.run("rev-list", "--objects", "--quiet", tree)
+        except (GitFailed, KeyError, ValueError) as error:
+            raise Refused("The upload is not a whole git bundle of this climb. Submit it again.") from error
+        for path, entry in entries.items():
+            if not is_safe_path(path) or entry.mode == SUBMODULE:
+                raise Refused(f"The upload holds {path!r}, which is not a plain file inside the project.")
+        check_sizes({path: entry.size for path, entry in entries.items()})
+        return tree
+
+    def keep(self, commit: str, job_id: str | None) -> None:
+        """Give a commit a lasting ref, before any row names it."""
+        self.run("update-ref", f"refs/experiments/{job_id or 'start'}/{commit[:12]}", commit)
+
+    def point_branch(self, commit: str) -> None:
+        """The database says which commit is main. The branch follows it, for people who use plain git."""
+        if self.attempt("rev-parse", "refs/heads/main").stdout.decode().strip() != commit:
+            self.run("update-ref", "refs/heads/main", commit)
+
+    def read_file(self, tree: str, path: str) -> bytes | None:
+        done = self.attempt("cat-file", "blob", f"{tree}:{path}") if is_safe_path(path) else None
+        return done.stdout if done and done.returncode == 0 else None
+
+    def tree_with_files(self, tree: str, files: Mapping[str, bytes | None]) -> str:
+        """Write or, with None, delete files. A file that exists keeps its mode."""
+        modes = {path: entry.mode for path, entry in self.entries(tree).items()}
+        entries = {
+            path: None if content is None else Entry(modes.get(path, FILE), self.write_blob(content))
+            for path, content in files.items()
+        }
+        return self.tree_with(tree, entries)

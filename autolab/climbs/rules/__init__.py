@@ -1,0 +1,1 @@
+"""Small pure decisions over plain values."""

@@ -1,0 +1,1 @@
+"""Finding and setting the numbers that `--tune` names, in files and in the run command."""

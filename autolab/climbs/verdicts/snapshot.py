@@ -1,0 +1,102 @@
+"""What the rule is given: the recorded runs of one climb, within one evaluation version."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from autolab.common.direction import Direction
+from autolab.scores.conditions import Condition
+
+
+class Purpose(StrEnum):
+    """Why a run was made, which decides how far its score can be trusted."""
+
+    SCREEN = "screen"
+    """An experiment's first run. Only lucky ones get further, so it flatters whatever it selected."""
+    CONFIRM = "confirm"
+    REPEAT = "repeat"
+    """A run of the baseline, or of a revision that is or was main. Nothing was selected on it."""
+    CHECK = "check"
+    """A run for `autolab check`. The rule never sees one."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One scored run."""
+
+    score: float
+    purpose: Purpose
+    resolution: float = 0.0
+    """The unit of the score's last printed digit."""
+    limited: Mapping[str, float] = field(default_factory=dict)
+    """The value of each name in `Policy.limits`."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The runs of one revision on one hardware class, oldest first."""
+
+    readings: tuple[Reading, ...] = ()
+    pending: int = 0
+    """Runs that are queued or running."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    direction: Direction
+    repeats: int | None = None
+    """The most runs to spend on the baseline, or on one experiment. None leaves it to the rule."""
+    min_gain: float = 0.0
+    """A gain no larger than this never merges."""
+    limits: tuple[Condition, ...] = ()
+    """The noisy conditions. A run that fails any other kind never reaches the rule."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """An experiment with a scored screening run."""
+
+    id: str
+    screen: Reading
+    base: Sample
+    """What it competes with, on the hardware class that screened it."""
+    base_is_main: bool
+    """Whether `base` is `Snapshot.main`: current main, on the reference class."""
+    ran_on_main: bool
+    """Whether the screened revision is current main plus this change, on the reference class."""
+    is_trial: bool = False
+    """Tuner trials set the same values, so they exclude one another."""
+    tries: int = 0
+    """How many failed confirmations it has been part of."""
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """The open confirmation: one experiment, or several combined, on current main and the reference class."""
+
+    sample: Sample
+    """It includes the screening run only if that was a run of this very revision on the reference class."""
+    members: tuple[Experiment, ...]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    policy: Policy
+    main: Sample
+    """Current main on the reference class."""
+    history: tuple[Sample, ...]
+    """Every sample on the reference class with two readings or more, oldest first. The noise is learned from it."""
+    unscreened: tuple[Experiment, ...] = ()
+    waiting: tuple[Experiment, ...] = ()
+    """Promising, past review, and not in the open confirmation."""
+    near_misses: tuple[Experiment, ...] = ()
+    """Recent inconclusive experiments that could still be combined, and are not in the open confirmation."""
+    confirmation: Confirmation | None = None
+    slots: int = 1
+    """Slots of the reference class that are online."""
+    screened_on_main: int = 0
+    """How many experiments have been screened since main last moved."""
+    closing: bool = False
+    """No more experiments are coming, so there is no point in waiting for near misses to gather."""
+    main_is_held: bool = False
+    """A person's merge or revert is being run, so nothing may be confirmed or merged."""

@@ -1,0 +1,1 @@
+"""What the server, the node agent and the CLI all need. Nothing here imports Django."""

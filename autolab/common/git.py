@@ -1,0 +1,144 @@
+"""Git's plumbing, untouched by the configuration of whoever runs it."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from autolab.common.errors import Refused
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+_TRANSPORT_VARIABLES = ("GIT_SSL_", "GIT_EXEC_PATH")
+_CONFIG = {"gc.auto": "0", "maintenance.auto": "false", "core.quotePath": "false", "core.attributesFile": os.devnull}
+# These outrank any .gitattributes in the tree, so that every file keeps its exact bytes.
+_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding\n"
+
+
+class GitFailed(Refused):
+    pass
+
+
+class Conflict(Refused):
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(f"The changes conflict in {', '.join(paths)}.")
+        self.paths = paths
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class Git:
+    path: Path
+    work_tree: Path | None = None
+    index: Path | None = None
+    config: Mapping[str, str] = field(default_factory=dict)
+
+    def create(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        Git(self.path).run("init", "--quiet", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
+        (self.path / "info").mkdir(exist_ok=True)
+        (self.path / "info" / "attributes").write_text(_ATTRIBUTES)
+
+    def environment(self) -> dict[str, str]:
+        env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_TRANSPORT_VARIABLES)}
+        env |= {"GIT_DIR": str(self.path), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+        if self.work_tree:
+            env["GIT_WORK_TREE"] = str(self.work_tree)
+        if self.index:
+            env["GIT_INDEX_FILE"] = str(self.index)
+        # Through the environment, so that a token never shows on a command line.
+        config = {**_CONFIG, **self.config}
+        for number, (key, value) in enumerate(config.items()):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return env | {"GIT_CONFIG_COUNT": str(len(config))}
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        try:
+            return subprocess.run(
+                ["git", *args], input=stdin, capture_output=True, env=self.environment(), cwd=self.work_tree or "/"
+            )
+        except FileNotFoundError as error:
+            cause = "git is not installed. Install git 2.32 or later" if error.filename == "git" else error
+            raise GitFailed(f"{cause}.") from error
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        done = self.attempt(*args, stdin=stdin)
+        if done.returncode:
+            lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
+            raise GitFailed(f"git {args[0]} failed: {lines[0]}")
+        return done.stdout
+
+    def line(self, *args: str, stdin: bytes = b"") -> str:
+        return self.run(*args, stdin=stdin).decode().strip()
+
+    def paths(self, *args: str) -> list[str]:
+        """The output of a command that was given -z."""
+        return [os.fsdecode(item) for item in self.run(*args).split(b"\0") if item]
+
+    def has_commit(self, commit: str) -> bool:
+        return self.attempt("cat-file", "-e", f"{commit}^{{commit}}").returncode == 0
+
+    def tree_of(self, commit: str) -> str:
+        return self.line("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def entries(self, tree: str) -> dict[str, Entry]:
+        entries = {}
+        for record in self.paths("ls-tree", "-r", "-z", "--long", tree):
+            facts, _, path = record.partition("\t")
+            mode, _, blob, size = facts.split()
+            entries[path] = Entry(mode, blob, int(size) if size.isdigit() else 0)
+        return entries
+
+    def read_blob(self, blob: str) -> bytes:
+        return self.run("cat-file", "blob", blob)
+
+    def write_blob(self, content: bytes) -> str:
+        return self.line("hash-object", "-w", "--stdin", stdin=content)
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    def diff(self, old: str, new: str, *options: str) -> str:
+        return self.run("diff", "--no-ext-diff", "--no-textconv", old, new, *options).decode(errors="replace")
+
+    def commit(self, tree: str, parent: str | None, message: str, author: str = "AutoLab") -> str:
+        signed = replace(self, config={"user.name": author, "user.email": "autolab@localhost"})
+        return signed.line("commit-tree", tree, *(["-p", parent] if parent else []), stdin=message.encode())
+
+    def fetch(self, url: str, token: str, commit: str) -> None:
+        """Get a commit from the server. Its ref also tells the next fetch what is already here."""
+        if self.attempt("show-ref", "--verify", "--quiet", f"refs/fetched/{commit}").returncode == 0:
+            return
+        http = {"extraHeader": f"Authorization: Bearer {token}", "followRedirects": "false"}
+        http |= {"lowSpeedLimit": "1", "lowSpeedTime": "60"}
+        remote = replace(self, config={f"http.{key}": value for key, value in http.items()})
+        remote.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", url, f"{commit}:refs/fetched/{commit}")
+
+    @contextmanager
+    def scratch_index(self) -> Iterator[Self]:
+        with tempfile.TemporaryDirectory(prefix="autolab-") as folder:
+            yield replace(self, index=Path(folder, "index"))
+
+    def stage(self, entries: Mapping[str, Entry | None]) -> None:
+        """Put entries into the index. None removes a path."""
+        records = (
+            f"{entry.mode} {entry.blob}\t{path}\0" if entry else f"0 {'0' * 40}\t{path}\0"
+            for path, entry in entries.items()
+        )
+        self.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(records)))
+
+    def tree_with(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
+        with self.scratch_index() as git:
+            git.run("read-tree", tree)
+            git.stage(entries)
+            return git.line("write-tree")

@@ -1,0 +1,1 @@
+"""The daemon that pulls runs and executes them on a machine."""

@@ -1,0 +1,1 @@
+"""Everything that thinks: the agent and the tuner."""

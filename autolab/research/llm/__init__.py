@@ -1,0 +1,1 @@
+"""Talking to a model: providers, one request, and the tool loop."""

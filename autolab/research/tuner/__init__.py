@@ -1,0 +1,1 @@
+"""Numeric search over the settings that `--tune` names."""

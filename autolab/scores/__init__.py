@@ -1,0 +1,1 @@
+"""Reading a score from what an unchanged script prints or writes."""

@@ -1,0 +1,38 @@
+"""What to read from a run, and what was read."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from autolab.common.direction import Direction
+from autolab.scores.conditions import Condition
+
+
+@dataclass(frozen=True)
+class Scoring:
+    metric: str
+    direction: Direction
+    pick: Literal["last", "best"] = "last"
+    regex: str = ""
+    """Where set, its one group is the metric's value, and the metric's name is not looked for."""
+    conditions: tuple[Condition, ...] = ()
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Every number here is finite, so that it can be sent as JSON."""
+
+    score: float | None = None
+    problem: Literal["", "no_metric", "not_finite"] = ""
+    """Why there is no score."""
+    line: str = ""
+    """The line that the score, or the value that was not finite, came from."""
+    resolution: float = 0.0
+    """The unit of the score's last printed digit: 0.001 for 3.280."""
+    metrics: dict[str, float] = field(default_factory=dict)
+    """The last value of every name seen."""
+    series: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+    """Each name's values with their position in its sequence, thinned evenly when there are many."""
+    limited: dict[str, float] = field(default_factory=dict)
+    """The value of each name under a noisy condition, keyed as the condition spells it."""
+    unmet: list[str] = field(default_factory=list)
+    """One short phrase for each condition whose name is missing or not finite, or whose == or != failed."""
