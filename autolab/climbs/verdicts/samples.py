@@ -1,0 +1,34 @@
+"""Plain arithmetic on the runs of one revision."""
+
+import math
+from collections.abc import Sequence
+
+from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
+
+
+def values(readings: Sequence[Reading], name: str | None = None) -> list[float]:
+    """The scores, or the values of one limited name."""
+    if name is None:
+        return [reading.score for reading in readings]
+    return [reading.limited[name] for reading in readings if name in reading.limited]
+
+
+def repeats(sample: Sample) -> list[Reading]:
+    """The readings without the screening run, which was picked for being good."""
+    return [reading for reading in sample.readings if reading.purpose is not Purpose.SCREEN]
+
+
+def mean(numbers: Sequence[float]) -> float:
+    """Exact where the numbers are identical, which the usual formula is not."""
+    first = numbers[0]
+    return first + sum([number - first for number in numbers]) / len(numbers)
+
+
+def sd(numbers: Sequence[float]) -> float:
+    """The standard deviation of two numbers or more. A diverged run's huge score does not overflow it."""
+    return math.dist(numbers, [mean(numbers)] * len(numbers)) / math.sqrt(len(numbers) - 1)
+
+
+def resolution(readings: Sequence[Reading]) -> float:
+    """The unit of the last printed digit. The finest counts, since many scripts leave out trailing zeros."""
+    return min([reading.resolution for reading in readings], default=0.0)
