@@ -1,0 +1,10 @@
+"""Training settings."""
+
+HIDDEN_UNITS = 32
+DROPOUT = 0.0
+
+EPOCHS = 50
+BATCH_SIZE = 32
+LEARNING_RATE = 0.01
+MOMENTUM = 0.9
+WEIGHT_DECAY = 1e-4

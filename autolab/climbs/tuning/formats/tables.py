@@ -1,0 +1,68 @@
+"""Settings in JSON and TOML.
+
+Neither parser says where a value stands. So the text is parsed twice: as it is, and with each number swapped for
+a string holding its place. The two results have the same shape, and together give name, value and place.
+"""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+
+from autolab.climbs.tuning.numbers import as_number
+from autolab.climbs.tuning.settings import Setting, Unreadable, dotted
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_NUMBER = r"(?<![^\s=:,\[])(?P<number>[-+]?[0-9][0-9_]*(?:\.[0-9_]+)?(?:[eE][-+]?[0-9_]+)?)(?=[ \t]*(?:[,\]}#\r\n]|$))"
+_JSON_TOKEN = re.compile(f"{_STRING}|{_NUMBER}")
+_JSON_EXTRA = re.compile(rf"{_STRING}|(?P<extra>//[^\r\n]*|/\*[\s\S]*?(?:\*/|\Z)|,(?=\s*[\]}}]))")
+_TOML_SKIPPED = (
+    r'"""(?:[^\\]|\\[\s\S])*?"{3,5}',
+    r"'''[\s\S]*?'{3,5}",
+    _STRING,
+    r"'[^'\n]*'",
+    r"#[^\n]*",
+    r"[0-9]{2}:[0-9:.+-]+",  # A time of day.
+)
+_TOML_TOKEN = re.compile("|".join((*_TOML_SKIPPED, _NUMBER)))
+
+
+def read_json(text: str) -> list[Setting]:
+    """Comments and trailing commas are allowed, since many tools' loaders allow them."""
+    without_comments = _JSON_EXTRA.sub(_blank_extra, text)
+    return _read(_JSON_EXTRA.sub(_blank_extra, without_comments), json.loads, _JSON_TOKEN)
+
+
+def read_toml(text: str) -> list[Setting]:
+    return _read(text, tomllib.loads, _TOML_TOKEN)
+
+
+def _blank_extra(token: re.Match[str]) -> str:
+    return re.sub(r"[^\r\n]", " ", token[0]) if token["extra"] else token[0]
+
+
+def _read(text: str, parse: Callable[[str], object], tokens: re.Pattern[str]) -> list[Setting]:
+    try:
+        return list(_walk("", parse(text), parse(tokens.sub(_place_of_number, text))))
+    except ValueError as error:
+        raise Unreadable(str(error)) from error
+
+
+def _place_of_number(token: re.Match[str]) -> str:
+    return f'"{token.start()} {token.end()}"' if token["number"] else token[0]
+
+
+def _walk(name: str, value: object, place: object) -> Iterator[Setting]:
+    if as_number(value) is not None and isinstance(place, str):
+        start, end = map(int, place.split())
+        yield Setting(name, as_number(value), start, end)
+        return
+    yield Setting(name, None)
+    for (key, child), (_, child_place) in zip(_children(value), _children(place), strict=True):
+        yield from _walk(dotted(name, key), child, child_place)
+
+
+def _children(value: object) -> list[tuple[object, object]]:
+    if isinstance(value, dict):
+        return list(value.items())
+    return list(enumerate(value)) if isinstance(value, list) else []

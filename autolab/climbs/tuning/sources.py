@@ -1,0 +1,139 @@
+"""One file, or the run command, with its settings: finding one by name, and rewriting its characters."""
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Self
+
+from autolab.climbs.tuning.formats.python import read_python
+from autolab.climbs.tuning.formats.shell import read_shell
+from autolab.climbs.tuning.formats.tables import read_json, read_toml
+from autolab.climbs.tuning.formats.yaml import read_yaml
+from autolab.climbs.tuning.numbers import Number, spell, spell_in_full
+from autolab.climbs.tuning.settings import Kind, Setting, Unreadable
+from autolab.climbs.tuning.text import Encoding, line_number
+from autolab.common.errors import Refused
+
+READERS: dict[str, Callable[[str], list[Setting]]] = {
+    ".py": read_python,
+    ".yaml": read_yaml,
+    ".yml": read_yaml,
+    ".json": read_json,
+    ".jsonc": read_json,
+    ".toml": read_toml,
+    ".sh": read_shell,
+}
+LARGEST_FILE_BYTES = 500_000
+RUN_COMMAND = "the run command"
+
+
+@dataclass(frozen=True)
+class Source:
+    title: str
+    text: str
+    settings: tuple[Setting, ...]
+    encoding: Encoding
+
+    @classmethod
+    def of_command(cls, command: str) -> Self:
+        return cls(RUN_COMMAND, command, tuple(read_shell(command)), Encoding("utf-8"))
+
+    @classmethod
+    def of_file(cls, path: str, content: bytes) -> Self:
+        if not (read := READERS.get(suffix(path))):
+            raise Refused(f"{path} cannot be tuned. Name a Python, YAML, JSON, TOML or shell file, or use arg:--FLAG.")
+        if len(content) > LARGEST_FILE_BYTES:
+            raise Refused(f"{path} is over {LARGEST_FILE_BYTES // 1000} kB. Move the settings to a smaller file.")
+        encoding = Encoding.of(content)
+        text = encoding.decode(content)
+        try:
+            return cls(path, text, tuple(setting for setting in read(text) if setting.name), encoding)
+        except Unreadable as error:
+            raise Refused(f"{path} could not be parsed: {error}. Mend it to tune it.") from error
+        except (RecursionError, MemoryError) as error:
+            raise Refused(f"{path} is nested too deeply to read. Move the settings to a simpler file.") from error
+
+    def find(self, name: str) -> list[Setting]:
+        """Where the number called `name` is written: one place, unless a flag is repeated with one value."""
+        matches = self._matches(name)
+        numbers = [setting for setting in matches if setting.number is not None]
+        if not numbers:
+            raise self._not_a_number(name, matches[0]) if matches else self._missing(name)
+        first = numbers[0]
+        if first.kind is Kind.FLAG and all((first.name, first.number) == (s.name, s.number) for s in numbers):
+            return numbers
+        if all(_reassigns(first, later) for later in numbers[1:]):
+            return [first]
+        raise self._ambiguous(name, numbers)
+
+    def with_numbers(self, numbers: Mapping[Setting, Number]) -> str:
+        text = self.text
+        for setting in sorted(numbers, key=lambda setting: setting.start, reverse=True):
+            if numbers[setting] != setting.number:
+                text = text[: setting.start] + _spell_for(setting, numbers[setting]) + text[setting.end :]
+        return text
+
+    def written(self, setting: Setting) -> str:
+        return self.text[setting.start : setting.end]
+
+    def place(self, setting: Setting) -> str:
+        if self.title == RUN_COMMAND or not setting.end:
+            return self.title
+        return f"{self.title} line {line_number(self.text, setting.start)}"
+
+    def _matches(self, name: str) -> list[Setting]:
+        """A full name wins over another name for the same thing, which wins over the end of a longer name."""
+        exact = [setting for setting in self.settings if setting.name == name]
+        if any(setting.number is not None for setting in exact):
+            return exact
+        aliased = [setting for setting in self.settings if name in setting.aliases]
+        return exact + aliased or [s for s in self.settings if any(full.endswith(f".{name}") for full in s.names)]
+
+    def _missing(self, name: str) -> Refused:
+        if self.title == RUN_COMMAND:
+            example = f"{name} 0.1" if name.startswith("-") else f"{name}=0.1"
+            advice = f"Add it with its present value, as in `{example}`."
+            return Refused(f"The run command has no {name}. {advice} {self._offer(name)}")
+        return Refused(f"{self.title} has no setting named {name}. {self._offer(name)}")
+
+    def _not_a_number(self, name: str, setting: Setting) -> Refused:
+        written = " ".join(self.written(setting).split())
+        shown = f" but `{written[:60]}`" if written and written.isprintable() else ""
+        problem = f"{name} in {self.place(setting)} is not a plain number{shown}."
+        return Refused(f"{problem} Write one there, or tune another name. {self._offer(name)}")
+
+    def _ambiguous(self, name: str, settings: list[Setting]) -> Refused:
+        shown = ", ".join(
+            f"{s.name} = {self.written(s)} (line {line_number(self.text, s.start)})" for s in settings[:5]
+        )
+        differ = len({setting.name for setting in settings}) > 1
+        advice = "Use one of those full names." if differ else "Set it in one place."
+        return Refused(f"{name} is in {self.title} more than once: {shown}. {advice}")
+
+    def _offer(self, name: str) -> str:
+        names = nearest(name, (setting.name for setting in self.settings if setting.number is not None))
+        return f"The nearest numbers it has: {', '.join(names)}." if names else "It has no named numbers."
+
+
+def suffix(path: str) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def nearest(wanted: str, names: Iterable[str], count: int = 5) -> list[str]:
+    def likeness(name: str) -> float:
+        spellings = (name.lower(), name.lower().rpartition(".")[2])
+        return max(difflib.SequenceMatcher(None, wanted.lower(), spelling).ratio() for spelling in spellings)
+
+    return sorted(filter(str.isprintable, dict.fromkeys(names)), key=likeness, reverse=True)[:count]
+
+
+def _reassigns(first: Setting, later: Setting) -> bool:
+    """Whether `later` sets the same variable again, rather than being an alternative to `first`."""
+    same_variable = first.name == later.name and first.kind is later.kind is Kind.VALUE
+    return same_variable and later.branch[: len(first.branch)] == first.branch
+
+
+def _spell_for(setting: Setting, number: Number) -> str:
+    number = float(number) if isinstance(setting.number, float) else number
+    return spell_in_full(number) if setting.kind is Kind.FLAG and number < 0 else spell(number)
