@@ -1,0 +1,80 @@
+"""Everything read so far from one source, the log or a metrics file."""
+
+from collections.abc import Iterable
+
+from autolab.scores.curves import Curve
+from autolab.scores.measurement import Scoring
+from autolab.scores.names import Fit, fits_of, key_of, names_in
+from autolab.scores.pairs import Field, Role, spell
+from autolab.scores.watches import ConditionWatch, ScoreWatch, Watch
+
+_MAX_CURVES = 400
+_MAX_ROUTES = 4096
+_MAX_NAME_BYTES = 64
+_Route = tuple[Curve | None, tuple[tuple[Watch, Fit], ...]]
+
+
+class Ledger:
+    def __init__(self, scoring: Scoring) -> None:
+        self.score = ScoreWatch(scoring.metric, scoring.direction)
+        self.conditions = [ConditionWatch(condition) for condition in scoring.conditions]
+        self.curves: dict[str, Curve] = {}
+        """Every name but the score's, by key."""
+        self._by_regex = bool(scoring.regex)
+        self._routes: dict[tuple[str, Role], _Route] = {}
+
+    @property
+    def watches(self) -> list[Watch]:
+        return [self.score, *self.conditions]
+
+    def record(self, line: str, fields: Iterable[Field], style: object = None) -> None:
+        for name, start, end, role, name_spans in fields:
+            if name_spans:
+                name = spell(line, name_spans)
+            curve, watches = self._routes.get((name, role)) or self._route(name, role)
+            if curve:
+                curve.add(line[start:end])
+            for watch, fit in watches:
+                watch.see(fit, line, start, end, style)
+        if self.score.has_new_best:
+            self.score.has_new_best = False
+            for condition in self.conditions:
+                condition.at_best = condition.last
+
+    def _route(self, phrase: str, role: Role) -> _Route:
+        """Work out, once for each phrase, where its values go."""
+        watches = tuple(self._watches_of(phrase, role))
+        is_score = (self.score, Fit.EXACT) in watches
+        is_listed = role in (Role.STATED, Role.LISTED, Role.APART) or (role is Role.IN_PASSING and watches)
+        curve = (
+            self._curve(phrase if role is Role.APART else names_in(phrase)[-1]) if is_listed and not is_score else None
+        )
+        if len(self._routes) >= _MAX_ROUTES:
+            self._routes.clear()
+        self._routes[phrase, role] = curve, watches
+        return curve, watches
+
+    def _watches_of(self, phrase: str, role: Role) -> Iterable[tuple[Watch, Fit]]:
+        fits = {key_of(phrase): Fit.EXACT} if role in (Role.APART, Role.IMPLIED, Role.MATCHED) else fits_of(phrase)
+        for watch in self.watches:
+            if (fit := fits.get(watch.key)) and self._takes(watch, role):
+                yield watch, Fit.NEAR if role in (Role.IMPLIED, Role.LISTED) else fit
+
+    def _takes(self, watch: Watch, role: Role) -> bool:
+        if role is Role.WORD:
+            return isinstance(watch, ConditionWatch) and not watch.condition.is_noisy
+        return role is Role.MATCHED or not (self._by_regex and watch.key == self.score.key)
+
+    def _curve(self, name: str) -> Curve | None:
+        if not name or len(name.encode()) > _MAX_NAME_BYTES:
+            return None
+        if (key := key_of(name)) not in self.curves:
+            if len(self.curves) >= _MAX_CURVES:
+                self._forget_rare_names()
+            self.curves[key] = Curve(" ".join(name.split()))
+        return self.curves[key]
+
+    def _forget_rare_names(self) -> None:
+        commonest = sorted(self.curves.items(), key=lambda item: -item[1].count)
+        self.curves = dict(commonest[: _MAX_CURVES // 2])
+        self._routes.clear()

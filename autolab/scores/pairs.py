@@ -1,0 +1,136 @@
+"""Finding `name: value` in a line, in its many spellings.
+
+Everything here reads a line's shape, which is the line with every digit turned to 0. A log repeats a few shapes
+endlessly, so what is found in one can be kept and used again.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from autolab.scores.names import is_prose, is_split
+from autolab.scores.numbers import NUMBER
+
+Span = tuple[int, int]
+
+
+class Role(StrEnum):
+    STATED = "a number that is plainly a metric"
+    IN_PASSING = "a number in a sentence: read if asked for, and not listed"
+    IMPLIED = "a number whose name is put together from its surroundings: at best a near fit"
+    LISTED = "a number in a row that may be about one class or model: listed, and at best a near fit"
+    APART = "a number whose name counts only in full, such as a row's label with a column's name"
+    MATCHED = "a number that the person's regex found"
+    WORD = "a word, which only a condition can ask for"
+
+
+class Field(NamedTuple):
+    """A name, and where its value is in the line."""
+
+    name: str
+    start: int
+    end: int
+    role: Role = Role.STATED
+    name_spans: tuple[Span, ...] = ()
+    """Where the name is, if it has digits, which a shape does not keep."""
+
+
+_WORD = r"(?:(?i:top)\ \d\b|[^\W\d]\w*+(?:[-./@]\w++|'s\b)*+)"
+_NOT_A_NAME = r"(?!(?i:nan|inf|infinity)\b|\w+(?:\.\w+)?\([\[\d-]|(?:is|was|of)\ (?:[-\d]|(?i:nan|inf)\b))"
+_NOTE = r"(?:\ ?(?:\((?![\d.,%/\ -]{2,}\))[^()=:,]{1,24}\)|\[[^\W\d][\w/]{0,12}\]|\[%\]))"
+_START = r"(?<![\w/@-])(?<!\w\.)"
+_WRAPPER = r"(?:[\w.]{0,20}(?i:tensor|array|float|int|decimal)\d{0,3}\(|<tf\.Tensor:[^<>]{0,60}numpy=)"
+_SEPARATOR = r"""["'*`]{0,2}+[\ \t]*+(?:[:=]>?|[≈\uff1a]|-{1,2}>|→|\.{3,}+)[*]{0,2}+[\ \t]*+"""
+# What follows a version, a date, a file name, a format such as {loss:6.4f}, a progress bar's percentage or a bound.
+_NOT_AN_END = r"(?![\d_]|\.\w|[-:,]\d|-[^\W\d]|[fgedx]\b|[^\W\d]++\d|%\||\ or\ )"
+_PAIR = re.compile(
+    rf"""
+    {_START} (?P<name> {_WORD} (?:\ ++{_NOT_A_NAME}{_WORD})*+ {_NOTE}?+ )
+    (?:
+        (?: (?P<separator>{_SEPARATOR}) | \ (?:is|was|of)\  | [\ \t]++ )
+        (?: {NUMBER} \ ?(?:-{{1,2}}>|→)\ ? )?+
+        (?(separator) ["'$]?+ ) {_WRAPPER}?+ (?(separator) (?:\[{{1,3}}(?={NUMBER}\.?\]))?+ )
+        (?! \d{{1,3}} \ \d{{3}} (?![\d/%]) )
+        (?P<number>{NUMBER}) (?: (?<![a-zA-Z]) | (?=m?s\b|\b) ) {_NOT_AN_END}
+      | ["']?:\ ?(?P<opens>\{{)
+      | =[^\W\d][\w./-]*+(?![(=])
+    )?
+    | (?P<brace>[{{}}])
+    """,
+    re.VERBOSE,
+)
+_VERDICT = r"(?:[A-Z]{2,}+|(?i:ok|pass|fail|error|mismatch|true|false)\w*+)\b"
+_NAMED_WORD = re.compile(
+    rf"""
+    {_START} (?P<name> {_WORD} (?:\ ++(?!{_VERDICT}(?!\ *[:=])){_WORD}(?![\ \t]*+$))*+ )
+    (?:
+        (?: {_SEPARATOR}["']? | [\ \t]*+[|│][\ \t]*+(?=\w+[\ \t]*[|│]) | [\ \t]++(?:is\ )?(?={_VERDICT}|\w+[\ \t]*$) )
+        (?= (?P<word> [^\s"',;|{{}}()\[\]<>=:]*[^\s"',;|{{}}()\[\]<>=:.!] ) )
+    )?
+    """,
+    re.VERBOSE,
+)
+_LABEL = re.compile(r"(?<![\w/=-])([a-zA-Z]{3,10})(?: set)?(?:\]|:| \|)")
+_MAX_NAME_CHARS = 200
+_MAX_DEPTH = 6
+
+
+def field_at(shape: str, name_spans: tuple[Span, ...], value: Span, role: Role = Role.STATED) -> Field:
+    name = spell(shape, name_spans)
+    return Field(name, *value, role, name_spans if "0" in name else ())
+
+
+def spell(line: str, spans: tuple[Span, ...]) -> str:
+    return " ".join([line[start:end] for start, end in spans])
+
+
+def numbers_in(shape: str) -> list[Field]:
+    fields = list(_pairs(shape))
+    return fields + _under_label(shape, fields)
+
+
+def _pairs(shape: str) -> Iterator[Field]:
+    parents: list[tuple[Span, ...]] = [()]  # The keys of the dicts that are open at this point.
+    for match in _PAIR.finditer(shape):
+        if match.lastgroup == "number":
+            if len(match["name"]) <= _MAX_NAME_CHARS:
+                yield field_at(shape, (*parents[-1], match.span("name")), match.span("number"), _role(match))
+        elif match.lastgroup == "opens":
+            is_key = shape[match.end("name")] in "\"'" or is_split(match["name"])
+            parents.append((*parents[-1], match.span("name"))[-_MAX_DEPTH:] if is_key else parents[-1])
+        elif match["brace"] == "{":
+            parents.append(parents[-1])
+        elif match["brace"] and len(parents) > 1:
+            parents.pop()
+
+
+def _role(match: re.Match[str]) -> Role:
+    if match["separator"]:
+        return Role.STATED
+    counts_something = match["number"].isdigit() and match.end() < len(match.string) and "_" not in match["name"]
+    return Role.IN_PASSING if counts_something or is_prose(match["name"]) else Role.STATED
+
+
+def _under_label(shape: str, fields: list[Field]) -> list[Field]:
+    """In `[val] loss=0.3`, the loss is also the val loss."""
+    labels = [label for label in _LABEL.finditer(shape) if is_split(label[1])] if fields else []
+    if len(labels) != 1:
+        return []
+    return [
+        Field(f"{labels[0][1]} {field.name}", field.start, field.end, Role.IMPLIED)
+        for field in fields
+        if field.start > labels[0].end() and not field.name_spans
+    ]
+
+
+def words_in(shape: str) -> list[Field]:
+    """Where a name is given a word, as in `verify=ok` and `verify FAILED at row 3`."""
+    fields = []
+    for match in _NAMED_WORD.finditer(shape):
+        if match["word"] and len(match["name"]) <= _MAX_NAME_CHARS:
+            start, end = match.span("name")
+            if shape[start - 1 : start] == "=" and " " in match["name"]:  # The first word is an earlier name's value.
+                start = shape.index(" ", start) + 1
+            fields.append(field_at(shape, ((start, end),), match.span("word"), Role.WORD))
+    return fields

@@ -1,0 +1,52 @@
+"""A person's own pattern for the score, as given to `--metric-regex`."""
+
+import re
+from collections.abc import Iterator
+
+from autolab.common.errors import Refused
+from autolab.scores.numbers import NUMBER
+from autolab.scores.pairs import Span
+
+_EXAMPLE = r"'score: (\S+)'"
+_ATOM = r"(?:\\.|\[(?:\\.|[^\]\\])*\]|[^\\()\[])"
+_REPEATED_REPEAT = re.compile(rf"(?<!\\)\((?:\?:)?{_ATOM}[+*]\??(?:{_ATOM}[?*])*\)[+*](?!\+)")
+_VALUE = re.compile(rf"""[\s"']*({NUMBER})(?![.,]?\d)(?:(?<![a-zA-Z])|(?![a-zA-Z]))""")
+_NOT_FINITE = re.compile(r"(?i)-?\b(?:nan|inf)\b")
+_STAND_INS = ("0.0", "0", "0.0e+00")
+
+
+def check_regex(regex: str) -> None:
+    """Refuse a pattern unless it compiles and has exactly one group."""
+    try:
+        groups = re.compile(regex).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise Refused(f"The metric's regex is not valid: {error}.\nWrite it like {_EXAMPLE}.") from None
+    if groups != 1:
+        raise Refused(
+            f"The metric's regex has {groups} groups, and needs exactly one, around the number.\n"
+            f"Write it like {_EXAMPLE}, with (?:...) for any other group."
+        )
+    if nested := _REPEATED_REPEAT.search(regex):
+        raise Refused(f"The metric's regex repeats a repeat, in {nested[0]}, which can take for ever. Use one + or *.")
+
+
+def values_in(line: str, pattern: re.Pattern[str]) -> list[Span]:
+    """Where the pattern finds numbers, or would have found one but for a nan or inf in its place."""
+    spans = [
+        value.span(1) for match in pattern.finditer(line) if match[1] and (value := _VALUE.match(line, *match.span(1)))
+    ]
+    lowered = line.lower()
+    return sorted({*spans, *_missed(line, pattern)}) if "nan" in lowered or "inf" in lowered else spans
+
+
+def _missed(line: str, pattern: re.Pattern[str]) -> Iterator[Span]:
+    r"""`loss: ([\d.]+)` does not match `loss: nan`, which would leave an earlier value standing as the score."""
+    originals = [match.span() for match in _NOT_FINITE.finditer(line)]
+    for stand_in in _STAND_INS if originals else ():
+        moved, shift = {}, 0
+        for start, end in originals:
+            moved[start + shift] = (start, end)
+            shift += len(stand_in) - (end - start)
+        for match in pattern.finditer(_NOT_FINITE.sub(stand_in, line)):
+            if match.start(1) in moved:
+                yield moved[match.start(1)]
