@@ -1,14 +1,21 @@
 """What a line holds and where, worked out once for each shape of line."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from autolab.scores.numbers import is_number
-from autolab.scores.pairs import Field, numbers_in, words_in
+from autolab.scores.measurement import Scoring
+from autolab.scores.names import is_split, key_of
+from autolab.scores.pairs import Field, Role, clauses_of, moved, numbers_in, under_label
+from autolab.scores.rows import Row, row_of
 from autolab.scores.source import Look, look_of
-from autolab.scores.tables import Row, row_of
+from autolab.scores.words import WordFinder
 
+Value = TypeVar("Value")
+
+_FULL_READING_CHARS = 2_000_000
+_SAMPLED_ONE_IN = 50
 _MAX_KEPT_CHARS = 500_000
+_OVERHEAD_CHARS = 32
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _HAS_CONTENT = re.compile(r"[^\W_]")
 _COMMENT = re.compile(r"[ \t]*+# (?!.*#$)")
@@ -19,8 +26,7 @@ class Layout(NamedTuple):
     is_blank: bool
     """Empty, or only a rule or a border."""
     row: Row | None
-    numbers: list[Field]
-    words: list[Field]
+    fields: list[Field]
     style: int
     """Equal for lines that name the same things, and so seem to come from one print statement."""
 
@@ -30,34 +36,75 @@ def shapes_of(lines: list[str]) -> list[str]:
     return "\n".join(lines).encode().translate(_ZEROS).decode().split("\n") if lines else []
 
 
-class Layouts(dict[str, Layout]):
-    """Look up a shape. It is worked out if it has not been seen lately."""
+class _Recent(dict[str, Value]):
+    """A cache that empties itself when its keys have grown too long in all."""
 
-    def __init__(self, *, with_words: bool) -> None:
-        self._with_words = with_words
-        self._kept_chars = 0
+    _kept_chars = 0
 
-    def __missing__(self, shape: str) -> Layout:
-        self._kept_chars += len(shape) + 32
+    def keep(self, key: str, value: Value) -> Value:
+        self._kept_chars += len(key) + _OVERHEAD_CHARS
         if self._kept_chars > _MAX_KEPT_CHARS:
             self.clear()
-            self._kept_chars = len(shape)
-        layout = self[shape] = self._layout(shape)
-        return layout
-
-    def _layout(self, shape: str) -> Layout:
-        is_blank = not _HAS_CONTENT.search(shape)
-        if is_blank or _COMMENT.match(shape):
-            return Layout(look_of(shape), is_blank, None, [], [], 0)
-        numbers = numbers_in(shape)
-        words = words_in(shape) if self._with_words else []
-        words = [word for word in words if not _is_taken(word, shape, numbers)]
-        style = hash(tuple(field.name for field in numbers))
-        return Layout(look_of(shape), False, row_of(shape), numbers, words, style)
+            self._kept_chars = len(key)
+        self[key] = value
+        return value
 
 
-def _is_taken(word: Field, shape: str, numbers: list[Field]) -> bool:
-    """Whether the word is a number, or the start of one such as `tensor(3)`."""
-    return is_number(shape[word.start : word.end]) or any(
-        word.start <= number.start <= word.end + 2 and number.name == word.name for number in numbers
-    )
+class Layouts(_Recent[Layout]):
+    """Look up a shape. It is worked out if it has not been seen lately.
+
+    That is slow, so in a log of ever new shapes, text that names neither the score nor a condition is only sampled.
+    """
+
+    def __init__(self, scoring: Scoring) -> None:
+        exact_names = [condition.name for condition in scoring.conditions if not condition.is_noisy]
+        names = [condition.name for condition in scoring.conditions] + ([] if scoring.regex else [scoring.metric])
+        self._word_finder = WordFinder(exact_names) if exact_names else None
+        self._word_clues = _clues(exact_names)
+        self._clues = _clues(names)
+        self._clauses = _Recent[list[Field]]()
+        self._allowance_chars: float = _FULL_READING_CHARS
+
+    def __missing__(self, shape: str) -> Layout:
+        look = look_of(shape)
+        if (is_blank := not _HAS_CONTENT.search(shape)) or _COMMENT.match(shape):
+            return self.keep(shape, Layout(look, is_blank, None, [], 0))
+        fields, is_complete = self.fields_of(shape)
+        layout = Layout(look, False, row_of(shape), fields, hash(tuple([field.name for field in fields])))
+        return self.keep(shape, layout) if is_complete else layout
+
+    def fields_of(self, shape: str) -> tuple[list[Field], bool]:
+        """The fields, and whether all of the line was read."""
+        fields, start, is_complete = [], 0, True
+        for clause in clauses_of(shape):
+            if (found := self._clauses.get(clause)) is None and (found := self._read_clause(clause)) is None:
+                is_complete = False
+            elif found:
+                fields += moved(found, start)
+            start += len(clause)
+        fields += under_label(shape, fields)
+        if self._word_finder and _mentions(shape, self._word_clues):
+            fields += self._word_finder.words_in(shape, fields)
+        return fields, is_complete
+
+    def _read_clause(self, clause: str) -> list[Field] | None:
+        is_wanted = _mentions(clause, self._clues)
+        if not is_wanted and not self._can_afford(len(clause) + _OVERHEAD_CHARS):
+            return None
+        fields = [field for field in numbers_in(clause) if is_wanted or field.role is not Role.IN_PASSING]
+        return self._clauses.keep(clause, fields)
+
+    def _can_afford(self, chars: int) -> bool:
+        can_afford = self._allowance_chars > 0
+        self._allowance_chars += -chars if can_afford else chars / (_SAMPLED_ONE_IN - 1)
+        return can_afford
+
+
+def _mentions(text: str, clues: list[str]) -> bool:
+    return any(map(text.casefold().__contains__, clues))
+
+
+def _clues(names: list[str]) -> list[str]:
+    """For each name, a word that is beside the value wherever it is printed. A split may be in an earlier label."""
+    spellings = [shapes_of(key_of(name).split("_")) for name in names]
+    return [max(words, key=lambda word: (not is_split(word), len(word))) for words in spellings]

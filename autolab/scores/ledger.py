@@ -11,6 +11,7 @@ from autolab.scores.watches import ConditionWatch, ScoreWatch, Watch
 _MAX_CURVES = 400
 _MAX_ROUTES = 4096
 _MAX_NAME_BYTES = 64
+_READ_IN_FULL = (Role.APART, Role.IMPLIED, Role.MATCHED, Role.WORD)
 _Route = tuple[Curve | None, tuple[tuple[Watch, Fit], ...]]
 
 
@@ -55,7 +56,7 @@ class Ledger:
         return curve, watches
 
     def _watches_of(self, phrase: str, role: Role) -> Iterable[tuple[Watch, Fit]]:
-        fits = {key_of(phrase): Fit.EXACT} if role in (Role.APART, Role.IMPLIED, Role.MATCHED) else fits_of(phrase)
+        fits = {key_of(phrase): Fit.EXACT} if role in _READ_IN_FULL else fits_of(phrase)
         for watch in self.watches:
             if (fit := fits.get(watch.key)) and self._takes(watch, role):
                 yield watch, Fit.NEAR if role in (Role.IMPLIED, Role.LISTED) else fit

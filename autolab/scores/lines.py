@@ -8,7 +8,7 @@ from autolab.common.text import plain
 
 MAX_LINE_CHARS = 4096
 MARGIN_CHARS = 256
-_STRIDE_CHARS = 1024
+_STRIDE_CHARS = 1536
 _LINE_JUMP = re.compile(r"\x1b\[(?:\d{0,4}[ABEFG]|2K|[\d;]{0,9}H)")
 _BACKSPACES = re.compile(r"(\x08+)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
@@ -43,7 +43,7 @@ class LineSplitter:
         else:
             lines = _plain_lines(complete)
         self._raw, windows = self._shorten(unfinished)
-        return lines + windows
+        return [*filter(None, lines), *windows]
 
     def _finish_line(self, raw: str) -> list[str]:
         rest, lines = self._shorten(raw)

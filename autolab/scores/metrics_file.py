@@ -19,7 +19,8 @@ from autolab.scores.pairs import Field, Role
 from autolab.scores.watches import ConditionWatch, Watch
 
 FILE_NAMES = ("metrics.json", "metrics.jsonl", "eval_results.json", "all_results.json", "results.json")
-MAX_FILE_BYTES = 8 * 1024**2
+MAX_FILE_BYTES = 4 * 1024**2
+MAX_VALUES = 200_000
 _MAX_DEPTH = 12
 _MAX_TEXT_CHARS = 100
 _SPACE = re.compile(r"\s*")
@@ -53,7 +54,9 @@ def _columns(output_dir: Path, name: str) -> dict[_Keys, list[_Entry]]:
     except (ValueError, RecursionError) as error:
         raise Refused(f"{name} is not valid JSON: {error}.") from None
     columns = defaultdict(list)
-    for keys, entry in _flatten(documents[0] if len(documents) == 1 else documents, (), -1):
+    for count, (keys, entry) in enumerate(_flatten(documents[0] if len(documents) == 1 else documents, (), -1)):
+        if count == MAX_VALUES:
+            raise Refused(f"{name} holds over {MAX_VALUES:,} values. Keep only metrics in it.")
         columns[keys].append(entry)
     return columns
 

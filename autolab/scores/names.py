@@ -9,9 +9,12 @@ def _words(text: str) -> frozenset[str]:
 
 
 _UNITS = _words("s sec secs seconds ms us µs ns min mins minutes h hours b kb mb gb kib mib gib bytes percent")
+_UNITS |= _words("nats bits db")
 _GRAMMAR = _words("a an and are at by for from got has have in is it of on our than the to was were with")
+_LINKS = _words("of in for on per than")
+"""Words that make a name part of a longer one, as in `change in loss`."""
 _LEAD_INS = (
-    _GRAMMAR
+    (_GRAMMAR - _LINKS)
     | _UNITS
     | _words("info debug notice warn warning error critical log stdout stderr root main")
     | _words("metric metrics result results summary stats history log_history scores logs values")
@@ -20,9 +23,10 @@ _LEAD_INS = (
 """Words that may stand before any name without making it another one."""
 _RIVALS = _words("best worst lowest highest previous prev old initial baseline target goal expected threshold")
 """Words that make whatever follows them in a phrase another quantity than the current one."""
-_SPLITS = _words("train training val valid validation eval evaluation test testing dev holdout")
+SPLITS = _words("train training val valid validation eval evaluation test testing dev holdout")
 _QUALIFIERS = (
-    _SPLITS
+    SPLITS
+    | _LINKS
     | _words("min max minimum maximum avg average mean median std var total sum running moving smoothed ema swa")
     | _words("delta diff change relative weighted macro micro batch teacher student reference ref config args params")
 )
@@ -31,9 +35,8 @@ _QUALIFIERS = (
 _WORD = re.compile(r"[^\W_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _IDENTIFIER = re.compile(r"\w[_/.@-]\w")
-_RATE = re.compile(r"\w+/(?:s|sec|it|step)")
 _NOTE = re.compile(r"(.+?) ?[(\[]([^()\[\]]*)[)\]]")
-_SPACED_WORD = re.compile(r"( *)([^ ]+)")
+_WORD_BEFORE_ANOTHER = re.compile(r"(?<![^ ])([^ ]++)( ++)(?=([^ ]++))")
 
 
 class Fit(IntEnum):
@@ -54,30 +57,36 @@ def same_name(a: str, b: str) -> bool:
 
 
 def is_split(word: str) -> bool:
-    return word.casefold() in _SPLITS
+    return word.casefold() in SPLITS
+
+
+def has_grammar(text: str) -> bool:
+    return not _GRAMMAR.isdisjoint(text.casefold().split())
 
 
 def is_prose(phrase: str) -> bool:
-    words = phrase.casefold().split()
-    return len(words) > 3 or not _GRAMMAR.isdisjoint(words)
+    return " " in phrase and (len(phrase.split()) > 3 or has_grammar(phrase))
 
 
 def names_in(phrase: str) -> list[str]:
     """The names that the words before a value may stand for, longest first: `Final val loss`, then `val loss`."""
-    words = _SPACED_WORD.findall(phrase)
-    names = [phrase]
-    for index in range(1, len(words)):
-        before, (gap, word) = words[index - 1][1].casefold(), words[index]
-        if not _RIVALS.isdisjoint(_WORD.findall(before)) or word[0] in "([":
+    names, is_under_split = [phrase], False
+    for match in _WORD_BEFORE_ANOTHER.finditer(phrase):
+        before, gap, word = match[1].casefold(), match[2], match[3]
+        if word[0] in "([" or not _RIVALS.isdisjoint(_WORD.findall(before)):
             break
-        stands_alone = len(gap) > 1 or _IDENTIFIER.search(word)
-        if before in _LEAD_INS or _RATE.fullmatch(before) or (stands_alone and not _qualifies(before)):
-            names.append(" ".join(word for _, word in words[index:]))
+        is_under_split = is_under_split or before in SPLITS
+        if len(gap) > 1 or _IDENTIFIER.search(word):
+            starts_name = before.rstrip("_0123456789") not in _QUALIFIERS and not before.endswith("'s")
+        else:
+            starts_name = _leads_in(before) and (is_split(word) or not is_under_split)
+        if starts_name:
+            names.append(phrase[match.end() :])
     return names
 
 
-def _qualifies(word: str) -> bool:
-    return word.removesuffix("'s").rstrip("_0123456789") in _QUALIFIERS
+def _leads_in(word: str) -> bool:
+    return word in _LEAD_INS or word.endswith(("/s", "/sec", "/it", "/step"))
 
 
 def fits_of(phrase: str) -> dict[str, Fit]:
@@ -85,12 +94,14 @@ def fits_of(phrase: str) -> dict[str, Fit]:
     fits = {}
     if noted := _NOTE.fullmatch(phrase):
         fits = _fits_without_note(noted[1], key_of(noted[2]))
+    elif (tagged := phrase.rpartition("/"))[0] and is_split(tagged[2]):  # TensorBoard's `Loss/val`
+        fits = _fits_without_note(tagged[0], key_of(tagged[2]))
     return fits | dict.fromkeys(map(key_of, names_in(phrase)), Fit.EXACT)
 
 
 def _fits_without_note(phrase: str, note: str) -> dict[str, Fit]:
     keys = [key_of(name) for name in names_in(phrase)]
-    if note in _SPLITS:
+    if note in SPLITS:
         return {f"{note}_{key}": Fit.EXACT for key in keys}
     is_remark = note in _UNITS or note in ("%", "avg", "average", "mean", "final", "↑", "↓") or "is_better" in note
     return dict.fromkeys(keys, Fit.NEAR) if is_remark else {}

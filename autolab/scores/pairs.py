@@ -4,12 +4,13 @@ Everything here reads a line's shape, which is the line with every digit turned 
 endlessly, so what is found in one can be kept and used again.
 """
 
+import operator
 import re
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from autolab.scores.names import is_prose, is_split
+from autolab.scores.names import SPLITS, is_prose, is_split
 from autolab.scores.numbers import NUMBER
 
 Span = tuple[int, int]
@@ -37,21 +38,24 @@ class Field(NamedTuple):
 
 
 _WORD = r"(?:(?i:top)\ \d\b|[^\W\d]\w*+(?:[-./@]\w++|'s\b)*+)"
-_NOT_A_NAME = r"(?!(?i:nan|inf|infinity)\b|\w+(?:\.\w+)?\([\[\d-]|(?:is|was|of)\ (?:[-\d]|(?i:nan|inf)\b))"
+_NOT_A_NAME = (
+    r"(?!(?i:nan(?:m?s)?|inf|infinity)\b|\w++(?:\.\w++)?\((?:[\[\d-]|nan|inf)|(?:is|was|of)\ (?:[-\d]|(?i:nan|inf)\b))"
+)
 _NOTE = r"(?:\ ?(?:\((?![\d.,%/\ -]{2,}\))[^()=:,]{1,24}\)|\[[^\W\d][\w/]{0,12}\]|\[%\]))"
 _START = r"(?<![\w/@-])(?<!\w\.)"
 _WRAPPER = r"(?:[\w.]{0,20}(?i:tensor|array|float|int|decimal)\d{0,3}\(|<tf\.Tensor:[^<>]{0,60}numpy=)"
-_SEPARATOR = r"""["'*`]{0,2}+[\ \t]*+(?:[:=]>?|[≈\uff1a]|-{1,2}>|→|\.{3,}+)[*]{0,2}+[\ \t]*+"""
+SEPARATOR = r"""\\?+["'*`]{0,2}+[\ \t]*+(?:[:=]>?|[≈\uff1a]|-{1,2}>|→|\.{3,}+)[*\ \t]*+"""
 # What follows a version, a date, a file name, a format such as {loss:6.4f}, a progress bar's percentage or a bound.
 _NOT_AN_END = r"(?![\d_]|\.\w|[-:,]\d|-[^\W\d]|[fgedx]\b|[^\W\d]++\d|%\||\ or\ )"
 _PAIR = re.compile(
     rf"""
     {_START} (?P<name> {_WORD} (?:\ ++{_NOT_A_NAME}{_WORD})*+ {_NOTE}?+ )
     (?:
-        (?: (?P<separator>{_SEPARATOR}) | \ (?:is|was|of)\  | [\ \t]++ )
-        (?: {NUMBER} \ ?(?:-{{1,2}}>|→)\ ? )?+
-        (?(separator) ["'$]?+ ) {_WRAPPER}?+ (?(separator) (?:\[{{1,3}}(?={NUMBER}\.?\]))?+ )
-        (?! \d{{1,3}} \ \d{{3}} (?![\d/%]) )
+        (?: (?P<separator> {SEPARATOR} | ["'],\ (?=[^\s,()]{{1,40}}+\)) )
+          | \ (?:is|was|of(?!\ \d++\ [a-z]))\ | [\ \t]++ )
+        (?: [-\d.einf]{{1,30}}+ \ ?(?:-{{0,2}}>(?<=->)|→)\ ? )?+
+        (?(separator) ["'$]?+ ) {_WRAPPER}?+ (?: (?:(?<=\()|(?(separator)|(?!))) \[{{1,3}}(?={NUMBER}\.?\]) )?+
+        (?! \d{{1,3}}+ \ \d{{3}} (?![\d/%]) )
         (?P<number>{NUMBER}) (?: (?<![a-zA-Z]) | (?=m?s\b|\b) ) {_NOT_AN_END}
       | ["']?:\ ?(?P<opens>\{{)
       | =[^\W\d][\w./-]*+(?![(=])
@@ -60,18 +64,11 @@ _PAIR = re.compile(
     """,
     re.VERBOSE,
 )
-_VERDICT = r"(?:[A-Z]{2,}+|(?i:ok|pass|fail|error|mismatch|true|false)\w*+)\b"
-_NAMED_WORD = re.compile(
-    rf"""
-    {_START} (?P<name> {_WORD} (?:\ ++(?!{_VERDICT}(?!\ *[:=])){_WORD}(?![\ \t]*+$))*+ )
-    (?:
-        (?: {_SEPARATOR}["']? | [\ \t]*+[|│][\ \t]*+(?=\w+[\ \t]*[|│]) | [\ \t]++(?:is\ )?(?={_VERDICT}|\w+[\ \t]*$) )
-        (?= (?P<word> [^\s"',;|{{}}()\[\]<>=:]*[^\s"',;|{{}}()\[\]<>=:.!] ) )
-    )?
-    """,
-    re.VERBOSE,
+_CLAUSE_END = re.compile(
+    r"""([ =:](?<![Tt]op )(?<!TOP )(?<! of )0++(?:\.0++)?+(?:[,;]| \|)?+ (?=[a-zA-Z"'])(?!or |[^()]{0,24}+\)))"""
 )
-_LABEL = re.compile(r"(?<![\w/=-])([a-zA-Z]{3,10})(?: set)?(?:\]|:| \|)")
+_LABEL = re.compile(rf"(?i)(?<![\w/=-])({'|'.join(sorted(SPLITS))})(?: set)?(?:\]|:| \|)")
+_LABEL_WITHIN_CHARS = 80
 _MAX_NAME_CHARS = 200
 _MAX_DEPTH = 6
 
@@ -85,17 +82,29 @@ def spell(line: str, spans: tuple[Span, ...]) -> str:
     return " ".join([line[start:end] for start, end in spans])
 
 
-def numbers_in(shape: str) -> list[Field]:
-    fields = list(_pairs(shape))
-    return fields + _under_label(shape, fields)
+def clauses_of(shape: str) -> list[str]:
+    """The line cut after each number that a new name follows. Each part reads alone as it would in the line."""
+    if ": {" in shape or ":{" in shape:  # A dict's key is part of the names inside it.
+        return [shape]
+    parts = _CLAUSE_END.split(shape)
+    return [*map(operator.add, parts[::2], parts[1::2]), parts[-1]]
 
 
-def _pairs(shape: str) -> Iterator[Field]:
+def moved(fields: list[Field], by: int) -> list[Field]:
+    return [
+        Field(name, start + by, end + by, role, spans and tuple((first + by, last + by) for first, last in spans))
+        for name, start, end, role, spans in fields
+    ]
+
+
+def numbers_in(shape: str) -> Iterator[Field]:
     parents: list[tuple[Span, ...]] = [()]  # The keys of the dicts that are open at this point.
     for match in _PAIR.finditer(shape):
         if match.lastgroup == "number":
-            if len(match["name"]) <= _MAX_NAME_CHARS:
-                yield field_at(shape, (*parents[-1], match.span("name")), match.span("number"), _role(match))
+            start, end = match.span("name")
+            if end - start > _MAX_NAME_CHARS:  # The end of a long sentence will do.
+                start = shape.find(" ", end - _MAX_NAME_CHARS, end) + 1 or start
+            yield field_at(shape, (*parents[-1], (start, end)), match.span("number"), _role(match))
         elif match.lastgroup == "opens":
             is_key = shape[match.end("name")] in "\"'" or is_split(match["name"])
             parents.append((*parents[-1], match.span("name"))[-_MAX_DEPTH:] if is_key else parents[-1])
@@ -112,9 +121,9 @@ def _role(match: re.Match[str]) -> Role:
     return Role.IN_PASSING if counts_something or is_prose(match["name"]) else Role.STATED
 
 
-def _under_label(shape: str, fields: list[Field]) -> list[Field]:
+def under_label(shape: str, fields: list[Field]) -> list[Field]:
     """In `[val] loss=0.3`, the loss is also the val loss."""
-    labels = [label for label in _LABEL.finditer(shape) if is_split(label[1])] if fields else []
+    labels = list(_LABEL.finditer(shape, 0, min(fields[-1].start, _LABEL_WITHIN_CHARS))) if fields else []
     if len(labels) != 1:
         return []
     return [
@@ -122,15 +131,3 @@ def _under_label(shape: str, fields: list[Field]) -> list[Field]:
         for field in fields
         if field.start > labels[0].end() and not field.name_spans
     ]
-
-
-def words_in(shape: str) -> list[Field]:
-    """Where a name is given a word, as in `verify=ok` and `verify FAILED at row 3`."""
-    fields = []
-    for match in _NAMED_WORD.finditer(shape):
-        if match["word"] and len(match["name"]) <= _MAX_NAME_CHARS:
-            start, end = match.span("name")
-            if shape[start - 1 : start] == "=" and " " in match["name"]:  # The first word is an earlier name's value.
-                start = shape.index(" ", start) + 1
-            fields.append(field_at(shape, ((start, end),), match.span("word"), Role.WORD))
-    return fields

@@ -30,7 +30,7 @@ class LogReader:
         self._scoring = scoring
         self._pattern = re.compile(scoring.regex) if scoring.regex else None
         self._splitter = LineSplitter()
-        self._layouts = Layouts(with_words=any(not condition.is_noisy for condition in scoring.conditions))
+        self._layouts = Layouts(scoring)
         self._listing = Listing()
         self._tables = Tables()
         self._ledger = Ledger(scoring)
@@ -57,29 +57,36 @@ class LogReader:
         return summarize(self._scoring, self._ledger, files)
 
     def _read(self, lines: list[str]) -> None:
-        listing, layouts, record = self._listing, self._layouts, self._ledger.record
         for line, shape in zip(lines, shapes_of(lines), strict=True):
-            layout = layouts[shape]
             if isinstance(line, Window):
-                record(line, [field for field in self._fields(line, layout, None) if field.start in line.within])
+                self._read_window(line, shape)
                 continue
-            is_source = (listing.is_open or layout.look is not Look.OUTPUT) and listing.includes(layout.look)
-            if not is_source and not layout.is_blank:
-                record(line, self._fields(line, layout, self._tables), layout.style)
+            layout = self._layouts[shape]
+            if (layout.look is not Look.OUTPUT or self._listing.is_open) and self._is_source(layout):
+                continue
+            if not layout.is_blank:
+                self._ledger.record(line, self._with_matches(line, self._fields(line, layout)), layout.style)
 
-    def _fields(self, line: str, layout: Layout, tables: Tables | None) -> list[Field]:
-        if tables and layout.row:
-            fields = tables.fields(line, layout.row) or layout.numbers
-        else:
+    def _read_window(self, window: Window, shape: str) -> None:
+        fields, _ = self._layouts.fields_of(shape)
+        self._ledger.record(
+            window, [field for field in self._with_matches(window, fields) if field.start in window.within]
+        )
+
+    def _is_source(self, layout: Layout) -> bool:
+        return self._listing.includes(layout.look, has_score=self._ledger.score.curve.count > 0)
+
+    def _fields(self, line: str, layout: Layout) -> list[Field]:
+        if not layout.row:
             self._tables.is_interrupted = True
-            fields = layout.numbers
-        if layout.words:
-            fields = fields + layout.words
-        if self._pattern:
-            fields = fields + [
-                Field(self._scoring.metric, *span, Role.MATCHED) for span in values_in(line, self._pattern)
-            ]
-        return fields
+        elif cells := self._tables.fields(line, layout.row):
+            return cells + [field for field in layout.fields if field.role is Role.WORD]
+        return layout.fields
+
+    def _with_matches(self, line: str, fields: list[Field]) -> list[Field]:
+        if self._pattern is None:
+            return fields
+        return fields + [Field(self._scoring.metric, *span, Role.MATCHED) for span in values_in(line, self._pattern)]
 
 
 def read_log_file(path: Path | str, scoring: Scoring) -> Measurement:

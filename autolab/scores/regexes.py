@@ -12,7 +12,7 @@ _ATOM = r"(?:\\.|\[(?:\\.|[^\]\\])*\]|[^\\()\[])"
 _REPEATED_REPEAT = re.compile(rf"(?<!\\)\((?:\?:)?{_ATOM}[+*]\??(?:{_ATOM}[?*])*\)[+*](?!\+)")
 _VALUE = re.compile(rf"""[\s"']*({NUMBER})(?![.,]?\d)(?:(?<![a-zA-Z])|(?![a-zA-Z]))""")
 _NOT_FINITE = re.compile(r"(?i)-?\b(?:nan|inf)\b")
-_STAND_INS = ("0.0", "0", "0.0e+00")
+_STAND_INS = ("0", "0.0", "0.00", "0.000", "0.0000", "0.00000", "0.000000", "0.0e+00")
 
 
 def check_regex(regex: str) -> None:

@@ -14,7 +14,8 @@ _STATEMENT = re.compile(
 )
 _CODE = re.compile(
     r"""
-      [ \t#)\]}@] | $ | [\w.]++\( | (?:if|elif|else|for|while|try|except|finally|with)\b.*:\ *+(?:\#|$) | assert\b
+      [ \t]++(?![\w/\ ]++:\ *+-?\d) | [#)\]}@] | $ | [\w.]++\(
+    | (?:if|elif|else|for|while|try|except|finally|with)\b.*:\ *+(?:\#|$) | assert\b
     | [\w.\[\]"']++ (?:,\ [\w.]++)*+ (?::\ [A-Za-z][\w.\[\],|]*+)? \ ++[-+*/]?=\ (?![-\d.]++,?\ ++[^-+*/\#\ ])
     """,
     re.VERBOSE,
@@ -47,11 +48,12 @@ class Listing:
         self.is_open = False
         self._string_lines_left = 0
 
-    def includes(self, look: Look) -> bool:
+    def includes(self, look: Look, *, has_score: bool) -> bool:
+        """Once scores are being printed, an open quote is more likely a model's sample than a docstring."""
         has_quotes = look in (Look.QUOTES, Look.LATE_QUOTES)
         if self._string_lines_left:
             self._string_lines_left = 0 if has_quotes else self._string_lines_left - 1
-        elif look is Look.QUOTES or (has_quotes and self.is_open):
+        elif not has_score and (look is Look.QUOTES or (has_quotes and self.is_open)):
             self.is_open, self._string_lines_left = True, _MAX_STRING_LINES
         elif look is not Look.EITHER:
             self.is_open = look is Look.STATEMENT
