@@ -1,6 +1,7 @@
 """Seeds written into code. They hide a program's noise, and changing one is luck rather than progress."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -8,33 +9,43 @@ from autolab.climbs.tuning.text import LINE_END, decode
 
 LONGEST_LINE_CHARS = 1000
 
-_NAME = r"(?:[\w-]*[_-])?(?i:seeds?)(?:_?(?:value|val|num|number|id|[0-9]+))?|[a-z]+Seed|(?i:random[_-]state)"
-_NOT_A_COUNT = r"(?!-*(?i:n|num|max|min|use|has|is|no|set|fix|fixed|per)[_-]seeds\b|-*(?i:use|has|is|no)[_-]seed\b)"
+# A name for a seed: SEED, data_seed, randomSeed, --random-state. Not num_seed or use_seed.
+_NAME = (
+    r"(?<![\w-])(?!-*(?i:n|num|use|has|is|no)[_-]seed)"
+    r"(?:(?:[\w-]*[_-])?(?i:seed(?:_?(?:value|val|num|number|id|offset|[0-9]+))?|random[_-]state)|[a-z]+Seed)"
+)
 _SEEDER = (
     r"(?:\w*_)?seed(?:_all|_everything|_rng|_torch|_from_u64)?!?|[a-z]+Seed|Seed|default_rng|RandomState|Random|PRNGKey"
     r"|random\.key|SeedSequence|PCG64|MT19937|Philox|Rngs|srand(?:48|om)?|NewSource|MersenneTwister|Xoshiro"
-    r"|(?:mt19937(?:_64)?|default_random_engine)(?:\s+\w+)?"
+    r"|(?:mt19937(?:_64)?|default_random_engine)(?: \w+)?"
 )
-_NUMBER = r"(?P<number>0[xX][0-9a-fA-F]+|[0-9][0-9_]*)(?![0-9.eE_])"
-_NAMED = rf"(?<![\w-]){_NOT_A_COUNT}(?:{_NAME})"
+_STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+_TYPE = r"(?:int|Optional\[int\]|int \| None|[ui](?:32|64)|number)"
+_ASSIGNED = rf"""["']?\]?[ \t]*(?::[ \t]*{_TYPE}[ \t]*=|:=|<-|[:=])[ \t]*"""
+_OTHER_ARGUMENTS = rf"(?:[^()\"']|{_STRING}){{0,200}}?"
+_NUMBER = r"(?P<number>0[xX][0-9a-fA-F]+|[0-9][0-9_]*)(?![0-9.eExX_])"
 _SEEDS = [
-    re.compile(pattern + _NUMBER)
-    for pattern in (
-        rf"(?<!\w)(?:{_SEEDER})\s*[({{]\s*",  # torch.manual_seed(42)
-        rf"""{_NAMED}["']?\]?\s*(?::\s*[\w\[\]|. ]+?\s*=|:=|<-|[:=])\s*(?:\w+\(default=)?["']?""",  # seed: int = 1
-        rf"""(?<![\w-])(?=--){_NAMED}["']?\s+["']?""",  # --seed 1
-        rf"""\(\s*(?:["']-\w["'],\s*)?["'](?=-){_NAMED}["'][^()]{{0,200}}?\bdefault\s*=\s*""",  # "--seed", default=1
-        rf"""(?:DEFINE_integer|\.get|getenv)\(\s*["']{_NAMED}["'],\s*["']?""",  # config.get("seed", 1)
-        rf"\#define\s+{_NAMED}\s+",
+    re.compile(before + _NUMBER)
+    for before in (
+        rf"(?<!\w)(?:{_SEEDER})[ \t]*[({{]\s*",  # As in manual_seed(42).
+        rf"""{_NAME}{_ASSIGNED}(?:\w+\(default=)?["']?""",  # A constant, a field, a key or a keyword argument.
+        rf"""(?=--){_NAME}["']?[ \t]+["']?""",  # A flag on a command line.
+        rf"""["'](?=--){_NAME}["']\s*,{_OTHER_ARGUMENTS}\bdefault\s*=\s*""",  # An option's default.
+        rf"""(?:DEFINE_integer|\.get|getenv)\(\s*["']{_NAME}["'],\s*["']?""",  # A look-up's fallback.
+        rf"\#define[ \t]+{_NAME}[ \t]+",
     )
 ]
-_STRING = r"""(?P<block>\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?''')|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
-_HASH_COMMENT = r"(?<!\S)\#(?!define|include|if|else|elif|endif|pragma|undef|[!\[])[^\n]*"
-_SLASH_COMMENT = r"//[^\n]*|/\*[\s\S]*?\*/"
-_HASH_STYLE = re.compile(rf"{_STRING}|(?P<comment>{_HASH_COMMENT})")
-_PYTHON_STYLE = re.compile(rf"{_STRING}|(?P<comment>\#[^\n]*)")
-_SLASH_STYLE = re.compile(rf"{_STRING}|(?P<comment>{_SLASH_COMMENT})")
-_LOOKS_LIKE_C = re.compile(r"^\s*(?:#include\b|//|/\*)|;\s*(?://.*)?$", re.MULTILINE)
+# These leave a program's noise in view, but changing them is still only a change of seed.
+_SEED_VARIATIONS = [
+    re.compile(rf"""{_NAME}(?:["'\])]|, ?[0-9]+)* ?(?:[+*^]|:?-) ?{_NUMBER}"""),  # An offset, or a shell's fallback.
+    re.compile(rf"(?<![a-zA-Z])(?i:seeds){_ASSIGNED}[\[(](?P<number>[0-9][0-9, ]*)[\])]"),  # A list of them.
+]
+
+_BLOCK = r"""(?P<block>\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?''')"""
+_HASH_STYLE = re.compile(rf"{_BLOCK}|{_STRING}|(?P<comment>(?<!\S)\#[^\n]*)")
+_PYTHON_STYLE = re.compile(rf"{_BLOCK}|{_STRING}|(?P<comment>\#[^\n]*)")
+_SLASH_STYLE = re.compile(rf"{_BLOCK}|{_STRING}|(?P<comment>//[^\n]*|/\*[\s\S]*?(?:\*/|\Z))")
+_LOOKS_LIKE_C = re.compile(r"^(?:#include|#define) |^[ \t]*(?:// |/\*)|; *// |\) *\{$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -43,11 +54,10 @@ class _Language:
     from_environment: str | None = None  # `{}` stands for the present seed.
 
 
-_PYTHON = _Language(_PYTHON_STYLE, 'int(os.environ.get("AUTOLAB_SEED", {}))')
 _C = _Language(_SLASH_STYLE, '(getenv("AUTOLAB_SEED") ? atoi(getenv("AUTOLAB_SEED")) : {})')
 _SHELL = _Language(_HASH_STYLE, "${{AUTOLAB_SEED:-{}}}")
 _LANGUAGES = {
-    ".py": _PYTHON,
+    ".py": _Language(_PYTHON_STYLE, 'int(os.environ.get("AUTOLAB_SEED", {}))'),
     ".r": _Language(_HASH_STYLE, 'as.integer(Sys.getenv("AUTOLAB_SEED", {}))'),
     ".jl": _Language(_HASH_STYLE, 'parse(Int, get(ENV, "AUTOLAB_SEED", "{}"))'),
     **dict.fromkeys((".c", ".h", ".cc", ".cpp", ".hpp", ".cu"), _C),
@@ -56,6 +66,8 @@ _LANGUAGES = {
     **dict.fromkeys((".json", ".jsonc", ".rs", ".go", ".java", ".scala"), _Language(_SLASH_STYLE)),
     **dict.fromkeys((".yaml", ".yml", ".toml", ".ini", ".cfg", ".gin"), _Language(_HASH_STYLE)),
 }
+
+_Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -74,56 +86,65 @@ def may_hold_seeds(path: str) -> bool:
 def hard_coded_seeds(path: str, content: bytes) -> list[SeedLine]:
     if not (language := _LANGUAGES.get(PurePosixPath(path).suffix.lower())):
         return []
-    text = LINE_END.sub("\n", decode(content))
-    code = language.comments.sub(lambda token: _blank_prose(token, keep_strings=language is _SHELL), text)
-    by_line: dict[int, list[tuple[int, int]]] = {}
-    for start, end in _seed_spans(code):
-        line_start = code.rfind("\n", 0, start) + 1
-        by_line.setdefault(line_start, []).append((start - line_start, end - line_start))
-    lines = (_seed_line(path, text, line_start, spans, language) for line_start, spans in by_line.items())
-    return [line for line in lines if line]
+    lines = [line if len(line) <= LONGEST_LINE_CHARS else "" for line in LINE_END.split(decode(content))]
+    code = language.comments.sub(lambda token: _blank_prose(token, language), "\n".join(lines))
+    return [
+        SeedLine(path, index + 1, lines[index].strip(), _fix(lines[index], spans, language))
+        for index, spans in _by_line(code, _spans(code, _SEEDS)).items()
+        if "AUTOLAB_SEED" not in lines[index]
+    ]
 
 
 def changes_only_seeds(old: str, new: str) -> bool:
     """Whether two versions of a file or a command differ in seed numbers, and otherwise only in comments and blanks."""
-    (old_code, old_seeds), (new_code, new_seeds) = _split_seeds(old), _split_seeds(new)
+    old, new = (LINE_END.sub("\n", text.removeprefix("\ufeff")) for text in (old, new))
+    comments = _SLASH_STYLE if _LOOKS_LIKE_C.search(old) or _LOOKS_LIKE_C.search(new) else _HASH_STYLE
+    (old_code, old_seeds), (new_code, new_seeds) = (_split_seeds(_bare(text, comments)) for text in (old, new))
     return old_code == new_code and old_seeds != new_seeds
 
 
-def _seed_spans(code: str) -> list[tuple[int, int]]:
-    return sorted({match.span("number") for pattern in _SEEDS for match in pattern.finditer(code)})
+def _spans(code: str, patterns: Iterable[re.Pattern[str]]) -> list[_Span]:
+    return sorted({match.span("number") for pattern in patterns for match in pattern.finditer(code)})
 
 
-def _blank_prose(token: re.Match[str], *, keep_strings: bool) -> str:
+def _by_line(code: str, spans: list[_Span]) -> dict[int, list[_Span]]:
+    """The spans under their lines' indexes, and counted from those lines' starts."""
+    found: dict[int, list[_Span]] = {}
+    index = counted_to = 0
+    for start, end in spans:
+        index += code.count("\n", counted_to, start)
+        counted_to = start
+        line_start = code.rfind("\n", 0, start) + 1
+        found.setdefault(index, []).append((start - line_start, end - line_start))
+    return found
+
+
+def _blank_prose(token: re.Match[str], language: _Language) -> str:
     """Comments, docstrings and sentences in quotes become spaces. A quoted single word may be a key or a flag."""
-    is_prose = token["comment"] or (not keep_strings and (token["block"] or re.search("[ =]", token[0])))
-    return re.sub(r"[^\n]", " ", token[0]) if is_prose else token[0]
+    is_sentence = language is not _SHELL and (token["block"] or re.search("[ =]", token[0]))
+    return re.sub(r"[^\n]", " ", token[0]) if token["comment"] or is_sentence else token[0]
 
 
-def _seed_line(path: str, text: str, start: int, spans: list[tuple[int, int]], language: _Language) -> SeedLine | None:
-    line = text[start : start + LONGEST_LINE_CHARS + 1].partition("\n")[0]
-    if "AUTOLAB_SEED" in line or len(line) > LONGEST_LINE_CHARS:
-        return None
-    return SeedLine(path, text.count("\n", 0, start) + 1, line.strip(), _fix(line, spans, language))
-
-
-def _fix(line: str, spans: list[tuple[int, int]], language: _Language) -> str | None:
-    if language.from_environment is None:
+def _fix(line: str, spans: list[_Span], language: _Language) -> str | None:
+    is_text = language is not _SHELL and any(line[:start].endswith(("'", '"')) for start, _ in spans)
+    if language.from_environment is None or is_text:
         return None
     for start, end in reversed(spans):
-        if language is not _SHELL and line[start - 1 : start] in ("'", '"'):
-            return None
-        rest = re.sub(r"^[uUlL]+\b", "", line[end:])
-        line = line[:start] + language.from_environment.format(line[start:end]) + rest
+        after_type_suffix = re.sub(r"^[uUlL]+\b", "", line[end:])
+        line = line[:start] + language.from_environment.format(line[start:end]) + after_type_suffix
     return line.strip()
 
 
-def _split_seeds(text: str) -> tuple[list[str], list[str]]:
-    """The code around the seeds, without comments or blank lines, and the seeds."""
-    text = LINE_END.sub("\n", text.removeprefix("\ufeff"))
-    style = _SLASH_STYLE if _LOOKS_LIKE_C.search(text) else _HASH_STYLE
-    bare = style.sub(lambda token: "" if token["comment"] else token[0], text)
-    code = "\n".join(line.rstrip() for line in bare.split("\n") if line.strip())
-    spans = _seed_spans(code)
-    edges = [0, *(edge for span in spans for edge in span), len(code)]
-    return [code[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)], [code[a:b] for a, b in spans]
+def _bare(text: str, comments: re.Pattern[str]) -> str:
+    code = comments.sub(lambda token: "" if token["comment"] else token[0], text)
+    return "\n".join(line.rstrip() for line in code.split("\n") if line.strip())
+
+
+def _split_seeds(code: str) -> tuple[list[str], list[str]]:
+    """The code around the seeds, and the seeds. A list of seeds leaves its commas, since its length is a setting."""
+    around, seeds, done = [], [], 0
+    for start, end in _spans(code, [*_SEEDS, *_SEED_VARIATIONS]):
+        around.append(re.sub(r" ?= ?$", "=", code[done:start]) + "," * code.count(",", start, end))
+        seeds.append(code[start:end])
+        done = end
+    return [*around, code[done:]], seeds

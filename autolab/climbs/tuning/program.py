@@ -105,7 +105,7 @@ def _present_value(range_: Range, setting: Setting) -> Number:
 def _rivals(home: Source, tuned: Setting, used: list[Source]) -> Iterator[tuple[Source, Setting]]:
     yield from ((home, rival) for rival in rivals.later_in_same_source(home, tuned))
     for source in used:
-        if source is not home:
+        if source is not home and not rivals.is_loaded_first(source, home, used):
             yield from ((source, rival) for rival in rivals.in_other_source(home, tuned, source))
 
 

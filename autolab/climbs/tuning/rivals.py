@@ -10,6 +10,7 @@ from autolab.climbs.tuning.settings import Kind, Setting
 from autolab.climbs.tuning.sources import READERS, RUN_COMMAND, Source, suffix
 
 _CONFIG_SUFFIXES = (".yaml", ".yml", ".json", ".jsonc", ".toml")
+_SETTINGS_OBJECTS = frozenset({"args", "opts", "FLAGS", "cfg", "conf", "config", "hparams"})
 _QUOTED_NAME = re.compile(r"""["']([\w./-]+\.(?:ya?ml|jsonc?|toml))["']|config_name\s*=\s*["']([\w./-]+)["']""")
 
 
@@ -29,6 +30,12 @@ def files_in_source(source: Source, paths: Sequence[str]) -> list[str]:
     return _resolve(
         [file or f"{hydra.removesuffix('.yaml')}.yaml" for file, hydra in _QUOTED_NAME.findall(source.text)], paths
     )
+
+
+def is_loaded_first(source: Source, home: Source, used: Sequence[Source]) -> bool:
+    """Of two config files, the one named later is taken to win."""
+    configs = [other.title for other in used if suffix(other.title) in _CONFIG_SUFFIXES]
+    return {source.title, home.title} <= set(configs) and configs.index(source.title) < configs.index(home.title)
 
 
 def later_in_same_source(source: Source, tuned: Setting) -> Iterator[Setting]:
@@ -56,7 +63,7 @@ def _sets_again(tuned: Setting, other: Setting) -> bool:
     if Kind.FLAG in (tuned.kind, other.kind):
         return False
     if other.kind is Kind.OPTION:
-        return _share_a_name(tuned, other)
+        return other.number is not None and _share_a_name(tuned, other)
     if other.kind is Kind.ARGUMENT:  # Config(lr=0.2) beats Config.lr; passing a variable along does not.
         callees = (tuned.name, *tuned.aliases, f"set_defaults.{_words(tuned.leaf)[-1]}")
         return other.number is not None and any(
@@ -67,8 +74,7 @@ def _sets_again(tuned: Setting, other: Setting) -> bool:
 
 def _sets_attribute(tuned: Setting, other: Setting) -> bool:
     """`args.lr = 0.2` or `cfg.lr = 0.2`, after an option or a field called lr."""
-    holder = _words(other.name)[-2:-1]
-    holds_settings = bool(holder) and holder[0] in ("args", "opt", "opts", "flags", "cfg", "conf", "config", "hparams")
+    holds_settings = not _SETTINGS_OBJECTS.isdisjoint(other.name.split(".")[:-1])
     same_leaf = any(_words(name)[-1] == _words(other.name)[-1] for name in tuned.names)
     return holds_settings and same_leaf and other.kind is Kind.VALUE
 
@@ -76,8 +82,8 @@ def _sets_attribute(tuned: Setting, other: Setting) -> bool:
 def _outranks(source: Source, other: Setting, home: Source, tuned: Setting) -> bool:
     if other.kind is Kind.FLAG or suffix(source.title) in _CONFIG_SUFFIXES:
         return tuned.kind is not Kind.FLAG and _share_a_name(tuned, other)
-    if other.number is None:
-        return False
+    if other.number is None or suffix(home.title) in _CONFIG_SUFFIXES:  # A config file beats the code's defaults.
+        return other.number is not None and _sets_attribute(tuned, other)
     by_module = home.title != RUN_COMMAND and _ends_with(other.name, f"{PurePosixPath(home.title).stem}.{tuned.name}")
     shadows = tuned.kind is not Kind.FLAG and (other.name == tuned.name or _sets_again(tuned, other))
     return by_module or shadows or _sets_attribute(tuned, other)

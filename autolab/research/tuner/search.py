@@ -1,15 +1,31 @@
-"""Choosing the next values to try. A pure function of the trials so far: the study is rebuilt on every call."""
+"""Choosing the next values to try: a pure function of the trials so far.
+
+Most trials are a step from the best values known, picked by a Gaussian process. That makes the most of a few dozen
+noisy runs, but stays in main's valley. So every fourth trial is Optuna's, whose TPE looks over the whole ranges.
+"""
 
 import itertools
 import math
-import random
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
+import numpy as np
+
+from autolab.climbs.tuning.axes import Axis
 from autolab.climbs.tuning.numbers import Number
 from autolab.climbs.tuning.ranges import Range
+from autolab.climbs.tuning.surface import Array, Surface
 from autolab.common.direction import Direction
+
+WIDE_EVERY = 4
+LOOK_ELSEWHERE_AFTER = 20
+STEP = 0.2  # As a share of each range, and so is the radius.
+VALLEY_RADIUS = 0.25
+CANDIDATES = 400
+FEWEST_MODELLED = 4
+MOST_MODELLED = 120
 
 Values = Mapping[str, Number]
 
@@ -22,43 +38,120 @@ class Trial:
     scores: tuple[float, ...]
     failed: bool = False
 
+    @property
+    def is_pending(self) -> bool:
+        return not self.scores and not self.failed
+
 
 def propose(
     ranges: Sequence[Range], start: Values, trials: Sequence[Trial], direction: Direction, seed: int
 ) -> dict[str, Number] | None:
-    """New values by key, or None when every combination has been tried."""
-    tried = {tuple(values.get(r.key) for r in ranges) for values in (start, *(trial.values for trial in trials))}
-    for values in itertools.islice(_suggestions(ranges, start, trials, direction, seed), 200):
-        if tuple(values.values()) not in tried:
-            return values
-    return None
+    """Untried values by key, or None when there are none. `start` is main's, and stands in for any a trial lacks."""
+    if not ranges:
+        return None
+    axes = [Axis(range_, range_.is_whole(start[range_.key])) for range_ in ranges]
+    tried = {_in_order(axes, start, values) for values in (start, *(trial.values for trial in trials))}
+    rng = np.random.default_rng([abs(seed), len(trials)])
+    offers = _offers(axes, _History.of(axes, start, trials, direction), rng)
+    found = next((offer for offer in offers if offer not in tried), None)
+    return None if found is None else {range_.key: value for range_, value in zip(ranges, found, strict=True)}
 
 
-def _suggestions(
-    ranges: Sequence[Range], start: Values, trials: Sequence[Trial], direction: Direction, seed: int
-) -> Iterator[dict[str, Number]]:
-    import optuna
+@dataclass(frozen=True)
+class _History:
+    """The trials as points in the unit cube. Finished ones come best first, and a failure's loss is infinite."""
+
+    start: Array
+    points: Array
+    losses: Array
+    runs: Array
+    pending: Array
+
+    @classmethod
+    def of(cls, axes: list[Axis], start: Values, trials: Sequence[Trial], direction: Direction) -> Self:
+        def points(of: Iterable[Values]) -> Array:
+            rows = [list(map(Axis.position, axes, _in_order(axes, start, values))) for values in of]
+            return np.array(rows, float).reshape(-1, len(axes))
+
+        finished = sorted((trial for trial in trials if not trial.is_pending), key=lambda t: _loss(t, direction))
+        return cls(
+            start=points([start])[0],
+            points=points(trial.values for trial in finished),
+            losses=np.array([_loss(trial, direction) for trial in finished]),
+            runs=np.array([max(len(trial.scores), 1) for trial in finished], float),
+            pending=points(trial.values for trial in trials if trial.is_pending),
+        )
+
+    def __len__(self) -> int:
+        return len(self.points) + len(self.pending)
+
+    @property
+    def best(self) -> Array:
+        return np.asarray(self.points[0]) if np.isfinite(self.losses).any() else self.start
+
+
+def _in_order(axes: list[Axis], start: Values, values: Values) -> tuple[Number, ...]:
+    return tuple(values.get(axis.range.key, start[axis.range.key]) for axis in axes)
+
+
+def _loss(trial: Trial, direction: Direction) -> float:
+    if trial.failed or not all(map(math.isfinite, trial.scores)):
+        return math.inf
+    return -direction.gain(statistics.fmean(trial.scores), over=0)
+
+
+def _offers(axes: list[Axis], history: _History, rng: np.random.Generator) -> Iterator[tuple[Number, ...]]:
+    """Values to try, the most wanted first. They run out only where every range is whole."""
+    wide = [_wide_point(history, rng)] if len(history) and len(history) % WIDE_EVERY == 0 else []
+    for point in itertools.chain(wide, _near_points(history, rng), rng.random((CANDIDATES, len(axes)))):
+        yield tuple(map(Axis.value, axes, point.tolist()))
+    if all(axis.is_whole for axis in axes):
+        yield from itertools.product(*(_whole_numbers(axis.range)[: len(history) + 2] for axis in axes))
+    else:
+        for point in rng.random((CANDIDATES, len(axes))):
+            yield tuple(axis.value(position, digits=8) for axis, position in zip(axes, point.tolist(), strict=True))
+
+
+def _whole_numbers(range_: Range) -> range:
+    return range(int(range_.low), int(range_.high) + 1)
+
+
+def _near_points(history: _History, rng: np.random.Generator) -> Iterator[Array]:
+    """Steps from the best points, ordered by the lowest loss that each could plausibly have."""
+    steps = rng.normal(0, STEP, (CANDIDATES, len(history.start)))
+    if len(history.points) < FEWEST_MODELLED:
+        yield from history.best.clip(0, 1) + steps
+        return
+    nearest = np.argsort(np.linalg.norm(history.points - history.best, axis=1))[:MOST_MODELLED]
+    surface = Surface.fit(history.points[nearest], history.losses[nearest], history.runs[nearest], rng)
+    leaders = surface.points[np.argsort(surface.expected(surface.points))[:3]].clip(0, 1)
+    candidates = (rng.choice(leaders, CANDIDATES) + rng.choice([0.25, 0.5, 1], (CANDIDATES, 1)) * steps).clip(0, 1)
+    hopes = surface.expected(candidates) - surface.doubt(candidates, history.pending[-MOST_MODELLED:])
+    yield from candidates[np.argsort(hopes)]
+
+
+def _wide_point(history: _History, rng: np.random.Generator) -> Array:
+    """TPE's choice, from a study rebuilt in memory. Pending trials count as failures, which keeps it away from them."""
+    import optuna  # Slow to import, and most processes never tune.
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     space: dict[str, optuna.distributions.BaseDistribution] = {
-        r.key: optuna.distributions.IntDistribution(int(r.low), int(r.high), log=r.log)
-        if r.is_whole(start[r.key])
-        else optuna.distributions.FloatDistribution(r.low, r.high, log=r.log)
-        for r in ranges
+        str(index): optuna.distributions.FloatDistribution(0, 1) for index in range(len(history.start))
     }
-    sampler = optuna.samplers.TPESampler(
-        seed=random.Random(f"{seed} {len(trials)}").getrandbits(32), n_startup_trials=5
-    )
+    sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**32)), multivariate=True)
     study = optuna.create_study(sampler=sampler)
-    for trial in trials:
-        if (trial.scores or trial.failed) and all(r.low <= trial.values.get(r.key, math.nan) <= r.high for r in ranges):
-            loss = math.inf if trial.failed else -direction.gain(statistics.fmean(trial.scores), 0)
-            params = {key: trial.values[key] for key in space}
-            study.add_trial(optuna.trial.create_trial(params=params, distributions=space, value=loss))
-    while True:
-        params = study.ask(space).params
-        yield {r.key: _rounded(r, params[r.key]) for r in ranges}
+    points = np.vstack([history.points, history.pending]).clip(0, 1).tolist()
+    losses = [*_losses_for_tpe(history).tolist(), *[math.inf] * len(history.pending)]
+    for point, loss in zip(points, losses, strict=True):
+        params = dict(zip(space, point, strict=True))
+        study.add_trial(optuna.trial.create_trial(params=params, distributions=space, value=loss))
+    chosen = study.ask(space).params
+    return np.array([chosen[name] for name in space])
 
 
-def _rounded(range_: Range, value: Number) -> Number:
-    return value if isinstance(value, int) else float(min(max(float(f"{value:.3g}"), range_.low), range_.high))
+def _losses_for_tpe(history: _History) -> Array:
+    """Once the best valley is well known it counts as failed, so that TPE follows up the next best."""
+    if len(history) < LOOK_ELSEWHERE_AFTER:
+        return history.losses
+    distances = np.sqrt(((history.points - history.best) ** 2).mean(axis=1))
+    return np.where(distances < VALLEY_RADIUS, math.inf, history.losses)

@@ -26,6 +26,10 @@ class _Scope:
     name: str = ""  # The classes and functions around a node.
     owner: str = ""  # The class that `self` is.
     branch: tuple[int, ...] = ()
+    globals: frozenset[str] = frozenset()
+
+    def name_of(self, variable: str) -> str:
+        return variable if variable in self.globals else dotted(self.name, variable)
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class _Reader:
             case ast.ClassDef(name=name):
                 self._visit_children(node, replace(scope, name=dotted(scope.name, name), owner=name))
             case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
-                self._visit_children(node, replace(scope, name=dotted(scope.name, name)))
+                self._visit_children(node, replace(scope, name=dotted(scope.name, name), globals=_globals(node)))
             case ast.arguments():
                 self._parameters(node, scope)
             case ast.Assign(targets=targets, value=value):
@@ -85,7 +89,7 @@ class _Reader:
                 for name, element in zip(names, values, strict=True):
                     self._assign([name], element, None, scope)
             case _ if paths := [path for target in targets if (path := _path(target))]:
-                first, *others = (dotted(scope.name, path) for path in paths)
+                first, *others = map(scope.name_of, paths)
                 owned = [scope.owner + path.removeprefix("self") for path in paths if path.startswith("self.")]
                 self._value(value, _Label(first, Kind.VALUE, (*others, *owned), declared), scope)
             case _:
@@ -118,10 +122,11 @@ class _Reader:
 
     def _call(self, call: ast.Call, label: _Label, scope: _Scope) -> None:
         if option := as_option(call):
-            aliases = (*option.flags[1:], option.dest, f"args.{option.dest}", option.flags[0].lstrip("-"))
-            if option.default is not call:
-                label = _Label(option.flags[0], Kind.OPTION, aliases, option.declared)
+            label = _Label(option.flags[0], Kind.OPTION, option.aliases, option.declared)
+            if option.default:
                 self._value(option.default, label, scope, converted=bool(option.declared))
+            else:
+                self._record(call, label, scope, converted=False)
             return
         for child in (call.func, *call.args):
             self.visit(child, scope)
@@ -152,6 +157,10 @@ def _keyword_label(call: ast.Call, keyword: str, assigned: _Label, scope: _Scope
         return _Label(by_callee, Kind.ARGUMENT)
     child = assigned.child(keyword)
     return child if called_name(call) == "dict" else _Label(child.name, Kind.ARGUMENT, (*child.aliases, by_callee))
+
+
+def _globals(function: ast.AST) -> frozenset[str]:
+    return frozenset(name for node in ast.walk(function) if isinstance(node, ast.Global) for name in node.names)
 
 
 def _path(target: ast.expr) -> str | None:

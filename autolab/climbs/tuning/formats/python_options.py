@@ -12,8 +12,12 @@ _DECLARES_FIELD = {"field", "Field", "Option", "ib", "attrib"}
 class Option:
     flags: tuple[str, ...]  # The longest first.
     dest: str
-    default: ast.expr
+    default: ast.expr | None
     declared: str | None
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        return (*self.flags[1:], self.flags[0].lstrip("-"), self.dest, f"args.{self.dest}")
 
 
 def called_name(call: ast.Call) -> str:
@@ -38,7 +42,7 @@ def as_option(call: ast.Call) -> Option | None:
     flags = tuple(sorted((word for word in words if word.startswith("-")), key=len, reverse=True)) or (words[0],)
     named = _text(_keyword(call, "dest")) or next((word for word in words if not word.startswith("-")), None)
     dest = named or next((word for word in words if word.startswith("--")), words[0]).lstrip("-").replace("-", "_")
-    return Option(flags, dest, _keyword(call, "default") or call, declared_type(_keyword(call, "type")))
+    return Option(flags, dest, _keyword(call, "default"), declared_type(_keyword(call, "type")))
 
 
 def wrapped_default(call: ast.Call) -> ast.expr | None:

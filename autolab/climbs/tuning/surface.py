@@ -1,0 +1,76 @@
+"""A Gaussian process over the unit cube: what loss to expect at untried points, given a few noisy ones.
+
+Optuna has one too, but it needs torch.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+FITTING_STEPS = 24
+PRIOR_LENGTH = 0.6
+PRIOR_NOISE = 0.05
+PRIOR_VARIANCE = 2.0
+PRIOR_LOSS = 0.5  # In standard deviations: a place far from every trial is probably worse than their average.
+
+
+@dataclass(frozen=True)
+class Surface:
+    points: Array
+    heights: Array
+    runs: Array  # How many runs each height is the mean of.
+    tilt: Array  # The log of each axis's length scale and, last, of the noise, as offsets from their priors.
+
+    @classmethod
+    def fit(cls, points: Array, losses: Array, runs: Array, rng: np.random.Generator) -> Self:
+        """An infinite loss is a failed trial. The scales are fitted by a short random walk uphill."""
+        best = cls(points, _heights(losses) - PRIOR_LOSS, runs, np.zeros(points.shape[1] + 1))
+        best_fit = best._log_posterior()
+        for step in rng.normal(0, 0.5, (FITTING_STEPS, len(best.tilt))):
+            other = replace(best, tilt=best.tilt + step)
+            if (fit := other._log_posterior()) > best_fit:
+                best, best_fit = other, fit
+        return best
+
+    def expected(self, at: Array) -> Array:
+        weights = np.linalg.solve(self._noisy_covariance(self.points, self.runs), self.heights)
+        return self._covariance(at, self.points) @ weights
+
+    def doubt(self, at: Array, pending: Array) -> Array:
+        """The standard deviation that will be left once the pending points have been run too."""
+        known = np.vstack([self.points, pending])
+        runs = np.concatenate([self.runs, np.ones(len(pending))])
+        between = self._covariance(known, at)
+        explained = (between * np.linalg.solve(self._noisy_covariance(known, runs), between)).sum(axis=0)
+        return np.asarray(np.sqrt(np.maximum(PRIOR_VARIANCE - explained, 0)))
+
+    def _log_posterior(self) -> float:
+        covariance = self._noisy_covariance(self.points, self.runs)
+        misfit = self.heights @ np.linalg.solve(covariance, self.heights)
+        return float(-(misfit + np.linalg.slogdet(covariance).logabsdet + self.tilt @ self.tilt) / 2)
+
+    def _noisy_covariance(self, points: Array, runs: Array) -> Array:
+        noise = PRIOR_NOISE * np.exp(self.tilt[-1]) / runs + 1e-4
+        return self._covariance(points, points) + np.diag(noise)
+
+    def _covariance(self, a: Array, b: Array) -> Array:
+        """Matérn 5/2."""
+        lengths = PRIOR_LENGTH * np.exp(self.tilt[:-1])
+        a, b = a / lengths, b / lengths
+        distance = np.sqrt(5 * np.maximum((a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T, 0))
+        return np.asarray(PRIOR_VARIANCE * (1 + distance + distance**2 / 3) * np.exp(-distance))
+
+
+def _heights(losses: Array) -> Array:
+    """Standardized on a log scale above the best, so that diverged runs do not flatten the good ones."""
+    finished = losses[np.isfinite(losses)]
+    excess = losses - finished.min(initial=np.finfo(float).max)
+    behind = excess[np.isfinite(excess) & (excess > 0)]
+    typical = np.median(behind) if len(behind) else 1.0
+    worst = np.clip(behind.max(initial=0) / typical, 2, 30)
+    heights = np.log(np.minimum(excess / typical, worst) + 0.3)
+    return np.asarray((heights - heights.mean()) / max(heights.std(), 1e-9))
