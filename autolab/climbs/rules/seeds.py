@@ -19,7 +19,8 @@ _SEEDER = (
     r"|random\.key|SeedSequence|PCG64|MT19937|Philox|Rngs|srand(?:48|om)?|NewSource|MersenneTwister|Xoshiro"
     r"|(?:mt19937(?:_64)?|default_random_engine)(?: \w+)?"
 )
-_STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+# An open string ends with its line. Giving up on it instead would take quadratic time.
+_STRING = r""""(?:[^"\\\n]|\\.)*+"?+|'(?:[^'\\\n]|\\.)*+'?+"""
 _TYPE = r"(?:int|Optional\[int\]|int \| None|[ui](?:32|64)|number)"
 _ASSIGNED = rf"""["']?\]?[ \t]*(?::[ \t]*{_TYPE}[ \t]*=|:=|<-|[:=])[ \t]*"""
 _OTHER_ARGUMENTS = rf"(?:[^()\"']|{_STRING}){{0,200}}?"
