@@ -1,13 +1,46 @@
-"""The rule's constants. `python -m benchmarks.verdicts` shows what a change to one of them does."""
+"""The rule's constants. `python -m benchmarks.verdicts` shows what a change to one of them does.
 
+`_SDS` counts standard deviations of one run. `_Z` is a normal score, which allows for doubt about the noise.
+"""
+
+# Measuring main.
 VERDICT_RUNS = 3
-"""Verdicts wait for this many runs of the baseline."""
+"""Verdicts wait for this many runs of the baseline. If they are identical, the climb is provisionally deterministic."""
 BASELINE_RUNS = 5
-MAIN_RUNS_PER_ROOT_USE = 1.0
-NEAR_MISS_SDS = 0.7
-PROMISING_SDS = 2.5
-UNMISTAKABLE_SDS = 6.0
-ACCEPT_Z = 1.65
+"""With fewer, the noise is so uncertain that small gains cannot be confirmed."""
+MAIN_REPEATS_PER_ROOT_SCREEN = 0.4
+"""Every screen shares main's error, so main is repeated after 7, 25, 57, 100... of them."""
+FINAL_REPEATS = 2
+"""When a climb winds down, its best score rests on at least this many runs made after the merge."""
+
+# Learning the noise.
+MEMORY_DEGREES_OF_FREEDOM = 24
+"""Older repeats would add little precision, and describe code that has since changed."""
+DIFFERENT_NOISE_P = 0.005
+"""Two spreads are not pooled where chance would set them so far apart less often than this."""
+WILD_SDS = 15
+"""One run this far from all the others has diverged. Averaged into main, it would hide every later gain."""
+
+# Screening. These decide where runs are spent; only the last can merge anything.
+NEAR_MISS_SDS = 0.8
+"""Below this, a change is about as likely to harm as to help."""
+WORTH_A_RUN_SDS = 2.5
+"""Enough to be confirmed alone, where there is nothing to combine it with."""
+PROMISING_SDS = 3.5
+"""Enough to be confirmed at once. Smaller gains are cheaper to confirm together."""
+COMBINE_SDS = 8
+"""Near misses are confirmed together once their gains add up to this, which takes about five."""
+UNMISTAKABLE_SDS = 10
+"""Set far out for heavy tails and erratic candidates. That costs little, as a large gain is confirmed in one run."""
+
+# Confirming.
+ACCEPT_Z = 1.645
+"""The 90% interval, from fresh runs alone, lies above zero."""
 CLEAR_Z = 2.33
-CONFIRM_RUNS = 4
-COMBINE = 4
+"""A limit clearly holds, or is clearly broken: 99% sure."""
+UNMISTAKABLE_Z = 3.0
+HOPE_Z = (0.1, 0.5, 0.9)
+"""What a candidate must show after one, two and three runs to be given another."""
+CONFIRM_RUNS = len(HOPE_Z) + 1
+SLOTS_FOR_PAIRS = 4
+"""With this many slots, a confirmation runs two at a time: candidates queue while main holds still."""

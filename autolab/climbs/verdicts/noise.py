@@ -3,25 +3,91 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate
+from typing import Self
+
+from scipy.special import fdtrc  # type: ignore[import-untyped]
 
 from autolab.climbs.verdicts import bars
-from autolab.climbs.verdicts.samples import repeats, sd, values
-from autolab.climbs.verdicts.snapshot import Sample
+from autolab.climbs.verdicts.samples import repeats, resolution, sd, tame, values
+from autolab.climbs.verdicts.snapshot import Purpose, Sample
 
 
 @dataclass(frozen=True)
 class Noise:
     sd: float
-    degrees_of_freedom: float
+    """Zero only where no two runs of any revision have differed."""
+    degrees_of_freedom: int
     deterministic: bool = False
+    """Provisionally: some revision gave three identical results, and none has differed."""
+
+    @classmethod
+    def of(cls, numbers: Sequence[float]) -> Self:
+        return cls(sd(numbers), len(numbers) - 1)
+
+    def pooled_with(self, other: "Noise") -> "Noise":
+        freedom = self.degrees_of_freedom + other.degrees_of_freedom
+        share = self.degrees_of_freedom / freedom
+        return Noise(math.hypot(self.sd * math.sqrt(share), other.sd * math.sqrt(1 - share)), freedom)
+
+    def exceeds(self, other: "Noise") -> bool:
+        """Whether it is larger than chance explains (an F test). Identical runs may be chance, so they show nothing."""
+        if not self.sd > other.sd > 0:
+            return False
+        ratio = self.sd / other.sd
+        return bool(fdtrc(self.degrees_of_freedom, other.degrees_of_freedom, ratio * ratio) < bars.DIFFERENT_NOISE_P)
+
+    def judging(self, numbers: Sequence[float]) -> "Noise":
+        """The noise to judge one revision by: its own, where that is plainly larger."""
+        return own if len(numbers) > 1 and (own := Noise.of(numbers)).exceeds(self) else self
 
 
 def learn_noise(history: Sequence[Sample], name: str | None = None) -> Noise | None:
-    """The noise of the score, or of one limited name. None until some revision has been run twice."""
-    for pick in repeats, lambda sample: sample.readings:
-        groups = [group for sample in history[-20:] if len(group := values(pick(sample), name)) > 1]
-        freedom = sum(len(group) - 1 for group in groups)
-        spread = math.hypot(*(sd(group) * math.sqrt((len(group) - 1) / freedom) for group in groups))
-        if spread:
-            return Noise(spread, freedom)
-    return Noise(0.0, freedom, any(len(group) >= bars.VERDICT_RUNS for group in groups)) if groups else None
+    """Today's noise in the score, or in one limited name. None until some revision has been run twice."""
+    spreads = _recent_spreads(history, name)
+    if not any(spread.sd for spread in spreads):
+        return noise_of_every_run(history, name)
+    return _at_least_rounding(_since_last_change(spreads), history, name)
+
+
+def _recent_spreads(history: Sequence[Sample], name: str | None) -> list[Noise]:
+    """The spread of each revision's repeats, newest first. A candidate far noisier than main speaks only for itself."""
+    found: list[tuple[Noise, bool]] = []
+    freedom = 0
+    for sample in reversed(history):
+        if len(numbers := tame(values(repeats(sample), name))) > 1:
+            found.append((Noise.of(numbers), sample.readings[-1].purpose is Purpose.REPEAT))
+            freedom += len(numbers) - 1
+        if freedom >= bars.MEMORY_DEGREES_OF_FREEDOM:
+            break
+    mains = [spread for spread, was_main in found if was_main]
+    usual = reduce(Noise.pooled_with, mains) if mains else None
+    return [spread for spread, was_main in found if was_main or not (usual and spread.exceeds(usual))]
+
+
+def _since_last_change(spreads: Sequence[Noise]) -> Noise:
+    """Pool from the newest back, and stop where the older ones are plainly louder or quieter."""
+    newer = list(accumulate(spreads, Noise.pooled_with))
+    older = list(accumulate(reversed(spreads[1:]), Noise.pooled_with))
+    for new, old in zip(newer, reversed(older), strict=False):
+        if new.exceeds(old) or old.exceeds(new):
+            return new
+    return newer[-1]
+
+
+def noise_of_every_run(history: Sequence[Sample], name: str | None = None) -> Noise | None:
+    """For when repeats show no spread. It counts old runs and screening runs, so any difference at all shows."""
+    spreads = [Noise.of(numbers) for sample in history if len(numbers := values(sample.readings, name)) > 1]
+    if not spreads:
+        return None
+    noise = reduce(Noise.pooled_with, spreads)
+    if noise.sd:
+        return _at_least_rounding(noise, history, name)
+    return Noise(0.0, noise.degrees_of_freedom, any(s.degrees_of_freedom + 1 >= bars.VERDICT_RUNS for s in spreads))
+
+
+def _at_least_rounding(noise: Noise, history: Sequence[Sample], name: str | None) -> Noise:
+    """Rounding to a unit is itself a noise, of that unit over the root of 12."""
+    rounding = 0.0 if name else resolution(history[-1].readings) / math.sqrt(12)
+    return Noise(max(noise.sd, rounding), noise.degrees_of_freedom)

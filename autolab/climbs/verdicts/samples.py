@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from autolab.climbs.verdicts import bars
 from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
 
 
@@ -32,3 +33,13 @@ def sd(numbers: Sequence[float]) -> float:
 def resolution(readings: Sequence[Reading]) -> float:
     """The unit of the last printed digit. The finest counts, since many scripts leave out trailing zeros."""
     return min([reading.resolution for reading in readings], default=0.0)
+
+
+def tame(numbers: list[float]) -> list[float]:
+    """Leave out one run that went wild, such as by diverging, where enough others agree to show that it did."""
+    if len(numbers) < bars.BASELINE_RUNS:
+        return numbers
+    centre = mean(numbers)
+    rest = list(numbers)
+    rest.remove(furthest := max(numbers, key=lambda number: abs(number - centre)))
+    return rest if abs(furthest - mean(rest)) > bars.WILD_SDS * sd(rest) > 0 else numbers

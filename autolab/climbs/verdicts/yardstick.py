@@ -1,62 +1,94 @@
-"""Measures gains and limits against the noise of one snapshot."""
+"""Measures gains against the noise of one snapshot."""
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 
-from autolab.climbs.verdicts import bars
 from autolab.climbs.verdicts.decisions import Evidence
+from autolab.climbs.verdicts.limits import Limits
 from autolab.climbs.verdicts.margin import Margin
-from autolab.climbs.verdicts.noise import Noise, learn_noise
-from autolab.climbs.verdicts.samples import mean, resolution, values
-from autolab.climbs.verdicts.snapshot import Reading, Snapshot
-from autolab.scores.conditions import Condition
+from autolab.climbs.verdicts.noise import Noise, learn_noise, noise_of_every_run
+from autolab.climbs.verdicts.samples import mean, resolution, tame, values
+from autolab.climbs.verdicts.snapshot import Experiment, Reading, Sample, Snapshot
+
+_FLOAT_SLACK = 1e-9
+"""Relative to a score, a difference this small comes from binary arithmetic on printed decimals."""
 
 
 class Yardstick:
     def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.policy = snapshot, snapshot.policy
+        self.snapshot, self.policy, main = snapshot, snapshot.policy, snapshot.main
+        # Main may be an old revision, but its runs are the best guide to today's noise.
+        self.history = [*(sample for sample in snapshot.history if sample.readings != main.readings), main]
+        self.noise = self._learn(None)
+        self.sd = self.noise.sd if self.noise else 0.0
+        self.limits = Limits(
+            self.policy.limits, main, {limit.name: self._learn(limit.name) for limit in self.policy.limits}
+        )
 
-    @cached_property
-    def noise(self) -> Noise | None:
-        return None if self.policy.repeats == 1 else learn_noise(self.snapshot.history)
+    def _learn(self, name: str | None) -> Noise | None:
+        if self.policy.repeats == 1:
+            return None
+        # With two runs of each change, leaving out the screens would leave nothing to learn from.
+        return noise_of_every_run(self.history, name) if self.policy.repeats == 2 else learn_noise(self.history, name)
 
     @property
-    def sd(self) -> float:
-        return self.noise.sd if self.noise else 0.0
+    def is_exact(self) -> bool:
+        """Whether every repeat so far has given the very same score."""
+        return self.noise is not None and not self.sd
 
-    def gain(self, readings: Sequence[Reading], base: Sequence[Reading]) -> Margin:
-        size = self.policy.direction.gain(mean(values(readings)), over=mean(values(base)))
-        if not self.noise:
-            return Margin(size)
-        return Margin(size, self.sd * math.sqrt(1 / len(readings) + 1 / len(base)), self.noise.degrees_of_freedom)
+    @property
+    def unit(self) -> float:
+        """What a gain is large or small against: the noise, or the last printed digit where there is none."""
+        return resolution(self.snapshot.main.readings) if self.is_exact else self.sd
 
-    def least_gain(self, readings: Sequence[Reading]) -> float:
-        exact = self.noise and not self.sd
-        return max(self.policy.min_gain, 1.5 * resolution(readings) if exact else 0.0)
+    def gain(self, readings: Sequence[Reading], base: Sample) -> float:
+        return self.policy.direction.gain(mean(values(readings)), over=mean(_base_scores(base)))
 
-    def room(self, limit: Condition, readings: Sequence[Reading]) -> float:
-        numbers, noise = values(readings, limit.name), learn_noise(self.snapshot.history, limit.name)
-        if not numbers:
-            return -math.inf
-        sign = 1 if limit.holds(mean(numbers)) else -1
-        if not noise or not noise.sd or self.policy.repeats == 1:
-            return sign * math.inf
-        size = sign * abs(mean(numbers) - float(limit.bound))
-        return Margin(size, noise.sd / math.sqrt(len(numbers)), noise.degrees_of_freedom).z
+    def screened_gain(self, experiment: Experiment) -> float:
+        """Against its base as that is known now, which may be better than when it was screened."""
+        return self.gain([experiment.screen], experiment.base)
 
-    def least_room(self, readings: Sequence[Reading]) -> float:
-        return min((self.room(limit, readings) for limit in self.policy.limits), default=math.inf)
+    def margin(self, readings: Sequence[Reading], base: Sample, witnesses: Sequence[Reading] = ()) -> Margin:
+        """The gain and its error. `witnesses`, all of a revision's runs, can show that it is noisier than main."""
+        gain = self.gain(readings, base)
+        if not self.noise or not self.sd:
+            return Margin(gain)
+        own = self.noise.judging(values(witnesses or readings))
+        error = math.hypot(own.sd / math.sqrt(len(readings)), self.sd / math.sqrt(len(_base_scores(base))))
+        return Margin(gain, error, own.degrees_of_freedom)
 
-    @cached_property
-    def main_is_broken(self) -> bool:
-        return self.least_room(self.snapshot.main.readings) < -bars.CLEAR_Z
+    def exceeds_min_gain(self, gain: float) -> bool:
+        return gain > self.policy.min_gain * (1 + _FLOAT_SLACK)
 
-    def breach(self, readings: Sequence[Reading]) -> str:
-        return f"It breaks {min(self.policy.limits, key=lambda limit: self.room(limit, readings))}."
+    def is_lost_in_rounding(self, gain: float, readings: Sequence[Reading], base: Sample) -> bool:
+        """Whether the printed digits hide more than the noise does, and the gain is no more than the last of them."""
+        digit = resolution([*readings, *base.readings])
+        is_coarse = digit > max(2 * self.sd, _FLOAT_SLACK * abs(readings[0].score))
+        return self.noise is not None and is_coarse and 0 <= gain < 1.01 * digit
 
-    def evidence(self, readings: Sequence[Reading], base: Sequence[Reading], remark: str = "") -> Evidence:
-        gain, noise = self.gain(readings, base), self.noise
-        scores, base_scores = tuple(values(readings)), tuple(values(base))
-        sd = noise.sd if noise else None
-        return Evidence(scores, base_scores, gain.size, gain.interval, sd, sd == 0, remark)
+    def evidence(
+        self, readings: Sequence[Reading], base: Sample, remark: str = "", witnesses: Sequence[Reading] = ()
+    ) -> Evidence:
+        margin = self.margin(readings, base, witnesses)
+        return Evidence(
+            scores=tuple(values(readings)),
+            base_scores=tuple(_base_scores(base)),
+            gain=margin.size,
+            interval=margin.interval,
+            noise=self.noise.sd if self.noise else None,
+            one_seed_only=self.is_exact,
+            remark=remark,
+        )
+
+    def why_too_small(self, gain: float, readings: Sequence[Reading], base: Sample) -> str:
+        """A sentence for people, where rounding or their own setting is what holds a gain back."""
+        if gain > 0 and not self.exceeds_min_gain(gain):
+            return f"The gain is no more than the minimum of {self.policy.min_gain:g}."
+        if self.is_lost_in_rounding(gain, readings, base):
+            digit = resolution([*readings, *base.readings])
+            return f"Any gain is lost in rounding: the score is printed in steps of {digit:g}, so print more digits."
+        return ""
+
+
+def _base_scores(base: Sample) -> list[float]:
+    return tame(values(base.readings))

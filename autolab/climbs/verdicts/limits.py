@@ -1,0 +1,71 @@
+"""Noisy conditions, such as `val_loss<=3.28`. Each name has its own noise and is judged on its mean."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts.margin import Margin
+from autolab.climbs.verdicts.noise import Noise
+from autolab.climbs.verdicts.samples import mean, tame, values
+from autolab.climbs.verdicts.snapshot import Reading, Sample
+from autolab.scores.conditions import Condition
+
+
+@dataclass(frozen=True)
+class Room:
+    """How some runs stand against the limit that they come nearest to breaking."""
+
+    holds: bool = True
+    z: float = math.inf
+    """How surely it holds. Negative where it does not."""
+    breach: str = ""
+    """A sentence for people, where it does not hold."""
+
+    @property
+    def clearly_holds(self) -> bool:
+        return self.z > bars.CLEAR_Z
+
+    @property
+    def clearly_breaks(self) -> bool:
+        return self.z < -bars.CLEAR_Z
+
+
+class Limits:
+    def __init__(self, limits: Sequence[Condition], main: Sample, noises: Mapping[str, Noise | None]) -> None:
+        self.limits, self.noises = limits, noises
+        printed = [(limit, tame(values(main.readings, limit.name))) for limit in limits]
+        self.main_room = _tightest([self._room(limit, numbers) for limit, numbers in printed if numbers])
+
+    def is_rescue(self, room: Room) -> bool:
+        """Main clearly breaks a limit and these runs meet them all, which counts for more than any score."""
+        return self.main_room.clearly_breaks and room.holds
+
+    @property
+    def rescue_remark(self) -> str:
+        return f"It meets the conditions, and main does not: {self.main_room.breach}"
+
+    def room(self, readings: Sequence[Reading]) -> Room:
+        return _tightest([self._room(limit, values(readings, limit.name)) for limit in self.limits])
+
+    def _room(self, limit: Condition, numbers: Sequence[float]) -> Room:
+        if not numbers:
+            return Room(False, -math.inf, f"It printed no {limit.name}, so it breaks {limit}.")
+        centre = mean(numbers)
+        sureness = self._sureness(limit, numbers)
+        if limit.holds(centre):
+            return Room(True, sureness)
+        measured = f"averaged {centre:.7g} over {len(numbers)} runs" if len(numbers) > 1 else f"was {centre:.7g}"
+        return Room(False, -sureness, f"{limit.name} {measured}, which breaks {limit}.")
+
+    def _sureness(self, limit: Condition, numbers: Sequence[float]) -> float:
+        noise = self.noises[limit.name]
+        if not noise or not noise.sd:
+            return math.inf
+        noise = noise.judging(numbers)
+        distance = abs(mean(numbers) - float(limit.bound))
+        return Margin(distance, noise.sd / math.sqrt(len(numbers)), noise.degrees_of_freedom).z
+
+
+def _tightest(rooms: Sequence[Room]) -> Room:
+    return min(rooms, key=lambda room: (room.holds, room.z)) if rooms else Room()

@@ -1,0 +1,51 @@
+"""What one run of an experiment shows."""
+
+from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts.decisions import Classify, Evidence, Outcome
+from autolab.climbs.verdicts.snapshot import Experiment
+from autolab.climbs.verdicts.yardstick import Yardstick
+
+
+def classify(stick: Yardstick) -> Classify | None:
+    for experiment in stick.snapshot.unscreened:
+        if experiment.base.readings:
+            return Classify(experiment.id, grade(stick, experiment), screen_evidence(stick, experiment))
+    return None
+
+
+def grade(stick: Yardstick, experiment: Experiment) -> Outcome:
+    """It is worked out afresh each time, since the base and the noise keep being measured."""
+    room, gain = stick.limits.room([experiment.screen]), stick.screened_gain(experiment)
+    if stick.limits.is_rescue(room):
+        return Outcome.PROMISING
+    if room.clearly_breaks or not stick.exceeds_min_gain(gain) or gain <= bars.NEAR_MISS_SDS * stick.sd:
+        return Outcome.LOSS
+    # Trials exclude one another, so a good one has nothing to wait for.
+    bar = bars.WORTH_A_RUN_SDS if experiment.is_trial else bars.PROMISING_SDS
+    if gain <= bar * stick.sd or stick.is_lost_in_rounding(gain, [experiment.screen], experiment.base):
+        return Outcome.NEAR_MISS
+    return Outcome.PROMISING
+
+
+def is_unmistakable(stick: Yardstick, experiment: Experiment) -> bool:
+    """Whether a promising experiment can merge on its screening run alone."""
+    if not experiment.ran_on_main:
+        return False
+    if stick.policy.repeats == 1:
+        return True
+    gain, room = stick.margin([experiment.screen], experiment.base), stick.limits.room([experiment.screen])
+    is_large = gain.size > bars.UNMISTAKABLE_SDS * stick.sd and min(gain.z, room.z) > bars.UNMISTAKABLE_Z
+    return is_large and not stick.is_exact and not experiment.tries
+
+
+def screen_evidence(stick: Yardstick, experiment: Experiment, remark: str = "") -> Evidence:
+    return stick.evidence([experiment.screen], experiment.base, remark or _remark(stick, experiment))
+
+
+def _remark(stick: Yardstick, experiment: Experiment) -> str:
+    room = stick.limits.room([experiment.screen])
+    if stick.limits.is_rescue(room):
+        return stick.limits.rescue_remark
+    if room.clearly_breaks:
+        return room.breach
+    return stick.why_too_small(stick.screened_gain(experiment), [experiment.screen], experiment.base)

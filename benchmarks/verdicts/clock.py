@@ -1,0 +1,78 @@
+"""Runs a simulated climb in time: slots, runs that take a while, and reviews."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from autolab.climbs.verdicts.snapshot import Purpose
+from benchmarks.verdicts.lab import Lab
+from benchmarks.verdicts.record import Change, Revision
+
+RUN_TIME = (0.8, 1.2)
+REVIEW_TIME = 0.1
+
+
+@dataclass(eq=False)
+class Run:
+    ends: float
+    revision: Revision
+    purpose: Purpose
+
+
+class Clock:
+    """Every run that starts counts against `runs`, whatever its purpose and even if it is cancelled."""
+
+    def __init__(self, lab: Lab, runs: int) -> None:
+        self.lab, self.runs_left, self.now = lab, runs, 0.0
+        self.coded = deque(lab.code() for _ in range(lab.slots))
+        self.running: list[Run] = []
+        self.reviews: deque[tuple[float, Change]] = deque()
+
+    def play(self) -> None:
+        self._settle()
+        while self.running or self.reviews:
+            run = min(self.running, key=lambda run: run.ends, default=None)
+            if run and not (self.reviews and self.reviews[0][0] < run.ends):
+                self._finish(run)
+            else:
+                self.now, change = self.reviews.popleft()
+                self.lab.waiting[change.id] = change
+            self._settle()
+
+    def _finish(self, run: Run) -> None:
+        self.now = run.ends
+        self.running.remove(run)
+        self._fill_slots()  # The slot does not wait to hear what its last run showed.
+        self.lab.record(run.revision, run.purpose)
+
+    def _settle(self) -> None:
+        self.lab.closing = self._winding_down() and not any(run.purpose is Purpose.SCREEN for run in self.running)
+        self.lab.settle()
+        while self.lab.in_review:
+            self.reviews.append((self.now + REVIEW_TIME, self.lab.in_review.pop(0)))
+        while self.lab.cancelled:
+            self._cancel(self.lab.cancelled.pop())
+        self._fill_slots()
+        if self.runs_left and not self.running and not self.reviews:
+            self._start(*self._next_screen())  # The rule had no use for the last runs.
+
+    def _cancel(self, revision: Revision) -> None:
+        revision.expect(-sum(run.revision is revision for run in self.running))
+        self.running = [run for run in self.running if run.revision is not revision]
+
+    def _winding_down(self) -> bool:
+        """A climb's experiment limit lets open confirmations finish, so the last few runs are kept for them."""
+        return self.runs_left <= 4 + self.lab.slots // 2
+
+    def _fill_slots(self) -> None:
+        while self.runs_left and len(self.running) < self.lab.slots and (self.lab.asked or not self._winding_down()):
+            self._start(*(self.lab.asked.popleft() if self.lab.asked else self._next_screen()))
+
+    def _start(self, revision: Revision, purpose: Purpose) -> None:
+        self.running.append(Run(self.now + self.lab.rng.uniform(*RUN_TIME), revision, purpose))
+        self.runs_left -= 1
+
+    def _next_screen(self) -> tuple[Revision, Purpose]:
+        self.coded.append(self.lab.code())
+        revision = self.coded.popleft().revision
+        revision.expect(1)
+        return revision, Purpose.SCREEN

@@ -1,0 +1,140 @@
+"""Plays the server's part: keeps the record, asks the rule and carries out what it decides."""
+
+import random
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from autolab.climbs.verdicts import decisions as d
+from autolab.climbs.verdicts.rule import decide
+from autolab.climbs.verdicts.snapshot import Confirmation, Experiment, Policy, Purpose, Reading, Snapshot
+from benchmarks.verdicts.record import Change, Revision
+from benchmarks.verdicts.worlds import World
+
+RECENT_NEAR_MISSES = 20
+
+
+class Lab:
+    def __init__(self, world: World, effects: Iterator[float], policy: Policy, slots: int, rng: random.Random) -> None:
+        self.world, self.effects, self.policy, self.slots, self.rng = world, effects, policy, slots, rng
+        self.main = Revision(0.0, world.draw_sd(0.0, rng))
+        self.repeated: list[Revision] = []
+        self.ids = map(str, count(1))
+        self.asked: deque[tuple[Revision, Purpose]] = deque()
+        self.unscreened: dict[str, Change] = {}
+        self.in_review: list[Change] = []
+        self.waiting: dict[str, Change] = {}
+        self.near_misses: dict[str, Change] = {}
+        self.candidate: Revision | None = None
+        self.members: list[tuple[Change, dict[str, Change]]] = []
+        self.cancelled: list[Revision] = []
+        self.screened_on_main = 0
+        self.closing = False
+        self.merged_gains: list[float] = []
+
+    def code(self) -> Change:
+        """Write the next idea on the main of the moment."""
+        change = Change(next(self.ids), next(self.effects), self.main)
+        change.revision = self._build([change])
+        return change
+
+    def record(self, revision: Revision, purpose: Purpose) -> None:
+        revision.record(Reading(revision.true_score + revision.sd * self.world.luck(self.rng), purpose))
+        if len(revision.sample.readings) > 1 and revision not in self.repeated:
+            self.repeated.append(revision)
+        if purpose is Purpose.SCREEN:
+            self.unscreened[revision.changes[-1].id] = revision.changes[-1]
+            self.screened_on_main += 1
+
+    def settle(self) -> None:
+        while decision := decide(self._snapshot()):
+            self._carry_out(decision)
+
+    def _snapshot(self) -> Snapshot:
+        members = self._seen([change for change, _ in self.members])
+        return Snapshot(
+            policy=self.policy,
+            main=self.main.sample,
+            history=tuple([revision.sample for revision in self.repeated]),
+            unscreened=self._seen([*self.unscreened.values()]),
+            waiting=self._seen([*self.waiting.values()]),
+            near_misses=self._seen([*self.near_misses.values()][-RECENT_NEAR_MISSES:]),
+            confirmation=Confirmation(self.candidate.sample, members) if self.candidate else None,
+            slots=self.slots,
+            screened_on_main=self.screened_on_main,
+            closing=self.closing,
+        )
+
+    def _seen(self, changes: Sequence[Change]) -> tuple[Experiment, ...]:
+        return tuple([change.seen_from(self.main) for change in changes])
+
+    def _carry_out(self, decision: d.Decision) -> None:
+        match decision:
+            case d.MeasureMain(runs):
+                self._ask(self.main, Purpose.REPEAT, runs)
+            case d.Classify(name, outcome):
+                self._file(self.unscreened.pop(name), outcome)
+            case d.Drop(name, outcome):
+                self._file(self.waiting.pop(name), outcome)
+            case d.MergeOutright(name):
+                self._merge(self.waiting.pop(name).revision)
+            case d.Open(names):
+                self._open(names)
+            case d.Repeat(runs) if self.candidate:
+                self._ask(self.candidate, Purpose.CONFIRM, runs)
+            case d.Accept() if self.candidate:
+                self._merge(self._close(self.candidate))
+            case d.Reject(outcome) if self.candidate:
+                self._reject(self.candidate, outcome)
+            case _:
+                raise ValueError(f"The rule asked for something impossible: {decision}")
+
+    def _ask(self, revision: Revision, purpose: Purpose, runs: int) -> None:
+        revision.expect(runs)
+        self.asked.extend([(revision, purpose)] * runs)
+
+    def _file(self, change: Change, outcome: d.Outcome) -> None:
+        if outcome is d.Outcome.PROMISING:
+            self.in_review.append(change)
+        elif outcome is d.Outcome.NEAR_MISS:
+            self.near_misses[change.id] = change
+
+    def _open(self, names: Sequence[str]) -> None:
+        homes = [self.waiting if name in self.waiting else self.near_misses for name in names]
+        self.members = [(home.pop(name), home) for name, home in zip(names, homes, strict=True)]
+        first, *others = changes = [change for change, _ in self.members]
+        self.candidate = first.revision if first.base is self.main and not others else self._build(changes)
+
+    def _reject(self, candidate: Revision, outcome: d.Outcome) -> None:
+        for change, home in self.members:
+            change.tries += 1
+            if len(self.members) > 1:
+                home[change.id] = change
+            else:
+                self._file(change, outcome)
+        self.cancelled.append(self._close(candidate))
+
+    def _close(self, candidate: Revision) -> Revision:
+        kept = deque(run for run in self.asked if run[0] is not candidate)
+        candidate.expect(len(kept) - len(self.asked))
+        self.asked, self.candidate, self.members = kept, None, []
+        return candidate
+
+    def _merge(self, revision: Revision) -> None:
+        self.merged_gains.append(revision.true_score - self.main.true_score)
+        self.main, self.screened_on_main = revision, 0
+
+    def _build(self, changes: Sequence[Change]) -> Revision:
+        """Put changes on main. Each may clash with any that its author could not see."""
+        score, present = self.main.true_score, self.main.changes
+        for change in changes:
+            unseen = present[len(change.base.changes) :] if self.world.clash_share else ()
+            score += change.effect - sum(self._clash(change, other) for other in unseen)
+            present += (change,)
+        return Revision(score, self.world.draw_sd(score, self.rng), present)
+
+    def _clash(self, change: Change, other: Change) -> float:
+        if other.id not in change.clashes:
+            loss = self.world.draw_clash(change.effect, other.effect, self.rng)
+            change.clashes[other.id] = other.clashes[change.id] = loss
+        return change.clashes[other.id]
