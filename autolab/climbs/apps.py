@@ -3,3 +3,9 @@ from django.apps import AppConfig
 
 class ClimbsConfig(AppConfig):
     name = "autolab.climbs"
+
+    def ready(self) -> None:
+        from autolab.climbs import worker
+        from autolab.climbs.models import Step
+
+        worker.register(Step.Kind.ADVANCE, "autolab.climbs.actions.advance.advance")

@@ -1,13 +1,25 @@
 """A climb's bare repository on the server. Nothing here may be called inside a transaction."""
 
+import os
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from autolab.climbs.tuning.program import Program, set_values
 from autolab.common.errors import Refused
 from autolab.common.files import check_sizes, is_safe_path
 from autolab.common.git import FILE, SUBMODULE, Entry, Git, GitFailed
+from autolab.common.protocol import UPLOAD_REF
 
-UPLOAD_REF = "refs/upload"
+
+@dataclass(frozen=True)
+class Draft:
+    """Code and commands that are not yet a revision."""
+
+    tree: str
+    run_command: str
+    prep_command: str
 
 
 class Repository(Git):
@@ -32,7 +44,9 @@ class Repository(Git):
 
     def point_branch(self, commit: str) -> None:
         """The database says which commit is main. The branch follows it, for people who use plain git."""
-        if self.attempt("rev-parse", "refs/heads/main").stdout.decode().strip() != commit:
+        branch = self.path / "refs" / "heads" / "main"
+        # The sweep asks this of every climb, so the usual answer costs no process.
+        if not branch.exists() or branch.read_text().strip() != commit:
             self.run("update-ref", "refs/heads/main", commit)
 
     def read_file(self, tree: str, path: str) -> bytes | None:
@@ -47,3 +61,15 @@ class Repository(Git):
             for path, content in files.items()
         }
         return self.tree_with(tree, entries)
+
+    def program(self, draft: Draft) -> Program:
+        return Program(list(self.entries(draft.tree)), partial(self.read_file, draft.tree), draft.run_command)
+
+    def with_values(self, draft: Draft, values: Mapping[str, float]) -> Draft:
+        """Set tuned values, and change nothing else."""
+        files, run_command = set_values(self.program(draft), values)
+        return Draft(self.tree_with_files(draft.tree, files), run_command, draft.prep_command)
+
+    def files_containing(self, tree: str, pattern: str) -> list[str]:
+        found = self.attempt("grep", "-z", "-l", "-I", "-i", "-E", "-e", pattern, tree).stdout
+        return [os.fsdecode(name).partition(":")[2] for name in found.split(b"\0") if name]

@@ -7,6 +7,7 @@ from fnmatch import translate
 from functools import lru_cache
 
 from autolab.common.errors import Refused
+from autolab.common.figures import size_in_words
 
 MAX_FILE_BYTES = 20 * 1024**2
 MAX_TREE_BYTES = 200 * 1024**2
@@ -54,7 +55,7 @@ def check_sizes(sizes: Mapping[str, int]) -> None:
     """Refuse a tree that is too large, naming the file or folder that makes it so."""
     largest = max(sizes, key=sizes.__getitem__, default="")
     if largest and sizes[largest] > MAX_FILE_BYTES:
-        size, limit = megabytes(sizes[largest]), megabytes(MAX_FILE_BYTES)
+        size, limit = size_in_words(sizes[largest]), size_in_words(MAX_FILE_BYTES)
         raise Refused(f"{largest} is {size}, and the limit for one file is {limit}.\n{_WAY_ROUND}")
     if len(sizes) > MAX_FILES:
         folder, count = _heaviest(dict.fromkeys(sizes, 1))
@@ -64,8 +65,8 @@ def check_sizes(sizes: Mapping[str, int]) -> None:
     if (total := sum(sizes.values())) > MAX_TREE_BYTES:
         folder, weight = _heaviest(sizes)
         raise Refused(
-            f"The files come to {megabytes(total)}, {megabytes(weight)} of it in {folder}. "
-            f"The limit is {megabytes(MAX_TREE_BYTES)}.\n{_WAY_ROUND}"
+            f"The files come to {size_in_words(total)}, {size_in_words(weight)} of it in {folder}. "
+            f"The limit is {size_in_words(MAX_TREE_BYTES)}.\n{_WAY_ROUND}"
         )
 
 
@@ -75,10 +76,6 @@ def _heaviest(weights: Mapping[str, int]) -> tuple[str, int]:
         top = "".join(path.partition("/")[:2])
         totals[top] = totals.get(top, 0) + weight
     return max(totals.items(), key=lambda item: item[1])
-
-
-def megabytes(size: int) -> str:
-    return f"{size / 1024**2:,.1f} MB".replace(".0 ", " ")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from autolab.common.addresses import is_loopback
 from autolab.common.errors import Refused
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -121,6 +122,8 @@ class Git:
             return
         http = {"extraHeader": f"Authorization: Bearer {token}", "followRedirects": "false"}
         http |= {"lowSpeedLimit": "1", "lowSpeedTime": "60"}
+        if is_loopback(url):
+            http["proxy"] = ""
         remote = replace(self, config={f"http.{key}": value for key, value in http.items()})
         remote.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", url, f"{commit}:refs/fetched/{commit}")
 

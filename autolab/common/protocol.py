@@ -1,11 +1,13 @@
-"""What a node and the server say to each other."""
+"""What the server and its clients agree on."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
 VERSION = 1
+UPLOAD_REF = "refs/upload"
 LOG_CHUNK_BYTES = 1024**2
+MAX_LOG_BYTES = 32 * 1024**2
 
 
 class Ending(StrEnum):

@@ -1,7 +1,7 @@
 """What to read from a run, and what was read."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 from autolab.common.direction import Direction
 from autolab.scores.conditions import Condition
@@ -15,6 +15,11 @@ class Scoring:
     regex: str = ""
     """Where set, its one group is the metric's value, and the metric's name is not looked for."""
     conditions: tuple[Condition, ...] = ()
+
+    @classmethod
+    def of(cls, metric: str, direction: str, pick: Literal["last", "best"], regex: str, require: list[str]) -> Self:
+        """From a climb's settings, as the API spells them."""
+        return cls(metric, Direction(direction), pick, regex, tuple(map(Condition.parse, require)))
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,12 @@ from django.utils import timezone
 
 from autolab.climbs.models.accounts import User
 from autolab.climbs.models.fields import Record, choices
-from autolab.climbs.repository import Repository
+from autolab.climbs.repository import Draft, Repository
+from autolab.climbs.tuning.ranges import Range
+from autolab.climbs.verdicts.snapshot import Policy
 from autolab.common.direction import Direction
 from autolab.common.files import FileRules
+from autolab.scores.conditions import Condition
 
 
 class Climb(Record):
@@ -17,6 +20,14 @@ class Climb(Record):
         ACTIVE = "active"
         STOPPED = "stopped"
         COMPLETED = "completed"
+
+    class Trouble(models.TextChoices):
+        BASELINE = "baseline"
+        FAILURES = "repeated_failures"
+        MODEL = "model"
+        TUNER = "tuner"
+        MACHINES = "machines"
+        INTERNAL_ERROR = "internal_error"
 
     class Pick(models.TextChoices):
         LAST = "last"
@@ -53,6 +64,7 @@ class Climb(Record):
     target = models.FloatField(null=True, blank=True)
 
     status = models.CharField(max_length=16, choices=Status, default=Status.SETTING_UP)
+    trouble = models.CharField(max_length=20, choices=Trouble, blank=True)
     attention = models.TextField(blank=True, help_text="Why the climb needs a person, and the way out.")
     completion = models.TextField(blank=True, help_text="Why the climb completed.")
     started_at = models.DateTimeField(null=True, blank=True)
@@ -68,6 +80,9 @@ class Climb(Record):
     evaluation = models.CharField("evaluation version", max_length=12)
     reference_class = models.CharField(max_length=200, blank=True)
     last_seed = models.PositiveIntegerField(default=0)
+    tuned_out = models.CharField(
+        max_length=40, blank=True, help_text="The structure for which the tuner has tried every value."
+    )
 
     class Meta:
         ordering = ["created_at"]
@@ -83,8 +98,20 @@ class Climb(Record):
         return self.head
 
     @property
+    def run_command(self) -> str:
+        return self.main.run_command
+
+    @property
+    def prep_command(self) -> str:
+        return self.main.prep_command
+
+    @property
     def is_active(self) -> bool:
         return self.status == self.Status.ACTIVE
+
+    @property
+    def can_tune(self) -> bool:
+        return bool(self.tune) and self.trouble != self.Trouble.TUNER and self.main.structure != self.tuned_out
 
     @property
     def repository(self) -> Repository:
@@ -93,6 +120,19 @@ class Climb(Record):
     @property
     def file_rules(self) -> FileRules:
         return FileRules(edit=self.edit, protect=self.protect, hide=self.hide, data=self.data)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [Condition.parse(text) for text in self.require]
+
+    @property
+    def ranges(self) -> list[Range]:
+        return [Range.parse(spec) for spec in self.tune]
+
+    @property
+    def policy(self) -> Policy:
+        limits = tuple(condition for condition in self.conditions if condition.is_noisy)
+        return Policy(Direction(self.direction), self.repeats, self.min_gain, limits)
 
     def get_absolute_url(self) -> str:
         return f"/climbs/{self}/"
@@ -152,6 +192,10 @@ class Revision(models.Model):
 
     def __str__(self) -> str:
         return self.commit[:8]
+
+    @property
+    def draft(self) -> Draft:
+        return Draft(self.tree, self.run_command, self.prep_command)
 
 
 class Event(models.Model):

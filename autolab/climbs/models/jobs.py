@@ -110,6 +110,11 @@ class Job(Record):
         return self.revision
 
     @property
+    def change(self) -> Revision:
+        """Its code as it was written and first run, before any move onto a newer main."""
+        return self.screen.revision if self.screen else self.code
+
+    @property
     def has_ended(self) -> bool:
         return self.status not in self.OPEN
 

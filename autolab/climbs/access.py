@@ -1,0 +1,58 @@
+"""Who may reach what. There is one function for each resource, and an outsider is told that it does not exist."""
+
+from typing import TypeVar
+
+from django.db.models import Model, QuerySet
+
+from autolab.climbs.errors import Forbidden, Missing
+from autolab.climbs.models import Climb, Job, Node, Role, Run, Token, User
+from autolab.common.errors import Refused
+
+Row = TypeVar("Row", bound=Model)
+
+
+def climbs_of(user: User) -> QuerySet[Climb]:
+    return Climb.objects.filter(memberships__user=user).select_related("owner", "head")
+
+
+def climb_for(user: User, project: str) -> Climb:
+    return _named(climbs_of(user), project)
+
+
+def climb_for_node(node: Node, project: str) -> Climb:
+    return _named(node.climbs.select_related("owner"), project)
+
+
+def job_for(climb: Climb, prefix: str) -> Job:
+    return _by_prefix(climb.jobs.all(), prefix, "job", "autolab log")
+
+
+def run_for(climb: Climb, prefix: str) -> Run:
+    return _by_prefix(climb.runs.all(), prefix, "run", "autolab show ID")
+
+
+def token_for(user: User, prefix: str) -> Token:
+    return _by_prefix(user.tokens.filter(kind=Token.Kind.PERSONAL), prefix, "token", "autolab token ls")
+
+
+def require_role(user: User, climb: Climb, role: Role) -> None:
+    """A site admin, who can reach any climb through the Django admin, has every role."""
+    if not (user.is_superuser or climb.memberships.filter(user=user, role__in=role.and_above()).exists()):
+        raise Forbidden(f"This needs the {role} role on {climb}. Ask {climb.owner}.")
+
+
+def _named(climbs: QuerySet[Climb], project: str) -> Climb:
+    owner, _, slug = project.partition("/")
+    climb = climbs.filter(owner__username=owner, slug=slug).first()
+    if climb is None:
+        raise Missing(f"There is no climb {project} that you can see. `autolab projects` lists yours.")
+    return climb
+
+
+def _by_prefix(rows: QuerySet[Row], prefix: str, noun: str, listing: str) -> Row:
+    found = list(rows.filter(pk__startswith=prefix.lower())[:2]) if prefix.isalnum() else []
+    if not found:
+        raise Missing(f"No {noun} has an id that starts with {prefix!r}. `{listing}` lists them.")
+    if len(found) > 1:
+        raise Refused(f"More than one {noun} has an id that starts with {prefix!r}. Give more of it.")
+    return found[0]

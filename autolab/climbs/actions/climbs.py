@@ -1,0 +1,133 @@
+"""Making a climb, changing its settings and deleting it."""
+
+import shutil
+from collections.abc import Mapping
+from typing import Any
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+from django.utils.text import slugify
+
+from autolab.climbs import uploads
+from autolab.climbs.access import require_role
+from autolab.climbs.actions import baseline, confirming, jobs, revisions, steps
+from autolab.climbs.actions.attention import clear_trouble
+from autolab.climbs.actions.writing import locked, record, update
+from autolab.climbs.models import Climb, Job, Membership, Revision, Role, User
+from autolab.climbs.models.fields import new_id
+from autolab.climbs.queries import dispatch
+from autolab.climbs.repository import Draft
+from autolab.climbs.tuning.program import read_values
+from autolab.common.errors import Refused
+from autolab.common.git import EMPTY_TREE
+
+COMMANDS = ("run_command", "prep_command")
+
+
+def create(user: User, fields: Mapping[str, Any], upload: str = "") -> Climb:
+    climb = Climb(owner=user, slug=slugify(fields["name"])[:60].strip("-_") or "climb", **_own_fields(fields))
+    climb.repository.create()
+    try:
+        tree = EMPTY_TREE
+        if upload:
+            with uploads.taken(user, upload) as bundle:
+                tree = climb.repository.receive(bundle)
+        _save_new(climb, Draft(tree, *(fields.get(name, "") for name in COMMANDS)))
+    except BaseException:
+        shutil.rmtree(climb.repository.path)
+        raise
+    return climb
+
+
+def _own_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name not in COMMANDS}
+
+
+def _save_new(climb: Climb, draft: Draft) -> None:
+    _check_tuning(climb, draft)
+    climb.evaluation = revisions.evaluation_version(climb, draft.tree)
+    commit = climb.repository.commit(draft.tree, None, f"Start {climb.name}\n", climb.owner.username)
+    climb.repository.keep(commit, None)
+    climb.repository.point_branch(commit)
+    try:
+        with transaction.atomic():
+            climb.save()
+            Membership.objects.create(climb=climb, user=climb.owner, role=Role.OWNER)
+            first = Revision.objects.create(climb=climb, commit=commit, structure=new_id(), **vars(draft))
+            revisions.move_main(climb, first)
+            record(climb, "created", actor=climb.owner)
+    except IntegrityError as error:
+        raise Refused(
+            f"You already have a climb {climb}. Choose another --name, or `autolab clone` that one."
+        ) from error
+
+
+def _check_tuning(climb: Climb, draft: Draft) -> None:
+    for tuned in climb.ranges:
+        if tuned.file and (reason := climb.file_rules.why_locked(tuned.file)):
+            raise Refused(f"{tuned.key} cannot be tuned, because {reason}.")
+    if climb.tune:
+        read_values(climb.repository.program(draft), climb.ranges)
+
+
+def change_settings(user: User, climb: Climb, fields: Mapping[str, Any]) -> Climb:
+    require_role(user, climb, Role.RESEARCHER if set(fields) <= {"autogen"} else Role.ADMIN)
+    for _ in range(5):
+        if changed := _try_to_change(user, Climb.objects.get(pk=climb.pk), fields):
+            return changed
+    raise Refused("Main kept moving while the settings were being checked. Try again.")
+
+
+def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Climb | None:
+    main, version_before = proposed.main, proposed.evaluation
+    own = {name: value for name, value in _own_fields(fields).items() if value != getattr(proposed, name)}
+    for name, value in own.items():
+        setattr(proposed, name, value)
+    draft = Draft(main.tree, *(fields.get(name, getattr(main, name)) for name in COMMANDS))
+    if draft != main.draft or own.keys() & {"tune", "edit", "protect", "hide", "data"}:
+        _check_tuning(proposed, draft)
+    if own.get("reference_class") and own["reference_class"] not in (online := dispatch.online_classes(proposed)):
+        raise Refused(f"No online node has that hardware. They have: {'; '.join(sorted(online)) or 'nothing'}.")
+    version = revisions.evaluation_version(proposed, main.tree)
+    with locked(proposed.id) as climb:
+        if (climb.head_id, climb.evaluation) != (main.id, version_before):
+            return None
+        if own or draft != main.draft:
+            _apply(climb, own, draft, version)
+            record(climb, "settings_changed", ", ".join(fields), user)
+    return climb
+
+
+def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> None:
+    redefines_score = version != climb.evaluation or "reference_class" in own
+    forgotten = {"tuned_out": ""} | ({"reference_class": ""} if "gpus" in own else {})
+    update(climb, **forgotten | own, evaluation=version)
+    if draft != climb.main.draft:
+        _change_commands(climb, draft)
+    if redefines_score:
+        baseline.measure_afresh(climb, "What defines the score was changed.")
+    if own.keys() != {"autogen"}:
+        # The change may be the cure for whatever the climb asked about, so it tries again.
+        clear_trouble(climb)
+        update(climb, resumed_at=timezone.now())
+    steps.wake_all(climb)
+
+
+def _change_commands(climb: Climb, draft: Draft) -> None:
+    why = "Main's commands were changed."
+    confirming.abandon(climb, why)
+    if job := baseline.open_baseline(climb):
+        jobs.end(job, Job.Status.CANCELLED, why)
+    if climb.baseline_id == climb.head_id:
+        update(climb, baseline=None)
+    revisions.move_main(climb, revisions.with_commands(climb.main, draft.run_command, draft.prep_command))
+
+
+def delete(user: User, climb: Climb) -> None:
+    require_role(user, climb, Role.OWNER)
+    folders = [climb.repository.path, settings.DATA_DIR / "logs" / climb.id]
+    with locked(climb.id) as climb:
+        climb.delete()
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,24 @@
+"""Keeping enough experiments planned and coded that a freed slot always finds one ready."""
+
+from django.conf import settings
+
+from autolab.climbs.actions import steps
+from autolab.climbs.actions.turn import Turn
+from autolab.climbs.models import Job, Step
+from autolab.climbs.queries import backlog
+
+
+def feed(turn: Turn) -> bool:
+    climb = turn.climb
+    if not climb.is_active:
+        return False
+    under_way = set(climb.steps.filter(status__in=Step.OPEN).values_list("kind", "job"))
+    due: list[tuple[Step.Kind, Job | None]] = [(kind, None) for kind, room in backlog.room(climb).items() if room > 0]
+    if settings.MODEL:
+        due += [(Step.Kind.CODE, job) for job in backlog.next_to_code(climb)]
+    for kind, job in due:
+        if (kind, job.id if job else None) not in under_way:
+            with turn.writing(*filter(None, [job])) as climb:
+                steps.schedule(climb, kind, job)
+            return True
+    return False

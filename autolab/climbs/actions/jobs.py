@@ -1,0 +1,76 @@
+"""The moves of a job's life that several actions share. All are called under the climb's lock."""
+
+from dataclasses import asdict
+
+from django.utils import timezone
+
+from autolab.climbs.actions import steps
+from autolab.climbs.actions.attention import ask_for_help
+from autolab.climbs.actions.runs import cancel_runs, queue_run
+from autolab.climbs.actions.writing import update
+from autolab.climbs.models import Climb, Job, Revision, Run, Step
+from autolab.climbs.verdicts.decisions import Evidence
+from autolab.climbs.verdicts.snapshot import Purpose
+
+MAX_RECODINGS = 2
+FAILURES_BEFORE_HELP = 6
+
+
+def make_ready(climb: Climb, job: Job, revision: Revision) -> None:
+    """Give a job its code and queue its first run. Whatever it ran before stops counting."""
+    revision.save()
+    steps.cancel_all(job.steps.filter(kind=Step.Kind.ANALYZE))
+    screen = None
+    if job.origin != Job.Origin.BASELINE:
+        screen = queue_run(climb, revision, Purpose.SCREEN, job, node=job.node)
+    _reset(job)
+    update(job, status=Job.Status.READY, revision=revision, screen=screen)
+
+
+def may_recode(job: Job) -> bool:
+    is_the_agents = "code" not in job.locked and not job.is_trial
+    return is_the_agents and job.origin in (Job.Origin.BASELINE, *Job.PROPOSED) and job.codings < MAX_RECODINGS
+
+
+def send_back(job: Job, instructions: str, *, keep_code: bool) -> None:
+    """Have the agent code it again: on its own code for a repair, or on current main after a conflict."""
+    cancel_runs(job.runs.all())
+    _reset(job)
+    revision = job.change if keep_code else None
+    update(job, status=Job.Status.CODING, revision=revision, screen=None, codings=job.codings + 1)
+    update(job, instructions=f"{job.instructions}\n\n{instructions}".strip())
+
+
+def _reset(job: Job) -> None:
+    update(job, outcome="", review="", holds_main=False, tries=0, score=None, evidence=None, result="", explanation="")
+
+
+def store_evidence(climb: Climb, job: Job, evidence: Evidence) -> None:
+    context = {"metric": climb.metric, "evaluation": climb.evaluation}
+    update(job, evidence=asdict(evidence) | context, score=sum(evidence.scores) / len(evidence.scores))
+
+
+def end(job: Job, status: Job.Status, result: str, *, combinable: bool = False) -> None:
+    """A merged job's runs that have started go on, as main's. Everything else of it stops."""
+    cancel_runs(job.runs.filter(status=Run.Status.READY) if status == Job.Status.MERGED else job.runs.all())
+    steps.cancel_all(job.steps.all())
+    result = f"{result} {job.explanation}".strip()
+    update(job, status=status, result=result, ended_at=timezone.now(), holds_main=False, combinable=combinable)
+
+
+def fail(climb: Climb, job: Job, result: str) -> None:
+    end(job, Job.Status.FAILED, result)
+    if job.origin == Job.Origin.BASELINE:
+        way_out = (
+            "Mend the code and run `autolab submit`, or change `autolab settings`, or run `autolab start` to retry."
+        )
+        ask_for_help(climb, Climb.Trouble.BASELINE, f"{result} {way_out}")
+    elif _keeps_failing(climb):
+        reason = f"{FAILURES_BEFORE_HELP} experiments in a row failed. The last: {result}"
+        ask_for_help(climb, Climb.Trouble.FAILURES, f"{reason} See `autolab log`, then run `autolab start`.")
+
+
+def _keeps_failing(climb: Climb) -> bool:
+    ended = climb.jobs.filter(origin__in=[Job.Origin.AGENT, Job.Origin.TUNER], ended_at__gte=climb.resumed_at)
+    latest = ended.order_by("-ended_at").values_list("status", flat=True)[:FAILURES_BEFORE_HELP]
+    return list(latest) == [Job.Status.FAILED] * FAILURES_BEFORE_HELP

@@ -1,0 +1,88 @@
+"""Starting, stopping and completing a climb."""
+
+from django.utils import timezone
+
+from autolab.climbs.access import require_role
+from autolab.climbs.actions import jobs, steps
+from autolab.climbs.actions.attention import clear_trouble
+from autolab.climbs.actions.runs import cancel_runs
+from autolab.climbs.actions.turn import Turn
+from autolab.climbs.actions.writing import locked, record, update
+from autolab.climbs.models import Climb, Job, Role, Run, Step, User
+from autolab.climbs.queries import limits
+from autolab.climbs.verdicts.estimate import estimate
+from autolab.climbs.verdicts.policy import baseline_is_measured
+from autolab.common.errors import Refused
+from autolab.common.figures import count, figure
+
+
+def start(user: User, climb: Climb) -> Climb:
+    """Take the climb live, resume it, or have it try again after asking for help."""
+    require_role(user, climb, Role.RESEARCHER)
+    with locked(climb.id) as climb:
+        now = timezone.now()
+        is_spent = limits.experiments_left(climb) == 0 and not climb.jobs.filter(status__in=Job.OPEN).exists()
+        if climb.status == Climb.Status.COMPLETED and is_spent:
+            raise Refused(f"{climb.completion}\nRaise the limit with `autolab settings`, then start it again.")
+        update(climb, status=Climb.Status.ACTIVE, started_at=climb.started_at or now, resumed_at=now)
+        update(climb, stopped_at=None, completion="")
+        clear_trouble(climb)
+        record(climb, "started", actor=user)
+        steps.wake_all(climb)
+    return climb
+
+
+def stop(user: User, climb: Climb, *, now: bool = False) -> Climb:
+    require_role(user, climb, Role.RESEARCHER)
+    with locked(climb.id) as climb:
+        if climb.is_active:
+            update(climb, status=Climb.Status.STOPPED, stopped_at=timezone.now())
+            record(climb, "stopped", actor=user)
+        if now:
+            _interrupt(climb, f"Cancelled when {user} stopped the climb.")
+    return climb
+
+
+def _interrupt(climb: Climb, why: str) -> None:
+    """Queued work stays queued. A confirmation loses only its running runs, and a step resumes where it was."""
+    for job in climb.jobs.filter(status=Job.Status.RUNNING):
+        jobs.end(job, Job.Status.CANCELLED, why)
+    cancel_runs(climb.runs.filter(status=Run.Status.RUNNING))
+    for step in climb.steps.filter(status=Step.Status.RUNNING, kind__in=[Step.Kind.PLAN, Step.Kind.CODE]):
+        steps.release(step)
+    steps.advance_soon(climb)
+
+
+def complete_on_target(turn: Turn) -> bool:
+    climb = turn.climb
+    if not climb.is_active or climb.target is None or climb.baseline_id is None:
+        return False
+    main = turn.standing.samples.of(climb.head_id)
+    best = estimate(main)
+    if (
+        best is None
+        or not baseline_is_measured(climb.policy, main)
+        or climb.policy.direction.gain(best, climb.target) < 0
+    ):
+        return False
+    return _complete(turn, f"{climb.metric} reached {figure(best)}, and the target was {figure(climb.target)}.")
+
+
+def complete_on_limit(turn: Turn) -> bool:
+    """Nothing new is proposed past a limit, and the climb completes once what it has begun is settled."""
+    climb = turn.climb
+    if not climb.is_active or climb.baseline_id is None or limits.experiments_left(climb):
+        return False
+    if climb.jobs.filter(status__in=Job.OPEN).exists() or climb.runs.filter(status__in=Run.OPEN).exists():
+        return False
+    hours = limits.is_out_of_hours(climb)
+    limit = f"{climb.max_hours:g} hours" if hours else count(climb.max_experiments or 0, "experiment")
+    return _complete(turn, f"The climb reached its limit of {limit}.")
+
+
+def _complete(turn: Turn, why: str) -> bool:
+    with turn.writing() as climb:
+        update(climb, status=Climb.Status.COMPLETED, completion=why, stopped_at=timezone.now())
+        steps.cancel_all(climb.steps.filter(kind__in=[Step.Kind.PLAN, Step.Kind.TUNE]))
+        record(climb, "completed", why)
+    return True

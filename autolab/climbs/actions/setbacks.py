@@ -1,0 +1,65 @@
+"""What becomes of a step that cannot finish."""
+
+from autolab.climbs.actions import jobs, steps
+from autolab.climbs.actions.attention import ask_for_help
+from autolab.climbs.actions.writing import update
+from autolab.climbs.models import Climb, Job, Step
+from autolab.common.text import plain
+
+CRASHES_BEFORE_HELP = 3
+FAILED_PLANS_BEFORE_HELP = 3
+MAX_BACKOFF_S = 60
+
+
+class Postponed(Exception):
+    """Something outside is in the way. With a trouble, only a person can move it."""
+
+    def __init__(self, reason: str, delay_s: float = MAX_BACKOFF_S, trouble: Climb.Trouble | None = None) -> None:
+        super().__init__(reason)
+        self.delay_s, self.trouble = delay_s, trouble
+
+
+class GaveUp(Exception):
+    """This step will never succeed, but others may."""
+
+
+def postpone(step: Step, setback: Postponed) -> None:
+    with steps.holding(step) as climb:
+        reason = plain(str(setback))
+        step.save(update_fields=["state"])
+        steps.release(step, setback.delay_s, reason)
+        if setback.trouble:
+            ask_for_help(climb, setback.trouble, reason)
+
+
+def give_up(step: Step, problem: str) -> None:
+    with steps.holding(step) as climb:
+        problem = plain(problem)
+        steps.close(step, Step.Status.FAILED, problem)
+        job = Job.objects.filter(steps=step).first()
+        if job is None:
+            _count_failed_plan(climb, step)
+        elif step.kind == Step.Kind.ANALYZE:
+            update(job, review=Job.Review.UNREVIEWED)
+        else:
+            jobs.fail(climb, job, f"No code was written. {problem}")
+        steps.advance_soon(climb)
+
+
+def _count_failed_plan(climb: Climb, step: Step) -> None:
+    latest = climb.steps.filter(kind=step.kind, ended_at__gte=climb.resumed_at).order_by("-id")
+    statuses = list(latest.values_list("status", flat=True)[:FAILED_PLANS_BEFORE_HELP])
+    if statuses == [Step.Status.FAILED] * FAILED_PLANS_BEFORE_HELP:
+        reason = f"Planning failed {len(statuses)} times in a row. {step.problem} Run `autolab start` to try again."
+        ask_for_help(climb, Climb.Trouble.FAILURES, reason)
+
+
+def crash(step: Step, problem: str) -> None:
+    """A bug, or a worker that died. Try again, ever more slowly, and tell a person if it keeps happening."""
+    with steps.holding(step) as climb:
+        problem = plain(problem).partition("\n")[0][:300]
+        update(step, crashes=step.crashes + 1)
+        steps.release(step, min(2**step.crashes - 2, MAX_BACKOFF_S), problem)
+        if step.crashes >= CRASHES_BEFORE_HELP:
+            reason = f"Internal error in a {step.kind} step: {problem}. See the server's log, then run `autolab start`."
+            ask_for_help(climb, Climb.Trouble.INTERNAL_ERROR, reason)

@@ -1,0 +1,175 @@
+"""What people do with experiments: submit, retry and cancel them."""
+
+import textwrap
+from dataclasses import dataclass, field
+
+from autolab.climbs import carrying, uploads
+from autolab.climbs.access import require_role
+from autolab.climbs.actions import baseline, confirming, jobs, revisions, steps
+from autolab.climbs.actions.attention import ask_for_help, clear_trouble
+from autolab.climbs.actions.writing import locked, record
+from autolab.climbs.models import Climb, Job, Revision, Role, User
+from autolab.climbs.queries import limits
+from autolab.climbs.queries.jobs import earlier_try
+from autolab.climbs.repository import Draft
+from autolab.common.errors import Refused
+from autolab.common.git import EMPTY_TREE
+
+
+@dataclass(frozen=True)
+class Submission:
+    idea: str = ""
+    name: str = ""
+    run_command: str = ""
+    prep_command: str = ""
+    node: str = ""
+    references: list[str] = field(default_factory=list)
+    soft: bool = False
+    upload: str = ""
+    parent: str = ""
+    """The commit that the uploaded code was edited from."""
+
+
+def submit(user: User, climb: Climb, submission: Submission) -> Job:
+    require_role(user, climb, Role.RESEARCHER)
+    job = _job_for(user, climb, submission)
+    if submission.upload:
+        return _add(job, _receive(job, submission))
+    if not submission.idea:
+        raise Refused("An experiment with no code needs an idea. Give one with -m.")
+    return _add(job, None)
+
+
+def _job_for(user: User, climb: Climb, submission: Submission) -> Job:
+    given = {
+        "name": submission.name,
+        "idea": submission.idea,
+        "code": submission.upload,
+        "run": submission.run_command,
+        "prep": submission.prep_command,
+        "node": submission.node,
+    }
+    return Job(
+        climb=climb,
+        author=user,
+        origin=Job.Origin.BASELINE if submission.upload and _lacks_working_code(climb) else Job.Origin.PERSON,
+        name=submission.name or _title(submission.idea),
+        idea=submission.idea,
+        run_command=submission.run_command,
+        prep_command=submission.prep_command,
+        node=submission.node,
+        references=[{"url": url, "title": ""} for url in submission.references],
+        locked=[] if submission.soft else [name for name, value in given.items() if value],
+    )
+
+
+def _title(text: str) -> str:
+    line = text.strip().partition("\n")[0]
+    return textwrap.shorten(line, 80, placeholder="…").removeprefix("…") or line[:80]
+
+
+def _lacks_working_code(climb: Climb) -> bool:
+    """Then submitted code becomes the baseline, since there is nothing to compare it with."""
+    last = climb.jobs.filter(origin=Job.Origin.BASELINE).last()
+    is_unusable = climb.main.tree == EMPTY_TREE or not climb.main.run_command
+    has_failed = last is not None and last.status in (Job.Status.FAILED, Job.Status.CANCELLED)
+    is_mended = last is not None and not last.has_ended and last.revision_id is not None
+    return climb.baseline_id is None and (is_unusable or has_failed) and not is_mended
+
+
+def _receive(job: Job, submission: Submission) -> Revision:
+    climb, is_baseline = job.climb, job.origin == Job.Origin.BASELINE
+    assert job.author
+    with uploads.taken(job.author, submission.upload) as bundle:
+        tree = climb.repository.receive(bundle)
+    parent = climb.revisions.filter(commit=submission.parent).order_by("id").last()
+    if parent is None:
+        raise Refused("This code was not edited from any commit of the climb. Run `autolab pull` first.")
+    base = parent if parent.became_main_at else parent.base or parent
+    draft = Draft(tree, job.run_command or parent.run_command, job.prep_command or parent.prep_command)
+    if not draft.run_command:
+        raise Refused("This climb has no run command yet. Give one with --run.")
+    if not is_baseline:
+        _refuse_repeat(climb, draft, base)
+    job.name = job.name or ("Baseline" if is_baseline else _name_after_files(climb, parent.tree, tree))
+    revision = revisions.commit(climb, job, draft, climb.main if is_baseline else base)
+    revision.follows = None if parent == base else parent
+    return revision
+
+
+def _refuse_repeat(climb: Climb, draft: Draft, base: Revision) -> None:
+    if draft in (base.draft, climb.main.draft):
+        raise Refused("Nothing differs from main. Edit some files, or queue only an idea with --no-code.")
+    if earlier := earlier_try(climb, draft):
+        raise Refused(
+            f"This code was already submitted as {earlier}.\n`autolab retry {earlier.short_id}` runs it again."
+        )
+
+
+def _name_after_files(climb: Climb, old_tree: str, new_tree: str) -> str:
+    return _title(f"Change {', '.join(climb.repository.changed_paths(old_tree, new_tree)) or 'the commands'}")
+
+
+def _add(job: Job, revision: Revision | None, source: Job | None = None) -> Job:
+    with locked(job.climb_id) as climb:
+        if job.origin == Job.Origin.BASELINE:
+            if replaced := baseline.open_baseline(climb):
+                jobs.end(replaced, Job.Status.CANCELLED, f"{job.author} submitted a baseline instead.")
+            clear_trouble(climb, Climb.Trouble.BASELINE)
+        elif limits.experiments_left(climb) == 0:
+            raise Refused(
+                "The climb has reached its limit. Raise --max-experiments or --max-hours in `autolab settings`."
+            )
+        job.save()
+        job.sources.set(filter(None, [source]))
+        if revision:
+            jobs.make_ready(climb, job, revision)
+        record(climb, "submitted", str(job), job.author)
+        steps.advance_soon(climb)
+    return job
+
+
+def retry(user: User, source: Job) -> Job:
+    """The same change as a new experiment on current main. One that never had code is coded afresh."""
+    climb = source.climb
+    require_role(user, climb, Role.RESEARCHER)
+    if not source.has_ended:
+        raise Refused(f"{source.short_id} is still {source.status}, so there is nothing to retry yet.")
+    if source.origin == Job.Origin.BASELINE:
+        raise Refused("`autolab start` runs a failed baseline again.")
+    copied = ("name", "idea", "instructions", "references", "locked", "run_command", "prep_command", "node", "values")
+    job = Job(climb=climb, author=user, origin=Job.Origin.PERSON, **{name: getattr(source, name) for name in copied})
+    if source.revision is None:
+        return _add(job, None, source)
+    draft = carrying.carry(climb.repository, source, climb.main.draft)
+    if draft == climb.main.draft:
+        raise Refused(f"Main already has the change that {source.short_id} made.")
+    return _add(job, revisions.commit(climb, job, draft, climb.main, tuned=job.is_trial), source)
+
+
+def cancel(user: User, job: Job) -> Job:
+    require_role(user, job.climb, Role.RESEARCHER)
+    with locked(job.climb_id) as climb:
+        job.refresh_from_db()
+        if job.status == Job.Status.CANCELLED:
+            return job
+        if job.has_ended:
+            raise Refused(f"{job.short_id} has already ended as {job.status}.")
+        if job.sequels.filter(holds_main=True).exists():
+            confirming.abandon(climb, f"{user} cancelled {job.short_id}, which was part of it.")
+        jobs.end(job, Job.Status.CANCELLED, f"Cancelled by {user}.")
+        _keep_from_coming_back(climb, job)
+        record(climb, "cancelled", str(job), user)
+        steps.advance_soon(climb)
+    return job
+
+
+def _keep_from_coming_back(climb: Climb, job: Job) -> None:
+    """The climb would otherwise make the very same baseline or combination again at once."""
+    if job.origin == Job.Origin.BASELINE and climb.baseline_id is None:
+        reason = "The baseline was cancelled. Run `autolab start` to try it again, or `autolab submit` other code."
+        ask_for_help(climb, Climb.Trouble.BASELINE, reason)
+    elif job.origin == Job.Origin.COMBINATION:
+        job.sources.update(combinable=False)
+        for member in job.sources.filter(status__in=Job.OPEN):
+            jobs.end(member, Job.Status.CANCELLED, f"Cancelled with {job.short_id}, which was confirming it.")

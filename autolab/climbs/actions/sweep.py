@@ -1,0 +1,71 @@
+"""The periodic duty that makes up for whatever was lost: a message, a worker, a node, a ref."""
+
+import logging
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from typing import TypeVar
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from autolab.climbs import nudges, uploads
+from autolab.climbs.actions import leases, setbacks, steps
+from autolab.climbs.actions.writing import from_now, locked
+from autolab.climbs.models import Climb, Pulse, Run, Step, Token
+from autolab.climbs.queries.steps import may_start
+
+logger = logging.getLogger(__name__)
+Row = TypeVar("Row")
+
+
+def sweep() -> None:
+    _forgive_outage()
+    now = timezone.now()
+    open_steps = Step.objects.select_related("climb").defer("transcript")
+    _each(Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=now).only("climb"), leases.expire)
+    _each(open_steps.filter(status=Step.Status.RUNNING, lease_expires_at__lt=now), _expire_step)
+    _each(open_steps.filter(status=Step.Status.WAITING, due_at__lte=now), _resend)
+    _each(Climb.objects.filter(status=Climb.Status.ACTIVE), _advance)
+    _each(Climb.objects.select_related("head"), _repair_branch)
+    Token.objects.filter(expires_at__lt=now).delete()
+    uploads.delete_abandoned()
+
+
+def _each(rows: Iterable[Row], duty: Callable[[Row], None]) -> None:
+    """One bad row is left for the next sweep, and never blocks the rest."""
+    for row in rows:
+        try:
+            duty(row)
+        except Exception:
+            logger.exception("The sweep failed on %r.", row)
+
+
+@transaction.atomic
+def _forgive_outage() -> None:
+    """Nodes could not renew while the server was down or asleep, so they get a full lease to come back."""
+    last = Pulse.objects.filter(name="sweep").values_list("at", flat=True).first()
+    if last is None or timezone.now() - last > timedelta(seconds=settings.RUN_LEASE_S / 2):
+        Run.objects.filter(status=Run.Status.RUNNING).update(lease_expires_at=from_now(settings.RUN_LEASE_S))
+    Pulse.objects.update_or_create(name="sweep", defaults={"at": timezone.now()})
+
+
+def _expire_step(step: Step) -> None:
+    with locked(step.climb_id):
+        if Step.objects.filter(pk=step.pk, attempt=step.attempt, lease_expires_at__lt=timezone.now()).exists():
+            setbacks.crash(step, "its worker stopped answering")
+
+
+def _resend(step: Step) -> None:
+    if may_start(step, step.climb):
+        nudges.nudge(step)
+
+
+def _advance(climb: Climb) -> None:
+    """Some things change with time alone: an hour limit is reached, a node goes quiet."""
+    with locked(climb.id) as climb:
+        steps.advance_soon(climb)
+
+
+def _repair_branch(climb: Climb) -> None:
+    climb.repository.point_branch(climb.main.commit)

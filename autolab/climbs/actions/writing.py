@@ -1,0 +1,32 @@
+"""How every action writes: under its climb's lock, and only the fields it means to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Model
+from django.utils import timezone
+
+from autolab.climbs.models import Climb, Event, User
+
+
+@contextmanager
+def locked(climb_id: str) -> Iterator[Climb]:
+    """One lock covers a climb with its jobs, runs and steps. Rows read before it was taken may be stale."""
+    with transaction.atomic():
+        yield Climb.objects.select_for_update(no_key=True).get(pk=climb_id)
+
+
+def update(row: Model, **fields: object) -> None:
+    for name, value in fields.items():
+        setattr(row, name, value)
+    row.save(update_fields=list(fields))
+
+
+def record(climb: Climb, kind: str, text: str = "", actor: User | None = None) -> None:
+    Event.objects.create(climb=climb, kind=kind, text=text, actor=actor)
+
+
+def from_now(seconds: float) -> datetime:
+    return timezone.now() + timedelta(seconds=seconds)

@@ -1,0 +1,64 @@
+"""Bearer tokens, and keeping people's routes and nodes' routes apart."""
+
+import base64
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import authentication, exceptions, permissions
+from rest_framework.request import Request
+
+from autolab.climbs.models import Token, User
+
+
+def token_in(header: str) -> Token | None:
+    """Plain git cannot be asked for a bearer token, so one is also taken as the password of basic authentication."""
+    scheme, _, secret = header.partition(" ")
+    if scheme.lower() == "basic":
+        try:
+            secret = base64.b64decode(secret).decode().partition(":")[2]
+        except ValueError:
+            return None
+    elif scheme.lower() != "bearer":
+        return None
+    tokens = Token.objects.filter(user__is_active=True).exclude(kind=Token.Kind.SIGN_IN)
+    return tokens.select_related("user", "node").filter(digest=Token.digest_of(secret.strip())).first()
+
+
+class TokenAuthentication(authentication.BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, Token] | None:
+        header = request.headers.get("Authorization")
+        if not header:
+            return None
+        token = token_in(header)
+        if token is None:
+            raise exceptions.AuthenticationFailed("The server does not accept this token. Run `autolab login`.")
+        return token.user, token
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = TokenAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def _is_node(request: Request) -> bool:
+    return isinstance(request.auth, Token) and request.auth.node is not None
+
+
+class IsPerson(permissions.BasePermission):
+    message = "A node's token can only do a node's work."
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return request.user.is_authenticated and not _is_node(request)
+
+
+class IsNode(permissions.BasePermission):
+    message = "Only a node can do this. Run `autolab serve`."
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return _is_node(request)

@@ -1,0 +1,72 @@
+"""What the API's views and serializers are built from."""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from autolab.climbs import access
+from autolab.climbs.models import Climb, User
+from autolab.common.errors import Refused
+
+
+class Shape(serializers.Serializer[Any]):
+    """A request or reply that is not a row."""
+
+
+class Finite(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        value = super().to_internal_value(data)
+        if not math.isfinite(value):
+            self.fail("invalid")
+        return value
+
+
+def validated(serializer: type[serializers.BaseSerializer[Any]], data: Any, *, partial: bool = False) -> dict[str, Any]:
+    instance = serializer(data=data, partial=partial)
+    instance.is_valid(raise_exception=True)
+    return dict(instance.validated_data)
+
+
+def body_size(request: Request) -> int:
+    size = request.META.get("CONTENT_LENGTH") or ""
+    if not size.isdigit():
+        raise Refused("This request needs a Content-Length.")
+    return int(size)
+
+
+def body_chunks(request: Request) -> Iterator[bytes]:
+    while request.stream and (chunk := request.stream.read(1024**2)):
+        yield chunk
+
+
+def public_url(context: Mapping[str, Any], path: str) -> str:
+    return f"{settings.PUBLIC_URL}{path}" if settings.PUBLIC_URL else str(context["request"].build_absolute_uri(path))
+
+
+class PersonView(APIView):
+    @property
+    def user(self) -> User:
+        assert isinstance(self.request.user, User)
+        return self.request.user
+
+    @property
+    def context(self) -> dict[str, Request]:
+        return {"request": self.request}
+
+
+class ClimbView(PersonView):
+    """A route under one climb. Outsiders are turned away before anything else is looked at."""
+
+    @cached_property
+    def climb(self) -> Climb:
+        return access.climb_for(self.user, f"{self.kwargs['owner']}/{self.kwargs['slug']}")
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        _ = self.climb

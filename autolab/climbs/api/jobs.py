@@ -1,0 +1,146 @@
+"""Jobs: listing and reading them, and what people ask of them."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from autolab.climbs import access
+from autolab.climbs.actions import overruling, submissions
+from autolab.climbs.api.base import ClimbView, Shape, validated
+from autolab.climbs.api.runs import RunSerializer
+from autolab.climbs.api.settings import command
+from autolab.climbs.models import Job
+from autolab.climbs.queries.jobs import with_details
+from autolab.common.errors import Refused
+
+MAX_PAGE = 500
+MAX_DIFF_CHARACTERS = 5_000_000
+
+
+class ReferenceSerializer(Shape):
+    url = serializers.CharField()
+    title = serializers.CharField()
+
+
+class EvidenceSerializer(Shape):
+    metric = serializers.CharField()
+    evaluation = serializers.CharField()
+    scores = serializers.ListField(child=serializers.FloatField())
+    base_scores = serializers.ListField(child=serializers.FloatField())
+    gain = serializers.FloatField(help_text="Positive is better, whatever the direction.")
+    interval = serializers.ListField(child=serializers.FloatField(), allow_null=True, help_text="90%, for the gain.")
+    noise = serializers.FloatField(allow_null=True)
+    one_seed_only = serializers.BooleanField()
+    remark = serializers.CharField()
+
+
+class JobSerializer(serializers.ModelSerializer[Job]):
+    author = serializers.CharField(source="author.username", allow_null=True)
+    commit = serializers.CharField(source="revision.commit", allow_null=True)
+    base = serializers.CharField(source="revision.base.commit", allow_null=True)
+    run = serializers.CharField(source="revision.run_command", allow_null=True)
+    prep = serializers.CharField(source="revision.prep_command", allow_null=True)
+    locked = serializers.ListField(child=serializers.CharField())
+    references = ReferenceSerializer(many=True)
+    evidence = EvidenceSerializer(allow_null=True)
+    runs = RunSerializer(many=True)
+
+    class Meta:
+        model = Job
+        fields = [
+            *("id", "kind", "origin", "author", "status", "name", "idea", "result", "score", "references"),
+            *("commit", "base", "run", "prep", "node", "values", "locked", "evidence", "review"),
+            *("sources", "merged_in", "runs", "created_at", "ended_at"),
+        ]
+
+
+class SubmissionSerializer(Shape):
+    idea = serializers.CharField(required=False, allow_blank=True, max_length=20_000)
+    name = serializers.CharField(required=False, allow_blank=True, max_length=120)
+    run = command("run_command")
+    prep = command("prep_command")
+    node = serializers.CharField(required=False, allow_blank=True, max_length=100)
+    references = serializers.ListField(child=serializers.CharField(max_length=2000), required=False, max_length=20)
+    soft = serializers.BooleanField(default=False, help_text="Let the agent change the fields that are given.")
+    upload = serializers.CharField(required=False, help_text="The id of an uploaded bundle. Without it, only an idea.")
+    edited_from = serializers.CharField(source="parent", required=False, help_text="The commit under the upload.")
+
+
+class PageSerializer(Shape):
+    limit = serializers.IntegerField(min_value=1, max_value=MAX_PAGE, default=50)
+    offset = serializers.IntegerField(min_value=0, max_value=10**9, default=0)
+
+
+class DiffSerializer(Shape):
+    diff = serializers.CharField()
+    stat = serializers.CharField()
+    files = serializers.ListField(child=serializers.CharField())
+
+
+class JobView(ClimbView):
+    @property
+    def job(self) -> Job:
+        return access.job_for(self.climb, self.kwargs["job"])
+
+    def reply(self, job: Job, status: int = 200) -> Response:
+        return Response(JobSerializer(with_details(self.climb.jobs.all()).get(pk=job.pk)).data, status=status)
+
+
+class Jobs(JobView):
+    @extend_schema(operation_id="climbs_jobs_list", parameters=[PageSerializer], responses=JobSerializer(many=True))
+    def get(self, request: Request, **_: str) -> Response:
+        """Newest first."""
+        page = validated(PageSerializer, request.query_params)
+        jobs = with_details(self.climb.jobs.all()).reverse()[page["offset"] : page["offset"] + page["limit"]]
+        return Response(JobSerializer(jobs, many=True).data)
+
+    @extend_schema(request=SubmissionSerializer, responses={201: JobSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        submission = submissions.Submission(**validated(SubmissionSerializer, request.data))
+        return self.reply(submissions.submit(self.user, self.climb, submission), 201)
+
+
+class JobDetail(JobView):
+    @extend_schema(responses=JobSerializer)
+    def get(self, request: Request, **_: str) -> Response:
+        return self.reply(self.job)
+
+
+class JobDiff(JobView):
+    @extend_schema(responses=DiffSerializer)
+    def get(self, request: Request, **_: str) -> Response:
+        job, repository = self.job, self.climb.repository
+        if job.revision is None:
+            raise Refused(f"{job.short_id} has no code: it is {job.status}.")
+        trees = (job.code.base or job.code).tree, job.code.tree
+        diff = repository.diff(*trees)
+        if len(diff) > MAX_DIFF_CHARACTERS:
+            diff = f"{diff[:MAX_DIFF_CHARACTERS]}\n[The rest is too long to show. Use `autolab checkout`.]\n"
+        return Response(
+            {"diff": diff, "stat": repository.diff(*trees, "--stat"), "files": repository.changed_paths(*trees)}
+        )
+
+
+class Cancel(JobView):
+    @extend_schema(request=None, responses=JobSerializer)
+    def post(self, request: Request, **_: str) -> Response:
+        return self.reply(submissions.cancel(self.user, self.job))
+
+
+class Retry(JobView):
+    @extend_schema(request=None, responses={201: JobSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        return self.reply(submissions.retry(self.user, self.job), 201)
+
+
+class Merge(JobView):
+    @extend_schema(request=None, responses={201: JobSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        return self.reply(overruling.request_merge(self.user, self.job), 201)
+
+
+class Revert(JobView):
+    @extend_schema(request=None, responses={201: JobSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        return self.reply(overruling.request_revert(self.user, self.job), 201)

@@ -1,0 +1,36 @@
+"""A climb's members."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from autolab.climbs.actions import members
+from autolab.climbs.api.base import ClimbView, validated
+from autolab.climbs.models import Membership, Role
+
+
+class MemberSerializer(serializers.ModelSerializer[Membership]):
+    username = serializers.CharField(source="user.username", read_only=True)
+
+    class Meta:
+        model = Membership
+        fields = ["username", "role"]
+
+
+class Members(ClimbView):
+    @extend_schema(responses=MemberSerializer(many=True))
+    def get(self, request: Request, **_: str) -> Response:
+        return Response(MemberSerializer(self.climb.memberships.select_related("user"), many=True).data)
+
+
+class MemberDetail(ClimbView):
+    @extend_schema(request=MemberSerializer, responses=MemberSerializer)
+    def put(self, request: Request, username: str, **_: str) -> Response:
+        role = Role(validated(MemberSerializer, request.data)["role"])
+        return Response(MemberSerializer(members.set_role(self.user, self.climb, username, role)).data)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, username: str, **_: str) -> Response:
+        members.remove(self.user, self.climb, username)
+        return Response(status=204)

@@ -1,0 +1,79 @@
+"""Runs and their logs, as people read them."""
+
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from autolab.climbs import access
+from autolab.climbs.actions import runs
+from autolab.climbs.api.base import ClimbView, Shape, validated
+from autolab.climbs.models import Run
+from autolab.climbs.queries.runs import read_log, why_it_does_not_count
+from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES
+
+
+class RunSerializer(serializers.ModelSerializer[Run]):
+    node = serializers.CharField(source="node.name", allow_null=True)
+    commit = serializers.CharField(source="revision.commit")
+    hardware = serializers.CharField(source="hardware_class")
+    metrics = serializers.DictField(child=serializers.FloatField())
+    problem = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Run
+        fields = [
+            *("id", "job", "purpose", "status", "attempt", "node", "hardware", "seed", "commit", "evaluation"),
+            *("score", "score_line", "metrics", "ending", "exit_code", "problem", "started_at", "finished_at"),
+        ]
+
+    def get_problem(self, run: Run) -> str:
+        has_problem = run.ending and not run.counts
+        return f"The run {why_it_does_not_count(run, run.climb.metric)}" if has_problem else ""
+
+
+class RunDetailSerializer(RunSerializer):
+    duration_s = serializers.FloatField(allow_null=True)
+
+    class Meta(RunSerializer.Meta):
+        fields = [*RunSerializer.Meta.fields, "duration_s", "interpreter", "resolution", "series"]
+
+
+class CheckSerializer(Shape):
+    node = serializers.CharField(default="", allow_blank=True, max_length=100)
+
+
+class OffsetSerializer(Shape):
+    offset = serializers.IntegerField(min_value=0, max_value=MAX_LOG_BYTES, default=0)
+
+
+class Checks(ClimbView):
+    @extend_schema(request=CheckSerializer, responses={201: RunDetailSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        """Queue one run of main that counts for nothing."""
+        run = runs.request_check(self.user, self.climb, **validated(CheckSerializer, request.data))
+        return Response(RunDetailSerializer(run).data, status=201)
+
+
+class CheckDetail(ClimbView):
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, run: str, **_: str) -> Response:
+        runs.cancel_check(self.user, access.run_for(self.climb, run))
+        return Response(status=204)
+
+
+class RunDetail(ClimbView):
+    @extend_schema(responses=RunDetailSerializer)
+    def get(self, request: Request, run: str, **_: str) -> Response:
+        return Response(RunDetailSerializer(access.run_for(self.climb, run)).data)
+
+
+class RunLog(ClimbView):
+    @extend_schema(parameters=[OffsetSerializer], responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
+    def get(self, request: Request, run: str, **_: str) -> HttpResponse:
+        """Up to a megabyte of the log, from a byte offset."""
+        offset = validated(OffsetSerializer, request.query_params)["offset"]
+        chunk = read_log(access.run_for(self.climb, run), offset, LOG_CHUNK_BYTES)
+        return HttpResponse(chunk, content_type="application/octet-stream")

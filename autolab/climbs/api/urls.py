@@ -1,0 +1,50 @@
+"""The routes under /api/v1/."""
+
+from django.urls import URLPattern, URLResolver, include, path
+from drf_spectacular.views import SpectacularAPIView
+
+from autolab.climbs.api import accounts, climbs, jobs, members, nodes, runs, work
+
+_of_a_job = [
+    path("", jobs.JobDetail.as_view()),
+    path("diff/", jobs.JobDiff.as_view()),
+    path("cancel/", jobs.Cancel.as_view()),
+    path("retry/", jobs.Retry.as_view()),
+    path("merge/", jobs.Merge.as_view()),
+    path("revert/", jobs.Revert.as_view()),
+]
+_of_a_climb: list[URLPattern | URLResolver] = [
+    path("", climbs.ClimbDetail.as_view()),
+    path("status/", climbs.ClimbStatus.as_view()),
+    path("start/", climbs.Start.as_view()),
+    path("stop/", climbs.Stop.as_view()),
+    path("members/", members.Members.as_view()),
+    path("members/<str:username>/", members.MemberDetail.as_view()),
+    path("nodes/", nodes.ClimbNodes.as_view()),
+    path("jobs/", jobs.Jobs.as_view()),
+    path("jobs/<str:job>/", include(_of_a_job)),
+    path("checks/", runs.Checks.as_view()),
+    path("checks/<str:run>/", runs.CheckDetail.as_view()),
+    path("runs/<str:run>/", runs.RunDetail.as_view()),
+    path("runs/<str:run>/log/", runs.RunLog.as_view()),
+]
+_of_this_node = [
+    path("claim/", work.Claim.as_view()),
+    path("heartbeat/", work.Heartbeat.as_view()),
+    path("goodbye/", work.Goodbye.as_view()),
+    path("runs/<slug:run>/log/", work.Log.as_view()),
+    path("runs/<slug:run>/finish/", work.Finish.as_view()),
+]
+urlpatterns = [
+    path("schema/", SpectacularAPIView.as_view()),
+    path("login/", accounts.Login.as_view()),
+    path("me/", accounts.Me.as_view()),
+    path("sign-in-links/", accounts.SignInLinks.as_view()),
+    path("tokens/", accounts.Tokens.as_view()),
+    path("tokens/<str:token>/", accounts.TokenDetail.as_view()),
+    path("uploads/", climbs.Uploads.as_view()),
+    path("climbs/", climbs.Climbs.as_view()),
+    path("climbs/<str:owner>/<slug:slug>/", include(_of_a_climb)),
+    path("nodes/", nodes.Registration.as_view()),
+    path("node/", include(_of_this_node)),
+]

@@ -1,0 +1,109 @@
+"""The long poll of idle nodes: a raw ASGI route that holds no thread and no database connection.
+
+It hands out nothing. It only returns when it is worth the node's while to claim.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, MutableMapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from urllib.parse import parse_qs
+
+from django.conf import settings
+from django.db import DatabaseError, close_old_connections
+
+from autolab.climbs.api.authentication import token_in
+from autolab.climbs.queries import dispatch
+from autolab.climbs.rules.fitting import Demand, Offer, place
+
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Result = TypeVar("Result")
+
+PATH = "/api/v1/node/wait"
+POLL_S = 0.05
+CLAIM_WITHIN_S = 1.0
+
+
+@dataclass(eq=False)
+class Waiter:
+    node_id: str
+    offer: Offer
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class WaitingRoom:
+    def __init__(self) -> None:
+        self._waiters: dict[str, Waiter] = {}
+        self._offered_at: dict[str, float] = {}
+        self._poller: asyncio.Task[None] | None = None
+        self._database = ThreadPoolExecutor(1, thread_name_prefix="waiting room")
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
+        free_gpus = parse_qs(scope["query_string"].decode("latin-1")).get("gpu", [])
+        waiter = await self._query(lambda: _waiter_for(authorization, free_gpus))
+        if waiter:
+            await self._wait(waiter, receive)
+        await send({"type": "http.response.start", "status": 204 if waiter else 401, "headers": []})
+        await send({"type": "http.response.body"})
+
+    async def _wait(self, waiter: Waiter, receive: Receive) -> None:
+        if outdated := self._waiters.pop(waiter.node_id, None):
+            outdated.woken.set()
+        self._waiters[waiter.node_id] = waiter
+        if self._poller is None or self._poller.done():
+            self._poller = asyncio.create_task(self._poll())
+        ways_out = [asyncio.create_task(waiter.woken.wait()), asyncio.create_task(_hang_up(receive))]
+        try:
+            await asyncio.wait(ways_out, timeout=settings.RUN_LEASE_S / 3, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in ways_out:
+                task.cancel()
+            if self._waiters.get(waiter.node_id) is waiter:
+                del self._waiters[waiter.node_id]
+
+    async def _poll(self) -> None:
+        while self._waiters:
+            with contextlib.suppress(DatabaseError):
+                self.wake_for(await self._query(dispatch.ready_demands))
+            await asyncio.sleep(POLL_S)
+
+    def wake_for(self, demands: dict[str, Demand]) -> None:
+        """Wake one fitting waiter for each run, and give it a moment to claim before trying another."""
+        now = time.monotonic()
+        self._offered_at = {
+            run: at for run, at in self._offered_at.items() if run in demands and now - at < CLAIM_WITHIN_S
+        }
+        unfit = set()
+        for run_id, demand in demands.items():
+            if run_id in self._offered_at or demand in unfit:
+                continue
+            if waiter := next((waiter for waiter in self._waiters.values() if place(demand, waiter.offer)), None):
+                self._offered_at[run_id] = now
+                self._waiters.pop(waiter.node_id).woken.set()
+            else:
+                unfit.add(demand)
+
+    async def _query(self, query: Callable[[], Result]) -> Result:
+        def run() -> Result:
+            try:
+                return query()
+            finally:
+                close_old_connections()
+
+        return await asyncio.get_running_loop().run_in_executor(self._database, run)
+
+
+def _waiter_for(authorization: str, free_gpus: list[str]) -> Waiter | None:
+    token = token_in(authorization)
+    return Waiter(token.node.id, dispatch.offer_of(token.node, free_gpus)) if token and token.node else None
+
+
+async def _hang_up(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

@@ -1,0 +1,123 @@
+"""A node's own routes: claim a run, keep it, send its log and report on it."""
+
+from dataclasses import asdict
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from autolab.climbs.actions import leases, nodes
+from autolab.climbs.api.authentication import IsNode
+from autolab.climbs.api.base import Finite, Shape, body_chunks, body_size, validated
+from autolab.climbs.models import Node, Token
+from autolab.common.errors import Refused
+from autolab.common.protocol import LOG_CHUNK_BYTES, Ending
+from autolab.scores.measurement import Measurement
+
+
+def _attempt() -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=1, max_value=2**31 - 1)
+
+
+def _text(max_length: int) -> serializers.CharField:
+    return serializers.CharField(required=False, allow_blank=True, max_length=max_length)
+
+
+class ClaimSerializer(Shape):
+    free_gpus = serializers.ListField(child=serializers.CharField())
+    holding = serializers.ListField(child=serializers.CharField(), max_length=1024, help_text="The runs it has.")
+
+
+class HeartbeatSerializer(Shape):
+    attempts = serializers.DictField(child=_attempt(), help_text="Each run that it has, with its attempt.")
+
+
+class LostSerializer(Shape):
+    lost = serializers.ListField(child=serializers.CharField(), help_text="The runs that it must kill.")
+
+
+class LogPositionSerializer(Shape):
+    attempt = _attempt()
+    offset = serializers.IntegerField(min_value=0)
+
+
+class MeasurementSerializer(Shape):
+    score = Finite(required=False, allow_null=True)
+    line = _text(2000)
+    resolution = Finite(required=False, min_value=0)
+    metrics = serializers.DictField(child=Finite(), required=False)
+    series = serializers.DictField(
+        child=serializers.ListField(child=serializers.ListField(child=Finite(), min_length=2, max_length=2)),
+        required=False,
+    )
+    limited = serializers.DictField(child=Finite(), required=False)
+    unmet = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+class ReportSerializer(Shape):
+    attempt = _attempt()
+    ending = serializers.ChoiceField(list(Ending))
+    detail = _text(2000)
+    exit_code = serializers.IntegerField(required=False, allow_null=True, min_value=-255, max_value=255)
+    started_at = serializers.DateTimeField(required=False, allow_null=True)
+    finished_at = serializers.DateTimeField(required=False, allow_null=True)
+    interpreter = _text(2000)
+    measurement = MeasurementSerializer(required=False)
+
+
+class NodeView(APIView):
+    permission_classes = (IsNode,)
+
+    @property
+    def node(self) -> Node:
+        assert isinstance(self.request.auth, Token)
+        assert self.request.auth.node
+        return self.request.auth.node
+
+
+class Claim(NodeView):
+    @extend_schema(request=ClaimSerializer, responses={200: OpenApiTypes.OBJECT, 204: None})
+    def post(self, request: Request) -> Response:
+        """Take a run. When there is none, `GET /api/v1/node/wait?gpu=0&gpu=1` returns once it is worth asking again."""
+        assignment = leases.claim(self.node, **validated(ClaimSerializer, request.data))
+        return Response(asdict(assignment)) if assignment else Response(status=204)
+
+
+class Heartbeat(NodeView):
+    @extend_schema(request=HeartbeatSerializer, responses=LostSerializer)
+    def post(self, request: Request) -> Response:
+        return Response({"lost": leases.heartbeat(self.node, **validated(HeartbeatSerializer, request.data))})
+
+
+class Goodbye(NodeView):
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request) -> Response:
+        nodes.say_goodbye(self.node)
+        return Response(status=204)
+
+
+class Log(NodeView):
+    @extend_schema(
+        parameters=[LogPositionSerializer],
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses=LogPositionSerializer,
+    )
+    def post(self, request: Request, run: str) -> Response:
+        """Add to a run's log. The reply says where the next chunk should start."""
+        position = validated(LogPositionSerializer, request.query_params)
+        if body_size(request) > LOG_CHUNK_BYTES:
+            raise Refused(f"A chunk of log holds at most {LOG_CHUNK_BYTES:,} bytes.")
+        offset = leases.append_log(self.node, run, chunk=b"".join(body_chunks(request)), **position)
+        return Response(position | {"offset": offset})
+
+
+class Finish(NodeView):
+    @extend_schema(request=ReportSerializer, responses={204: None})
+    def post(self, request: Request, run: str) -> Response:
+        fields = validated(ReportSerializer, request.data)
+        attempt, measurement = fields.pop("attempt"), Measurement(**fields.pop("measurement", {}))
+        leases.finish(self.node, run, attempt, leases.Report(measurement=measurement, **fields))
+        return Response(status=204)

@@ -1,0 +1,33 @@
+"""Finding jobs, and reading their code."""
+
+from django.db.models import Prefetch, QuerySet
+
+from autolab.climbs.models import Climb, Job, Run
+from autolab.climbs.repository import Draft
+
+
+def with_details(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    runs = Run.objects.select_related("node", "revision", "climb").defer("series")
+    return jobs.select_related("revision__base", "author").prefetch_related(Prefetch("runs", runs), "sources")
+
+
+def earlier_try(climb: Climb, draft: Draft, besides: Job | None = None) -> Job | None:
+    """A job that has, or will have, a score for exactly this code under today's evaluation."""
+    same = climb.runs.filter(
+        revision__tree=draft.tree,
+        revision__run_command=draft.run_command,
+        revision__prep_command=draft.prep_command,
+        evaluation=climb.evaluation,
+        status__in=[*Run.OPEN, Run.Status.SUCCEEDED],
+    )
+    return climb.jobs.filter(runs__in=same).exclude(pk=besides.pk if besides else "").first()
+
+
+def visible_diff(climb: Climb, old: Draft, new: Draft) -> str:
+    """A change as a model may see it: with no trace of hidden files."""
+    changed = climb.repository.changed_paths(old.tree, new.tree)
+    visible = [path for path in changed if not climb.file_rules.is_hidden(path)]
+    diff = climb.repository.diff(old.tree, new.tree, "--no-renames", "--", *visible) if visible else ""
+    commands = {"run": (old.run_command, new.run_command), "prep": (old.prep_command, new.prep_command)}
+    notes = [f"The {name} command changes from `{a}` to `{b}`." for name, (a, b) in commands.items() if a != b]
+    return "\n".join([*notes, diff]).strip()

@@ -1,0 +1,29 @@
+"""How far a climb is from the limits that end it."""
+
+import sys
+from datetime import timedelta
+
+from django.utils import timezone
+
+from autolab.climbs.models import Climb, Job
+
+
+def experiments_left(climb: Climb) -> int:
+    if is_out_of_hours(climb):
+        return 0
+    if climb.max_experiments is None:
+        return sys.maxsize
+    proposed = climb.jobs.filter(origin__in=Job.PROPOSED).exclude(status=Job.Status.CANCELLED)
+    return max(0, climb.max_experiments - proposed.count())
+
+
+def is_out_of_hours(climb: Climb) -> bool:
+    if climb.max_hours is None or climb.started_at is None:
+        return False
+    return timezone.now() - climb.started_at >= timedelta(hours=climb.max_hours)
+
+
+def no_more_experiments(climb: Climb) -> bool:
+    """Whether a limit is reached and every experiment within it has had its first run."""
+    unrun = climb.jobs.filter(status__in=[*Job.BACKLOG, Job.Status.RUNNING])
+    return experiments_left(climb) == 0 and not unrun.exists()

@@ -1,0 +1,32 @@
+"""What a run left behind."""
+
+from autolab.climbs.models import Climb, Revision, Run
+from autolab.climbs.rules import results
+from autolab.common.text import as_displayed
+
+
+def latest_scored_run(climb: Climb, revision: Revision) -> Run | None:
+    return revision.runs.filter(evaluation=climb.evaluation, status=Run.Status.SUCCEEDED).last()
+
+
+def read_log(run: Run, offset: int, limit: int) -> bytes:
+    try:
+        with run.log_path.open("rb") as log:
+            log.seek(offset)
+            return log.read(limit)
+    except FileNotFoundError:
+        return b""
+
+
+def log_tail(run: Run, characters: int) -> str:
+    """The end of the log as a terminal would show it, so that a progress bar does not crowd out the rest."""
+    size = run.log_path.stat().st_size if run.log_path.exists() else 0
+    window = 100 * characters
+    return as_displayed(read_log(run, max(0, size - window), window).decode(errors="replace"))[-characters:]
+
+
+def why_it_does_not_count(run: Run, metric: str) -> str:
+    """To follow "The run" or "The baseline"."""
+    if run.score is not None:
+        return f"broke a condition: {'; '.join(run.unmet)}."
+    return results.failure(run.ending, metric, run.exit_code, run.detail, list(run.metrics))

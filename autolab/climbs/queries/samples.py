@@ -1,0 +1,50 @@
+"""Runs as the verdict rule sees them: grouped by revision and hardware class, within the evaluation version."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+
+from autolab.climbs.models import Climb, Run
+from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
+
+NOISE_MEMORY_RUNS = 300
+
+
+def reading_of(run: Run) -> Reading:
+    assert run.score is not None
+    return Reading(run.score, Purpose(run.purpose), run.resolution, run.limited)
+
+
+def comparable_runs(climb: Climb) -> QuerySet[Run]:
+    runs = Run.objects.filter(climb=climb, evaluation=climb.evaluation)
+    return runs.exclude(purpose=Purpose.CHECK).exclude(status=Run.Status.CANCELLED).defer("series", "metrics")
+
+
+class Samples:
+    """The runs of some revisions, and of every recently repeated one, read in one query so that they agree."""
+
+    def __init__(self, climb: Climb, revision_ids: Iterable[int | None] = ()) -> None:
+        self.reference_class = climb.reference_class
+        repeats = comparable_runs(climb).filter(purpose__in=[Purpose.CONFIRM, Purpose.REPEAT]).order_by("-seed")
+        wanted = {climb.head_id, *revision_ids, *repeats.values_list("revision", flat=True)[:NOISE_MEMORY_RUNS]}
+        self._runs: defaultdict[tuple[int | None, str], list[Run]] = defaultdict(list)
+        for run in comparable_runs(climb).filter(revision__in=wanted - {None}).order_by("seed"):
+            hardware = run.wanted_class if run.status == Run.Status.READY else run.hardware_class
+            self._runs[run.revision_id, hardware or self.reference_class].append(run)
+
+    def runs(self, revision_id: int | None, hardware_class: str = "") -> list[Run]:
+        return self._runs.get((revision_id, hardware_class or self.reference_class), [])
+
+    def of(self, revision_id: int | None, hardware_class: str = "") -> Sample:
+        runs = self.runs(revision_id, hardware_class)
+        return Sample(tuple(reading_of(run) for run in runs if run.counts), sum(run.status in Run.OPEN for run in runs))
+
+    def failures(self, revision_id: int | None, hardware_class: str = "") -> list[Run]:
+        return [run for run in self.runs(revision_id, hardware_class) if run.status not in Run.OPEN and not run.counts]
+
+    def history(self) -> tuple[Sample, ...]:
+        keys = sorted(
+            (key for key in self._runs if key[1] == self.reference_class), key=lambda k: self._runs[k][-1].seed
+        )
+        return tuple(sample for key in keys if len((sample := self.of(*key)).readings) > 1)

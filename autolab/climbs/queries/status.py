@@ -1,0 +1,113 @@
+"""A climb at a glance."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db.models import Count
+from django.utils import timezone
+
+from autolab.climbs.models import Climb, Job, Node, Run, Step
+from autolab.climbs.queries import dispatch, limits
+from autolab.climbs.queries.samples import Samples
+from autolab.climbs.queries.steps import may_start
+from autolab.climbs.rules.agent_status import Agent, Facts, agent_status
+from autolab.climbs.rules.fitting import Demand
+from autolab.climbs.verdicts.estimate import estimate
+from autolab.climbs.verdicts.noise import Noise, learn_noise
+from autolab.climbs.verdicts.policy import tradeoff
+from autolab.climbs.verdicts.snapshot import Purpose, Sample
+from autolab.common.figures import count
+
+
+@dataclass(frozen=True)
+class Status:
+    climb: Climb
+    agent: Agent
+    reason: str
+    baseline: float | None
+    best: float | None
+    best_runs: int
+    noise: float | None
+    counts: dict[str, int]
+    nodes: list[Node]
+    warnings: list[str]
+
+
+def status_of(climb: Climb) -> Status:
+    counts = dict.fromkeys(Job.Status.values, 0) | dict(
+        climb.jobs.order_by().values_list("status").annotate(Count("id"))
+    )
+    samples = Samples(climb, [climb.baseline_id])
+    main, noise = samples.of(climb.head_id), learn_noise(samples.history())
+    agent, reason = agent_status(_facts(climb, counts))
+    return Status(
+        climb=climb,
+        agent=agent,
+        reason=reason,
+        baseline=estimate(samples.of(climb.baseline_id)),
+        best=estimate(main),
+        best_runs=len(main.readings),
+        noise=noise.sd if noise else None,
+        counts=counts,
+        nodes=dispatch.nodes_with_load(climb),
+        warnings=[text for text in (*_doubts(climb, main, noise), tradeoff(climb.policy)) if text],
+    )
+
+
+def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
+    open_steps = climb.steps.filter(status__in=Step.OPEN).defer("transcript")
+    live = [step for step in open_steps if step.status == Step.Status.RUNNING or may_start(step, climb)]
+    postponed = [step for step in live if step.status == Step.Status.WAITING and step.due_at > timezone.now()]
+    # The sweep advances every active climb every few seconds, which is no sign of work.
+    has_results = counts[Job.Status.ANALYZING] or counts[Job.Status.CONFIRMING] or climb.baseline_id is None
+    working = [step for step in live if step not in postponed and (step.kind != Step.Kind.ADVANCE or has_results)]
+    return Facts(
+        status=climb.status,
+        completion=climb.completion,
+        attention=climb.attention,
+        stranded=why_stranded(climb),
+        running=climb.runs.filter(status=Run.Status.RUNNING).exclude(purpose=Purpose.CHECK).count(),
+        ready=dispatch.ready_runs().filter(climb=climb).count(),
+        steps=tuple(step.kind for step in working),
+        postponed=postponed[0].problem if postponed else "",
+        has_model=bool(settings.MODEL),
+        uncoded=counts[Job.Status.QUEUED] + counts[Job.Status.CODING],
+        autogen=climb.autogen,
+        can_tune=climb.can_tune,
+    )
+
+
+def why_stranded(climb: Climb) -> str:
+    demand = dispatch.stranded_demand(climb)
+    serve = f"`autolab serve --project {climb}`"
+    if not dispatch.online_nodes(climb).exists():
+        would_propose = climb.autogen and (settings.MODEL or climb.can_tune) and limits.experiments_left(climb)
+        return f"No node is online. Run {serve} on a machine." if demand or would_propose else ""
+    return _why_nothing_fits(demand, serve) if demand else ""
+
+
+def _why_nothing_fits(demand: Demand, serve: str) -> str:
+    if demand.node:
+        return f"A run waits for a node with the name or label {demand.node}. Run {serve} there, or cancel it."
+    if demand.hardware_class:
+        other_way = "or measure main on other hardware with `autolab settings --hardware CLASS`"
+        return f"A run needs {demand.hardware_class}, which no online node has. Run {serve} on one, {other_way}."
+    return f"No online node has {count(demand.gpus or 1, 'GPU')} of one model. Run {serve} on one that does."
+
+
+def _doubts(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:
+    """Reasons to take this climb's verdicts with care."""
+    doubts = []
+    step = max((reading.resolution for reading in main.readings), default=0)
+    if noise and noise.deterministic:
+        doubts.append(
+            "Repeats give the same score, so verdicts rest on one seed only. "
+            "If the script sets a seed, have it use AUTOLAB_SEED. If it rounds the score, print more digits."
+        )
+    elif noise and noise.sd < step:
+        doubts.append(f"{climb.metric} is printed in steps of {step:g}, which hides smaller gains. Print more digits.")
+    for limit in climb.policy.limits:
+        values = [reading.limited[limit.name] for reading in main.readings if limit.name in reading.limited]
+        if values and not limit.holds(mean := sum(values) / len(values)):
+            doubts.append(f"Main itself does not meet {limit}: its mean is {mean:.6g}.")
+    return doubts

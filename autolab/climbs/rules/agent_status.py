@@ -1,0 +1,72 @@
+"""What the agent is doing and why, from facts about the rows. The first match wins."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from autolab.common.figures import count
+
+
+class Agent(StrEnum):
+    STOPPED = "stopped"
+    STOPPING = "stopping"
+    NEEDS_ATTENTION = "needs_attention"
+    RUNNING = "running"
+    NO_LLM = "no_llm"
+    IDLE = "idle"
+
+
+@dataclass(frozen=True)
+class Facts:
+    status: str
+    completion: str = ""
+    attention: str = ""
+    stranded: str = ""
+    """Why work waits for a node, if it does."""
+    running: int = 0
+    ready: int = 0
+    steps: tuple[str, ...] = ()
+    """The kinds of the steps that are running or about to."""
+    postponed: str = ""
+    """Why a step is waiting for its turn to come round again."""
+    has_model: bool = False
+    uncoded: int = 0
+    autogen: bool = True
+    can_tune: bool = False
+
+
+_DOING = {"tune": "choosing values", "plan": "planning", "code": "writing code", "analyze": "analyzing", "advance": ""}
+_GET_A_MODEL = "Restart the server with AUTOLAB_MODEL set"
+
+
+def agent_status(facts: Facts) -> tuple[Agent, str]:
+    if facts.status != "active":
+        return _not_active(facts)
+    if facts.attention:
+        return Agent.NEEDS_ATTENTION, facts.attention
+    if facts.stranded and not facts.running:
+        return Agent.NEEDS_ATTENTION, facts.stranded
+    if facts.running or facts.ready or facts.steps or facts.postponed:
+        return Agent.RUNNING, " ".join(filter(None, [_activity(facts), facts.postponed, facts.stranded]))
+    if not facts.has_model and facts.uncoded:
+        return Agent.NO_LLM, f"No model is set to write the code of {count(facts.uncoded, 'job')}. {_GET_A_MODEL}."
+    if not facts.autogen:
+        return Agent.IDLE, "Autogen is off and the queue is empty. Run `autolab submit` or `autolab status autogen on`."
+    if not facts.has_model and not facts.can_tune:
+        return Agent.NO_LLM, f"Nothing proposes experiments. {_GET_A_MODEL}, or run `autolab settings --tune SPEC`."
+    return Agent.IDLE, "Nothing is due at this moment."
+
+
+def _not_active(facts: Facts) -> tuple[Agent, str]:
+    if facts.status == "setting_up":
+        return Agent.STOPPED, "The climb has not been started. Run `autolab start`."
+    if facts.running or facts.steps:
+        return Agent.STOPPING, f"{_activity(facts)} Nothing new starts. `autolab stop --now` ends it sooner."
+    return Agent.STOPPED, facts.completion or "The climb is stopped. Run `autolab start` to resume it."
+
+
+def _activity(facts: Facts) -> str:
+    doing = [f"{count(facts.running, 'run')} under way"] if facts.running else []
+    doing += [f"{facts.ready} ready"] if facts.ready and facts.status == "active" else []
+    doing += [words for kind, words in _DOING.items() if words and kind in facts.steps]
+    text = ", ".join(doing) or ("waiting" if facts.postponed else "weighing results")
+    return f"{text[0].upper()}{text[1:]}."

@@ -1,0 +1,61 @@
+"""Working on one step: claim it, keep its lease alive, call its handler and record how that went."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.db import DatabaseError, connection
+from django.utils.module_loading import import_string
+
+from autolab.climbs.actions import setbacks, steps
+from autolab.climbs.errors import Fenced
+from autolab.climbs.models import Climb, Step
+
+logger = logging.getLogger(__name__)
+_handlers: dict[str, str] = {}
+
+
+def register(kind: Step.Kind, handler: str) -> None:
+    """Name a step's function by its dotted path, so that only a process that runs such steps imports it.
+
+    It may be called again for the same step, and must write only inside `steps.holding`.
+    """
+    _handlers[kind] = handler
+
+
+def work_on(step_id: int) -> None:
+    step = steps.claim(step_id)
+    if step is None:
+        return
+    with _renewing_lease(step), contextlib.suppress(Fenced, Climb.DoesNotExist):
+        try:
+            import_string(_handlers[step.kind])(step)
+            steps.finish(step)
+        except (Fenced, Climb.DoesNotExist):
+            raise
+        except setbacks.Postponed as setback:
+            setbacks.postpone(step, setback)
+        except setbacks.GaveUp as setback:
+            setbacks.give_up(step, str(setback))
+        except Exception as error:
+            logger.exception("Step %s crashed.", step)
+            setbacks.crash(step, f"{type(error).__name__}: {error}")
+
+
+@contextlib.contextmanager
+def _renewing_lease(step: Step) -> Iterator[None]:
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(settings.STEP_LEASE_S / 3):
+            with contextlib.suppress(DatabaseError):
+                steps.renew(step)
+            connection.close()
+
+    threading.Thread(target=renew, name=f"lease of {step}", daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

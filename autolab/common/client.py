@@ -1,0 +1,75 @@
+"""Calling the server's API, and turning whatever goes wrong into a line for a person."""
+
+from typing import Any
+
+import requests
+
+from autolab.common.addresses import is_loopback
+from autolab.common.errors import Refused
+
+CONNECT_TIMEOUT_S = 5
+
+
+class Unreachable(Refused):
+    """No answer, or one that says to come back later. Trying again may work."""
+
+
+class Rejected(Refused):
+    """The server answered no."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    def __init__(self, url: str, token: str = "") -> None:
+        self.url, self.token = url, token
+        self._session = requests.Session()
+        self._session.auth = self._authorize  # Which also keeps ~/.netrc from replacing the token.
+        self._session.trust_env = not is_loopback(url)  # A proxy cannot reach this machine's own server.
+
+    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        if self.token:
+            request.headers["Authorization"] = f"Bearer {self.token}"
+        return request
+
+    def get(self, route: str, **query: Any) -> Any:
+        return self.json("GET", route, params=query)
+
+    def post(self, route: str, **body: Any) -> Any:
+        return self.json("POST", route, json=body)
+
+    def json(self, method: str, route: str, **options: Any) -> Any:
+        response = self.request(method, route, **options)
+        try:
+            return response.json() if response.content else None
+        except ValueError as error:
+            raise Unreachable(f"What answers at {self.url} is not an AutoLab server. Check the address.") from error
+
+    def request(self, method: str, route: str, timeout_s: float = 120, **options: Any) -> requests.Response:
+        url = f"{self.url}/api/v1/{route}"
+        try:
+            response = self._session.request(
+                method, url, timeout=(CONNECT_TIMEOUT_S, timeout_s), allow_redirects=False, **options
+            )
+        except requests.exceptions.SSLError as error:
+            raise Unreachable(f"No trusted TLS connection to {self.url}. Check the address and certificate.") from error
+        except requests.RequestException as error:
+            advice = "Start it with `autolab server`, or check the address."
+            raise Unreachable(f"Cannot reach the server at {self.url}. {advice}") from error
+        if response.status_code >= 300:
+            raise self._error_in(response)
+        return response
+
+    def _error_in(self, response: requests.Response) -> Refused:
+        status = response.status_code
+        if status >= 500:
+            return Unreachable(f"The server at {self.url} failed with status {status}. Its log says why.")
+        try:
+            return Rejected(str(response.json()["detail"]), status)
+        except (ValueError, KeyError, TypeError):
+            return Unreachable(f"{self.url} answered with status {status}, and not as AutoLab does. Check the address.")
+
+    def git_url(self, project: str) -> str:
+        return f"{self.url}/git/{project}.git"

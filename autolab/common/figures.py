@@ -1,0 +1,22 @@
+"""Numbers as people read them."""
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """Rounded to significant digits, but never short of a whole number's own."""
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
+def figures(first: float, second: float) -> tuple[str, str]:
+    """Two numbers, with enough digits to tell them apart."""
+    digits = next((n for n in range(4, 13) if figure(first, n) != figure(second, n)), 4)
+    return figure(first, digits), figure(second, digits)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size_in_words(size_bytes: int) -> str:
+    if size_bytes < 1024**2:
+        return f"{-(-size_bytes // 1024)} KB"
+    return f"{-(-size_bytes * 10 // 1024**2) / 10:,.1f} MB".replace(".0 ", " ")
