@@ -10,11 +10,11 @@ import dj_database_url
 import django_stubs_ext
 
 from autolab import __version__
-from autolab.common.home import autolab_home
+from autolab.common.home import server_home
 
 django_stubs_ext.monkeypatch()
 
-DATA_DIR = autolab_home() / "server"
+DATA_DIR = server_home()
 SECRET_KEY_FILE = DATA_DIR / "secret_key"
 # `autolab server` writes the key. Commands that only inspect the code can do with a passing one.
 SECRET_KEY = SECRET_KEY_FILE.read_text().strip() if SECRET_KEY_FILE.exists() else secrets.token_urlsafe(50)
@@ -46,6 +46,8 @@ INSTALLED_APPS = [
     "rest_framework",
     "drf_spectacular",
     "autolab.climbs",
+    "autolab.memory",
+    "autolab.research",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -73,6 +75,7 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
+STATICFILES_DIRS = [Path(__file__).with_name("static")]
 WHITENOISE_USE_FINDERS = True
 TIME_ZONE = "UTC"
 USE_I18N = False

@@ -1,0 +1,86 @@
+"""The analyze step: explain an experiment's first run, and veto it if its score cannot be trusted."""
+
+from pydantic import Field
+
+from autolab.climbs.actions import jobs, proposals
+from autolab.climbs.models import Climb, Job, Run, Step
+from autolab.climbs.queries.jobs import visible_diff
+from autolab.climbs.queries.runs import latest_scored_run, log_tail
+from autolab.common.figures import figure
+from autolab.memory.actions import save_note
+from autolab.research.llm.loop import Conversation, Prompt
+from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
+from autolab.research.prompts import clip, render
+
+MAX_TURNS = 6
+CURVES_SHOWN = 8
+POINTS_SHOWN = 10
+
+
+class SubmitAnalysis(Arguments):
+    """Record your analysis. This ends your work."""
+
+    explanation: Prose = Field(min_length=1, max_length=450)
+    """For people: one or two plain sentences, with no numbers, that make sense to someone who has seen no other job."""
+    notes: Prose = Field(default="", max_length=1000)
+    """For the planner: technical detail, and what it suggests trying or avoiding next."""
+    veto: Prose = Field(default="", max_length=450)
+    """Leave out, unless this change must not merge. Then say why, in one sentence for people."""
+    repair: Prose = Field(default="", max_length=1000)
+    """Leave out, unless you were told that a repair is possible."""
+    lesson: Prose = Field(default="", max_length=400)
+    """Leave out, unless this showed something about the problem that all later planning should know."""
+    name: Prose = Field(default="", max_length=80)
+    """Leave out, unless the experiment has no idea written. Then a short title for it."""
+    idea: Prose = Field(default="", max_length=700)
+    """Leave out, unless the experiment has no idea written. Then one to three plain sentences on what it tries."""
+
+
+def analyze(step: Step) -> None:
+    job = step.job
+    assert job
+
+    def submit(analysis: SubmitAnalysis) -> Reply:
+        return Reply("Recorded.", lambda _: _record(job, analysis), is_final=True)
+
+    Conversation(step, lambda budget: _prompt(step.climb, job, budget), [Tool(SubmitAnalysis, submit)], MAX_TURNS).run()
+
+
+def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
+    run, base = job.screen, job.change.base
+    assert run
+    assert base
+    base_run = latest_scored_run(climb, base)
+    task = render(
+        "analyze_task",
+        climb=climb,
+        job=job,
+        run=run,
+        base_run=base_run,
+        diff=clip(visible_diff(climb, base.draft, job.change.draft), budget // 2),
+        curves=clip(_curves(climb.metric, run, base_run), budget // 10),
+        log=log_tail(run, budget // 20),
+        may_repair=run.score is None and jobs.may_recode(job),
+    )
+    return Prompt(render("analyze"), task)
+
+
+def _curves(metric: str, run: Run, base_run: Run | None) -> str:
+    lines = []
+    for name in sorted(run.series, key=lambda name: name != metric)[:CURVES_SHOWN]:
+        for label, source in (("this run", run), ("main", base_run)):
+            if source and (points := source.series.get(name)):
+                places = sorted({round(i * (len(points) - 1) / (POINTS_SHOWN - 1)) for i in range(POINTS_SHOWN)})
+                lines.append(f"{name}, {label}: {' '.join(figure(points[at][1]) for at in places)}")
+    return "\n".join(lines)
+
+
+def _record(job: Job, analysis: SubmitAnalysis) -> None:
+    job.refresh_from_db()
+    if not job.idea:
+        proposals.fill_blanks(job, name=analysis.name, idea=analysis.idea)
+    if analysis.lesson:
+        save_note(job, job.name, analysis.lesson)
+    proposals.add_analysis(
+        job, proposals.Analysis(analysis.explanation, analysis.notes, analysis.veto, analysis.repair)
+    )

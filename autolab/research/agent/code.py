@@ -1,0 +1,118 @@
+"""The code step: turn an experiment's idea into a commit."""
+
+from functools import partial
+from typing import Any
+
+from pydantic import Field
+
+from autolab.climbs.actions import proposals, revisions
+from autolab.climbs.actions.setbacks import GaveUp
+from autolab.climbs.models import Job, Revision, Step
+from autolab.climbs.queries.jobs import earlier_try, visible_diff
+from autolab.climbs.repository import Draft
+from autolab.common.errors import Refused
+from autolab.common.files import check_sizes
+from autolab.common.git import EMPTY_TREE
+from autolab.research.agent.reading import TreeReader
+from autolab.research.agent.syntax import new_syntax_error
+from autolab.research.agent.writing import TreeWriter
+from autolab.research.llm.loop import Conversation, Prompt, budget_of, has_just_erred
+from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
+from autolab.research.prompts import clip, render
+
+MAX_TURNS = 30
+
+
+class Finish(Arguments):
+    """Commit your edits and queue the experiment to run."""
+
+    idea: Prose = Field(default="", max_length=700)
+    """Only if what you built differs from the idea: one to three plain sentences on what it now tries, and why."""
+    run_command: Prose = ""
+    """Only where you were told that the climb has none."""
+    prep_command: Prose = ""
+    """Only with a run_command, and only if something must first be installed or downloaded."""
+
+
+class GiveUp(Arguments):
+    """End the experiment unrun, because the idea cannot be built within the rules or is already in the code."""
+
+    reason: Prose = Field(max_length=500)
+
+
+class Coder:
+    def __init__(self, step: Step) -> None:
+        assert step.job
+        self.step, self.job, self.climb = step, step.job, step.climb
+        earlier = self.job.revision  # A repair starts from the code that failed.
+        if "base" not in step.state:
+            base = earlier.base if earlier and earlier.base else self.climb.main
+            step.state |= {"base": base.id, "tree": (earlier or base).tree}
+        self.base = Revision.objects.get(pk=step.state["base"])
+        self.reader = TreeReader(self.climb, lambda: str(step.state["tree"]), partial(budget_of, step))
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        writing = TreeWriter(self.step, self.reader).tools
+        return [*self.reader.tools, *writing, Tool(Finish, self.finish), Tool(GiveUp, self.give_up)]
+
+    def prompt(self, budget: int) -> Prompt:
+        so_far = visible_diff(self.climb, self.base.draft, Draft(self.reader.tree(), *self._commands(Finish())))
+        task = render(
+            "code_task",
+            climb=self.climb,
+            job=self.job,
+            outline=self.reader.outline(budget // 2),
+            diff=clip(so_far, budget // 5),
+            needs_command=not (self.job.run_command or self.base.run_command),
+        )
+        return Prompt(render("code"), task)
+
+    def _commands(self, finish: Finish) -> tuple[str, str]:
+        """The agent sets commands only where the climb has none."""
+        job, base, earlier = self.job, self.base, self.job.revision or self.base
+        if job.run_command or base.run_command:
+            return job.run_command or earlier.run_command, job.prep_command or earlier.prep_command
+        prep = job.prep_command or base.prep_command or finish.prep_command or earlier.prep_command
+        return finish.run_command or earlier.run_command, prep
+
+    def finish(self, finish: Finish) -> Reply:
+        if has_just_erred(self.step):
+            raise Refused("An earlier call in this reply failed, so nothing was committed. Mend that first.")
+        draft = Draft(self.reader.tree(), *self._commands(finish))
+        self._check_is_new(draft)
+        self._check_files(draft)
+        if finish.idea and "idea" not in self.job.locked:
+            self.job.idea = finish.idea
+        revision = revisions.commit(self.climb, self.job, draft, self.base)
+        return Reply("Queued.", lambda climb: proposals.add_code(climb, self.job, revision, finish.idea), is_final=True)
+
+    def _check_is_new(self, draft: Draft) -> None:
+        if not draft.run_command:
+            raise Refused("Give a run_command: the climb has none.")
+        if self.job.revision and draft == self.job.revision.draft:
+            raise Refused("Nothing has changed since the run that failed. Mend the code, or give up.")
+        if draft.tree == EMPTY_TREE or (draft == self.base.draft and self.job.origin != Job.Origin.BASELINE):
+            raise Refused("No file has changed yet. Make the change with edit_file or write_file, or give up.")
+        if earlier := earlier_try(self.climb, draft, besides=self.job):
+            raise Refused(f"Exactly this code was already tried, as {earlier}. Do it differently, or give up.")
+
+    def _check_files(self, draft: Draft) -> None:
+        repository = self.climb.repository
+        self.climb.refresh_from_db()  # The file rules may have changed while the model worked.
+        check_sizes({path: entry.size for path, entry in repository.entries(draft.tree).items()})
+        started_from = (self.job.revision or self.base).tree
+        for path in repository.changed_paths(started_from, draft.tree):
+            if reason := self.climb.file_rules.why_locked(path):
+                raise GaveUp(f"It changed a file that it may not: {reason}.")
+            content = repository.read_file(draft.tree, path)
+            if content and (error := new_syntax_error(path, repository.read_file(self.base.tree, path), content)):
+                raise Refused(error)
+
+    def give_up(self, give_up: GiveUp) -> Reply:
+        raise GaveUp(f"The agent gave up: {give_up.reason}")
+
+
+def code(step: Step) -> None:
+    coder = Coder(step)
+    Conversation(step, coder.prompt, coder.tools, MAX_TURNS).run()

@@ -1,0 +1,37 @@
+"""Catching a syntax error before it costs a run."""
+
+import json
+import tomllib
+import warnings
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+import yaml
+
+
+def _python(content: bytes) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        compile(content, "the file", "exec", dont_inherit=True)
+
+
+_PARSERS: dict[str, Callable[[bytes], object]] = {
+    ".py": _python,
+    ".json": json.loads,
+    ".toml": lambda content: tomllib.loads(content.decode("utf-8-sig")),
+    **dict.fromkeys((".yaml", ".yml"), lambda content: list(yaml.parse(content))),
+}
+
+
+def new_syntax_error(path: str, before: bytes | None, after: bytes) -> str:
+    """A file that did not parse before may be in a dialect, or a Python, that the server does not know."""
+    return "" if before is not None and _syntax_error(path, before) else _syntax_error(path, after)
+
+
+def _syntax_error(path: str, content: bytes) -> str:
+    parse = _PARSERS.get(PurePosixPath(path).suffix.lower())
+    try:
+        if parse:
+            parse(content)
+    except (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError) as error:
+        return f"{path} has a syntax error: {' '.join(str(error).split())}"
+    return ""

@@ -1,0 +1,172 @@
+"""The one tool loop. Its whole state is on the step's row, so it carries on wherever a killed worker left off."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from autolab.climbs.actions import steps
+from autolab.climbs.actions.setbacks import GaveUp
+from autolab.climbs.models import Step
+from autolab.common.errors import Refused
+from autolab.research.llm.request import TooLong, ask
+from autolab.research.llm.tools import Reply, Tool
+
+PROMPT_CHARACTERS = 100_000
+MAX_SHRINKS = 4
+MAX_MISTAKES_IN_A_ROW = 4
+LAST_CALL_TURNS = 3
+
+
+@dataclass(frozen=True)
+class Prompt:
+    instructions: str
+    """The same for every step of a kind, so that providers can cache it."""
+    task: str
+
+
+class Conversation:
+    def __init__(self, step: Step, prompt: Callable[[int], Prompt], tools: Sequence[Tool[Any]], max_turns: int) -> None:
+        """`prompt` is given a budget in characters. The conversation ends when a tool's reply is final."""
+        self.step, self.prompt, self.max_turns = step, prompt, max_turns
+        self.tools = {tool.name: tool for tool in tools}
+        self.messages: list[ModelMessage] = ModelMessagesTypeAdapter.validate_json(json.dumps(step.transcript))
+        self.state: dict[str, Any] = step.state
+
+    def run(self) -> None:
+        while not self.state.get("is_done"):
+            if not self.messages:
+                self._begin()
+            elif call := self._unanswered_call():
+                self._answer(call)
+            else:
+                self._take_turn()
+
+    def _begin(self) -> None:
+        prompt = self.prompt(budget_of(self.step))
+        self.messages = [ModelRequest([UserPromptPart(_storable(prompt.task))], instructions=prompt.instructions)]
+
+    def _take_turn(self) -> None:
+        turns = self.state.get("turns", 0)
+        if self.state.get("mistakes", 0) >= MAX_MISTAKES_IN_A_ROW:
+            raise GaveUp(f"The model made {MAX_MISTAKES_IN_A_ROW} mistakes in a row. The last: {self.state['mistake']}")
+        if turns >= self.max_turns:
+            raise GaveUp(f"The model had not finished after {turns} turns.")
+        try:
+            response = ask(self.step, self.messages, [tool.definition for tool in self.tools.values()])
+        except TooLong:
+            self._shrink()
+        else:
+            self.state["turns"] = turns + 1
+            self._receive(response)
+        self._save()
+
+    def _shrink(self) -> None:
+        """Start again with a smaller prompt. What the tools have already done stays done."""
+        if self.state.get("shrinks", 0) >= MAX_SHRINKS:
+            raise GaveUp("Even the shortest prompt is too long for the model's context window.")
+        self.state["shrinks"] = self.state.get("shrinks", 0) + 1
+        self.messages = []
+
+    def _receive(self, response: ModelResponse) -> None:
+        problem = _problem_with(response)
+        if not problem:
+            self.messages.append(response)
+            return
+        # Some servers refuse a history that holds a broken call, so only the words are kept.
+        self.messages.append(replace(response, parts=[TextPart((response.text or "").strip()[:2000] or "(no reply)")]))
+        self._note_mistake(problem)
+        self._tell(UserPromptPart(f"{problem} The tools are: {', '.join(self.tools)}."))
+
+    def _unanswered_call(self) -> ToolCallPart | None:
+        answered = 0
+        for message in reversed(self.messages):
+            if isinstance(message, ModelResponse):
+                return next(iter(message.tool_calls[answered:]), None)
+            answered += sum(isinstance(part, ToolReturnPart) for part in message.parts)
+        return None
+
+    def _answer(self, call: ToolCallPart) -> None:
+        reply = self._call(call)
+        turns_left = self.max_turns - self.state["turns"]
+        reminder = f"\n\nYou have {turns_left} turns left. Finish now." if turns_left <= LAST_CALL_TURNS else ""
+        with steps.holding(self.step) as climb:
+            if reply.effect:
+                reply.effect(climb)
+            self._tell(ToolReturnPart(call.tool_name, _storable(f"{reply.text}{reminder}"), call.tool_call_id))
+            self.state["is_done"] = reply.is_final
+            self._save()
+
+    def _call(self, call: ToolCallPart) -> Reply:
+        try:
+            if call.tool_name not in self.tools:
+                raise Refused(f"There is no such tool. The tools are: {', '.join(self.tools)}.")
+            reply = self.tools[call.tool_name].call(call.args_as_dict())
+        except Refused as error:
+            self._note_mistake(str(error))
+            return Reply(f"Error: {error}")
+        if not has_just_erred(self.step):
+            self.state["mistakes"] = 0
+        return reply
+
+    def _note_mistake(self, problem: str) -> None:
+        """Several bad calls in one reply are one mistake, since the model has had no chance to learn from any."""
+        if self.state.get("mistaken_turn") != self.state["turns"]:
+            self.state["mistakes"] = self.state.get("mistakes", 0) + 1
+        self.state |= {"mistaken_turn": self.state["turns"], "mistake": _storable(problem.partition("\n")[0][:200])}
+
+    def _tell(self, part: ToolReturnPart | UserPromptPart) -> None:
+        first, last = self.messages[0], self.messages[-1]
+        assert isinstance(first, ModelRequest)
+        if isinstance(last, ModelRequest):
+            last.parts = [*last.parts, part]
+        else:
+            self.messages.append(ModelRequest([part], instructions=first.instructions))
+
+    def _save(self) -> None:
+        as_json = json.dumps(ModelMessagesTypeAdapter.dump_python(self.messages, mode="json"), ensure_ascii=False)
+        self.step.transcript = json.loads(_NUL_ESCAPE.sub(r"\1\\ufffd", _storable(as_json)))
+        steps.save_progress(self.step)
+
+
+_NUL_ESCAPE = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")  # PostgreSQL cannot store one, even in JSON.
+
+
+def budget_of(step: Step) -> int:
+    """How many characters a prompt may take. Each time that one proves too long, the next gets a third."""
+    return int(PROMPT_CHARACTERS / 3 ** step.state.get("shrinks", 0))
+
+
+def has_just_erred(step: Step) -> bool:
+    """Whether an earlier call in the model's latest reply was refused, which the model cannot know yet."""
+    return bool(step.state.get("mistaken_turn") == step.state["turns"])
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def _problem_with(response: ModelResponse) -> str:
+    if response.finish_reason == "length":
+        return "Your reply was cut off at the length limit, so none of it was used. Do less in one reply."
+    if not response.tool_calls:
+        return "Nobody reads plain replies. Answer by calling a tool."
+    for call in response.tool_calls:
+        try:
+            if isinstance(call.args, str) and not isinstance(json.loads(call.args or "{}"), dict):
+                return f"The arguments of {call.tool_name} must be a JSON object."
+        except ValueError:
+            return f"The arguments of {call.tool_name} were not whole, valid JSON, so nothing was done."
+    return ""

@@ -1,0 +1,76 @@
+"""The tune step: queue trials, each an ordinary experiment that changes only the tuned values."""
+
+from collections import defaultdict
+
+from autolab.climbs.actions import proposals, revisions, steps
+from autolab.climbs.actions.setbacks import Postponed
+from autolab.climbs.errors import Fenced
+from autolab.climbs.models import Climb, Job, Revision, Run, Step
+from autolab.climbs.queries import backlog
+from autolab.climbs.queries.samples import comparable_runs
+from autolab.climbs.tuning.program import read_values
+from autolab.common.direction import Direction
+from autolab.common.errors import Refused
+from autolab.common.git import GitFailed
+from autolab.research.tuner.search import Trial, Values, propose
+
+
+def tune(step: Step) -> None:
+    while backlog.room(climb := Climb.objects.get(pk=step.climb_id)).get(Step.Kind.TUNE, 0) > 0 and climb.is_active:
+        try:
+            _add_trial(step, climb)
+        except (Fenced, GitFailed):
+            raise
+        except Refused as error:
+            reason = f"The tuner cannot go on. {error} Change it with `autolab settings --tune`."
+            raise Postponed(" ".join(reason.split()), trouble=Climb.Trouble.TUNER) from error
+
+
+def _add_trial(step: Step, climb: Climb) -> None:
+    main, repository = climb.main, climb.repository
+    start = read_values(repository.program(main.draft), climb.ranges)
+    values = propose(climb.ranges, start, _trials(climb), Direction(climb.direction), seed=climb.last_seed)
+    if values is None:
+        with steps.holding(step) as climb:
+            proposals.note_tuned_out(climb, main.structure)
+        return
+    names = {tuned.key: tuned.name for tuned in climb.ranges}
+    job = Job(climb=climb, origin=Job.Origin.TUNER, values=values, locked=["name", "idea", "code"])
+    job.name = ", ".join(f"{names[key]}={value}" for key, value in values.items())[:120]
+    changes = ", ".join(
+        f"{names[key]} from {start[key]} to {value}" for key, value in values.items() if value != start[key]
+    )
+    job.idea = f"The tuner changes {changes}."
+    revision = revisions.commit(climb, job, repository.with_values(main.draft, values), main, tuned=True)
+    with steps.holding(step) as climb:
+        proposals.add_trial(climb, job, revision)
+
+
+def _trials(climb: Climb) -> list[Trial]:
+    """The study, rebuilt from the runs of every revision that differs from main only in tuned values."""
+    keys = [tuned.key for tuned in climb.ranges]
+    runs = comparable_runs(climb).filter(revision__structure=climb.main.structure).select_related("revision__job")
+    known: dict[int, Values] = {}
+    groups: defaultdict[tuple[float, ...], list[Run]] = defaultdict(list)
+    for run in runs.order_by("seed"):
+        if run.revision_id not in known:
+            known[run.revision_id] = _values_of(climb, run.revision)
+        groups[tuple(known[run.revision_id][key] for key in keys)].append(run)
+    return [_trial(climb, dict(zip(keys, values, strict=True)), group) for values, group in groups.items()]
+
+
+def _values_of(climb: Climb, revision: Revision) -> Values:
+    values: Values = revision.job.values if revision.job else {}
+    if all(tuned.key in values for tuned in climb.ranges):
+        return values
+    return read_values(climb.repository.program(revision.draft), climb.ranges)
+
+
+def _trial(climb: Climb, values: Values, runs: list[Run]) -> Trial:
+    """Values that crash, or break a condition, steer the search away as a bad score would."""
+    ended = [run for run in runs if run.status not in Run.OPEN]
+    usable = [
+        run for run in ended if run.counts and all(c.holds(run.limited.get(c.name, "")) for c in climb.policy.limits)
+    ]
+    scores = tuple(run.score for run in usable if run.score is not None and run.hardware_class == climb.reference_class)
+    return Trial(values, scores, failed=bool(ended) and not usable)

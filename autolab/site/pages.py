@@ -1,0 +1,54 @@
+"""The web pages. They only read."""
+
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_required
+from django.db import DatabaseError
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_GET
+
+from autolab.climbs import access
+from autolab.climbs.actions import accounts
+from autolab.climbs.errors import Missing
+from autolab.climbs.models import Pulse, User
+from autolab.climbs.queries.status import status_of
+
+JOBS_SHOWN = 200
+
+
+@require_GET
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        Pulse.objects.exists()
+    except DatabaseError:
+        return JsonResponse({"status": "the database does not answer"}, status=503)
+    return JsonResponse({"status": "ok"})
+
+
+@require_GET
+def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
+    if user := accounts.redeem_sign_in(secret):
+        login(request, user)
+    elif not request.user.is_authenticated:
+        return render(request, "sign_in.html", {"link_is_spent": True}, status=403)
+    destination = request.GET.get("next", "")
+    return redirect(
+        destination if destination.startswith("/") and url_has_allowed_host_and_scheme(destination, None) else "/"
+    )
+
+
+@login_required
+def climbs(request: HttpRequest) -> HttpResponse:
+    assert isinstance(request.user, User)
+    return render(request, "climbs.html", {"statuses": [status_of(climb) for climb in access.climbs_of(request.user)]})
+
+
+@login_required
+def climb(request: HttpRequest, owner: str, slug: str) -> HttpResponse:
+    assert isinstance(request.user, User)
+    try:
+        found = access.climb_for(request.user, f"{owner}/{slug}")
+    except Missing as error:
+        raise Http404 from error
+    return render(request, "climb.html", {"status": status_of(found), "jobs": found.jobs.reverse()[:JOBS_SHOWN]})

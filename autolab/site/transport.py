@@ -1,0 +1,36 @@
+"""Kombu's filesystem transport, with each message appearing and disappearing in one rename.
+
+The stock one lets a reader take a file that is still being written, which loses the message.
+"""
+
+import time
+import uuid
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps, loads
+
+
+class Channel(filesystem.Channel):
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
+        draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4().hex}.draft")
+        draft.write_text(dumps(payload))
+        draft.rename(draft.with_suffix(f".{queue}.msg"))
+
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
+        for message in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
+            try:
+                mine = message.rename(message.with_suffix(".taken"))
+            except FileNotFoundError:
+                continue  # Another worker was quicker.
+            text = mine.read_text()
+            mine.unlink()
+            if text:  # A power cut can leave an empty file behind.
+                return loads(text)
+        raise Empty
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel
