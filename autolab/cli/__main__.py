@@ -1,0 +1,3 @@
+from autolab.cli.main import main
+
+main()

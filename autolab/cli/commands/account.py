@@ -1,0 +1,82 @@
+"""login, logout, whoami and token."""
+
+import socket
+
+import click
+
+from autolab.cli import options, output, session
+from autolab.common.errors import Refused
+from autolab.common.logins import Logins
+
+
+@click.command()
+@click.option("--token", help="A token. Without it, you are asked for your password.")
+@options.on_server
+def login(token: str | None) -> None:
+    """Log in to a server, and make it the default."""
+    url = session.server_url()
+    token = _token_by_password(url) if token is None else token.strip()
+    user = session.connect(url, token).get("me/")
+    Logins.load().add(url, token)
+    output.result(user | {"url": url}, f"Logged in to {url} as {user['username']}.")
+
+
+def _token_by_password(url: str) -> str:
+    if not output.can_ask():
+        raise Refused("There is no terminal to ask for a password on. Pass --token.")
+    username, password = click.prompt("User name", err=True), click.prompt("Password", hide_input=True, err=True)
+    reply = session.connect(url, "").post("login/", username=username, password=password, name=socket.gethostname())
+    return str(reply["token"])
+
+
+@click.command()
+@options.on_server
+def logout() -> None:
+    """Forget this machine's token for the server."""
+    url = session.server_url()
+    Logins.load().remove(url)
+    output.result({"url": url}, f"Logged out of {url}.")
+
+
+@click.command()
+@options.on_server
+def whoami() -> None:
+    """Show who you are logged in as, and where."""
+    client = session.connect()
+    user = client.get("me/")
+    output.result(user | {"url": client.url}, f"{user['username']} at {client.url}")
+
+
+@click.group()
+@options.on_server
+def token() -> None:
+    """Make, list and revoke your tokens."""
+
+
+@token.command("create")
+@click.option("--name", required=True, help="What it is for.")
+@options.on_server
+def create_token(name: str) -> None:
+    """Make a token. It is shown only this once."""
+    made = session.connect().post("tokens/", name=name)
+    output.result(made, made["token"])
+
+
+@token.command("ls")
+@options.on_server
+def list_tokens() -> None:
+    """List your tokens."""
+    tokens = session.connect().get("tokens/")
+    output.result(tokens, output.table([[item["id"][:8], item["created_at"][:10], item["name"]] for item in tokens]))
+
+
+@token.command("revoke")
+@click.argument("token_id", metavar="ID")
+@options.on_server
+def revoke_token(token_id: str) -> None:
+    """Make a token stop working."""
+    session.connect().request("DELETE", f"tokens/{session.segment(token_id)}/")
+    output.result({"revoked": token_id}, f"Revoked {token_id}.")
+
+
+COMMANDS = [login, logout, whoami, token]

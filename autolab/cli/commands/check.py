@@ -1,0 +1,84 @@
+"""check."""
+
+from pathlib import Path
+
+import click
+
+from autolab.cli import options, output, session
+from autolab.cli.session import Climb, Json
+from autolab.cli.waiting import polls
+from autolab.common.errors import Refused
+from autolab.common.figures import figure
+
+
+@click.command()
+@click.option("--node", default="", metavar="NAME_OR_LABEL", help="Run it on such a node.")
+@click.option(
+    "--sample-log", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Read this file and run nothing."
+)
+@click.option("--metric", metavar="NAME", help="With --sample-log: look for this name. It then needs no climb.")
+@options.on_climb
+def check(node: str, sample_log: Path | None, metric: str | None) -> None:
+    """See how the score is read, before any hours are spent.
+
+    Runs main once, for no verdict, and prints the interpreter, the duration, the metrics seen and the line that the
+    score came from. The exit status is 1 if there is no score.
+    """
+    if metric and not sample_log:
+        raise click.UsageError("--metric goes with --sample-log. To change the climb's, use `autolab settings`.")
+    if sample_log:
+        scoring: Json = {"metric": metric, "direction": "minimize", "score": "last", "metric_regex": "", "require": []}
+        seen = _read(sample_log, scoring if metric else session.current_climb().get())
+    else:
+        seen = _run(session.current_climb(), node)
+    output.result(seen, _in_words(seen))
+    if seen["problem"]:
+        raise Refused(seen["problem"])
+
+
+def _read(path: Path, settings: Json) -> Json:
+    from autolab.scores.measurement import Scoring
+    from autolab.scores.reader import read_log_file
+
+    metric = settings["metric"]
+    found = read_log_file(
+        path,
+        Scoring.of(metric, settings["direction"], settings["score"], settings["metric_regex"], settings["require"]),
+    )
+    problems = {
+        "no_metric": f"The log gives no value for {metric}. Try another --metric, or set --metric-regex.",
+        "not_finite": f"The last value of {metric} is not a finite number, so there is no score.",
+        "": f"The log breaks a condition: {'; '.join(found.unmet)}." if found.unmet else "",
+    }
+    read = {"score": found.score, "score_line": found.line, "metrics": found.metrics, "resolution": found.resolution}
+    return read | {"problem": problems[found.problem], "interpreter": None, "duration_s": None}
+
+
+def _run(climb: Climb, node: str) -> Json:
+    run_id = climb.post("checks/", node=node)["id"]
+    output.progress(f"Running main once. To watch: autolab logs -f {run_id[:8]}")
+    try:
+        runs = polls(lambda: climb.get(f"runs/{run_id}/"))
+        run: Json = next(run for run in runs if run["status"] not in ("ready", "running"))
+    except KeyboardInterrupt:
+        climb.client.request("DELETE", climb.route(f"checks/{run_id}/"))
+        raise
+    if run["status"] == "cancelled":
+        raise Refused("The check was cancelled.")
+    return run | {"problem": run["problem"] and f"{run['problem']}\nSee `autolab logs {run_id[:8]}`."}
+
+
+def _in_words(seen: Json) -> list[str]:
+    return output.facts(
+        [
+            ("Node", f"{seen['node']} ({seen['hardware']})" if seen.get("node") else ""),
+            ("Interpreter", seen["interpreter"] or ""),
+            ("Duration", "" if seen["duration_s"] is None else f"{figure(seen['duration_s'], 3)} s"),
+            ("Metrics", ", ".join(f"{name}={figure(value, 6)}" for name, value in seen["metrics"].items()) or "none"),
+            ("Score", "none" if seen["score"] is None else f"{seen['score']:.15g}"),
+            ("From", seen["score_line"]),
+        ]
+    )
+
+
+COMMANDS = [check]

@@ -1,0 +1,86 @@
+"""logs."""
+
+import codecs
+import sys
+from collections.abc import Iterator
+
+import click
+
+from autolab.cli import options, output, session
+from autolab.cli.session import Climb, Json
+from autolab.cli.waiting import polls
+from autolab.common.errors import Refused
+from autolab.common.text import as_displayed, plain
+
+_OPEN = ("ready", "running")
+
+
+@click.command()
+@click.argument("wanted", metavar="ID")
+@click.option("-f", "--follow", is_flag=True, help="Wait for the run, and print its log as it grows.")
+@options.on_climb
+def logs(wanted: str, follow: bool) -> None:
+    """Print the log of a job's first run. For another of its runs, give that run's id."""
+    climb = session.current_climb()
+    run = _find_run(climb, wanted, follow)
+    pieces = _pieces(climb, run["id"], follow)
+    if output.wants_json():
+        output.result({"run": run["id"], "log": as_displayed("".join(pieces))}, "")
+    elif sys.stdout.isatty():
+        for piece in pieces:
+            click.echo("\r".join(map(plain, piece.split("\r"))), nl=False)
+    else:
+        _print_whole_lines(pieces)
+
+
+def _find_run(climb: Climb, wanted: str, follow: bool) -> Json:
+    from autolab.common.client import Rejected
+
+    try:
+        jobs = polls(lambda: climb.job(wanted), None if follow else 0)
+        job = next((job for job in jobs if job["runs"] or job["ended_at"]), None)
+    except Rejected as no_such_job:
+        try:
+            return dict(climb.get(f"runs/{session.segment(wanted)}/"))
+        except Rejected:
+            raise no_such_job from None
+    if job is None or not job["runs"]:
+        raise Refused(f"{wanted} has not run, so it has no log.")
+    # After a repair, the newest code's first run. Of a baseline's runs, one that failed.
+    screens = [run for run in job["runs"] if run["purpose"] == "screen"]
+    return dict((screens[-1:] or [run for run in job["runs"] if run["problem"]] or job["runs"])[0])
+
+
+def _pieces(climb: Climb, run_id: str, follow: bool) -> Iterator[str]:
+    decoder, offset, attempt = codecs.getincrementaldecoder("utf-8")("replace"), 0, 0
+
+    def look() -> tuple[Json, bytes]:
+        """The run first: if it had ended by then, its log is whole."""
+        run = climb.get(f"runs/{run_id}/")
+        start, chunks = offset if run["attempt"] == attempt else 0, list[bytes]()
+        route = climb.route(f"runs/{run_id}/log/")
+        while chunk := climb.client.request("GET", route, params={"offset": start + sum(map(len, chunks))}).content:
+            chunks.append(chunk)
+        return run, b"".join(chunks)
+
+    for run, news in polls(look):
+        if run["attempt"] != attempt and offset:
+            offset = 0
+            yield "\n[The run began again.]\n"
+        attempt, offset = run["attempt"], offset + len(news)
+        yield decoder.decode(news)
+        if not follow or run["status"] not in _OPEN:
+            return
+
+
+def _print_whole_lines(pieces: Iterator[str]) -> None:
+    unfinished = ""
+    for piece in pieces:
+        whole, newline, unfinished = (unfinished + piece).rpartition("\n")
+        if newline:
+            click.echo(as_displayed(whole))
+    if unfinished:
+        click.echo(as_displayed(unfinished))
+
+
+COMMANDS = [logs]

@@ -1,0 +1,119 @@
+"""settings, and its subcommands."""
+
+from typing import Any
+
+import click
+
+from autolab.cli import options, output, session
+from autolab.cli.objective import read_objective
+from autolab.cli.session import Json
+from autolab.cli.settings_flags import given_settings, settings_flags, spell_duration
+from autolab.common.errors import Refused
+
+ROLES = click.Choice(["viewer", "researcher", "admin"])
+_NOT_SETTINGS = ("status", "main", "url", "warnings")
+
+
+@click.group(invoke_without_command=True)
+@settings_flags
+@click.option("--hardware", metavar="CLASS", help="The hardware class that confirms gains. Main is measured again.")
+@options.on_climb
+@click.pass_context
+def settings(context: click.Context, /, **flags: Any) -> None:
+    """Show or change a climb's settings.
+
+    A flag that may repeat replaces the whole list, and '' empties it. `none` takes a limit away. Changing what defines
+    the score starts a new evaluation version, and main is measured again.
+    """
+    changes = given_settings(flags)
+    if context.invoked_subcommand:
+        if changes:
+            raise click.UsageError(f"Change settings in one command, and use {context.invoked_subcommand} in another.")
+        return
+    climb = session.current_climb()
+    before = climb.get()
+    after = climb.change(**changes) if changes else before
+    output.warn(*after.get("warnings", []), *_disagreement(after))
+    lines = output.facts(
+        (key.removesuffix("_s"), _spell(key, value)) for key, value in after.items() if key not in _NOT_SETTINGS
+    )
+    if after["evaluation"] != before["evaluation"]:
+        lines += ["", "This is a new evaluation version. Main is measured again, and earlier scores are not compared."]
+    output.result(after, lines)
+
+
+def _disagreement(climb: Json) -> list[str]:
+    direction = read_objective(climb["objective"], climb["metric"])[1]
+    if direction in (None, climb["direction"]):
+        return []
+    return [f"The objective says to {direction} {climb['metric']}, but the climb is set to {climb['direction']} it."]
+
+
+def _spell(key: str, value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, list):
+        return "\n".join(value)
+    if isinstance(value, int) and key.endswith("_s"):
+        return spell_duration(value)
+    return "" if value is None else str(value)
+
+
+@settings.group(invoke_without_command=True)
+@options.on_climb
+@click.pass_context
+def collab(context: click.Context) -> None:
+    """List the climb's members, or change them."""
+    if context.invoked_subcommand is None:
+        members = session.current_climb().get("members/")
+        output.result(members, output.table([[member["username"], member["role"]] for member in members]))
+
+
+@collab.command("add")
+@click.argument("user")
+@click.option("--role", type=ROLES, default="researcher", show_default=True)
+@options.on_climb
+def add_member(user: str, role: str) -> None:
+    """Add a member. A researcher or admin can run code on the climb's nodes."""
+    _set_role(user, role)
+
+
+@collab.command("role")
+@click.argument("user")
+@click.argument("role", type=ROLES)
+@options.on_climb
+def change_role(user: str, role: str) -> None:
+    """Change a member's role."""
+    _set_role(user, role)
+
+
+def _set_role(user: str, role: str) -> None:
+    climb = session.current_climb()
+    member = climb.client.json("PUT", climb.route(f"members/{session.segment(user)}/"), json={"role": role})
+    output.result(member, f"{user} is now {role} of {climb.project}.")
+
+
+@collab.command("rm")
+@click.argument("user")
+@options.on_climb
+def remove_member(user: str) -> None:
+    """Remove a member, and detach their nodes."""
+    climb = session.current_climb()
+    climb.client.request("DELETE", climb.route(f"members/{session.segment(user)}/"))
+    output.result({"removed": user}, f"{user} is no longer a member of {climb.project}.")
+
+
+@settings.command()
+@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@options.on_climb
+def delete(yes: bool) -> None:
+    """Delete the climb from the server, with its code and history. Workspaces keep their files."""
+    climb = session.current_climb()
+    if not yes and not output.can_ask():
+        raise Refused(f"This deletes {climb.project} for good. Pass --yes to go ahead.")
+    if yes or click.confirm(f"Delete {climb.project} and all its history for good?", abort=True, err=True):
+        climb.client.request("DELETE", climb.route())
+        output.result({"deleted": climb.project}, f"Deleted {climb.project}.")
+
+
+COMMANDS = [settings]

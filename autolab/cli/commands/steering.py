@@ -1,0 +1,65 @@
+"""start, stop and status."""
+
+import click
+
+from autolab.cli import options, output, session, views
+from autolab.cli.session import Json
+from autolab.cli.settings_flags import ON_OFF
+
+
+def _report(status: Json) -> None:
+    output.result(status, [f"{status['project']} is {status['status']}.", views.agent_line(status)])
+
+
+@click.command()
+@options.on_climb
+def start() -> None:
+    """Start the climb, resume it, or have it try again after it asked for help."""
+    _report(session.current_climb().post("start/"))
+
+
+@click.command()
+@click.option("--now", is_flag=True, help="Cancel running experiments too.")
+@options.on_climb
+def stop(now: bool) -> None:
+    """Start nothing new. Running experiments finish and are analyzed, and queued ones are kept."""
+    _report(session.current_climb().post("stop/", now=now))
+
+
+def _alias(name: str, command: click.Command) -> click.Command:
+    return click.Command(name, callback=command.callback, params=command.params, help=f"The same as {command.name}.")
+
+
+@click.group(invoke_without_command=True)
+@options.on_climb
+@click.pass_context
+def status(context: click.Context) -> None:
+    """Show the climb at a glance."""
+    if context.invoked_subcommand:
+        return
+    climb = session.current_climb()
+    current, state = climb.get("status/"), session.state_of(climb)
+    job = climb.job(state.job) if state and state.job else None
+    pairs = views.status_facts(current)
+    if job:
+        pairs += [("You are in", f"{job['id'][:8]} {job['name']} ({job['status']})"), *views.job_summary(job)]
+    elif state:
+        pairs += [("You are in", "main" if state.commit == current["main"] else "an older main. Run `autolab pull`.")]
+    output.result(
+        current | {"experiment": job}, output.facts([*pairs, *(("Warning", text) for text in current["warnings"])])
+    )
+
+
+@status.command()
+@click.argument("switch", type=ON_OFF, required=False)
+@options.on_climb
+def autogen(switch: str | None) -> None:
+    """Show or set whether AutoLab proposes experiments itself. When off, it runs only what you submit."""
+    climb = session.current_climb()
+    if switch:
+        climb.change(autogen=switch == "on")
+    current = climb.get("status/")
+    output.result(current, [f"Autogen is {'on' if current['autogen'] else 'off'}.", views.agent_line(current)])
+
+
+COMMANDS = [start, _alias("resume", start), stop, _alias("pause", stop), status]

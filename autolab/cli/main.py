@@ -1,0 +1,66 @@
+"""The entry point, and how every error leaves it."""
+
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from autolab import __version__
+from autolab.cli import options
+from autolab.cli.commands import (
+    account,
+    check,
+    climbs,
+    code,
+    demo,
+    experiments,
+    logs,
+    nodes,
+    server,
+    settings,
+    steering,
+)
+from autolab.common.errors import Refused
+from autolab.common.text import plain
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="autolab")
+@options.url
+def autolab() -> None:
+    """An agent runs experiments on your machines, and merges what really helps.
+
+    To see it work, run `autolab demo`. For your own project: `autolab server`, then in its folder `autolab init`,
+    `autolab serve` and `autolab start`.
+    """
+
+
+for group in (account, check, climbs, code, demo, experiments, logs, nodes, server, settings, steering):
+    for command in group.COMMANDS:
+        autolab.add_command(command)
+
+
+def main() -> NoReturn:
+    try:
+        status = autolab.main(prog_name="autolab", standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "autolab"
+        status = _complain(f"{error.format_message()}\nSee `{command} --help`.", 2)
+    except (click.Abort, KeyboardInterrupt):
+        status = _complain("Interrupted.", 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would complain again at exit.
+        status = 1
+    except (Refused, OSError) as error:
+        status = _complain(str(error), 1)
+    sys.exit(status if isinstance(status, int) else 0)
+
+
+def _complain(message: str, status: int) -> int:
+    click.echo(f"Error: {plain(message)}", err=True)
+    return status

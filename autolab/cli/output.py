@@ -1,0 +1,91 @@
+"""Printing. Whatever came from a log, a file or a model is made plain before it reaches the terminal."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from autolab.cli import options
+from autolab.common.figures import figure
+from autolab.common.text import plain
+
+_COLOURS = {
+    **dict.fromkeys(("merged", "online"), "green"),
+    **dict.fromkeys(("running", "confirming"), "cyan"),
+    **dict.fromkeys(("failed", "needs attention"), "red"),
+    **dict.fromkeys(("inconclusive", "no llm", "stopping"), "yellow"),
+}
+
+
+def wants_json() -> bool:
+    return bool(options.given("json"))
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def result(data: Any, text: str | Iterable[str]) -> None:
+    """Print a command's result: `data` with --json, and otherwise `text`."""
+    if wants_json():
+        click.echo(json.dumps(data, indent=2))
+        return
+    for line in [text] if isinstance(text, str) else text:
+        say(line)
+
+
+class Styled(str):
+    """A line whose parts are already plain, and whose only escape sequences are our own."""
+
+
+def say(line: str) -> None:
+    click.echo(line if isinstance(line, Styled) else plain(line), color=False if os.environ.get("NO_COLOR") else None)
+
+
+def warn(*warnings: str) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {plain(warning)}".replace("\n", "\n         "), err=True)
+
+
+def progress(line: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(plain(line), err=True)
+
+
+def score(value: float | None) -> str:
+    return "-" if value is None else figure(value, digits=5)
+
+
+def table(rows: Sequence[Sequence[str]], empty: str = "", widths: Sequence[int] = ()) -> list[str]:
+    """Aligned columns. On a terminal the last one is cut to fit, and a cell that is a status is coloured."""
+    cells = [[" ".join(plain(cell).split()) for cell in row] for row in rows]
+    if not cells:
+        return [empty]
+    widths = widths or [max(len(row[column]) for row in cells) for column in range(len(cells[0]) - 1)]
+    room = max(30, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths)) if sys.stdout.isatty() else None
+    return [_row(row, widths, room) for row in cells]
+
+
+def _row(row: list[str], widths: Sequence[int], room: int | None) -> Styled:
+    last = row[-1] if room is None or len(row[-1]) <= room else f"{row[-1][: room - 1]}…"
+    padded = [_coloured(cell) + " " * (width - len(cell)) for cell, width in zip(row, widths, strict=False)]
+    return Styled("  ".join([*padded, _coloured(last)]).rstrip())
+
+
+def _coloured(cell: str) -> str:
+    return click.style(cell, fg=_COLOURS[cell]) if cell in _COLOURS else cell
+
+
+def facts(pairs: Iterable[tuple[str, str]]) -> list[str]:
+    """Labelled values, one to a line. Empty ones are left out."""
+    shown = [(label, plain(value)) for label, value in pairs if value]
+    width = max((len(label) for label, _ in shown), default=0) + 2
+    indent = "\n" + " " * width
+    return [
+        Styled(click.style(label.ljust(width), dim=True) + _coloured(text).replace("\n", indent))
+        for label, text in shown
+    ]

@@ -1,0 +1,108 @@
+"""Working out which server, token and climb a command means."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from autolab.cli import options
+from autolab.cli.workspace.state import State
+from autolab.common.addresses import DEFAULT_URL, tidy_url
+from autolab.common.errors import Refused
+from autolab.common.logins import Logins
+
+if TYPE_CHECKING:
+    from autolab.cli.workspace.tree import Workspace
+    from autolab.common.client import Client
+
+Json = dict[str, Any]
+
+
+def server_url() -> str:
+    if chosen := options.given("url") or os.environ.get("AUTOLAB_URL"):
+        return tidy_url(chosen)
+    state = State.find(Path.cwd())
+    return state.url if state else Logins.load().default or DEFAULT_URL
+
+
+def token_for(url: str) -> str:
+    """A token goes only to the server that it was issued for."""
+    token = os.environ.get("AUTOLAB_TOKEN", "").strip()
+    if token and tidy_url(os.environ.get("AUTOLAB_URL") or url) == url:
+        return token
+    return Logins.load().tokens.get(url, "")
+
+
+def connect(url: str | None = None, token: str | None = None) -> "Client":
+    from autolab.common.client import Client
+
+    url = url or server_url()
+    token = token_for(url) if token is None else token
+    if not (token.isascii() and token.isprintable()):
+        raise Refused("That is not an AutoLab token. Copy it again, or make one with `autolab token create`.")
+    return Client(url, token)
+
+
+def segment(text: str) -> str:
+    """Someone's text as one part of a route."""
+    if not text.strip(".") or "/" in text:
+        raise Refused(f"{text!r} is not a name or an id.")
+    return quote(text, safe="")
+
+
+def checked_project(project: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]*/[\w-]+", project, re.ASCII):
+        raise Refused(f"{project!r} is not a climb's name. Write it as owner/slug; `autolab projects` lists yours.")
+    return project
+
+
+@dataclass(frozen=True)
+class Climb:
+    """A climb on its server."""
+
+    client: "Client"
+    project: str
+
+    def route(self, rest: str = "") -> str:
+        return f"climbs/{self.project}/{rest}"
+
+    def get(self, rest: str = "", **query: Any) -> Any:
+        return self.client.get(self.route(rest), **query)
+
+    def post(self, rest: str, **body: Any) -> Any:
+        return self.client.post(self.route(rest), **body)
+
+    def job(self, job_id: str) -> Json:
+        return dict(self.get(f"jobs/{segment(job_id)}/"))
+
+    def change(self, **settings: Any) -> Json:
+        return dict(self.client.json("PATCH", self.route(), json=settings))
+
+
+def current_climb() -> Climb:
+    project = options.given("project")
+    if not project:
+        state = State.find(Path.cwd())
+        if state is None:
+            raise Refused("This folder is not a workspace. Run `autolab init` here, or pass --project OWNER/SLUG.")
+        project = state.project
+    return Climb(connect(), checked_project(project))
+
+
+def state_of(climb: Climb) -> State | None:
+    """The workspace that we are in, if it is this climb's."""
+    state = State.find(Path.cwd())
+    return state if state and state.project == climb.project else None
+
+
+def current_workspace(climb: Climb) -> "Workspace":
+    from autolab.cli.workspace.tree import Workspace
+
+    state = state_of(climb)
+    if state is None:
+        raise Refused(
+            f"This folder is not a workspace of {climb.project}. Make one with `autolab clone {climb.project}`."
+        )
+    return Workspace(state, climb.client, climb.get())

@@ -1,0 +1,84 @@
+"""Jobs and climbs, in words."""
+
+from autolab.cli import output
+from autolab.cli.session import Json
+from autolab.common.figures import count, figure
+
+
+def job_row(job: Json) -> list[str]:
+    return [job["id"][:8], job["status"], output.score(job["score"]), job["name"]]
+
+
+def job_summary(job: Json) -> list[tuple[str, str]]:
+    sources = (
+        f"[{number}] {ref['title']} {ref['url']}".replace("  ", " ") for number, ref in enumerate(job["references"], 1)
+    )
+    return [("Idea", job["idea"]), ("Sources", "\n".join(sources)), ("Result", job["result"])]
+
+
+def job_in_full(job: Json) -> list[str]:
+    commit = f"{job['commit'][:8]} on {(job['base'] or 'nothing')[:8]}" if job["base"] else (job["commit"] or "")[:8]
+    lines = output.facts(
+        [
+            ("Job", f"{job['id'][:8]} {job['name']}"),
+            ("Status", job["status"]),
+            *job_summary(job),
+            ("Merged in", (job["merged_in"] or "")[:8]),
+            ("Evidence", _evidence(job["evidence"]) if job["evidence"] else ""),
+            ("Review", job["review"]),
+            ("From", " ".join([job["author"] or job["origin"], *(source[:8] for source in job["sources"])])),
+            ("Commit", commit),
+            ("Run", job["run"] or ""),
+            ("Locked", ", ".join(job["locked"])),
+        ]
+    )
+    return [*lines, "", *output.table([_run_row(run) for run in job["runs"]])] if job["runs"] else lines
+
+
+def _evidence(evidence: Json) -> str:
+    gain = f"gain {figure(evidence['gain'], 3)}"
+    if interval := evidence["interval"]:
+        gain += f", 90% interval {figure(interval[0], 3)} to {figure(interval[1], 3)}"
+    if evidence["noise"]:
+        gain += f", noise {figure(evidence['noise'], 2)}"
+    scores, base = (" ".join(map(output.score, evidence[key])) for key in ("scores", "base_scores"))
+    return f"{gain}\nthis: {scores}\nmain: {base}\n{evidence['metric']}, evaluation version {evidence['evaluation']}"
+
+
+def _run_row(run: Json) -> list[str]:
+    place = [f"run {run['id'][:8]}", run["purpose"], run["status"], f"seed {run['seed']}", run["node"] or "-"]
+    return [*place, output.score(run["score"]), run["problem"] or run["score_line"]]
+
+
+def standing(status: Json) -> str:
+    """As in "val_loss 3.41 → 3.29, over 3 runs"."""
+    if status["best"] is None:
+        return f"{status['metric']} has no score yet"
+    scores = dict.fromkeys(output.score(status[key]) for key in ("baseline", "best") if status[key] is not None)
+    noise = f", noise {figure(status['noise'], 2)}" if status["noise"] else ""
+    return f"{status['metric']} {' → '.join(scores)}, over {count(status['best_runs'], 'run')}{noise}"
+
+
+def agent_line(status: Json) -> str:
+    return f"{status['agent'].replace('_', ' ').capitalize()}: {status['reason']}"
+
+
+def tally(status: Json) -> str:
+    return ", ".join(f"{number} {name}" for name, number in status["counts"].items() if number)
+
+
+def status_facts(status: Json) -> list[tuple[str, str]]:
+    nodes = (
+        f"{node['name']} ({node['busy']} of {node['slots']} busy)" if node["online"] else f"{node['name']} (offline)"
+        for node in status["nodes"]
+    )
+    return [
+        ("Climb", f"{status['project']} ({status['status']})"),
+        ("Score", standing(status)),
+        ("Agent", agent_line(status)),
+        ("Autogen", "on" if status["autogen"] else "off"),
+        ("Main", status["main"][:8]),
+        ("Jobs", tally(status) or "none yet"),
+        ("Nodes", ", ".join(nodes) or "none. Attach this machine with `autolab serve`."),
+        ("Link", status["url"]),
+    ]

@@ -1,0 +1,99 @@
+"""Which of a folder's files are uploaded."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from autolab.common.errors import Refused
+from autolab.common.files import MAX_FILES, check_sizes, is_safe_path, is_within, matches
+from autolab.common.home import autolab_home
+from autolab.common.logins import logins_path
+
+_CACHES = (
+    *("__pycache__", "*.pyc", "*.egg-info", "node_modules", ".ipynb_checkpoints", ".DS_Store", ".cache"),
+    *(".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"),
+)
+_SECRETS = (
+    ".env",
+    ".env.*",
+    "*.env",
+    ".envrc",
+    ".netrc",
+    ".pypirc",
+    ".git-credentials",
+    ".ssh",
+    ".aws",
+    "*.p12",
+    "*.pfx",
+)
+_TEMPLATES = ("*.example", "*.sample", "*.template")
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\r?\n|\\n)|\APuTTY-User-Key-File")
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_A_KEY = "a private key"
+_SMALL_BYTES = 20_000
+
+
+@dataclass
+class Selection:
+    sizes: dict[str, int] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """What was left out without being asked, and why. Caches are not worth a mention."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def select(
+    root: Path, paths: Iterable[str], exclude: Sequence[str], data: Sequence[str], known: Sequence[str]
+) -> Selection:
+    """Refuses, before anything large is read, whatever is too large or is only a pointer to the real file."""
+    selection, reason_for = Selection(), cache(lambda folder: _why_folder_stays(root / folder))
+    for path in sorted(paths):
+        if not is_safe_path(path) or matches(path, [*exclude, *_CACHES]) or is_within(path, data):
+            continue
+        folders = map(str, reversed(PurePosixPath(path).parents[:-1]))
+        if folder := next(filter(reason_for, folders), None):
+            selection.left_out[f"{folder}/"] = reason_for(folder)
+        elif matches(path, _SECRETS) and not matches(path, _TEMPLATES):
+            selection.left_out[path] = "may hold secrets"
+        else:
+            selection.sizes[path] = (root / path).lstat().st_size
+    if len(selection.sizes) > MAX_FILES:
+        check_sizes(selection.sizes)  # Rather than open them all first.
+    for path in list(selection.sizes):
+        _look_inside(root, path, selection)
+    for path in known:
+        if selection.left_out.get(path) != _A_KEY:
+            selection.sizes[path] = (root / path).lstat().st_size
+            selection.left_out.pop(path, None)
+    check_sizes(selection.sizes)
+    return selection
+
+
+def _why_folder_stays(folder: Path) -> str:
+    if folder.is_symlink():
+        return "now a link"
+    if (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists():
+        return "an environment"
+    if (folder / "CACHEDIR.TAG").exists():
+        return "a cache"
+    return "AutoLab's own state" if folder in (autolab_home(), logins_path().parent) else ""
+
+
+def _look_inside(root: Path, path: str, selection: Selection) -> None:
+    file = root / path
+    if file.is_symlink():
+        target = file.readlink()
+        if target.is_absolute() or os.path.normpath(Path(path).parent / target).split("/")[0] == "..":
+            selection.warnings.append(f"{path} links out of the project, to {target}. For data, use --data {path}.")
+    elif selection.sizes[path] <= _SMALL_BYTES:
+        content = file.read_bytes()
+        if content.startswith(_LFS_POINTER):
+            raise Refused(
+                f"{path} is a Git LFS pointer, not the file itself.\n"
+                "Fetch it with `git lfs pull`, or leave it out with --exclude or --data."
+            )
+        if _PRIVATE_KEY.search(content):
+            del selection.sizes[path]
+            selection.left_out[path] = _A_KEY

@@ -1,0 +1,39 @@
+"""Which climb a folder belongs to, and where in its history it stands."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from autolab.common.errors import Refused
+from autolab.common.home import write_private
+
+FOLDER = ".autolab"
+
+
+@dataclass
+class State:
+    root: Path
+    url: str
+    project: str = ""
+    commit: str = ""
+    """What the files were last in step with."""
+    job: str = ""
+    """The experiment that this commit is, unless it was taken as main."""
+
+    @classmethod
+    def find(cls, start: Path) -> Self | None:
+        for root in (start, *start.parents):
+            if (path := root / FOLDER / "workspace.json").is_file():
+                try:
+                    saved = json.loads(path.read_text())
+                    return cls(root, *(str(saved[key]) for key in ("url", "project", "commit", "job")))
+                except (ValueError, KeyError, TypeError) as error:
+                    raise Refused(
+                        f"{path} is damaged. Your files are safe: `autolab clone` the climb again."
+                    ) from error
+        return None
+
+    def save(self) -> None:
+        saved = {"url": self.url, "project": self.project, "commit": self.commit, "job": self.job}
+        write_private(self.root / FOLDER / "workspace.json", json.dumps(saved, indent=2))

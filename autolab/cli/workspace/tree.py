@@ -1,0 +1,143 @@
+"""A workspace's files as git trees: uploading them, comparing them and replacing them."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from autolab.cli.session import Json
+from autolab.cli.workspace.listing import unignored_files
+from autolab.cli.workspace.selection import Selection, select
+from autolab.cli.workspace.state import FOLDER, State
+from autolab.common.client import Client
+from autolab.common.errors import Refused
+from autolab.common.files import is_within, matches
+from autolab.common.git import EMPTY_TREE, Conflict, Entry, Git
+from autolab.common.merging import merge_trees
+from autolab.common.protocol import UPLOAD_REF
+
+
+@dataclass
+class Workspace:
+    state: State
+    client: Client
+    climb: Json
+    """The climb's settings, as the server gave them."""
+
+    @cached_property
+    def git(self) -> Git:
+        folder = self.state.root / FOLDER
+        git = Git(folder / "git", work_tree=self.state.root, index=folder / "git" / "index")
+        if not (git.path / "HEAD").exists():
+            git.create()
+            (folder / ".gitignore").write_text("*\n")  # So that their own `git status` stays as it was.
+        return git
+
+    def fetch(self, commit: str) -> str:
+        self.git.fetch(self.client.git_url(self.state.project), self.client.token, commit)
+        return self.git.tree_of(commit)
+
+    @property
+    def last_tree(self) -> str:
+        return self.fetch(self.state.commit) if self.state.commit else EMPTY_TREE
+
+    def _is_set_aside(self, path: str) -> bool:
+        return matches(path, self.climb.get("exclude", [])) or is_within(path, self._data)
+
+    @property
+    def _data(self) -> list[str]:
+        return [str(PurePosixPath(path)) for path in self.climb.get("data", [])]
+
+    @cached_property
+    def _known(self) -> dict[str, Entry]:
+        return self.git.entries(self.last_tree)
+
+    @cached_property
+    def selection(self) -> Selection:
+        """A file that the climb already has stays in it, even where it would now be ignored."""
+        root = self.state.root
+        present = [path for path in self._known if _is_file(root, path) and not self._is_set_aside(path)]
+        return select(root, set(unignored_files(root, self.git)), self.climb.get("exclude", []), self._data, present)
+
+    def snapshot(self) -> str:
+        """The files as they are now, as a tree. The index is left holding it."""
+        git, paths = self.git, self.selection.sizes
+        git.stage(dict.fromkeys(path for path in git.paths("ls-files", "-z") if path not in paths))
+        git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=os.fsencode("\0".join(paths)))
+        return git.line("write-tree")
+
+    def current_tree(self) -> str:
+        """What would be submitted. A file that was excluded after it was uploaded is not thereby deleted."""
+        set_aside = {path: entry for path, entry in self._known.items() if self._is_set_aside(path)}
+        return self.git.tree_with(self.snapshot(), set_aside) if set_aside else self.snapshot()
+
+    def upload(self) -> str:
+        commit = self.git.commit(self.current_tree(), self.state.commit or None, "Upload\n")
+        self.git.run("update-ref", UPLOAD_REF, commit)
+        with tempfile.TemporaryDirectory(prefix="autolab-") as folder:
+            bundle = Path(folder, "bundle")
+            known = [f"^{self.state.commit}"] if self.state.commit else []
+            self.git.run("bundle", "create", "--quiet", str(bundle), UPLOAD_REF, *known)
+            with bundle.open("rb") as body:
+                return str(self.client.json("POST", "uploads/", data=body, timeout_s=600)["upload"])
+
+    def mark(self, commit: str, job: str = "") -> None:
+        """Note which commit the files are now in step with."""
+        self.state.commit, self.state.job = commit, job
+        self.state.save()
+
+    def local_edits(self) -> list[str]:
+        return self.git.changed_paths(self.last_tree, self.current_tree())
+
+    def check_out(self, commit: str, job: str = "", *, force: bool = False) -> list[str]:
+        target = self.fetch(commit)
+        if not force and (edits := self.local_edits()) and self.current_tree() != target:
+            raise Refused(f"You have edits in {_some(edits)}.\nSubmit them first, or discard them with --force.")
+        changed = self._replace_files(target, force=force)
+        self.mark(commit, job)
+        return changed
+
+    def pull(self, commit: str) -> list[str]:
+        """Move to a commit, and bring local edits along."""
+        try:
+            target = merge_trees(self.git, self.last_tree, self.fetch(commit), self.current_tree())
+        except Conflict as conflict:
+            raise Refused(
+                f"Your edits conflict with main in {_some(conflict.paths)}, so nothing was changed.\n"
+                "Submit them first, or discard them with `autolab checkout main --force`."
+            ) from conflict
+        changed = self._replace_files(target, force=False)
+        self.mark(commit)
+        return changed
+
+    def _replace_files(self, target: str, *, force: bool) -> list[str]:
+        git, root, before = self.git, self.state.root, self.snapshot()
+        wanted = git.entries(target)
+        target = git.tree_with(target, dict.fromkeys(filter(self._is_set_aside, wanted)))
+        changed = git.changed_paths(before, target)
+        ours = self.selection.sizes
+        in_the_way = [path for path in changed if path not in ours and _blocks(root, path, ours)]
+        if in_the_way and not force:
+            raise Refused(f"This would overwrite your ignored {_some(in_the_way)}.\nMove that away, or use --force.")
+        git.run("read-tree", "--reset", "-u", target)
+        return changed
+
+
+def _is_file(root: Path, path: str) -> bool:
+    is_behind_a_link = any((root / folder).is_symlink() for folder in PurePosixPath(path).parents[:-1])
+    return ((root / path).is_symlink() or (root / path).is_file()) and not is_behind_a_link
+
+
+def _blocks(root: Path, path: str, ours: dict[str, int]) -> bool:
+    """Whether writing this path would destroy a file that is in no snapshot."""
+    if (root / path).is_dir() and not (root / path).is_symlink():
+        inside = (str(file.relative_to(root)) for file in (root / path).rglob("*"))
+        return any(_is_file(root, file) and file not in ours for file in inside)
+    return any(
+        _is_file(root, part) and part not in ours for part in map(str, [path, *PurePosixPath(path).parents[:-1]])
+    )
+
+
+def _some(paths: list[str]) -> str:
+    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")

@@ -1,0 +1,152 @@
+"""The node's main loop: claim runs while a slot is free, and keep their leases alive."""
+
+import contextlib
+import logging
+import queue
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from autolab.common import protocol
+from autolab.common.client import Client, Rejected, Unreachable
+from autolab.common.errors import Refused
+from autolab.common.protocol import Assignment, Ending
+from autolab.node_agent.execution import Report
+from autolab.node_agent.hardware import cpu_model
+from autolab.node_agent.held_run import HeldRun
+from autolab.node_agent.layout import Layout
+
+RETRY_S = 1
+REST_AFTER_FAULT_S = 10
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Capacity:
+    slots: int
+    gpus: Mapping[str, str]
+    labels: Sequence[str] = ()
+
+
+class Daemon:
+    def __init__(self, person: Client, layout: Layout, projects: Sequence[str], capacity: Capacity) -> None:
+        """Register with a person's token. From then on only the node's own token is used."""
+        facts = {"machine": layout.machine_id(), "cpu": cpu_model(), **vars(capacity)}
+        reply = person.post("nodes/", protocol=protocol.VERSION, name=layout.name, projects=projects, **facts)
+        self.client, self.layout, self.capacity = Client(person.url, reply["token"]), layout, capacity
+        self.coders: list[str] = reply["coders"]
+        self._heartbeat_s: float = reply["heartbeat_s"]
+        self._held: dict[str, HeldRun] = {}
+        self._news: queue.SimpleQueue[None] = queue.SimpleQueue()  # Unlike an Event, safe to use in a signal handler.
+        self._waiting_with: list[str] | None = None
+        self._rest_until = 0.0
+        self._is_draining = self._is_aborting = self._is_cut_off = False
+        self._refusal: Refused | None = None
+
+    @property
+    def running(self) -> list[HeldRun]:
+        return [held for held in list(self._held.values()) if not held.executed.is_set()]
+
+    def drain(self) -> None:
+        """Take nothing new, and end once the runs in hand are reported."""
+        self._is_draining = True
+        self._news.put(None)
+
+    def abort(self) -> None:
+        """End the runs in hand too. They go back into the queue."""
+        self._is_aborting = True
+        self.drain()
+
+    def serve(self) -> None:
+        for held in HeldRun.left_behind(self.layout, self.client):
+            self._hold(held, "Picked up")
+        threading.Thread(target=self._beat, daemon=True).start()
+        while self._held or not self._is_draining:
+            if self._is_aborting:
+                for held in list(self._held.values()):
+                    held.aborted.set()
+            pause_s = RETRY_S if self._is_draining else self._claim()
+            with contextlib.suppress(queue.Empty):
+                self._news.get(timeout=pause_s)
+        with contextlib.suppress(Refused):
+            self.client.request("POST", "node/goodbye/", timeout_s=2)
+        if self._refusal:
+            raise self._refusal
+
+    def _claim(self) -> float | None:
+        """Take one run if there is room for it. Returns how long to pause for news before trying again."""
+        running = self.running
+        if len(running) >= self.capacity.slots or time.monotonic() < self._rest_until:
+            return RETRY_S
+        free_gpus = [gpu for gpu in self.capacity.gpus if not any(gpu in held.assignment.gpus for held in running)]
+        reply = self._call("node/claim/", free_gpus=free_gpus, holding=list(self._held))
+        if reply:
+            slot = min(set(range(self.capacity.slots)) - {held.slot for held in running})
+            self._hold(HeldRun(self.layout, self.client, Assignment(**reply), slot), "Started")
+            return 0
+        if self._is_cut_off:
+            return RETRY_S
+        if self._waiting_with != free_gpus:
+            self._waiting_with = free_gpus
+            threading.Thread(target=self._long_poll, args=[free_gpus], daemon=True).start()
+        return None
+
+    def _long_poll(self, free_gpus: list[str]) -> None:
+        try:
+            self.client.request("GET", "node/wait", params={"gpu": free_gpus}, timeout_s=45)
+        except Refused:
+            time.sleep(RETRY_S)
+        if self._waiting_with is free_gpus:
+            self._waiting_with = None
+        self._news.put(None)
+
+    def _hold(self, held: HeldRun, verb: str) -> None:
+        logger.info("%s run %s of %s in slot %d.", verb, held.assignment.run[:8], held.assignment.project, held.slot)
+        self._held[held.assignment.run] = held
+        threading.Thread(target=self._see_through, args=[held], daemon=True).start()
+
+    def _see_through(self, held: HeldRun) -> None:
+        def on_slot_free(report: Report) -> None:
+            if report["ending"] == Ending.MACHINE_FAULT:
+                self._rest_until = time.monotonic() + REST_AFTER_FAULT_S  # So that other nodes get the run first.
+            summary = f"{report['ending'].replace('_', ' ')} {report['measurement']['score'] or ''}".strip()
+            logger.info("Run %s ended: %s.", held.assignment.run[:8], summary)
+            self._news.put(None)
+
+        try:
+            held.see_through(on_slot_free)
+        finally:
+            del self._held[held.assignment.run]
+            self._news.put(None)
+
+    def _beat(self) -> None:
+        while True:
+            held_runs = dict(self._held)
+            if held_runs:
+                reply = self._call(
+                    "node/heartbeat/", attempts={run: h.assignment.attempt for run, h in held_runs.items()}
+                )
+                for run in reply["lost"] if reply else ():
+                    held_runs[run].aborted.set()
+            time.sleep(self._heartbeat_s)
+
+    def _call(self, route: str, **body: object) -> Any:
+        """The server's reply, or None if there was none."""
+        try:
+            reply = self.client.json("POST", route, json=body, timeout_s=20)
+        except Unreachable as error:
+            if not self._is_cut_off:
+                logger.warning("%s Runs go on, and this node keeps trying.", str(error).partition(". ")[0] + ".")
+            self._is_cut_off = True
+            return None
+        except Rejected as error:
+            cause = "Its token was revoked, or another machine took its name." if error.status == 401 else error
+            self._refusal = Refused(f"The server no longer accepts this node. {cause}")
+            self.abort()
+            return None
+        if self._is_cut_off:
+            logger.info("The server is back.")
+        self._is_cut_off = False
+        return reply

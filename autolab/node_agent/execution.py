@@ -1,0 +1,177 @@
+"""Executing one run: check out, prep, run, evaluate.
+
+Each part leaves its mark in the run's folder, so a daemon that restarts goes through the same motions and picks up
+whatever is still running.
+"""
+
+import contextlib
+import os
+import shutil
+import threading
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from autolab.common.keys import KEPT_FROM_RUNS
+from autolab.common.protocol import LOG_CHUNK_BYTES, Assignment, Ending
+from autolab.node_agent.layout import Layout
+from autolab.node_agent.logs import ScoreFollower, last_words
+from autolab.node_agent.prep import prep_key
+from autolab.node_agent.stage import Exit, Stage
+from autolab.scores.measurement import Measurement
+from autolab.scores.metrics_file import FILE_NAMES
+
+Report = dict[str, Any]
+
+POLL_S = 0.2
+_one_prep_at_a_time = threading.Lock()
+
+
+class Aborted(Exception):
+    """The daemon asked for the run to end."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    detail: str = ""
+    exit: Exit = field(default_factory=lambda: Exit("not started"))
+    measurement: Measurement = field(default_factory=Measurement)
+    interpreter: str = ""
+
+    def as_report(self) -> Report:
+        times = {"started_at": self.exit.started_at, "finished_at": self.exit.finished_at}
+        report = {name: datetime.fromtimestamp(at, UTC).isoformat() for name, at in times.items() if at}
+        facts = {"ending": self.ending, "detail": self.detail, "interpreter": self.interpreter}
+        return report | facts | {"exit_code": self.exit.exit_code, "measurement": asdict(self.measurement)}
+
+
+class Execution:
+    def __init__(
+        self, layout: Layout, folder: Path, assignment: Assignment, slot: int, aborted: threading.Event
+    ) -> None:
+        self.assignment, self.aborted = assignment, aborted
+        self.log, self.output = folder / "log", folder / "output"
+        self.stages = {name: Stage(folder / name) for name in ("prep", "run", "eval")}
+        self.layout, self.tree = layout, layout.work_tree(assignment, slot)
+
+    def end_processes(self) -> None:
+        for stage in self.stages.values():
+            while stage.has_begun and stage.wait(POLL_S) is None:
+                stage.stop("interrupted")
+
+    def execute(self) -> Outcome:
+        """The commit must already be in the node's repository."""
+        assignment = self.assignment
+        entries = self.layout.repository(assignment).entries(assignment.commit) if assignment.prep_command else {}
+        key = prep_key(assignment.prep_command, entries, assignment.data)
+        if not self.stages["run"].has_begun and (failure := self._prepare(key)):
+            return failure
+        ran = self._run("run", assignment.run_command, Ending.CRASHED)
+        ran = replace(ran, interpreter=self._interpreter())
+        if not assignment.eval_command:
+            return ran
+        if ran.exit.exit_code != 0:
+            return replace(ran, measurement=replace(ran.measurement, score=None))
+        return self._evaluate(ran, key)
+
+    def _prepare(self, key: str) -> Outcome | None:
+        command, links = self.assignment.prep_command, self.layout.data_links(self.assignment)
+        if not self.stages["prep"].has_begun and (self.tree.reset(self.assignment.commit, key, links) or not command):
+            return None
+        while not _one_prep_at_a_time.acquire(timeout=POLL_S):
+            if self.aborted.is_set() and not self.stages["prep"].has_begun:
+                raise Aborted
+        try:
+            ended = self._supervise("prep", command, self.assignment.prep_timeout_s)
+        finally:
+            _one_prep_at_a_time.release()
+        if ended.exit_code != 0:
+            failure = self._failure("prep", ended, Ending.PREP_FAILED)
+            return replace(failure, ending=Ending.PREP_FAILED) if failure.ending == Ending.TIMED_OUT else failure
+        self.tree.record_prep(key, list(links))
+        return None
+
+    def _evaluate(self, ran: Outcome, key: str) -> Outcome:
+        """Only what the eval command itself prints or writes counts."""
+        if not self.stages["eval"].has_begun:
+            self.tree.restore(self.assignment.protect, self.layout.data_links(self.assignment), key)
+            for name in FILE_NAMES:
+                with contextlib.suppress(FileNotFoundError):
+                    (self.output / name).rename(self.output / f"run-{name}")
+        scored = self._run("eval", self.assignment.eval_command, Ending.EVAL_FAILED)
+        curves = {
+            f"{name} (run)" if name in scored.measurement.series else name: c
+            for name, c in ran.measurement.series.items()
+        }
+        return replace(
+            scored,
+            exit=replace(scored.exit, started_at=ran.exit.started_at),
+            measurement=replace(scored.measurement, series=curves | scored.measurement.series),
+            interpreter=ran.interpreter,
+        )
+
+    def _run(self, name: str, command: str, if_it_fails: Ending) -> Outcome:
+        follower = ScoreFollower(self.assignment, self.log)
+        ended = self._supervise(name, command, self.assignment.timeout_s, follower)
+        # After a restart the log may go on into the next command's output.
+        end = self.stages["eval"].log_offset if name == "run" else None
+        while follower.read_on(self.stages[name].log_offset, end):
+            if self.aborted.is_set():
+                raise Aborted
+        measurement = follower.reader.finish(self.output)
+        if ended.exit_code != 0:
+            return replace(self._failure(name, ended, if_it_fails), measurement=replace(measurement, score=None))
+        complaint = measurement.line if measurement.problem == "no_metric" else ""
+        return Outcome(Ending(measurement.problem or Ending.SCORED), complaint, ended, measurement)
+
+    def _supervise(self, name: str, command: str, timeout_s: int, follower: ScoreFollower | None = None) -> Exit:
+        stage = self.stages[name]
+        if not stage.has_begun:
+            if self.aborted.is_set():
+                raise Aborted
+            self.output.mkdir(exist_ok=True)
+            stage.begin(command, self.tree.path, self._environment(), self.log, timeout_s)
+        is_behind = False
+        while (ended := stage.wait(0 if is_behind else POLL_S)) is None:
+            is_behind = follower is not None and follower.read_on(stage.log_offset) == LOG_CHUNK_BYTES
+            if self.aborted.is_set():
+                stage.stop("interrupted")
+            elif follower and follower.reader.diverged:
+                stage.stop("diverged")
+        if self.aborted.is_set():
+            raise Aborted
+        return ended
+
+    def _failure(self, name: str, ended: Exit, ending: Ending) -> Outcome:
+        match ended.reason:
+            case "timed_out":
+                limit_s = self.assignment.prep_timeout_s if name == "prep" else self.assignment.timeout_s
+                return Outcome(Ending.TIMED_OUT, f"the {name} command had not ended after {limit_s} s", ended)
+            case "diverged":
+                return Outcome(Ending.NOT_FINITE, "", ended)
+            case "interrupted":
+                return Outcome(Ending.INTERRUPTED)
+            case "vanished":
+                return Outcome(Ending.MACHINE_FAULT, "Its supervisor was killed, or the machine restarted.")
+        return Outcome(ending, last_words(self.log, self.stages[name].log_offset or 0), ended)
+
+    def _environment(self) -> dict[str, str]:
+        assignment = self.assignment
+        env = {"PYTHONUNBUFFERED": "1"} | {k: v for k, v in os.environ.items() if k not in KEPT_FROM_RUNS}
+        return env | {
+            "AUTOLAB_SEED": str(assignment.seed),
+            "AUTOLAB_JOB_ID": assignment.job,
+            "AUTOLAB_DATA_DIR": str(self.layout.data_dir(assignment)),
+            "AUTOLAB_OUTPUT_DIR": str(self.output),
+            "CUDA_VISIBLE_DEVICES": ",".join(assignment.gpus),
+            "CUDA_DEVICE_ORDER": "PCI_BUS_ID",  # The order in which nvidia-smi counts.
+            # A run that asks git about itself must not find a repository that happens to be above its tree.
+            "GIT_CEILING_DIRECTORIES": str(self.tree.path.parent),
+        }
+
+    def _interpreter(self) -> str:
+        """The program that the run command starts, as this node's PATH resolves it."""
+        program = next((word for word in self.assignment.run_command.split() if "=" not in word), "")
+        return (shutil.which(program) if "/" not in program else None) or program

@@ -1,0 +1,61 @@
+"""Where a node keeps things."""
+
+import hashlib
+import re
+import secrets
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from autolab.common.git import Git
+from autolab.common.home import autolab_home, write_private
+from autolab.common.protocol import Assignment
+from autolab.node_agent.worktree import WorkTree
+
+
+@dataclass(frozen=True)
+class Layout:
+    url: str
+    name: str
+    local_data: Mapping[tuple[str, str], Path] = field(default_factory=dict)
+    """Copies of `--data` paths that this machine already has, by climb and path."""
+
+    @property
+    def root(self) -> Path:
+        """The host is part of it because two machines can share one home."""
+        identity = hashlib.sha256(f"{socket.gethostname()} {self.url} {self.name}".encode()).hexdigest()[:8]
+        return autolab_home() / "nodes" / f"{re.sub(r'[^A-Za-z0-9_-]', '_', self.name)[:40]}-{identity}"
+
+    @property
+    def runs(self) -> Path:
+        return self.root / "runs"
+
+    def machine_id(self) -> str:
+        path = self.root / "machine"
+        if not path.exists():
+            write_private(path, secrets.token_hex(16))
+        return path.read_text()
+
+    def _climb(self, assignment: Assignment) -> Path:
+        return self.root / "climbs" / assignment.climb
+
+    def repository(self, assignment: Assignment) -> Git:
+        return Git(self._climb(assignment) / "code.git")
+
+    def work_tree(self, assignment: Assignment, slot: int) -> WorkTree:
+        return WorkTree(self._climb(assignment) / f"slot-{slot}", self.repository(assignment))
+
+    def data_dir(self, assignment: Assignment) -> Path:
+        path = self._climb(assignment) / "data"
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def data_links(self, assignment: Assignment) -> dict[str, Path]:
+        """What each `--data` path points at. A name with a suffix is taken for a file, which prep may yet create."""
+        links = {}
+        for path in sorted(assignment.data):
+            links[path] = self.local_data.get((assignment.project, path)) or self.data_dir(assignment) / path
+            if not links[path].exists():
+                (links[path].parent if PurePosixPath(path).suffix else links[path]).mkdir(parents=True, exist_ok=True)
+        return links

@@ -1,0 +1,73 @@
+"""Following a run's log file: sending it to the server by byte offset, and reading the score from it."""
+
+from pathlib import Path
+
+from autolab.common.client import Client
+from autolab.common.figures import size_in_words
+from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES, Assignment
+from autolab.common.text import as_displayed
+from autolab.scores.measurement import Scoring
+from autolab.scores.reader import LogReader
+
+TAIL_BYTES = 4 * 1024**2
+HEAD_BYTES = MAX_LOG_BYTES - TAIL_BYTES - 1024
+
+
+def _read(path: Path, offset: int, size: int) -> bytes:
+    with path.open("rb") as log:
+        log.seek(offset)
+        return log.read(size)
+
+
+class Uploader:
+    """The head goes as it is written. Of a log that outgrows the limit, only the tail follows, once the run is over."""
+
+    def __init__(self, client: Client, assignment: Assignment, path: Path) -> None:
+        self._client, self._assignment, self._path = client, assignment, path
+        self._sent = 0
+
+    def send_head(self) -> None:
+        while chunk := _read(self._path, self._sent, max(0, min(LOG_CHUNK_BYTES, HEAD_BYTES - self._sent))):
+            self._send(chunk)
+
+    def send_all(self) -> None:
+        self.send_head()
+        skipped = max(0, self._path.stat().st_size - HEAD_BYTES - TAIL_BYTES)
+        notice = f"\n[AutoLab left out {size_in_words(skipped)} of this log here.]\n".encode() if skipped else b""
+        tail = notice + _read(self._path, HEAD_BYTES + skipped, TAIL_BYTES)
+        while tail and (chunk := tail[self._sent - HEAD_BYTES :][:LOG_CHUNK_BYTES]):
+            self._send(chunk)
+            self.send_head()  # In case the server has less than we thought.
+
+    def _send(self, chunk: bytes) -> None:
+        position = {"attempt": self._assignment.attempt, "offset": self._sent}
+        route = f"node/runs/{self._assignment.run}/log/"
+        self._sent = self._client.json("POST", route, params=position, data=chunk, timeout_s=30)["offset"]
+
+
+class ScoreFollower:
+    """Reads the whole output of one command, however much of it is stored."""
+
+    def __init__(self, assignment: Assignment, path: Path) -> None:
+        how = assignment.metric, assignment.direction, assignment.pick, assignment.metric_regex, assignment.require
+        self.reader = LogReader(Scoring.of(*how))
+        self._path, self._read_bytes = path, 0
+
+    def read_on(self, start: int | None, end: int | None = None) -> int:
+        """Read the next chunk of what lies between these offsets, and return its size."""
+        if start is None:
+            return 0
+        offset = start + self._read_bytes
+        chunk = _read(self._path, offset, LOG_CHUNK_BYTES if end is None else min(LOG_CHUNK_BYTES, end - offset))
+        self.reader.feed(chunk)
+        self._read_bytes += len(chunk)
+        return len(chunk)
+
+
+def last_words(path: Path, start: int) -> str:
+    """The line that most likely says why a command failed."""
+    offset = max(start, path.stat().st_size - 16_384)
+    lines = [line.strip() for line in as_displayed(_read(path, offset, 16_384).decode(errors="replace")).splitlines()]
+    lines = [line for line in lines if any(character.isalpha() for character in line)]
+    errors = [line for line in lines[-20:] if "error" in line.lower() or "exception" in line.lower()]
+    return (errors or lines or [""])[-1][:300]

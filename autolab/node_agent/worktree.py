@@ -1,0 +1,124 @@
+"""A slot's work tree. Before each run it holds exactly the commit, what prep made and the links to data."""
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from autolab.common.files import is_within, matches
+from autolab.common.git import Git
+from autolab.common.home import write_private
+
+Stamps = dict[str, list[int]]
+_FOLDER: list[int] = []
+
+
+class WorkTree:
+    def __init__(self, folder: Path, repository: Git) -> None:
+        self.path = folder / "tree"
+        self._prep_record = folder / "prep.json"
+        self._git = Git(repository.path, work_tree=self.path, index=folder / "index")
+
+    def reset(self, commit: str, prep_key: str, links: Mapping[str, Path]) -> bool:
+        """Returns whether what prep made is still there, untouched, so that it need not run again."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        self._check_out(commit)
+        tracked, made = self._tracked(), self._made_by_prep(prep_key)
+        stamps = dict(self._walk())
+        is_prepared = made is not None and all(stamps.get(path) == stamp for path, stamp in made.items())
+        kept = made if made and is_prepared else {}
+        if not is_prepared:
+            self._prep_record.unlink(missing_ok=True)
+        for path in stamps:
+            if path not in tracked and path not in kept and not _is_bytecode_of(path, kept):
+                _remove(self.path / path)
+        self._link(links)
+        return is_prepared
+
+    def record_prep(self, prep_key: str, links: Sequence[str]) -> None:
+        """A prep that changes the commit's own files is undone by the next checkout, so it runs every time."""
+        if self._changed_files(besides=links):
+            return
+        tracked = self._tracked()
+        made = {path: stamp for path, stamp in self._walk() if path not in tracked and path not in links}
+        # Bytecode of the commit's own modules could outlive an edit to them.
+        made = {path: stamp for path, stamp in made.items() if "__pycache__" not in path.split("/")}
+        write_private(self._prep_record, json.dumps({"key": prep_key, "made": made}))
+
+    def restore(self, globs: Sequence[str], links: Mapping[str, Path], prep_key: str) -> None:
+        """Undo whatever a run did to protected files: changed them, deleted them, or put others beside them."""
+        tracked, made = self._tracked(), self._made_by_prep(prep_key) or {}
+        for path, stamp in list(self._walk()):
+            is_stray = path not in tracked and matches(path, globs) and not is_within(path, links)
+            # Bytecode could stand in for a protected module.
+            is_bytecode = "__pycache__" in path.split("/") and not _is_bytecode_of(path, made)
+            if is_bytecode or (is_stray and made.get(path) != stamp):
+                _remove(self.path / path)
+        protected = [
+            path for path in self._git.paths("ls-files", "-z") if matches(path, globs) and not is_within(path, links)
+        ]
+        for path in protected:
+            _remove(self.path / path)  # Git trusts a file's size and time, which a run can forge.
+        self._git.run("checkout-index", "--force", "-u", "-z", "--stdin", stdin=os.fsencode("\0".join(protected)))
+        self._link(links)
+
+    def _check_out(self, commit: str) -> None:
+        assert self._git.index
+        self._git.index.with_suffix(".lock").unlink(missing_ok=True)  # Left by a daemon that was killed.
+        if self._git.attempt("read-tree", "--reset", "-u", commit).returncode:
+            _remove(self.path)
+            self._git.index.unlink(missing_ok=True)
+            self.path.mkdir()
+            self._git.run("read-tree", "--reset", "-u", commit)
+
+    def _changed_files(self, besides: Sequence[str]) -> list[str]:
+        self._git.attempt("update-index", "-q", "--refresh")
+        return [path for path in self._git.paths("diff-files", "-z", "--name-only") if not is_within(path, besides)]
+
+    def _tracked(self) -> set[str]:
+        """The commit's files, and the folders that they are in."""
+        files = self._git.paths("ls-files", "-z")
+        return {*files, *(path[:at] for path in files for at, character in enumerate(path) if character == "/")}
+
+    def _made_by_prep(self, prep_key: str) -> Stamps | None:
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            record = json.loads(self._prep_record.read_text())
+            return dict(record["made"]) if record["key"] == prep_key else None
+        return None
+
+    def _walk(self, folder: str = "") -> Iterator[tuple[str, list[int]]]:
+        """Every path, with its size and time. Links are not followed."""
+        if not os.access(self.path / folder, os.R_OK | os.W_OK | os.X_OK):
+            (self.path / folder).chmod(0o755)
+        for entry in list(os.scandir(self.path / folder)):
+            if entry.is_dir(follow_symlinks=False):
+                yield folder + entry.name, _FOLDER
+                yield from self._walk(f"{folder}{entry.name}/")
+            else:
+                stat = entry.stat(follow_symlinks=False)
+                yield folder + entry.name, [stat.st_size, stat.st_mtime_ns]
+
+    def _link(self, links: Mapping[str, Path]) -> None:
+        for path, target in links.items():
+            link = self.path / path
+            if not link.parent.resolve().is_relative_to(self.path.resolve()):
+                continue  # The commit's own link, or another of these, already leads out of the tree.
+            _remove(link)
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(target)
+
+
+def _is_bytecode_of(path: str, made: Stamps) -> bool:
+    """Bytecode inside something that prep made, such as an environment, only saves time."""
+    folder, found, _ = path.partition("/__pycache__")
+    return bool(found) and folder in made
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            path.unlink()
