@@ -47,6 +47,7 @@ class Clock:
     def _settle(self) -> None:
         self.lab.closing = self._winding_down() and not any(run.purpose is Purpose.SCREEN for run in self.running)
         self.lab.settle()
+        self.lab.note_inflation()
         while self.lab.in_review:
             self.reviews.append((self.now + REVIEW_TIME, self.lab.in_review.pop(0)))
         while self.lab.cancelled:

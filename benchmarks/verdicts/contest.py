@@ -1,20 +1,23 @@
 """Both rules on the same ideas and the same number of runs."""
 
 import importlib.util
+import math
 import random
 import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 from types import ModuleType
 
-from autolab.climbs.verdicts.estimate import estimate
 from autolab.climbs.verdicts.snapshot import Policy
 from benchmarks.verdicts.clock import Clock
 from benchmarks.verdicts.lab import Lab
 from benchmarks.verdicts.worlds import World
 
 REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "tools" / "verdict_simulation.py"
+NO_GAIN = 1e-9
+"""Sums of floats can leave a change that does nothing a hair above zero."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Result:
     false_merges: int
     inflation: float
     """The best score shown at the end, less the true one."""
+    running_inflation: float = math.nan
+    """The same, averaged over the climb. Measured for AutoLab only."""
 
 
 @cache
@@ -58,6 +63,5 @@ def autolab(world: World, runs: int, slots: int, seed: int, policy: Policy) -> R
     effects = reference().Climb(world.ideas, world.noise, runs, seed).ideas
     lab = Lab(world, effects, policy, slots, random.Random(seed))
     Clock(lab, runs).play()
-    shown, gain = estimate(lab.main.sample), lab.main.true_score
-    assert shown is not None
-    return Result(gain, len(lab.merged_gains), sum(step <= 0 for step in lab.merged_gains), shown - gain)
+    false_merges = sum(gain < NO_GAIN for gain in lab.merged_gains)
+    return Result(lab.main.true_score, len(lab.merged_gains), false_merges, lab.inflations[-1], fmean(lab.inflations))

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from autolab.climbs.verdicts import decisions as d
+from autolab.climbs.verdicts.estimate import estimate
 from autolab.climbs.verdicts.rule import decide
 from autolab.climbs.verdicts.snapshot import Confirmation, Experiment, Policy, Purpose, Reading, Snapshot
 from benchmarks.verdicts.record import Change, Revision
 from benchmarks.verdicts.worlds import World
 
-RECENT_NEAR_MISSES = 20
+RECENT_NEAR_MISSES = 40
 
 
 class Lab:
@@ -31,6 +32,7 @@ class Lab:
         self.screened_on_main = 0
         self.closing = False
         self.merged_gains: list[float] = []
+        self.inflations: list[float] = []
 
     def code(self) -> Change:
         """Write the next idea on the main of the moment."""
@@ -49,6 +51,11 @@ class Lab:
     def settle(self) -> None:
         while decision := decide(self._snapshot()):
             self._carry_out(decision)
+
+    def note_inflation(self) -> None:
+        """How far the best score on show is above the truth."""
+        if (shown := estimate(self.main.sample)) is not None:
+            self.inflations.append(shown - self.main.true_score)
 
     def _snapshot(self) -> Snapshot:
         members = self._seen([change for change, _ in self.members])

@@ -42,12 +42,15 @@ class World:
         return max(min(effect, other), 0) + rng.expovariate(1)
 
 
+LATE = World("late", "late")
+NOISY = World("drying, noise 3", "drying", noise=3)
+PLACEBO = World("placebo", "placebo")
 STANDARD = (
     World("steady", "steady"),
-    World("late", "late"),
+    LATE,
     World("drying", "drying"),
-    World("drying, noise 3", "drying", noise=3),
-    World("placebo", "placebo"),
+    NOISY,
+    PLACEBO,
 )
 HARDER = (
     World("heavy tails", "drying", luck=heavy_tailed),

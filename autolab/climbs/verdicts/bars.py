@@ -8,8 +8,8 @@ VERDICT_RUNS = 3
 """Verdicts wait for this many runs of the baseline. If they are identical, the climb is provisionally deterministic."""
 BASELINE_RUNS = 5
 """With fewer, the noise is so uncertain that small gains cannot be confirmed."""
-MAIN_REPEATS_PER_ROOT_SCREEN = 0.4
-"""Every screen shares main's error, so main is repeated after 7, 25, 57, 100... of them."""
+MAIN_REPEATS_PER_ROOT_SCREEN = 1 / 3
+"""Every screen shares main's error, so main is repeated after 9, 36, 81, 144... of them."""
 FINAL_REPEATS = 2
 """When a climb winds down, its best score rests on at least this many runs made after the merge."""
 
@@ -28,8 +28,8 @@ WORTH_A_RUN_SDS = 2.5
 """Enough to be confirmed alone, where there is nothing to combine it with."""
 PROMISING_SDS = 3.5
 """Enough to be confirmed at once. Smaller gains are cheaper to confirm together."""
-COMBINE_SDS = 8
-"""Near misses are confirmed together once their gains add up to this, which takes about five."""
+COMBINE_SDS = 10
+"""Near misses are confirmed together once their gains add up to this, which takes about six."""
 UNMISTAKABLE_SDS = 10
 """Set far out for heavy tails and erratic candidates. That costs little, as a large gain is confirmed in one run."""
 

@@ -11,8 +11,7 @@ from autolab.climbs.verdicts.yardstick import Yardstick
 
 def can_judge(stick: Yardstick) -> bool:
     """Verdicts wait for the baseline. A later main needs only one run, since the noise is known by then."""
-    measured = any(baseline_is_measured(stick.policy, sample) for sample in stick.history)
-    return measured and bool(stick.snapshot.main.readings)
+    return _has_baseline(stick) and bool(stick.snapshot.main.readings)
 
 
 def measure_main(stick: Yardstick, least_repeats: int = 0) -> MeasureMain | None:
@@ -28,11 +27,15 @@ def measure_base(snapshot: Snapshot) -> MeasureBase | None:
     return None
 
 
+def _has_baseline(stick: Yardstick) -> bool:
+    return any(baseline_is_measured(stick.policy, sample) for sample in stick.history)
+
+
 def _wanted_runs(stick: Yardstick, least_repeats: int) -> int:
     noises = [noise for noise in (stick.noise, *stick.limits.noises.values()) if noise and noise.sd]
     if not noises:
-        return 1 if any(baseline_is_measured(stick.policy, sample) for sample in stick.history) else bars.VERDICT_RUNS
-    known = all(noise.degrees_of_freedom >= bars.BASELINE_RUNS - 1 for noise in noises)
+        return 1 if _has_baseline(stick) else bars.VERDICT_RUNS
+    known = _has_baseline(stick) and all(noise.degrees_of_freedom >= bars.BASELINE_RUNS - 1 for noise in noises)
     before_merge = sum(reading.purpose is not Purpose.REPEAT for reading in stick.snapshot.main.readings)
     for_use = int(bars.MAIN_REPEATS_PER_ROOT_SCREEN * math.sqrt(stick.snapshot.screened_on_main))
     return max(1 if known else bars.BASELINE_RUNS, before_merge + max(for_use, least_repeats))
