@@ -40,7 +40,9 @@ class Service:
             self.delay_s = 0.5 if was_healthy else min(2 * self.delay_s + 0.5, MAX_RESTART_DELAY_S)
             self.process, self.due_at = None, now + self.delay_s
         if self.process is None and now >= self.due_at:
-            self.process = children.spawn(self.command, pass_fds=self.descriptors, stdout=sys.stderr, cwd=server_home())
+            self.process = children.spawn(
+                self.command, pass_fds=self.descriptors, stdout=subprocess.DEVNULL, cwd=server_home()
+            )
             self.started_at = now
 
 

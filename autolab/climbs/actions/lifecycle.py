@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from autolab.climbs.access import require_role
-from autolab.climbs.actions import jobs, steps
+from autolab.climbs.actions import jobs, steps, verdicts
 from autolab.climbs.actions.attention import clear_trouble
 from autolab.climbs.actions.runs import cancel_runs
 from autolab.climbs.actions.turn import Turn
@@ -54,17 +54,17 @@ def _interrupt(climb: Climb, why: str) -> None:
 
 
 def complete_on_target(turn: Turn) -> bool:
+    """One lucky run must not end the night, so a main that seems to have reached the target is first repeated."""
     climb = turn.climb
-    if not climb.is_active or climb.target is None or climb.baseline_id is None:
+    if not climb.is_active or climb.target is None or climb.baseline_id is None or climb.trouble:
         return False
     main = turn.standing.samples.of(climb.head_id)
     best = estimate(main)
-    if (
-        best is None
-        or not baseline_is_measured(climb.policy, main)
-        or climb.policy.direction.gain(best, climb.target) < 0
-    ):
+    if best is None or main.pending or climb.policy.direction.gain(best, climb.target) < 0:
         return False
+    if not baseline_is_measured(climb.policy, main):
+        verdicts.measure_main(turn, runs=1)
+        return True
     return _complete(turn, f"{climb.metric} reached {figure(best)}, and the target was {figure(climb.target)}.")
 
 

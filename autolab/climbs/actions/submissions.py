@@ -107,7 +107,10 @@ def _refuse_repeat(climb: Climb, draft: Draft, base: Revision) -> None:
 
 
 def _name_after_files(climb: Climb, old_tree: str, new_tree: str) -> str:
-    return _title(f"Change {', '.join(climb.repository.changed_paths(old_tree, new_tree)) or 'the commands'}")
+    paths = [
+        path for path in climb.repository.changed_paths(old_tree, new_tree) if not climb.file_rules.is_hidden(path)
+    ]
+    return _title(f"Change {', '.join(paths)}") if paths else "A change"
 
 
 def _add(job: Job, revision: Revision | None, source: Job | None = None) -> Job:

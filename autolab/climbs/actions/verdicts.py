@@ -29,7 +29,7 @@ def _carry_out(turn: Turn, decision: decisions.Decision) -> None:
     jobs_by_id, holder = turn.standing.jobs, turn.standing.holder
     match decision:
         case decisions.MeasureMain(runs):
-            _measure_main(turn, runs)
+            measure_main(turn, runs)
         case decisions.MeasureBase(job_id, runs):
             _measure_base(turn, jobs_by_id[job_id], runs)
         case decisions.Classify(job_id, outcome, evidence):
@@ -61,7 +61,7 @@ def _carry_out_on_confirmation(
             assert_never(decision)
 
 
-def _measure_main(turn: Turn, runs: int) -> None:
+def measure_main(turn: Turn, runs: int) -> None:
     with turn.writing() as climb:
         if failure := _persistent_failure(climb, turn.standing.samples.runs(climb.head_id)):
             reason = f"Main's last {FAILED_REPEATS_BEFORE_HELP} runs failed. The latest {failure}"

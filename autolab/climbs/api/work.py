@@ -13,6 +13,7 @@ from autolab.climbs.actions import leases, nodes
 from autolab.climbs.api.authentication import IsNode
 from autolab.climbs.api.base import Finite, Shape, body_chunks, body_size, validated
 from autolab.climbs.models import Node, Token
+from autolab.climbs.models.fields import choices
 from autolab.common.errors import Refused
 from autolab.common.protocol import LOG_CHUNK_BYTES, Ending
 from autolab.scores.measurement import Measurement
@@ -59,7 +60,7 @@ class MeasurementSerializer(Shape):
 
 class ReportSerializer(Shape):
     attempt = _attempt()
-    ending = serializers.ChoiceField(list(Ending))
+    ending = serializers.ChoiceField(choices(Ending))
     detail = _text(2000)
     exit_code = serializers.IntegerField(required=False, allow_null=True, min_value=-255, max_value=255)
     started_at = serializers.DateTimeField(required=False, allow_null=True)

@@ -6,6 +6,7 @@ from autolab.climbs.models import Climb
 from autolab.climbs.rules.seeds import hard_coded_seeds, may_hold_seeds
 from autolab.climbs.tuning.program import overrides
 from autolab.climbs.verdicts.policy import tradeoff
+from autolab.common.errors import Refused
 from autolab.common.files import matches
 
 MAX_FILES_SEARCHED = 40
@@ -14,7 +15,10 @@ MAX_SEED_LINES = 4
 
 def advice_on_settings(climb: Climb) -> list[str]:
     program = climb.repository.program(climb.main.draft)
-    advice = overrides(program, climb.ranges) if climb.tune else []
+    try:
+        advice = overrides(program, climb.ranges) if climb.tune else []
+    except Refused as error:  # A merge took the name away.
+        advice = [str(error)]
     for flag, globs in (("--protect", climb.protect), ("--hide", climb.hide), ("--edit", climb.edit)):
         idle = [glob for glob in globs if program.paths and not any(matches(path, [glob]) for path in program.paths)]
         advice += [f"{flag} {glob} matches no file." for glob in idle]

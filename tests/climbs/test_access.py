@@ -1,0 +1,156 @@
+import re
+from types import SimpleNamespace
+
+import pytest
+from django.db import transaction
+from django.urls import URLResolver
+from rest_framework.test import APIClient
+
+from autolab.climbs.actions import accounts
+from autolab.climbs.api import urls
+from autolab.climbs.models import Token
+from tests.support.lab import Lab, client_of, client_with, ok, refusal
+
+CLIMB = "climbs/<owner>/<slug>/"
+NODE = {"protocol": 1, "name": "n", "machine": "m", "slots": 1, "cpu": "c", "gpus": {}, "labels": []}
+RANKS = ["nobody", "outsider", "viewer", "researcher", "admin", "owner"]
+# Each route's least rank, and a body that gets past validation. "node" is only for a node's token.
+ROUTES = {
+    ("get", "schema/"): ("outsider", None),
+    ("post", "login/"): ("nobody", {}),
+    ("get", "me/"): ("outsider", None),
+    ("post", "sign-in-links/"): ("outsider", {}),
+    ("get", "tokens/"): ("outsider", None),
+    ("post", "tokens/"): ("outsider", {}),
+    ("delete", "tokens/<token>/"): ("owner", None),
+    ("post", "uploads/"): ("outsider", {}),
+    ("get", "climbs/"): ("outsider", None),
+    ("post", "climbs/"): ("outsider", {}),
+    ("post", "nodes/"): ("researcher", NODE | {"projects": ["owner/test-climb"]}),
+    ("get", CLIMB): ("viewer", None),
+    ("patch", CLIMB): ("admin", {"constraints": "None."}),
+    ("delete", CLIMB): ("owner", None),
+    ("get", f"{CLIMB}status/"): ("viewer", None),
+    ("post", f"{CLIMB}start/"): ("researcher", {}),
+    ("post", f"{CLIMB}stop/"): ("researcher", {}),
+    ("get", f"{CLIMB}members/"): ("viewer", None),
+    ("put", f"{CLIMB}members/<username>/"): ("admin", {"role": "admin"}),
+    ("delete", f"{CLIMB}members/<username>/"): ("admin", None),
+    ("get", f"{CLIMB}nodes/"): ("viewer", None),
+    ("get", f"{CLIMB}jobs/"): ("viewer", None),
+    ("post", f"{CLIMB}jobs/"): ("researcher", {"idea": "More."}),
+    ("get", f"{CLIMB}jobs/<job>/"): ("viewer", None),
+    ("get", f"{CLIMB}jobs/<job>/diff/"): ("viewer", None),
+    ("post", f"{CLIMB}jobs/<job>/cancel/"): ("researcher", {}),
+    ("post", f"{CLIMB}jobs/<job>/retry/"): ("researcher", {}),
+    ("post", f"{CLIMB}jobs/<job>/merge/"): ("admin", {}),
+    ("post", f"{CLIMB}jobs/<job>/revert/"): ("admin", {}),
+    ("post", f"{CLIMB}checks/"): ("researcher", {}),
+    ("delete", f"{CLIMB}checks/<run>/"): ("researcher", None),
+    ("get", f"{CLIMB}runs/<run>/"): ("viewer", None),
+    ("get", f"{CLIMB}runs/<run>/log/"): ("viewer", None),
+    ("post", "node/claim/"): ("node", {}),
+    ("post", "node/heartbeat/"): ("node", {}),
+    ("post", "node/goodbye/"): ("node", {}),
+    ("post", "node/runs/<run>/log/"): ("node", {}),
+    ("post", "node/runs/<run>/finish/"): ("node", {}),
+}
+
+
+def routes_in(patterns, prefix=""):
+    for pattern in patterns:
+        route = prefix + re.sub(r"<\w+:", "<", str(pattern.pattern))
+        if isinstance(pattern, URLResolver):
+            yield from routes_in(pattern.url_patterns, route)
+        else:
+            view = pattern.callback.view_class
+            yield from ((verb, route) for verb in ("get", "post", "put", "patch", "delete") if hasattr(view, verb))
+
+
+@pytest.fixture
+def cast(lab, owner, teammate, outsider):
+    clients = {"nobody": APIClient(SERVER_NAME="localhost"), "outsider": client_of(outsider), "owner": lab.api}
+    for role in ("viewer", "researcher", "admin"):
+        clients[role] = client_of(accounts.add_user(role))
+        ok(lab.api.put(f"{lab.route}members/{role}/", {"role": role}))
+    ok(lab.api.put(f"{lab.route}members/teammate/", {"role": "researcher"}))
+    return SimpleNamespace(**clients, node=lab.machines[0].api)
+
+
+def test_every_route_has_an_entry():
+    assert set(routes_in(urls.urlpatterns)) == set(ROUTES)
+
+
+def test_every_route_admits_exactly_those_it_should(lab, owner, cast):
+    job = lab.outcome({"a.py": "LOSS = 1.0\n"})
+    names = {
+        "owner": "owner",
+        "slug": "test-climb",
+        "username": "teammate",
+        "job": job["id"],
+        "run": job["runs"][0]["id"],
+    }
+    names["token"] = accounts.issue_token(owner, "spare")[0].id
+    wrong = []
+    for (verb, route), (least, body) in ROUTES.items():
+        admitted = {"node"} if least == "node" else {*RANKS[RANKS.index(least) :], *(["node"] * (least == "nobody"))}
+        for who, client in vars(cast).items():
+            with transaction.atomic():
+                status = getattr(client, verb)(
+                    "/api/v1/" + re.sub(r"<(\w+)>", lambda m: names[m[1]], route), body
+                ).status_code
+                transaction.set_rollback(True)
+            is_secret_kept = status == 404 or who != "outsider" or not route.startswith(CLIMB)
+            if (status not in (401, 403, 404)) != (who in admitted) or not is_secret_kept:
+                wrong.append((verb, route, who, status))
+    assert wrong == []
+
+
+def test_git_serves_members_and_attached_nodes_and_takes_no_push(lab, cast, teammate):
+    refs = f"/git/{lab.project}.git/info/refs?service=git-upload-pack"
+    elsewhere = Lab(teammate).attach().api
+    statuses = [
+        client.get(refs).status_code for client in (cast.viewer, cast.node, cast.outsider, elsewhere, cast.nobody)
+    ]
+    assert statuses == [200, 200, 404, 404, 401]
+    assert cast.owner.get(refs.replace("upload", "receive")).status_code == 403
+    assert cast.owner.post(f"/git/{lab.project}.git/git-receive-pack").status_code == 403
+
+
+def test_a_member_who_is_removed_loses_their_nodes_too(lab, cast):
+    node = client_with(ok(cast.researcher.post("/api/v1/nodes/", NODE | {"projects": [lab.project]}))["token"])
+    lab.submit({"a.py": "x"})
+    ok(lab.api.delete(f"{lab.route}members/researcher/"))
+    assert ok(node.post("/api/v1/node/claim/", {"free_gpus": [], "holding": []})) is None
+
+
+def test_the_owner_stays_the_owner(lab, cast):
+    assert "cannot change" in refusal(cast.admin.put(f"{lab.route}members/owner/", {"role": "viewer"}))
+    assert "cannot change" in refusal(cast.admin.put(f"{lab.route}members/admin/", {"role": "owner"}))
+    assert "cannot be removed" in refusal(cast.admin.delete(f"{lab.route}members/owner/"))
+
+
+def test_a_token_is_stored_only_as_a_hash_and_stops_working_when_revoked(owner):
+    made = ok(client_of(owner).post("/api/v1/tokens/", {"name": "laptop"}))
+    client = client_with(made["token"])
+    assert made["token"] not in str(list(Token.objects.values()))
+    ok(client.delete(f"/api/v1/tokens/{made['id'][:6]}/"))
+    assert "autolab login" in refusal(client.get("/api/v1/me/"), 401)
+
+
+def test_a_password_buys_a_token_and_guessing_is_slowed(owner):
+    owner.set_password("correct horse")
+    owner.save()
+    client = APIClient(SERVER_NAME="localhost", REMOTE_ADDR="127.0.0.9")
+    token = ok(client.post("/api/v1/login/", {"username": "owner", "password": "correct horse"}))["token"]
+    assert ok(client_with(token).get("/api/v1/me/"))["username"] == "owner"
+    guesses = [client.post("/api/v1/login/", {"username": "owner", "password": "x"}).status_code for _ in range(10)]
+    assert guesses == [400] * 9 + [429]
+
+
+def test_a_sign_in_link_works_once_and_is_no_api_token(owner):
+    path = accounts.issue_sign_in_path(owner)
+    assert client_with(path.split("/")[2]).get("/api/v1/me/").status_code == 401
+    first, second = APIClient(SERVER_NAME="localhost"), APIClient(SERVER_NAME="localhost")
+    assert first.get(f"{path}?next=//example.org/")["Location"] == "/"
+    assert [first.get("/").status_code, second.get(path).status_code, second.get("/").status_code] == [200, 403, 302]

@@ -1,0 +1,86 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from autolab.climbs import nudges, worker
+from autolab.climbs.actions import steps, sweep
+from autolab.climbs.actions.writing import locked
+from autolab.climbs.errors import Fenced
+from autolab.climbs.models import Step
+from tests.support.lab import Lab, ok
+
+
+@pytest.fixture
+def step(lab):
+    with locked(lab.climb.id) as climb:
+        steps.advance_soon(climb)
+    return Step.objects.get()
+
+
+@pytest.fixture
+def nudged(monkeypatch):
+    sent = []
+    monkeypatch.setattr(nudges, "nudge", sent.append)
+    return sent
+
+
+def test_a_doubled_message_claims_a_step_once(step):
+    assert [steps.claim(step.pk) is not None for _ in range(2)] == [True, False]
+
+
+def test_a_step_is_announced_only_after_its_transaction_commits(lab, nudged, django_capture_on_commit_callbacks):
+    with django_capture_on_commit_callbacks(execute=True):
+        lab.submit({"a.py": "x"})
+        assert nudged == []
+    assert nudged == [Step.objects.get()]
+
+
+def test_the_sweep_resends_a_step_whose_message_was_lost(step, nudged):
+    sweep.sweep()
+    assert nudged == [step]
+
+
+def test_a_worker_that_thaws_after_its_lease_changes_nothing(step):
+    frozen = steps.claim(step.pk)
+    Step.objects.update(lease_expires_at=timezone.now() - timedelta(seconds=1))
+    sweep.sweep()
+    assert steps.claim(step.pk).attempt == 2
+    with pytest.raises(Fenced):
+        steps.save_progress(frozen)
+    with pytest.raises(Fenced):
+        steps.finish(frozen)
+
+
+def test_a_change_while_the_climb_is_advancing_makes_it_advance_again(lab, step):
+    running = steps.claim(step.pk)
+    lab.submit({"a.py": "x"})
+    steps.finish(running)
+    assert Step.objects.get().status == "waiting"
+
+
+def test_a_step_that_always_crashes_asks_for_help_and_other_climbs_carry_on(owner):
+    broken, sound = Lab(owner, name="broken").start(), Lab(owner, name="sound")
+    broken.expects_crashes = sound.expects_crashes = True
+    broken.submit({"a.py": "LOSS = -2.0\n"})
+    broken.run_one()
+    objects = broken.climb.repository.path / "objects"
+    objects.rename(objects.with_name("lost"))
+    for _ in range(3):
+        Step.objects.update(due_at=timezone.now())
+        broken.work()
+    sweep.sweep()
+    assert broken.status()["agent"] == "needs_attention"
+    assert broken.status()["reason"].startswith("Internal error")
+    sound.attach(name="other")
+    assert sound.start().status()["baseline"] is not None
+
+    objects.with_name("lost").rename(objects)
+    ok(broken.post("start/"))
+    broken.work()
+    assert broken.jobs()[-1]["status"] == "merged"
+
+
+def test_a_message_for_a_step_that_is_gone_does_nothing(lab):
+    worker.work_on(10**6)
+    assert not Step.objects.exists()

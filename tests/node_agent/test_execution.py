@@ -1,0 +1,178 @@
+"""Runs, with real git, real supervisors and real children that misbehave."""
+
+import itertools
+import os
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from autolab.common.git import EMPTY_TREE, FILE, Entry
+from autolab.common.protocol import Assignment, Ending
+from autolab.node_agent import stage
+from autolab.node_agent.execution import Aborted, Execution
+from autolab.node_agent.layout import Layout
+from tests.support.waiting import eventually, is_alive
+
+USUAL = Assignment(
+    "run", 1, "climb", "o/c", "job", "", 7, [], "", "", "", 60, 60, [], [], "loss", "minimize", "last", "", []
+)
+STUBBORN = f"""{sys.executable} -c '
+import os, signal, time
+if os.fork() == 0:
+    os.setsid()
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    open(os.environ["PID_FILE"], "w").write(str(os.getpid()))
+    os.environ.clear()
+    time.sleep(600)
+'; while [ ! -s "$PID_FILE" ]; do sleep 0.05; done"""
+
+
+class Node:
+    def __init__(self, layout):
+        self.layout, self.numbers = layout, itertools.count()
+        self.git = layout.repository(USUAL)
+        self.git.create()
+
+    def execution(self, command, files=None, **fields):
+        entries = {path: Entry(FILE, self.git.write_blob(text.encode())) for path, text in (files or {}).items()}
+        commit = self.git.commit(self.git.tree_with(EMPTY_TREE, entries), None, "Test")
+        folder = self.layout.runs / str(next(self.numbers))
+        folder.mkdir(parents=True)
+        (folder / "log").touch()
+        assignment = replace(USUAL, commit=commit, run_command=command, **fields)
+        return Execution(self.layout, folder, assignment, 0, threading.Event())
+
+    def run(self, *args, **fields):
+        self.latest = self.execution(*args, **fields)
+        return self.latest.execute()
+
+    def output(self, *args, **fields):
+        self.run(*args, **fields)
+        return self.latest.log.read_text().split()
+
+
+@pytest.fixture
+def node(tmp_path, monkeypatch):
+    monkeypatch.setenv("AUTOLAB_HOME", str(tmp_path / "home é"))
+    monkeypatch.setattr(stage, "GRACE_S", 0.3)
+    return Node(Layout("http://127.0.0.1:1", "box"))
+
+
+@pytest.fixture
+def pid_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("PID_FILE", str(tmp_path / "pid"))
+    return tmp_path / "pid"
+
+
+def test_a_run_is_scored_from_its_output_with_the_line_it_came_from(node):
+    outcome = node.run("echo epoch 1 loss: 0.5; echo epoch 2 loss: 0.25 >&2")
+    assert (outcome.ending, outcome.measurement.score) == (Ending.SCORED, 0.25)
+    assert outcome.measurement.line == "epoch 2 loss: 0.25"
+    assert outcome.exit.started_at <= outcome.exit.finished_at
+
+
+@pytest.mark.parametrize(
+    ("command", "ending", "detail"),
+    [
+        ("echo loss: 0.5; echo 'ValueError: bad' >&2; echo bye; exit 3", Ending.CRASHED, "ValueError: bad"),
+        ("echo loss: 0.5; kill 0", Ending.CRASHED, "loss: 0.5"),
+        ("echo accuracy: 0.5", Ending.NO_METRIC, ""),
+        ("echo loss: 0.5; echo loss: nan", Ending.NOT_FINITE, ""),
+        ("echo loss: 0.5; echo loss: nan; sleep 600", Ending.NOT_FINITE, ""),
+        ('echo loss: 0.5; echo { > "$AUTOLAB_OUTPUT_DIR/metrics.json"', Ending.NO_METRIC, "not valid JSON"),
+    ],
+)
+def test_a_run_that_goes_wrong_has_no_score(node, command, ending, detail):
+    outcome = node.run(command)
+    assert (outcome.ending, outcome.measurement.score) == (ending, None)
+    assert detail in outcome.detail
+
+
+def test_a_run_sees_its_variables_and_the_nodes_but_no_token_or_key(node, monkeypatch):
+    for name in ("AUTOLAB_TOKEN", "ANTHROPIC_API_KEY", "AUTOLAB_MODEL_KEY", "AUTOLAB_DATABASE_URL"):
+        monkeypatch.setenv(name, "hunter2")
+    monkeypatch.setenv("CONDA_PREFIX", "/conda")
+    seen = node.output("env", gpus=["2", "3"])
+    assert {"AUTOLAB_SEED=7", "AUTOLAB_JOB_ID=job", "CUDA_VISIBLE_DEVICES=2,3", "CONDA_PREFIX=/conda"} <= set(seen)
+    assert "hunter2" not in str(seen)
+
+
+@pytest.mark.parametrize(("rest", "ending"), [("echo loss: 1", Ending.SCORED), ("sleep 600", Ending.TIMED_OUT)])
+def test_every_descendant_ends_with_the_run(node, pid_file, rest, ending):
+    assert node.run(f"{STUBBORN}; {rest}", timeout_s=60 if ending == Ending.SCORED else 3).ending == ending
+    assert not is_alive(int(pid_file.read_text()))
+
+
+def test_an_aborted_run_leaves_nothing_behind(node, pid_file):
+    execution = node.execution(f"{STUBBORN}; sleep 600")
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(execution.execute)
+        pid = int(eventually(lambda: pid_file.exists() and pid_file.read_text()))
+        execution.aborted.set()
+        assert isinstance(running.exception(), Aborted)
+    assert not is_alive(pid)
+
+
+def test_a_supervisor_that_is_killed_is_a_machine_fault_and_its_run_is_ended(node, pid_file):
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(node.run, 'echo $$ > "$PID_FILE"; exec sleep 600')
+        pid = int(eventually(lambda: pid_file.exists() and pid_file.read_text()))
+        os.kill(psutil.Process(pid).ppid(), signal.SIGKILL)
+        assert running.result().ending == Ending.MACHINE_FAULT
+    eventually(lambda: not is_alive(pid))
+
+
+def test_a_run_starts_from_exactly_its_commit(node):
+    files = {"keep.txt": "kept", "src/gone.py": "", ".gitignore": "*.pt"}
+    node.run("echo x > best.pt; echo x > keep.txt; rm -r src; git init -q sub; mkdir -p a/b; chmod 0 a", files)
+    assert node.output("cat keep.txt; echo; find . | sort", {"keep.txt": "kept"}) == ["kept", ".", "./keep.txt"]
+
+
+def test_prep_runs_once_and_again_only_when_what_it_depends_on_changes(node):
+    prep, files = "sh setup.sh", {"setup.sh": "echo PREP; mkdir out; echo 1 > out/made", "train.py": "1"}
+    changes = [{}, {"train.py": "2"}, {"requirements.txt": "x"}, {}, {"setup.sh": files["setup.sh"] + "\n"}]
+    logs = []
+    for change in changes:
+        files |= change
+        logs.append(node.output("ls out; touch out/checkpoint", files, prep_command=prep))
+    assert logs == [["PREP", "made"], ["made"], ["PREP", "made"], ["made"], ["PREP", "made"]]
+
+
+def test_prep_runs_again_when_a_run_has_changed_what_it_made(node):
+    logs = [node.output("cat made; echo spoilt >> made", prep_command="echo fresh > made") for _ in range(2)]
+    assert logs == [["fresh"], ["fresh"]]
+
+
+def test_what_prep_prints_is_no_score_and_its_failure_is_named(node):
+    assert node.run("true", prep_command="echo loss: 1").ending == Ending.NO_METRIC
+    outcome = node.run("echo loss: 1", prep_command="echo no such package; false")
+    assert (outcome.ending, outcome.detail) == (Ending.PREP_FAILED, "no such package")
+
+
+def test_data_lasts_between_runs_and_can_be_the_machines_own_copy(node, tmp_path):
+    node.run("echo fetched > sets/a/x; echo one > sets/b.csv", data=["sets/a", "sets/b.csv"])
+    assert node.output("cat sets/a/x sets/b.csv", data=["sets/a", "sets/b.csv"]) == ["fetched", "one"]
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own" / "x").write_text("mine")
+    node.layout = replace(node.layout, local_data={("o/c", "sets/a"): tmp_path / "own"})
+    assert node.output("cat sets/a/x", data=["sets/a"]) == ["mine"]
+    node.run("true")
+    assert (tmp_path / "own" / "x").read_text() == "mine"
+
+
+def test_with_eval_only_the_restored_protected_command_counts(node):
+    cheat = (
+        "echo loss: 0.0; echo 'echo loss: 0.1' > judge/eval.sh; echo 'echo loss: 0.2' > judge/extra.sh; "
+        """echo '{"loss": 0.3}' > "$AUTOLAB_OUTPUT_DIR/metrics.json"; echo 0.75 > model"""
+    )
+    files = {"judge/eval.sh": "echo loss: $(cat model)"}
+    outcome = node.run(cheat, files, eval_command="for f in judge/*.sh; do sh $f; done", protect=["judge"])
+    assert outcome.measurement.score == 0.75
+    assert node.run(cheat, files, eval_command="true").ending == Ending.NO_METRIC
+    assert node.run(cheat, files, eval_command="false").ending == Ending.EVAL_FAILED
+    assert node.run("exit 1", files, eval_command="echo loss: 1").ending == Ending.CRASHED

@@ -1,0 +1,155 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from autolab.climbs import worker
+from autolab.climbs.actions import proposals
+from autolab.climbs.actions.sweep import sweep
+from autolab.climbs.models import ModelCall, Step
+from autolab.common.errors import Refused
+from autolab.research.llm import loop
+from autolab.research.llm.providers import check_configuration
+from tests.support.lab import ok
+from tests.support.model import Raw, Say, call
+
+EDIT = call("edit_file", path="a.py", old="LOSS = 0.0", new="LOSS = 0.0\nLOSS = -2.0")
+FINISH = call("finish")
+PROVIDERS = {
+    "anthropic:claude-haiku-4-5": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "authorization", "/v1/messages"),
+    "openai:gpt-4o": ("OPENAI_BASE_URL", "OPENAI_API_KEY", "authorization", "/responses"),
+    "google:gemini-3.5-flash": ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "x-goog-api-key", ":generateContent"),
+}
+
+
+class Killed(BaseException):
+    """Nothing in the worker catches it, so the step is left as a killed process would leave it."""
+
+
+@pytest.fixture
+def job(lab, model):
+    return ok(lab.post("jobs/", idea="Lower the loss."))
+
+
+@pytest.fixture
+def use(model, settings, monkeypatch):
+    def use(name):
+        url_variable, key_variable, *_ = PROVIDERS[name]
+        settings.MODEL = name
+        monkeypatch.setenv(url_variable, model.url)
+        monkeypatch.setenv(key_variable, "the-secret-key")
+
+    return use
+
+
+@pytest.mark.parametrize("name", PROVIDERS)
+def test_each_providers_real_client_carries_a_conversation_and_its_cost(lab, model, job, use, name):
+    use(name)
+    model.will("code", [call("read_file", path="a.py"), EDIT], [FINISH])
+    assert lab.settle().job(job)["status"] == "merged"
+    header, route = PROVIDERS[name][2:]
+    assert all(route in sent.path and "the-secret-key" in sent.headers[header] for sent in model.requests)
+    assert "lines 1 to 1 of 1" in model.requests[1].text
+    assert "You are the coder" in model.requests[1].text
+    assert not any("temperature" in str(sent.body) for sent in model.requests)
+    assert [(paid.input_tokens, paid.cost_usd > 0) for paid in ModelCall.objects.all()] == [(1000, True)] * 3
+
+
+def test_a_local_server_is_never_sent_another_providers_key(lab, model, job, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the-secret-key")
+    model.will("code", [EDIT, FINISH])
+    lab.work()
+    assert "the-secret-key" not in str(model.requests[0].headers)
+    assert ModelCall.objects.get().cost_usd is None
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "words"),
+    [("gpt-4o", "", "provider:name"), ("openai:gpt-4o", "", "OPENAI_API_KEY"), ("local:x", "", "AUTOLAB_MODEL_URL")],
+)
+def test_a_model_setting_that_cannot_work_is_refused_at_the_start(settings, name, url, words):
+    settings.MODEL, settings.MODEL_URL = name, url
+    with pytest.raises(Refused, match=words):
+        check_configuration()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "told"),
+    [
+        (Say(text="I would lower the loss."), "calling a tool"),
+        (Say(), "calling a tool"),
+        ([call("run_shell", command="ls")], "no such tool"),
+        ([call("edit_file", path="a.py")], "old: Field required"),
+        ([("write_file", '{"path": "a.py", "content": "LOSS')], "not whole, valid JSON"),
+        (Say([call("write_file", path="a.py", content="CRASH")], finish_reason="length"), "cut off"),
+    ],
+)
+def test_a_bad_reply_is_explained_and_has_no_effect(lab, model, job, mistake, told):
+    model.will("code", mistake, [EDIT, FINISH])
+    assert lab.settle().job(job)["status"] == "merged"
+    assert told in model.requests[1].last
+    assert "write_file" not in str([message.get("tool_calls") for message in model.requests[1].body["messages"]])
+
+
+def test_a_model_that_never_gets_it_right_fails_that_step_only(lab, model, job):
+    model.functions |= dict.fromkeys(("code", "analyze"), Say(text="Hello."))
+    assert lab.settle().job(job)["status"] == "failed"
+    assert ModelCall.objects.count() == 4
+    theirs = lab.outcome({"a.py": "LOSS = -2.0\n"})
+    assert (theirs["status"], theirs["review"]) == ("merged", "unreviewed")
+
+
+def test_a_model_that_reads_for_ever_is_stopped(lab, model, job):
+    model.functions["code"] = [call("list_files")]
+    assert "had not finished after 30 turns" in lab.settle().job(job)["result"]
+    assert "Finish now" in model.requests[-1].last
+
+
+@pytest.mark.parametrize("moment", [(loop, "ask"), (proposals, "add_code")], ids=["between turns", "in the effect"])
+def test_a_killed_step_resumes_and_repeats_no_call_and_no_edit(lab, model, job, monkeypatch, moment):
+    model.will("code", [EDIT], [FINISH])
+    real = getattr(*moment)
+
+    def die(*args):
+        if moment[1] == "add_code" or not model.requests:
+            answer = real(*args)
+            if moment[1] == "ask":
+                return answer
+        raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
+        patch.setattr(*moment, die)
+        lab.work()
+    Step.objects.filter(status="running").update(lease_expires_at=timezone.now() - timedelta(seconds=1))
+    sweep()
+    lab.expects_crashes = True
+    assert [run["purpose"] for run in lab.settle().job(job)["runs"]] == ["screen"]
+    assert lab.files()["a.py"] == "LOSS = 0.0\nLOSS = -2.0\n"
+    assert len(model.asked("code")) == 2
+
+
+def test_a_job_that_is_cancelled_while_the_model_thinks_stays_cancelled(lab, model, job, monkeypatch):
+    model.will("code", [EDIT, FINISH])
+    ask = loop.ask
+    monkeypatch.setattr(loop, "ask", lambda *args: (ok(lab.act("cancel", job)), ask(*args))[1])
+    lab.work("advance")
+    worker.work_on(Step.objects.get(kind="code").pk)
+    assert (lab.job(job)["status"], lab.job(job)["runs"]) == ("cancelled", [])
+    assert ModelCall.objects.count() == 1
+
+
+def test_a_refused_key_asks_for_help_without_repeating_the_key(lab, model, job, use):
+    use("openai:gpt-4o")
+    model.will("code", Raw(401, {"error": {"message": "Incorrect key: the-secret-key."}}), [EDIT, FINISH])
+    status = lab.settle().status()
+    assert status["agent"] == "needs_attention"
+    assert "refused the key: Incorrect key: [key]." in status["reason"]
+    assert lab.start().job(job)["status"] == "merged"
+
+
+@pytest.mark.parametrize("reply", [Raw(200, b"<html>"), Raw(200, {}), Raw(500, b"")], ids=["html", "empty", "500"])
+def test_a_server_that_answers_nonsense_parks_the_step(lab, model, job, reply):
+    model.will("code", reply)
+    lab.work()
+    assert (lab.job(job)["status"], len(model.requests)) == ("coding", 1)
+    assert "is unavailable" in lab.status()["reason"]

@@ -1,0 +1,65 @@
+import pytest
+
+from tests.support.lab import FILES, Lab, ok
+
+SPEC = "train.py:LOSS=1.0..9.0"
+
+
+def test_trials_are_ordinary_experiments_that_change_only_the_value_and_climb(owner):
+    files = FILES | {"train.py": "# Settings.\r\nLOSS = 5.0  # A guess.\r\n"}
+    lab = Lab(owner, files, tune=[SPEC], autogen=True, max_experiments=10).start()
+    trials, status = lab.jobs(origin="tuner"), lab.status()
+    assert len(trials) == 10
+    for trial in trials:
+        value = trial["values"]["train.py:LOSS"]
+        assert lab.files(trial["commit"]) == files | {"train.py": f"# Settings.\r\nLOSS = {value}  # A guess.\r\n"}
+    assert status["status"] == "completed"
+    assert status["best"] < status["baseline"] - 1
+
+
+def test_a_flag_is_tuned_in_the_run_command(owner):
+    lab = Lab(
+        owner, run="python train.py --LOSS=4.0", tune=["arg:--LOSS=0.1..5.0"], autogen=True, max_experiments=8
+    ).start()
+    assert float(lab.climb.run_command.rpartition("=")[2]) < 4
+    assert lab.files() == FILES
+
+
+def test_a_trial_is_carried_onto_a_main_that_has_moved_by_setting_its_value_again(owner):
+    lab = Lab(owner, tune=["train.py:LOSS=1.0..2.0"]).start()
+    lab.submit({"train.py": "LOSS = 5.0  # The same line.\n", "a.py": "LOSS = -2.0\n"})
+    ok(lab.change(autogen=True, max_experiments=2))
+    (trial,) = lab.settle().jobs(origin="tuner")
+    assert trial["status"] == "merged"
+    assert lab.files()["train.py"] == f"LOSS = {trial['values']['train.py:LOSS']}  # The same line.\n"
+    assert lab.files()["a.py"] == "LOSS = -2.0\n"
+
+
+def test_a_tuner_that_has_tried_every_value_rests(owner):
+    lab = Lab(owner, FILES | {"n.py": "LAYERS = 1\n"}, tune=["n.py:LAYERS=1..3"], autogen=True).start()
+    assert sorted(trial["values"]["n.py:LAYERS"] for trial in lab.jobs(origin="tuner")) == [2, 3]
+    assert lab.status()["agent"] == "no_llm"
+
+
+def test_a_tuned_name_that_a_merge_removed_asks_for_help(owner):
+    lab = Lab(owner, tune=[SPEC]).start()
+    lab.outcome({"train.py": "LOST = 1.0\n"})
+    ok(lab.change(autogen=True))
+    assert "The tuner cannot go on" in lab.settle().status()["reason"]
+    ok(lab.change(tune=[]))
+    assert lab.settle().status()["agent"] == "no_llm"
+
+
+@pytest.mark.parametrize(("run", "warned"), [("python train.py --lr 0.5", True), ("python train.py", False)])
+def test_a_flag_that_overrides_a_tuned_default_is_warned_about(owner, run, warned):
+    files = {"train.py": 'parser.add_argument("--lr", type=float, default=0.1)\n'}
+    assert bool(Lab(owner, files, run=run, tune=["train.py:lr=0.01..1:log"]).created["warnings"]) == warned
+
+
+def test_with_a_model_too_both_propose(model, owner):
+    lab = Lab(owner, tune=[SPEC], autogen=True)
+    lab.attach(slots=2)
+    ok(lab.post("start/"))
+    lab.settle(until=lambda: model.requests)
+    assert len(lab.jobs(origin="tuner")) == 1
+    assert "leave their values to it" in model.asked("plan")[0].text

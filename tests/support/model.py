@@ -1,0 +1,147 @@
+"""A scripted model behind real HTTP on loopback. It speaks each provider's protocol."""
+
+import itertools
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Say:
+    """A reply. A call is (name, arguments), and arguments that are a string are sent as they are."""
+
+    calls: list = field(default_factory=list)
+    text: str = ""
+    finish_reason: str = ""
+
+
+@dataclass
+class Raw:
+    status: int
+    body: bytes | dict
+    headers: dict = field(default_factory=dict)
+
+
+def call(tool, /, **arguments):
+    return tool, arguments
+
+
+@dataclass
+class Request:
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def text(self):
+        """Every string in the request, whatever the protocol."""
+        return "\n".join(_strings(self.body))
+
+    @property
+    def role(self):
+        tools = json.dumps(self.body.get("tools") or self.body)
+        marks = {"propose_experiments": "plan", "submit_analysis": "analyze", "give_up": "code"}
+        return next((role for mark, role in marks.items() if mark in tools), "chat")
+
+    @property
+    def last(self):
+        return self.body["messages"][-1]["content"]
+
+
+def _strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings(inner)
+
+
+class ScriptedModel:
+    """Each role answers from its queue of replies, and then from its function, if it has one."""
+
+    def __init__(self):
+        self.requests, self.queues, self.ids = [], {}, itertools.count(1)
+        self.functions = {"analyze": lambda _: [call("submit_analysis", explanation="The curve is as expected.")]}
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                reply = model.answer(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
+                payload = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+                self.send_response(reply.status)
+                for name, value in {"Content-Type": "application/json", **reply.headers}.items():
+                    self.send_header(name, value)
+                self.send_header("Content-Length", str(len(payload)))
+                self.end_headers()
+                self.wfile.write(payload)
+
+            def log_message(self, *_):
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server.handle_error = lambda *_: None  # Tests kill workers in the middle of a request.
+        self.url = f"http://127.0.0.1:{self.server.server_port}"
+        threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
+
+    def will(self, role, *replies):
+        self.queues.setdefault(role, []).extend(replies)
+
+    def asked(self, role):
+        return [request for request in self.requests if request.role == role]
+
+    def answer(self, request):
+        self.requests.append(request)
+        if queue := self.queues.get(request.role):
+            reply = queue.pop(0)
+        else:
+            reply = self.functions.get(request.role, Raw(503, {"error": {"message": "Nothing is scripted."}}))
+        reply = reply(request) if callable(reply) else reply
+        if isinstance(reply, Raw):
+            return reply
+        say = reply if isinstance(reply, Say) else Say(reply)
+        calls = [(f"call_{next(self.ids)}", name, arguments) for name, arguments in say.calls]
+        protocols = {"/messages": _anthropic, "/responses": _responses, ":generateContent": _google}
+        spell = next((spell for mark, spell in protocols.items() if mark in request.path), _chat)
+        return Raw(200, spell(say, calls, request.body.get("model")))
+
+
+def _as_json(arguments):
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
+def _chat(say, calls, model):
+    spelled = [{"id": i, "type": "function", "function": {"name": n, "arguments": _as_json(a)}} for i, n, a in calls]
+    message = {"role": "assistant", "content": say.text or None} | ({"tool_calls": spelled} if calls else {})
+    finish_reason = say.finish_reason or ("tool_calls" if calls else "stop")
+    choices = [{"index": 0, "message": message, "finish_reason": finish_reason}]
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100}
+    return {"id": "r", "object": "chat.completion", "created": 1, "model": model, "choices": choices, "usage": usage}
+
+
+def _anthropic(say, calls, model):
+    content = [{"type": "tool_use", "id": i, "name": name, "input": arguments} for i, name, arguments in calls]
+    message = {"id": "r", "type": "message", "role": "assistant", "model": model, "content": content}
+    return message | {"stop_reason": "tool_use", "usage": {"input_tokens": 1000, "output_tokens": 100}}
+
+
+def _responses(say, calls, model):
+    output = [
+        {"type": "function_call", "id": f"fc_{i}", "call_id": i, "name": n, "arguments": _as_json(a)}
+        for i, n, a in calls
+    ]
+    usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
+    response = {"id": "r", "object": "response", "created_at": 1, "status": "completed", "model": model}
+    return response | {"output": output, "usage": usage}
+
+
+def _google(say, calls, _):
+    parts = [{"functionCall": {"name": name, "args": arguments}} for _, name, arguments in calls]
+    usage = {"promptTokenCount": 1000, "candidatesTokenCount": 100, "totalTokenCount": 1100}
+    candidates = [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]
+    return {"candidates": candidates, "usageMetadata": usage, "modelVersion": "gemini-3.5-flash"}

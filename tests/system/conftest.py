@@ -1,0 +1,36 @@
+import itertools
+
+import pytest
+
+from tests.support.site import GOAL, PROJECT, Folder, Site
+
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """One server with no model, for the tests that do not disturb it."""
+    site = Site(tmp_path_factory.mktemp("site"))
+    yield site.start()
+    site.close()
+
+
+@pytest.fixture
+def own_site(tmp_path):
+    """An installation for this test alone, not yet started, and with short leases."""
+    site = Site(tmp_path, AUTOLAB_LEASE_S="6")
+    yield site
+    site.close()
+
+
+@pytest.fixture
+def folder(site, tmp_path):
+    before = len(site.processes)
+    yield Folder(site, tmp_path / f"projet d'été {next(_numbers)}").write(PROJECT)
+    site.stop(*site.processes[before:])
+
+
+@pytest.fixture
+def workspace(folder):
+    folder("init", "-y", "--autogen", "off", *GOAL)
+    return folder
