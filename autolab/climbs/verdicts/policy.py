@@ -15,11 +15,24 @@ def baseline_is_measured(policy: Policy, sample: Sample) -> bool:
 
 def tradeoff(policy: Policy) -> str:
     """What the person's settings give up, in a sentence for each. Empty for the defaults."""
-    sentences = []
-    if policy.repeats == 1:
-        sentences.append("With one run of each change, luck cannot be told from progress.")
-    elif policy.repeats is not None and policy.repeats < bars.BASELINE_RUNS:
-        sentences.append(f"With at most {policy.repeats} runs of each change, more small gains are missed.")
-    if policy.min_gain:
-        sentences.append(f"Gains of {policy.min_gain:g} or less are discarded, even where they are real.")
-    return " ".join(sentences)
+    return " ".join(filter(None, [_repeats_tradeoff(policy.repeats), _min_gain_tradeoff(policy.min_gain)]))
+
+
+def _repeats_tradeoff(repeats: int | None) -> str:
+    if repeats is None or repeats >= bars.BASELINE_RUNS:
+        return ""
+    if repeats == 1:
+        return (
+            "With one run of each change, luck cannot be told from progress: on a noisy score, "
+            "up to half of the merges may be no real gain, and the best score looks better than it is."
+        )
+    return (
+        f"With at most {repeats} runs of each change, merges are still confirmed, "
+        "but more small gains are missed and the best score may look a little better than it is."
+    )
+
+
+def _min_gain_tradeoff(min_gain: float) -> str:
+    if not min_gain:
+        return ""
+    return f"Gains of {min_gain:g} or less are discarded even where they are real, and are never combined."
