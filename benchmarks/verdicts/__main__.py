@@ -9,7 +9,7 @@ import click
 
 from autolab.climbs.verdicts.snapshot import Policy
 from autolab.common.direction import Direction
-from benchmarks.verdicts.contest import autolab, keep_if_better
+from benchmarks.verdicts.contest import autolab, keep_if_better, reference
 from benchmarks.verdicts.figures import Figures, gain_ratio
 from benchmarks.verdicts.worlds import HARDER, LATE, NOISY, PLACEBO, STANDARD, World
 
@@ -75,8 +75,13 @@ def main(climbs: int, first_seed: int) -> None:
     def seeds(divisor: int) -> range:
         return range(first_seed, first_seed + climbs // divisor)
 
+    reference()
     click.echo(HEADING)
-    rows = [measure(world, slots, seeds(n)) for slots, n in ((1, 1), (8, 4), (16, 10)) for world in STANDARD]
+    rows = [
+        measure(world, slots, seeds(min(divisor, 2) if world is NOISY else divisor))  # A noisy climb has few merges.
+        for slots, divisor in ((1, 1), (8, 4), (16, 10))
+        for world in STANDARD
+    ]
     click.echo(HEADING)
     for slots, divisor in (1, 4), (8, 10):
         for world in HARDER:

@@ -28,14 +28,18 @@ def test_repeats_caps_the_runs_of_main(repeats):
 
 
 def test_a_merged_main_is_used_at_once_and_repeated_as_it_is_used():
-    merged = sample(screen=30)
+    merged = sample(screen=30, confirms=(30.5,))
     assert isinstance(decide(screening(31, merged, earlier=[MAIN])), Classify)
     assert decide(snapshot(merged, earlier=[MAIN], screened_on_main=9)) == MeasureMain(1)
     assert decide(snapshot(merged, earlier=[MAIN], screened_on_main=100)) == MeasureMain(3)
 
 
+def test_a_main_that_merged_outright_is_repeated_at_once():
+    assert decide(snapshot(sample(screen=30), earlier=[MAIN])) == MeasureMain(1)
+
+
 def test_the_last_main_is_repeated_for_the_best_score():
-    assert decide(snapshot(sample(screen=30), earlier=[MAIN], closing=True)) == MeasureMain(2)
+    assert decide(snapshot(sample(confirms=(30,)), earlier=[MAIN], closing=True)) == MeasureMain(2)
 
 
 def test_a_history_that_has_lost_its_baseline_does_not_stall_verdicts():

@@ -23,7 +23,7 @@ def test_evidence_gives_the_gain_and_its_t_interval():
 
 def test_a_stale_experiment_competes_with_its_own_base():
     stale = experiment(15, stale=True)
-    assert decide(snapshot(sample(screen=30), earlier=[stale.base], unscreened=(stale,))).evidence.gain == 5
+    assert decide(snapshot(sample(30), earlier=[stale.base], unscreened=(stale,))).evidence.gain == 5
 
 
 def test_one_diverged_run_of_main_does_not_hide_a_gain():

@@ -5,6 +5,7 @@ import math
 from autolab.climbs.verdicts import bars
 from autolab.climbs.verdicts.decisions import MeasureBase, MeasureMain
 from autolab.climbs.verdicts.policy import allowed_runs, baseline_is_measured
+from autolab.climbs.verdicts.samples import repeats
 from autolab.climbs.verdicts.snapshot import Purpose, Snapshot
 from autolab.climbs.verdicts.yardstick import Yardstick
 
@@ -36,6 +37,7 @@ def _wanted_runs(stick: Yardstick, least_repeats: int) -> int:
     if not noises:
         return 1 if _has_baseline(stick) else bars.VERDICT_RUNS
     known = _has_baseline(stick) and all(noise.degrees_of_freedom >= bars.BASELINE_RUNS - 1 for noise in noises)
+    unconfirmed = not repeats(stick.snapshot.main)  # Its one run selected it, and may have been a fluke.
     before_merge = sum(reading.purpose is not Purpose.REPEAT for reading in stick.snapshot.main.readings)
     for_use = int(bars.MAIN_REPEATS_PER_ROOT_SCREEN * math.sqrt(stick.snapshot.screened_on_main))
-    return max(1 if known else bars.BASELINE_RUNS, before_merge + max(for_use, least_repeats))
+    return max(1 if known else bars.BASELINE_RUNS, before_merge + max(for_use, least_repeats, int(unconfirmed)))
