@@ -16,6 +16,8 @@ from autolab.cli.commands import (
     demo,
     experiments,
     logs,
+    memory,
+    money,
     nodes,
     server,
     settings,
@@ -36,7 +38,7 @@ def autolab() -> None:
     """
 
 
-for group in (account, check, climbs, code, demo, experiments, logs, nodes, server, settings, steering):
+for group in (account, check, climbs, code, demo, experiments, logs, memory, money, nodes, server, settings, steering):
     for command in group.COMMANDS:
         autolab.add_command(command)
 

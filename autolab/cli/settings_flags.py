@@ -85,9 +85,14 @@ _FLAGS: list[Callable[[Any], Any]] = [
     click.option("--min-gain", type=NUMBER, help="The smallest gain worth merging."),
     click.option("--autogen", type=ON_OFF, help="Whether AutoLab proposes experiments itself. By default on."),
     _many("--tune", "SPEC", "FILE:NAME=LOW..HIGH[:log], or arg:--flag=LOW..HIGH."),
+    click.option("--model", metavar="PROVIDER:NAME", help="This climb's model. By default the server's."),
+    click.option("--small-model", metavar="PROVIDER:NAME", help="A cheaper one, for explaining losses and the like."),
+    click.option("--max-cost", "max_cost_usd", type=NUMBER, metavar="USD", help="A hard limit on model spending."),
     click.option("--max-experiments", type=WHOLE, help="Complete after this many."),
     click.option("--max-hours", type=NUMBER, help="Propose nothing more, this long after the first start."),
     click.option("--target", type=NUMBER, help="Complete when main reaches this score."),
+    click.option("--stop-policy", metavar="TEXT", help="When to complete, in your own words."),
+    click.option("--notify", metavar="URL", help="A Slack webhook or an ntfy topic, told when you would want to know."),
 ]
 _WHEN_UNSET = {"min_gain": 0, "prep_timeout_s": 2 * 3600}
 

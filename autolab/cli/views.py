@@ -2,7 +2,7 @@
 
 from autolab.cli import output
 from autolab.cli.session import Json
-from autolab.common.figures import count, figure
+from autolab.common.figures import count, figure, money
 
 
 def job_row(job: Json) -> list[str]:
@@ -29,6 +29,7 @@ def job_in_full(job: Json) -> list[str]:
             ("From", " ".join([job["author"] or job["origin"], *(source[:8] for source in job["sources"])])),
             ("Commit", commit),
             ("Run", job["run"] or ""),
+            ("Cost", money(job["cost_usd"]) if job["cost_usd"] else ""),
             ("Locked", ", ".join(job["locked"])),
         ]
     )
@@ -72,6 +73,7 @@ def status_facts(status: Json) -> list[tuple[str, str]]:
         f"{node['name']} ({node['busy']} of {node['slots']} busy)" if node["online"] else f"{node['name']} (offline)"
         for node in status["nodes"]
     )
+    cap = "" if status["max_cost_usd"] is None else f" of {money(status['max_cost_usd'])}"
     return [
         ("Climb", f"{status['project']} ({status['status']})"),
         ("Score", standing(status)),
@@ -80,5 +82,6 @@ def status_facts(status: Json) -> list[tuple[str, str]]:
         ("Main", status["main"][:8]),
         ("Jobs", tally(status) or "none yet"),
         ("Nodes", ", ".join(nodes) or "none. Attach this machine with `autolab serve`."),
+        ("Model", f"{status['model']}, {money(status['cost_usd'])} spent{cap}" if status["model"] else ""),
         ("Link", status["url"]),
     ]

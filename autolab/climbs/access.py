@@ -5,7 +5,7 @@ from typing import TypeVar
 from django.db.models import Model, QuerySet
 
 from autolab.climbs.errors import Forbidden, Missing
-from autolab.climbs.models import Climb, Job, Node, Role, Run, Token, User
+from autolab.climbs.models import Climb, Job, Message, Node, Role, Run, Token, User
 from autolab.common.errors import Refused
 
 Row = TypeVar("Row", bound=Model)
@@ -24,15 +24,19 @@ def climb_for_node(node: Node, project: str) -> Climb:
 
 
 def job_for(climb: Climb, prefix: str) -> Job:
-    return _by_prefix(climb.jobs.all(), prefix, "job", "autolab log")
+    return by_prefix(climb.jobs.all(), prefix, "job", "autolab log")
 
 
 def run_for(climb: Climb, prefix: str) -> Run:
-    return _by_prefix(climb.runs.all(), prefix, "run", "autolab show ID")
+    return by_prefix(climb.runs.all(), prefix, "run", "autolab show ID")
+
+
+def message_for(climb: Climb, prefix: str) -> Message:
+    return by_prefix(climb.messages.all(), prefix, "message", "autolab open")
 
 
 def token_for(user: User, prefix: str) -> Token:
-    return _by_prefix(user.tokens.filter(kind=Token.Kind.PERSONAL), prefix, "token", "autolab token ls")
+    return by_prefix(user.tokens.filter(kind=Token.Kind.PERSONAL), prefix, "token", "autolab token ls")
 
 
 def require_role(user: User, climb: Climb, role: Role) -> None:
@@ -49,7 +53,7 @@ def _named(climbs: QuerySet[Climb], project: str) -> Climb:
     return climb
 
 
-def _by_prefix(rows: QuerySet[Row], prefix: str, noun: str, listing: str) -> Row:
+def by_prefix(rows: QuerySet[Row], prefix: str, noun: str, listing: str) -> Row:
     found = list(rows.filter(pk__startswith=prefix.lower())[:2]) if prefix.isalnum() else []
     if not found:
         raise Missing(f"No {noun} has an id that starts with {prefix!r}. `{listing}` lists them.")

@@ -10,7 +10,22 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from autolab.climbs.actions import accounts, lifecycle, submissions
-from autolab.climbs.models import Climb, Event, Job, Membership, ModelCall, Node, Revision, Run, Step, Token, User
+from autolab.climbs.models import (
+    Climb,
+    Event,
+    Job,
+    Membership,
+    Message,
+    ModelCall,
+    ModelPrice,
+    Node,
+    ProviderKey,
+    Revision,
+    Run,
+    Step,
+    Token,
+    User,
+)
 from autolab.common.errors import Refused
 
 Row = TypeVar("Row", bound=Model)
@@ -49,6 +64,7 @@ class ClimbAdmin(RecordAdmin[Climb]):
     list_filter = ["status", "trouble"]
     search_fields = ["name", "slug", "owner__username", "objective"]
     actions = ["start", "stop"]
+    exclude = ["notify_url"]
 
     @admin.action(description="Start selected climbs", permissions=["act"])
     def start(self, request: HttpRequest, climbs: QuerySet[Climb]) -> None:
@@ -96,3 +112,6 @@ register_readable(Membership, ["role"], ["role"], ["user__username", "climb__slu
 register_readable(Step, ["climb", "job", "status", "attempt", "problem"], ["kind", "status"], ["job__id", "problem"])
 register_readable(ModelCall, ["input_tokens", "output_tokens", "cost_usd"], ["model", "climb"], ["model"])
 register_readable(Event, ["climb", "actor", "text", "created_at"], ["kind", "climb"], ["text"])
+register_readable(Message, ["climb", "by", "author", "steers"], ["by", "climb"], ["text"])
+register_readable(ModelPrice, ["input_usd", "output_usd"], [], ["model"])
+admin.site.register(ProviderKey, RecordAdmin, exclude=["ciphertext"], list_filter=["provider"])

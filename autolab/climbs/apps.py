@@ -9,3 +9,4 @@ class ClimbsConfig(AppConfig):
         from autolab.climbs.models import Step
 
         worker.register(Step.Kind.ADVANCE, "autolab.climbs.actions.advance.advance")
+        worker.register(Step.Kind.NOTIFY, "autolab.climbs.actions.delivery.deliver")

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 def nudge(step: Step) -> None:
     """Never blocks and never fails, whatever state the broker is in."""
     with contextlib.suppress(queue.Full):
-        _outbox().put_nowait((step.pk, "thinking" if step.kind in Step.THINKING else "quick"))
+        _outbox().put_nowait((step.pk, "quick" if step.kind in Step.QUICK else "thinking"))
 
 
 @cache

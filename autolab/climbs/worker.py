@@ -15,6 +15,7 @@ from autolab.climbs.models import Climb, Step
 
 logger = logging.getLogger(__name__)
 _handlers: dict[str, str] = {}
+_thinkers = threading.Semaphore(24)
 
 
 def register(kind: Step.Kind, handler: str) -> None:
@@ -26,6 +27,17 @@ def register(kind: Step.Kind, handler: str) -> None:
 
 
 def work_on(step_id: int) -> None:
+    """The agent's own steps never take every thread, so that chat and notices need not wait for them."""
+    if not Step.objects.filter(pk=step_id, kind__in=Step.THINKING).exists():
+        _work_on(step_id)
+    elif _thinkers.acquire(blocking=False):  # Otherwise the sweep will offer it again.
+        try:
+            _work_on(step_id)
+        finally:
+            _thinkers.release()
+
+
+def _work_on(step_id: int) -> None:
     step = steps.claim(step_id)
     if step is None:
         return

@@ -1,5 +1,7 @@
 """Numbers as people read them."""
 
+from decimal import Decimal
+
 
 def figure(value: float, digits: int = 4) -> str:
     """Rounded to significant digits, but never short of a whole number's own."""
@@ -20,3 +22,7 @@ def size_in_words(size_bytes: int) -> str:
     if size_bytes < 1024**2:
         return f"{-(-size_bytes // 1024)} KB"
     return f"{-(-size_bytes * 10 // 1024**2) / 10:,.1f} MB".replace(".0 ", " ")
+
+
+def money(usd: Decimal | float) -> str:
+    return f"${usd:,.2f}" if usd == 0 or usd >= 0.1 else f"${usd:.4f}"

@@ -1,4 +1,6 @@
-"""The environment variables that hold credentials."""
+"""Model providers, and the environment variables that hold credentials."""
+
+from autolab.common.errors import Refused
 
 KEY_VARIABLES = {
     "anthropic": ("ANTHROPIC_API_KEY",),
@@ -13,3 +15,10 @@ KEPT_FROM_RUNS = frozenset(
         *KEY_VARIABLES.values()
     )
 )
+
+
+def split_model(model: str) -> tuple[str, str]:
+    provider, _, name = model.partition(":")
+    if provider not in KEY_VARIABLES or not name:
+        raise Refused(f"{model!r} is not a model. Write it as provider:name, with one of {', '.join(KEY_VARIABLES)}.")
+    return provider, name

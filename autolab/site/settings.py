@@ -21,6 +21,8 @@ SECRET_KEY = SECRET_KEY_FILE.read_text().strip() if SECRET_KEY_FILE.exists() els
 
 PUBLIC_URL = os.environ.get("AUTOLAB_PUBLIC_URL", "").rstrip("/")
 MODEL = os.environ.get("AUTOLAB_MODEL", "").strip()
+SMALL_MODEL = os.environ.get("AUTOLAB_SMALL_MODEL", "").strip()
+MODEL_TOOLS = os.environ.get("AUTOLAB_MODEL_TOOLS", "on") != "off"
 MODEL_URL = os.environ.get("AUTOLAB_MODEL_URL", "").strip()
 
 RUN_LEASE_S = float(os.environ.get("AUTOLAB_LEASE_S", "60"))
@@ -92,7 +94,7 @@ def _database() -> dict[str, Any]:
     if url:
         database = dict(dj_database_url.parse(url))
     if "sqlite" not in database["ENGINE"]:
-        return database | {"OPTIONS": {"pool": {"min_size": 1, "max_size": 16}, **database.get("OPTIONS", {})}}
+        return database | {"OPTIONS": {"pool": {"min_size": 1, "max_size": 72}, **database.get("OPTIONS", {})}}
     # A deferred transaction that reads and then writes fails at once under load, instead of waiting its turn.
     options = {"transaction_mode": "IMMEDIATE", "timeout": 30}
     pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
@@ -124,6 +126,8 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {
         "ClimbStatus": "autolab.climbs.models.Climb.Status",
         "JobStatus": "autolab.climbs.models.Job.Status",
+        "MessageBy": "autolab.climbs.models.Message.By",
+        "MemoryBy": "autolab.memory.models.Memory.By",
         "RunStatus": "autolab.climbs.models.Run.Status",
     },
 }

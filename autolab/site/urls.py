@@ -14,5 +14,6 @@ urlpatterns = [
     path("sign-out/", auth_views.LogoutView.as_view(next_page="/sign-in/")),
     path("admin/", admin.site.urls),
     path("api/v1/", include("autolab.climbs.api.urls")),
+    path("api/v1/climbs/<str:owner>/<slug:slug>/memories/", include("autolab.memory.api")),
     path("git/<str:owner>/<slug:slug>.git/<path:route>", git.serve),
 ]

@@ -7,14 +7,14 @@ from django.urls import URLResolver
 from rest_framework.test import APIClient
 
 from autolab.climbs.actions import accounts
-from autolab.climbs.api import urls
 from autolab.climbs.models import Token
+from autolab.site import urls
 from tests.support.lab import Lab, client_of, client_with, ok, refusal
 
 CLIMB = "climbs/<owner>/<slug>/"
 NODE = {"protocol": 1, "name": "n", "machine": "m", "slots": 1, "cpu": "c", "gpus": {}, "labels": []}
 RANKS = ["nobody", "outsider", "viewer", "researcher", "admin", "owner"]
-# Each route's least rank, and a body that gets past validation. "node" is only for a node's token.
+# Each route's least rank, and a body that gets past validation. Nodes and site admins stand apart from the ranks.
 ROUTES = {
     ("get", "schema/"): ("outsider", None),
     ("post", "login/"): ("nobody", {}),
@@ -23,6 +23,25 @@ ROUTES = {
     ("get", "tokens/"): ("outsider", None),
     ("post", "tokens/"): ("outsider", {}),
     ("delete", "tokens/<token>/"): ("owner", None),
+    ("get", "keys/"): ("outsider", None),
+    ("put", "keys/<provider>/"): ("outsider", {"key": "k"}),
+    ("delete", "keys/<provider>/"): ("owner", None),
+    ("put", "users/<username>/credit/"): ("site_admin", {"credit_usd": 1}),
+    ("put", "prices/"): ("site_admin", {"model": "local:x", "input_usd": 1, "output_usd": 1}),
+    ("post", f"{CLIMB}say/"): ("researcher", {"text": "Hello."}),
+    ("get", f"{CLIMB}messages/"): ("viewer", None),
+    ("post", f"{CLIMB}messages/"): ("viewer", {"text": "Hello."}),
+    ("get", f"{CLIMB}messages/<message>/"): ("viewer", None),
+    ("get", f"{CLIMB}spending/"): ("viewer", None),
+    ("get", f"{CLIMB}keys/"): ("admin", None),
+    ("put", f"{CLIMB}keys/<provider>/"): ("admin", {"key": "k"}),
+    ("delete", f"{CLIMB}keys/<provider>/"): ("admin", None),
+    ("get", f"{CLIMB}queue/"): ("viewer", None),
+    ("post", f"{CLIMB}jobs/<job>/top/"): ("researcher", {}),
+    ("get", f"{CLIMB}memories/"): ("viewer", None),
+    ("post", f"{CLIMB}memories/"): ("researcher", {"text": "Mind this."}),
+    ("get", f"{CLIMB}memories/<memory>/"): ("viewer", None),
+    ("delete", f"{CLIMB}memories/<memory>/"): ("admin", None),
     ("post", "uploads/"): ("outsider", {}),
     ("get", "climbs/"): ("outsider", None),
     ("post", "climbs/"): ("outsider", {}),
@@ -78,7 +97,8 @@ def cast(lab, owner, teammate, outsider):
 
 
 def test_every_route_has_an_entry():
-    assert set(routes_in(urls.urlpatterns)) == set(ROUTES)
+    api = [pattern for pattern in urls.urlpatterns if str(pattern.pattern).startswith("api/v1/")]
+    assert {(verb, route.removeprefix("api/v1/")) for verb, route in routes_in(api)} == set(ROUTES)
 
 
 def test_every_route_admits_exactly_those_it_should(lab, owner, cast):
@@ -91,9 +111,13 @@ def test_every_route_admits_exactly_those_it_should(lab, owner, cast):
         "run": job["runs"][0]["id"],
     }
     names["token"] = accounts.issue_token(owner, "spare")[0].id
+    names |= {"provider": "openai", "message": ok(lab.post("say/", text="Hi."))["id"]}
+    names["memory"] = ok(lab.post("memories/", text="Mind this."))["id"]
+    for route in ("/api/v1/", lab.route):
+        ok(lab.api.put(f"{route}keys/openai/", {"key": "k"}))
     wrong = []
     for (verb, route), (least, body) in ROUTES.items():
-        admitted = {"node"} if least == "node" else {*RANKS[RANKS.index(least) :], *(["node"] * (least == "nobody"))}
+        admitted = {least} if least not in RANKS else {*RANKS[RANKS.index(least) :], *(["node"] * (least == "nobody"))}
         for who, client in vars(cast).items():
             with transaction.atomic():
                 status = getattr(client, verb)(

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autolab.climbs.api.waiting import Waiter, WaitingRoom
+from autolab.climbs.rules import lookahead
 from autolab.climbs.rules.agent_status import Agent, Facts, agent_status
 from autolab.climbs.rules.fitting import Demand, Offer, place
 
@@ -63,3 +64,12 @@ def test_each_ready_run_wakes_one_fitting_node_and_never_all():
     for _ in range(2):
         room.wake_for({"any": Demand("climb", 0), "picky": Demand("climb", 0, node="d")})
     assert [waiter.woken.is_set() for waiter in waiters] == [True, False, False, True]
+
+
+@given(st.integers(1, 100), st.none() | st.floats(0.1, 1000), st.none() | st.floats(0, 10**5))
+def test_the_planner_works_ahead_of_every_slot_but_never_far(slots, lead_s, run_s):
+    assert slots < lookahead.depth(slots, lead_s, run_s) <= 6 * slots
+
+
+def test_it_works_further_ahead_when_runs_are_quick_beside_the_model():
+    assert [lookahead.depth(2, lead_s=8, run_s=run_s) for run_s in (3600, 8, 2)] == [3, 4, 10]

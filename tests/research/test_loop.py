@@ -11,35 +11,14 @@ from autolab.common.errors import Refused
 from autolab.research.llm import loop
 from autolab.research.llm.providers import check_configuration
 from tests.support.lab import ok
-from tests.support.model import Raw, Say, call
+from tests.support.model import PROVIDERS, Raw, Say, call
 
 EDIT = call("edit_file", path="a.py", old="LOSS = 0.0", new="LOSS = 0.0\nLOSS = -2.0")
 FINISH = call("finish")
-PROVIDERS = {
-    "anthropic:claude-haiku-4-5": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "authorization", "/v1/messages"),
-    "openai:gpt-4o": ("OPENAI_BASE_URL", "OPENAI_API_KEY", "authorization", "/responses"),
-    "google:gemini-3.5-flash": ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "x-goog-api-key", ":generateContent"),
-}
 
 
 class Killed(BaseException):
     """Nothing in the worker catches it, so the step is left as a killed process would leave it."""
-
-
-@pytest.fixture
-def job(lab, model):
-    return ok(lab.post("jobs/", idea="Lower the loss."))
-
-
-@pytest.fixture
-def use(model, settings, monkeypatch):
-    def use(name):
-        url_variable, key_variable, *_ = PROVIDERS[name]
-        settings.MODEL = name
-        monkeypatch.setenv(url_variable, model.url)
-        monkeypatch.setenv(key_variable, "the-secret-key")
-
-    return use
 
 
 @pytest.mark.parametrize("name", PROVIDERS)
@@ -65,7 +44,7 @@ def test_a_local_server_is_never_sent_another_providers_key(lab, model, job, mon
 
 @pytest.mark.parametrize(
     ("name", "url", "words"),
-    [("gpt-4o", "", "provider:name"), ("openai:gpt-4o", "", "OPENAI_API_KEY"), ("local:x", "", "AUTOLAB_MODEL_URL")],
+    [("gpt-4o", "", "provider:name"), ("local:x", "", "AUTOLAB_MODEL_URL")],
 )
 def test_a_model_setting_that_cannot_work_is_refused_at_the_start(settings, name, url, words):
     settings.MODEL, settings.MODEL_URL = name, url
@@ -110,9 +89,9 @@ def test_a_killed_step_resumes_and_repeats_no_call_and_no_edit(lab, model, job, 
     model.will("code", [EDIT], [FINISH])
     real = getattr(*moment)
 
-    def die(*args):
+    def die(*args, **options):
         if moment[1] == "add_code" or not model.requests:
-            answer = real(*args)
+            answer = real(*args, **options)
             if moment[1] == "ask":
                 return answer
         raise Killed
@@ -131,7 +110,7 @@ def test_a_killed_step_resumes_and_repeats_no_call_and_no_edit(lab, model, job, 
 def test_a_job_that_is_cancelled_while_the_model_thinks_stays_cancelled(lab, model, job, monkeypatch):
     model.will("code", [EDIT, FINISH])
     ask = loop.ask
-    monkeypatch.setattr(loop, "ask", lambda *args: (ok(lab.act("cancel", job)), ask(*args))[1])
+    monkeypatch.setattr(loop, "ask", lambda *args, **options: (ask(*args, **options), ok(lab.act("cancel", job)))[0])
     lab.work("advance")
     worker.work_on(Step.objects.get(kind="code").pk)
     assert (lab.job(job)["status"], lab.job(job)["runs"]) == ("cancelled", [])

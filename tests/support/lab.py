@@ -44,7 +44,8 @@ def bundle_of(files):
         git = Git(Path(folder, "git"))
         git.create()
         blobs = {path: text if isinstance(text, bytes) else text.encode() for path, text in files.items()}
-        tree = git.tree_with(EMPTY_TREE, {path: Entry(FILE, git.write_blob(blob)) for path, blob in blobs.items()})
+        written = {blob: git.write_blob(blob) for blob in set(blobs.values())}
+        tree = git.tree_with(EMPTY_TREE, {path: Entry(FILE, written[blob]) for path, blob in blobs.items()})
         git.run("update-ref", protocol.UPLOAD_REF, git.commit(tree, None, "Upload"))
         return git.run("bundle", "create", "-", protocol.UPLOAD_REF)
 
@@ -161,6 +162,9 @@ class Lab:
                 assert crashed is None or getattr(self, "expects_crashes", False), crashed.problem
                 return
         raise AssertionError("the steps never came to rest")
+
+    def work_once(self, kind):
+        worker.work_on(Step.objects.get(kind=kind, status="waiting").pk)
 
     def run_one(self):
         """Have a machine execute the next run, if there is one."""

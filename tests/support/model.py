@@ -6,6 +6,12 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+PROVIDERS = {
+    "anthropic:claude-haiku-4-5": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "authorization", "/v1/messages"),
+    "openai:gpt-4o": ("OPENAI_BASE_URL", "OPENAI_API_KEY", "authorization", "/responses"),
+    "google:gemini-3.5-flash": ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "x-goog-api-key", ":generateContent"),
+}
+
 
 @dataclass
 class Say:
@@ -40,8 +46,8 @@ class Request:
 
     @property
     def role(self):
-        tools = json.dumps(self.body.get("tools") or self.body)
-        marks = {"propose_experiments": "plan", "submit_analysis": "analyze", "give_up": "code"}
+        tools = json.dumps(self.body.get("tools") or self.body.get("response_format"))
+        marks = {"propose_experiments": "plan", "submit_analysis": "analyze", "give_up": "code", "judge_stop": "stop"}
         return next((role for mark, role in marks.items() if mark in tools), "chat")
 
     @property
@@ -108,7 +114,12 @@ class ScriptedModel:
         calls = [(f"call_{next(self.ids)}", name, arguments) for name, arguments in say.calls]
         protocols = {"/messages": _anthropic, "/responses": _responses, ":generateContent": _google}
         spell = next((spell for mark, spell in protocols.items() if mark in request.path), _chat)
-        return Raw(200, spell(say, calls, request.body.get("model")))
+        if "response_format" in request.body and calls:
+            say, calls = Say(text=json.dumps({"call": {"tool": calls[0][1], "arguments": calls[0][2]}})), []
+        body = spell(say, calls, request.body.get("model"))
+        if spell is _chat:
+            body["usage"]["prompt_tokens"] = max(1000, len(request.text) // 4)
+        return Raw(200, body)
 
 
 def _as_json(arguments):

@@ -117,3 +117,21 @@ def test_a_saved_log_is_checked_with_no_node(workspace):
 def test_help_imports_nothing_heavy():
     probe = "import sys, autolab.cli.main; print({'requests', 'rich', 'django', 'psutil'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_steering_memory_and_money_from_the_command_line(site, workspace):
+    first, second = (workspace.json("submit", "--no-code", "-m", idea) for idea in ("First.", "Second."))
+    workspace("queue", "top", second["id"][:6])
+    assert [job["id"] for job in workspace.json("queue")] == [second["id"], first["id"]]
+    assert workspace.json("say", "focus on the tokenizer next")["steers"]
+
+    workspace.write({"tried.md": "# Tried\r\n- Café: no gain.\r\n".encode("utf-16")})
+    memory = workspace.json("memory", "add", "-f", "tried.md")
+    assert workspace.json("memory", "show", memory["id"])["text"] == "# Tried\n- Café: no gain.\n"
+    assert "Tried" in workspace("memory")
+
+    assert workspace.json("settings", "--max-cost", "12.5", "--stop-policy", "At dawn.")["max_cost_usd"] == 12.5
+    assert site.json("price", "local:x", "--input", "1", "--output", "2")["output_usd"] == 2
+    assert "no limit" in site("credit")
+    assert "No model has been called" in workspace("cost")
+    assert "blank" in site.error("keys", "add", "openai")

@@ -1,4 +1,4 @@
-"""start, stop and status."""
+"""start, stop, status, say and queue."""
 
 import click
 
@@ -62,4 +62,32 @@ def autogen(switch: str | None) -> None:
     output.result(current, [f"Autogen is {'on' if current['autogen'] else 'off'}.", views.agent_line(current)])
 
 
-COMMANDS = [start, _alias("resume", start), stop, _alias("pause", stop), status]
+@click.command()
+@click.argument("text")
+@options.on_climb
+def say(text: str) -> None:
+    """Steer the agent. It reads this in its next steps, and a stopped climb keeps it until it resumes."""
+    output.result(session.current_climb().post("say/", text=text), "The agent will read that in its next step.")
+
+
+@click.group(invoke_without_command=True)
+@options.on_climb
+@click.pass_context
+def queue(context: click.Context) -> None:
+    """List the experiments that have yet to run, first in line first."""
+    if context.invoked_subcommand is None:
+        jobs = session.current_climb().get("queue/")
+        rows = [[job["id"][:8], job["status"], job["author"] or job["origin"], job["name"]] for job in jobs]
+        output.result(jobs, output.table(rows, "The queue is empty."))
+
+
+@queue.command()
+@click.argument("job_id", metavar="ID")
+@options.on_climb
+def top(job_id: str) -> None:
+    """Move an experiment to the front. Only runs that a verdict is waiting for go before it."""
+    job = session.current_climb().post(f"jobs/{session.segment(job_id)}/top/")
+    output.result(job, f"{job['id'][:8]} {job['name']} is first in the queue.")
+
+
+COMMANDS = [start, _alias("resume", start), stop, _alias("pause", stop), status, say, queue]

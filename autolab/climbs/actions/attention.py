@@ -1,14 +1,16 @@
 """Asking a person for help."""
 
-from autolab.climbs.actions.writing import record, update
+from autolab.climbs.actions.notices import notify
+from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb
+from autolab.climbs.queries.steps import HELD_BY
 
 
 def ask_for_help(climb: Climb, trouble: Climb.Trouble, reason: str) -> None:
-    """The first trouble stands until someone deals with it, since later ones tend to follow from it."""
-    if not climb.trouble:
+    """The first trouble stands, since later ones tend to follow from it, unless the new one holds more work back."""
+    if not climb.trouble or set(HELD_BY.get(trouble, ())) > set(HELD_BY.get(climb.trouble, ())):
         update(climb, trouble=trouble, attention=reason)
-        record(climb, "needs_attention", reason)
+        notify(climb, "needs_attention", reason)
 
 
 def clear_trouble(climb: Climb, *only: Climb.Trouble) -> None:

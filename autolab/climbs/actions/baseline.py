@@ -1,7 +1,5 @@
 """The baseline: the first experiment, which gives main its first score."""
 
-from django.conf import settings
-
 from autolab.climbs.actions import confirming, jobs, revisions
 from autolab.climbs.actions.runs import cancel_runs, queue_run
 from autolab.climbs.actions.turn import Turn
@@ -82,7 +80,7 @@ def _adopt(turn: Turn, job: Job, first: Run) -> None:
 def _fail(turn: Turn, job: Job, run: Run) -> None:
     problem = f"The baseline {why_it_does_not_count(run, turn.climb.metric)}"
     with turn.writing(job) as climb:
-        if settings.MODEL and jobs.may_recode(job):
+        if climb.model_name and jobs.may_recode(job):
             jobs.send_back(job, f"{problem} Repair it. Its log ended:\n{log_tail(run, 3000)}", keep_code=True)
         else:
             jobs.fail(climb, job, problem)

@@ -9,24 +9,27 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
-from autolab.climbs import uploads
+from autolab.climbs import uploads, webhooks
 from autolab.climbs.access import require_role
 from autolab.climbs.actions import baseline, confirming, jobs, revisions, steps
 from autolab.climbs.actions.attention import clear_trouble
 from autolab.climbs.actions.writing import locked, record, update
-from autolab.climbs.models import Climb, Job, Membership, Revision, Role, User
+from autolab.climbs.models import Climb, Job, Membership, Revision, Role, Step, User
 from autolab.climbs.models.fields import new_id
-from autolab.climbs.queries import dispatch
+from autolab.climbs.queries import backlog, dispatch
+from autolab.climbs.queries.tuning import tunable_values
 from autolab.climbs.repository import Draft
-from autolab.climbs.tuning.program import read_values
+from autolab.climbs.tuning.ranges import Range
 from autolab.common.errors import Refused
 from autolab.common.git import EMPTY_TREE
+from autolab.common.keys import split_model
 
 COMMANDS = ("run_command", "prep_command")
 
 
 def create(user: User, fields: Mapping[str, Any], upload: str = "") -> Climb:
     climb = Climb(owner=user, slug=slugify(fields["name"])[:60].strip("-_") or "climb", **_own_fields(fields))
+    _check_outside_world(user, climb, fields)
     climb.repository.create()
     try:
         tree = EMPTY_TREE
@@ -63,12 +66,20 @@ def _save_new(climb: Climb, draft: Draft) -> None:
         ) from error
 
 
+def _check_outside_world(user: User, climb: Climb, fields: Mapping[str, Any]) -> None:
+    """Only a site admin decides which of the server's neighbours it talks to."""
+    if "notify_url" in fields:
+        climb.notify_privately, climb.notify_problem = user.is_superuser, ""
+    if fields.get("notify_url"):
+        webhooks.check(fields["notify_url"], may_be_private=user.is_superuser)
+    for model in filter(None, map(fields.get, ("model", "small_model"))):
+        if split_model(model)[0] == "local" and not settings.MODEL_URL:
+            raise Refused(f"{model} needs the server to be started with AUTOLAB_MODEL_URL. Ask a site admin.")
+
+
 def _check_tuning(climb: Climb, draft: Draft) -> None:
-    for tuned in climb.ranges:
-        if tuned.file and (reason := climb.file_rules.why_locked(tuned.file)):
-            raise Refused(f"{tuned.key} cannot be tuned, because {reason}.")
     if climb.tune:
-        read_values(climb.repository.program(draft), climb.ranges)
+        tunable_values(climb, draft, list(map(Range.parse, climb.tune)))
 
 
 def change_settings(user: User, climb: Climb, fields: Mapping[str, Any]) -> Climb:
@@ -84,6 +95,9 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
     own = {name: value for name, value in _own_fields(fields).items() if value != getattr(proposed, name)}
     for name, value in own.items():
         setattr(proposed, name, value)
+    _check_outside_world(user, proposed, fields)
+    if "notify_url" in fields:
+        own |= {"notify_privately": proposed.notify_privately, "notify_problem": ""}
     draft = Draft(main.tree, *(fields.get(name, getattr(main, name)) for name in COMMANDS))
     if draft != main.draft or own.keys() & {"tune", "edit", "protect", "hide", "data"}:
         _check_tuning(proposed, draft)
@@ -107,11 +121,24 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
         _change_commands(climb, draft)
     if redefines_score:
         baseline.measure_afresh(climb, "What defines the score was changed.")
+    if own.get("autogen") is False:
+        _withdraw_proposals(climb)
+    if own.keys() & {"objective", "constraints"}:
+        update(climb, needs_replan=True)
     if own.keys() != {"autogen"}:
         # The change may be the cure for whatever the climb asked about, so it tries again.
         clear_trouble(climb)
         update(climb, resumed_at=timezone.now())
     steps.wake_all(climb)
+
+
+def _withdraw_proposals(climb: Climb) -> None:
+    """From now on only what people queue is run. That includes what they moved to the top."""
+    steps.cancel_all(climb.steps.filter(kind__in=[Step.Kind.PLAN, Step.Kind.TUNE]))
+    for job in backlog.queue_of(climb).filter(origin__in=Job.PROPOSED, rank__gt=Job.RANK_OF_PEOPLE):
+        jobs.end(
+            job, Job.Status.CANCELLED, f"Autogen was switched off. `autolab retry {job.short_id}` queues it again."
+        )
 
 
 def _change_commands(climb: Climb, draft: Draft) -> None:

@@ -1,10 +1,10 @@
 """The one open confirmation: putting its candidate together on current main, and merging or rejecting it."""
 
-from django.conf import settings
 from django.db.models import F
 
 from autolab.climbs import carrying
 from autolab.climbs.actions import jobs, revisions, screening
+from autolab.climbs.actions.notices import notify
 from autolab.climbs.actions.runs import cancel_runs
 from autolab.climbs.actions.turn import Turn
 from autolab.climbs.actions.writing import record, update
@@ -72,7 +72,7 @@ def _open_combination(turn: Turn, members: list[Job], draft: Draft) -> None:
 
 def _conflicts_with_main(turn: Turn, job: Job, conflict: Conflict) -> None:
     files = ", ".join(conflict.paths)
-    if job.has_ended or not (settings.MODEL and jobs.may_recode(job)):
+    if job.has_ended or not (turn.climb.model_name and jobs.may_recode(job)):
         _withdraw(turn, job, f"It looked promising, but conflicts with today's main in {files}.")
         return
     diff = visible_diff(turn.climb, (job.change.base or job.change).draft, job.change.draft)
@@ -109,7 +109,10 @@ def merge(climb: Climb, job: Job, result: str) -> None:
     assert job.code.base_id == climb.head_id
     revisions.move_main(climb, job.code)
     jobs.end(job, Job.Status.MERGED, result)
-    record(climb, "merged", f"{job}: {result}", job.author if job.origin in Job.OVERRULING else None)
+    if job.origin in Job.OVERRULING:
+        record(climb, "merged", f"{job}: {result}", job.author)
+    else:
+        notify(climb, "new_best", f"{job}. {result}")
 
 
 def _credit(member: Job, combination: Job, others: int) -> None:

@@ -1,11 +1,9 @@
 """Keeping enough experiments planned and coded that a freed slot always finds one ready."""
 
-from django.conf import settings
-
 from autolab.climbs.actions import steps
 from autolab.climbs.actions.turn import Turn
 from autolab.climbs.models import Job, Step
-from autolab.climbs.queries import backlog
+from autolab.climbs.queries import backlog, limits
 
 
 def feed(turn: Turn) -> bool:
@@ -13,9 +11,13 @@ def feed(turn: Turn) -> bool:
     if not climb.is_active:
         return False
     under_way = set(climb.steps.filter(status__in=Step.OPEN).values_list("kind", "job"))
-    due: list[tuple[Step.Kind, Job | None]] = [(kind, None) for kind, room in backlog.room(climb).items() if room > 0]
-    if settings.MODEL:
+    room = backlog.room(climb)
+    due: list[tuple[Step.Kind, Job | None]] = [(kind, None) for kind in room if room[kind] > 0]
+    if Step.Kind.PLAN in room and climb.needs_replan:
+        due.append((Step.Kind.PLAN, None))
+    if climb.model_name:
         due += [(Step.Kind.CODE, job) for job in backlog.next_to_code(climb)]
+        due += [(Step.Kind.STOP_CHECK, None)] * limits.stop_policy_is_due(climb)
     for kind, job in due:
         if (kind, job.id if job else None) not in under_way:
             with turn.writing(*filter(None, [job])) as climb:

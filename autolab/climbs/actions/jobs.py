@@ -11,6 +11,7 @@ from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb, Job, Revision, Run, Step
 from autolab.climbs.verdicts.decisions import Evidence
 from autolab.climbs.verdicts.snapshot import Purpose
+from autolab.common.sentences import first_sentences, sentences
 
 MAX_RECODINGS = 2
 FAILURES_BEFORE_HELP = 6
@@ -54,7 +55,7 @@ def end(job: Job, status: Job.Status, result: str, *, combinable: bool = False) 
     """A merged job's runs that have started go on, as main's. Everything else of it stops."""
     cancel_runs(job.runs.filter(status=Run.Status.READY) if status == Job.Status.MERGED else job.runs.all())
     steps.cancel_all(job.steps.all())
-    result = f"{result} {job.explanation}".strip()
+    result = f"{result} {first_sentences(job.explanation, max(1, 3 - len(sentences(result))))}".strip()
     update(job, status=status, result=result, ended_at=timezone.now(), holds_main=False, combinable=combinable)
 
 

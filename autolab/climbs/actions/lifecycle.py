@@ -5,6 +5,7 @@ from django.utils import timezone
 from autolab.climbs.access import require_role
 from autolab.climbs.actions import jobs, steps, verdicts
 from autolab.climbs.actions.attention import clear_trouble
+from autolab.climbs.actions.notices import notify
 from autolab.climbs.actions.runs import cancel_runs
 from autolab.climbs.actions.turn import Turn
 from autolab.climbs.actions.writing import locked, record, update
@@ -36,7 +37,7 @@ def stop(user: User, climb: Climb, *, now: bool = False) -> Climb:
     require_role(user, climb, Role.RESEARCHER)
     with locked(climb.id) as climb:
         if climb.is_active:
-            update(climb, status=Climb.Status.STOPPED, stopped_at=timezone.now())
+            update(climb, status=Climb.Status.STOPPED, stopped_at=timezone.now(), alarms={})
             record(climb, "stopped", actor=user)
         if now:
             _interrupt(climb, f"Cancelled when {user} stopped the climb.")
@@ -82,7 +83,13 @@ def complete_on_limit(turn: Turn) -> bool:
 
 def _complete(turn: Turn, why: str) -> bool:
     with turn.writing() as climb:
-        update(climb, status=Climb.Status.COMPLETED, completion=why, stopped_at=timezone.now())
-        steps.cancel_all(climb.steps.filter(kind__in=[Step.Kind.PLAN, Step.Kind.TUNE]))
-        record(climb, "completed", why)
+        complete(climb, why)
     return True
+
+
+def complete(climb: Climb, why: str) -> None:
+    """As with a stop, what is running finishes and is analyzed."""
+    if climb.is_active:
+        update(climb, status=Climb.Status.COMPLETED, completion=why, stopped_at=timezone.now(), alarms={})
+        steps.cancel_all(climb.steps.filter(kind__in=[Step.Kind.PLAN, Step.Kind.TUNE]))
+        notify(climb, "completed", why)

@@ -6,6 +6,7 @@ from autolab.climbs.actions import jobs
 from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb, Job, Revision
 from autolab.climbs.queries import limits
+from autolab.common.errors import Refused
 
 
 @dataclass(frozen=True)
@@ -16,19 +17,40 @@ class Analysis:
     repair: str = ""
 
 
-def add_idea(climb: Climb, name: str, idea: str, instructions: str) -> None:
-    if limits.experiments_left(climb):
-        Job.objects.create(climb=climb, origin=Job.Origin.AGENT, name=name, idea=idea, instructions=instructions)
+def begin_plan(climb: Climb) -> None:
+    update(climb, needs_replan=False)
+
+
+def add_idea(climb: Climb, name: str, idea: str, instructions: str, rank: int) -> None:
+    if climb.autogen and limits.experiments_left(climb):
+        fields = {"name": name, "idea": idea, "instructions": instructions, "rank": rank}
+        Job.objects.create(climb=climb, origin=Job.Origin.AGENT, **fields)
+
+
+def withdraw(job: Job, reason: str) -> None:
+    job.refresh_from_db()
+    if job.origin != Job.Origin.AGENT or job.rank <= Job.RANK_OF_PEOPLE:
+        raise Refused(f"{job.short_id} is not yours to withdraw: a person or the tuner put it there.")
+    if job.status not in Job.BACKLOG:
+        raise Refused(f"{job.short_id} is {job.status}, so it is no longer in the queue.")
+    jobs.end(job, Job.Status.CANCELLED, f"The planner took it out of the queue. {reason}")
+
+
+def hand_to_tuner(climb: Climb, specs: list[str], trials: int) -> None:
+    """These replace whatever the planner handed over before."""
+    update(climb, agent_tune=specs, agent_trials_left=trials, tuned_out="")
 
 
 def add_trial(climb: Climb, job: Job, revision: Revision) -> None:
-    if limits.experiments_left(climb):
+    if climb.autogen and limits.experiments_left(climb):
         job.save()
         jobs.make_ready(climb, job, revision)
+        if climb.agent_tune:
+            hand_to_tuner(climb, climb.agent_tune if climb.agent_trials_left > 1 else [], climb.agent_trials_left - 1)
 
 
 def note_tuned_out(climb: Climb, structure: str) -> None:
-    update(climb, tuned_out=structure)
+    update(climb, tuned_out=structure, agent_tune=[], agent_trials_left=0)
 
 
 def fill_blanks(job: Job, **fields: str) -> None:

@@ -11,14 +11,12 @@ from autolab.climbs.rules.fitting import Demand, place
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
 
-_PRIORITY = {Purpose.CHECK: 0, Purpose.CONFIRM: 1, Purpose.REPEAT: 1, Purpose.SCREEN: 3}
-_PRIORITY_OF_PEOPLE = 2
+_PRIORITY = {Purpose.CHECK: 0, Purpose.CONFIRM: 1, Purpose.REPEAT: 1, Purpose.SCREEN: 2}
 
 
 def queue_run(
     climb: Climb, revision: Revision, purpose: Purpose, job: Job | None = None, *, hardware: str = "", node: str = ""
 ) -> Run:
-    by_person = purpose == Purpose.SCREEN and job is not None and job.origin == Job.Origin.PERSON
     update(climb, last_seed=climb.last_seed + 1)
     return Run.objects.create(
         climb=climb,
@@ -27,7 +25,7 @@ def queue_run(
         purpose=purpose,
         seed=climb.last_seed,
         evaluation=climb.evaluation,
-        priority=_PRIORITY_OF_PEOPLE if by_person else _PRIORITY[purpose],
+        priority=_PRIORITY[purpose],
         wanted_class=hardware,
         wanted_node=node,
     )

@@ -1,6 +1,5 @@
 """From an experiment's first run to its end, or to its place in line for confirmation."""
 
-from django.conf import settings
 from django.db.models import QuerySet
 
 from autolab.climbs.actions import jobs, steps
@@ -75,7 +74,7 @@ def conclude(turn: Turn) -> bool:
     """Have the model look at each screened experiment once, and then act on the outcome."""
     for job in _analyzing(turn.climb).exclude(outcome=""):
         # There is nothing to explain about a trial that lost.
-        wants_review = settings.MODEL and not job.review and not (job.is_trial and job.outcome == Outcome.LOSS)
+        wants_review = turn.climb.model_name and not job.review and not (job.is_trial and job.outcome == Outcome.LOSS)
         if wants_review and job.steps.filter(kind=Step.Kind.ANALYZE, status__in=Step.OPEN).exists():
             continue
         with turn.writing(job) as climb:

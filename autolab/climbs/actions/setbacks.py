@@ -1,6 +1,6 @@
 """What becomes of a step that cannot finish."""
 
-from autolab.climbs.actions import jobs, steps
+from autolab.climbs.actions import jobs, messages, steps
 from autolab.climbs.actions.attention import ask_for_help
 from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb, Job, Step
@@ -26,7 +26,7 @@ class GaveUp(Exception):
 def postpone(step: Step, setback: Postponed) -> None:
     with steps.holding(step) as climb:
         reason = plain(str(setback))
-        step.save(update_fields=["state"])
+        steps.save_progress(step)
         steps.release(step, setback.delay_s, reason)
         if setback.trouble:
             ask_for_help(climb, setback.trouble, reason)
@@ -37,7 +37,9 @@ def give_up(step: Step, problem: str) -> None:
         problem = plain(problem)
         steps.close(step, Step.Status.FAILED, problem)
         job = Job.objects.filter(steps=step).first()
-        if job is None:
+        if step.kind == Step.Kind.CHAT:
+            messages.reply(step, f"I could not answer. {problem}")
+        elif job is None:
             _count_failed_plan(climb, step)
         elif step.kind == Step.Kind.ANALYZE:
             update(job, review=Job.Review.UNREVIEWED)
@@ -50,7 +52,7 @@ def _count_failed_plan(climb: Climb, step: Step) -> None:
     latest = climb.steps.filter(kind=step.kind, ended_at__gte=climb.resumed_at).order_by("-id")
     statuses = list(latest.values_list("status", flat=True)[:FAILED_PLANS_BEFORE_HELP])
     if statuses == [Step.Status.FAILED] * FAILED_PLANS_BEFORE_HELP:
-        reason = f"Planning failed {len(statuses)} times in a row. {step.problem} Run `autolab start` to try again."
+        reason = f"{len(statuses)} {step.kind} steps in a row failed. {step.problem} Run `autolab start` to try again."
         ask_for_help(climb, Climb.Trouble.FAILURES, reason)
 
 
@@ -60,6 +62,9 @@ def crash(step: Step, problem: str) -> None:
         problem = plain(problem).partition("\n")[0][:300]
         update(step, crashes=step.crashes + 1)
         steps.release(step, min(2**step.crashes - 2, MAX_BACKOFF_S), problem)
-        if step.crashes >= CRASHES_BEFORE_HELP:
+        if step.crashes >= CRASHES_BEFORE_HELP and step.kind == Step.Kind.CHAT:
+            steps.close(step, Step.Status.FAILED, problem)
+            messages.reply(step, "I could not answer, because of an internal error. The server's log has it.")
+        elif step.crashes >= CRASHES_BEFORE_HELP:
             reason = f"Internal error in a {step.kind} step: {problem}. See the server's log, then run `autolab start`."
             ask_for_help(climb, Climb.Trouble.INTERNAL_ERROR, reason)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from decimal import Decimal
 from functools import partial
 
 from django.conf import settings
@@ -13,7 +12,7 @@ from django.utils import timezone
 from autolab.climbs import nudges
 from autolab.climbs.actions.writing import from_now, locked, update
 from autolab.climbs.errors import Fenced
-from autolab.climbs.models import Climb, Job, ModelCall, Step
+from autolab.climbs.models import Climb, Job, Step
 from autolab.climbs.queries.steps import may_start
 
 
@@ -22,7 +21,7 @@ def schedule(climb: Climb, kind: Step.Kind, job: Job | None = None) -> None:
     step = climb.steps.filter(kind=kind, job=job, status__in=Step.OPEN).defer("transcript").first()
     if step is None:
         announce(Step.objects.create(climb=climb, kind=kind, job=job))
-    elif kind == Step.Kind.ADVANCE and step.status == Step.Status.RUNNING:
+    elif kind in Step.ROUTINE and step.status == Step.Status.RUNNING:
         # It may already have read the rows that this transaction changes.
         update(step, again=True)
 
@@ -46,6 +45,7 @@ def claim(step_id: int) -> Step | None:
             return None
         lease = from_now(settings.STEP_LEASE_S)
         update(step, status=Step.Status.RUNNING, attempt=step.attempt + 1, again=False, lease_expires_at=lease)
+        update(step, started_at=timezone.now())
         if step.kind == Step.Kind.CODE:
             Job.objects.filter(steps=step, status=Job.Status.QUEUED).update(status=Job.Status.CODING)
         return step
@@ -74,22 +74,16 @@ def save_progress(step: Step) -> None:
         step.save(update_fields=["transcript", "state"])
 
 
-def record_call(step: Step, model: str, cost_usd: Decimal | None, **tokens: int) -> None:
-    """Not fenced: the call was paid for even if the step has since been lost."""
-    with locked(step.climb_id) as climb:
-        ModelCall.objects.create(climb=climb, step=step, model=model, cost_usd=cost_usd, **tokens)
-
-
 def finish(step: Step) -> None:
     with holding(step) as climb:
-        if step.kind != Step.Kind.ADVANCE:
+        if step.kind not in Step.ROUTINE:
             close(step, Step.Status.DONE)
             advance_soon(climb)
             return
         again = _held(step).filter(again=True).exists()
-        _held(step).delete()  # There are many of these, and they leave nothing to read.
+        _held(step).delete()
         if again:
-            advance_soon(climb)
+            schedule(climb, Step.Kind(step.kind))
 
 
 def close(step: Step, status: Step.Status, problem: str = "") -> None:

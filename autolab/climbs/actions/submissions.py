@@ -1,6 +1,5 @@
 """What people do with experiments: submit, retry and cancel them."""
 
-import textwrap
 from dataclasses import dataclass, field
 
 from autolab.climbs import carrying, uploads
@@ -14,6 +13,7 @@ from autolab.climbs.queries.jobs import earlier_try
 from autolab.climbs.repository import Draft
 from autolab.common.errors import Refused
 from autolab.common.git import EMPTY_TREE
+from autolab.common.sentences import title_of
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _job_for(user: User, climb: Climb, submission: Submission) -> Job:
         climb=climb,
         author=user,
         origin=Job.Origin.BASELINE if submission.upload and _lacks_working_code(climb) else Job.Origin.PERSON,
-        name=submission.name or _title(submission.idea),
+        name=submission.name or title_of(submission.idea),
         idea=submission.idea,
         run_command=submission.run_command,
         prep_command=submission.prep_command,
@@ -61,11 +61,6 @@ def _job_for(user: User, climb: Climb, submission: Submission) -> Job:
         references=[{"url": url, "title": ""} for url in submission.references],
         locked=[] if submission.soft else [name for name, value in given.items() if value],
     )
-
-
-def _title(text: str) -> str:
-    line = text.strip().partition("\n")[0]
-    return textwrap.shorten(line, 80, placeholder="…").removeprefix("…") or line[:80]
 
 
 def _lacks_working_code(climb: Climb) -> bool:
@@ -110,7 +105,7 @@ def _name_after_files(climb: Climb, old_tree: str, new_tree: str) -> str:
     paths = [
         path for path in climb.repository.changed_paths(old_tree, new_tree) if not climb.file_rules.is_hidden(path)
     ]
-    return _title(f"Change {', '.join(paths)}") if paths else "A change"
+    return title_of(f"Change {', '.join(paths)}") if paths else "A change"
 
 
 def _add(job: Job, revision: Revision | None, source: Job | None = None) -> Job:
@@ -123,6 +118,7 @@ def _add(job: Job, revision: Revision | None, source: Job | None = None) -> Job:
             raise Refused(
                 "The climb has reached its limit. Raise --max-experiments or --max-hours in `autolab settings`."
             )
+        job.rank = Job.RANK_OF_PEOPLE
         job.save()
         job.sources.set(filter(None, [source]))
         if revision:

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from autolab.climbs import nudges, uploads
-from autolab.climbs.actions import leases, setbacks, steps
+from autolab.climbs.actions import alarms, leases, setbacks, steps
 from autolab.climbs.actions.writing import from_now, locked
 from autolab.climbs.models import Climb, Pulse, Run, Step, Token
 from autolab.climbs.queries.steps import may_start
@@ -27,6 +27,7 @@ def sweep() -> None:
     _each(open_steps.filter(status=Step.Status.RUNNING, lease_expires_at__lt=now), _expire_step)
     _each(open_steps.filter(status=Step.Status.WAITING, due_at__lte=now), _resend)
     _each(Climb.objects.filter(status=Climb.Status.ACTIVE), _advance)
+    _each(Climb.objects.filter(status=Climb.Status.ACTIVE), alarms.watch)
     _each(Climb.objects.select_related("head"), _repair_branch)
     Token.objects.filter(expires_at__lt=now).delete()
     uploads.delete_abandoned()

@@ -17,7 +17,7 @@ FAILED_REPEATS_BEFORE_HELP = 3
 
 def apply_rule(turn: Turn) -> bool:
     climb = turn.climb
-    if climb.baseline_id is None or climb.trouble == Climb.Trouble.BASELINE or climb.status == Climb.Status.COMPLETED:
+    if climb.baseline_id is None or climb.trouble == Climb.Trouble.BASELINE:
         return False
     decision = decide(turn.standing.snapshot())
     if decision is not None:

@@ -24,8 +24,8 @@ def update(row: Model, **fields: object) -> None:
     row.save(update_fields=list(fields))
 
 
-def record(climb: Climb, kind: str, text: str = "", actor: User | None = None) -> None:
-    Event.objects.create(climb=climb, kind=kind, text=text, actor=actor)
+def record(climb: Climb, kind: str, text: str = "", actor: User | None = None) -> Event:
+    return Event.objects.create(climb=climb, kind=kind, text=text, actor=actor)
 
 
 def from_now(seconds: float) -> datetime:

@@ -10,17 +10,23 @@ from rest_framework.views import APIView
 
 from autolab.climbs import access
 from autolab.climbs.actions import accounts
-from autolab.climbs.api.base import PersonView, Shape, public_url, validated
+from autolab.climbs.api.base import Dollars, PersonView, Shape, public_url, validated
 from autolab.climbs.models import Token, User
+from autolab.climbs.queries.spending import spent_usd
 from autolab.common.errors import Refused
 
 
 class UserSerializer(serializers.ModelSerializer[User]):
     site_admin = serializers.BooleanField(source="is_superuser")
+    credit_usd = Dollars(allow_null=True)
+    spent_usd = serializers.SerializerMethodField()
 
     class Meta:
         model = User
-        fields = ["username", "site_admin"]
+        fields = ["username", "site_admin", "credit_usd", "spent_usd"]
+
+    def get_spent_usd(self, user: User) -> float:
+        return float(spent_usd(user.model_calls.all()))
 
 
 class TokenSerializer(serializers.ModelSerializer[Token]):

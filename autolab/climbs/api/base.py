@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.views import APIView
@@ -25,6 +27,25 @@ class Finite(serializers.FloatField):
         if not math.isfinite(value):
             self.fail("invalid")
         return value
+
+
+class Dollars(Finite):
+    """A plain number in JSON, and exact in the record."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not 0 <= (value := super().to_internal_value(data)) < 10**8:
+            raise serializers.ValidationError("Give an amount in dollars, from 0 to 99,999,999.")
+        return Decimal(f"{value:.6f}")
+
+
+class PageSerializer(Shape):
+    limit = serializers.IntegerField(min_value=1, max_value=500, default=50)
+    offset = serializers.IntegerField(min_value=0, max_value=10**9, default=0)
+
+
+def page_of(rows: QuerySet[Any], request: Request) -> QuerySet[Any]:
+    page: dict[str, int] = validated(PageSerializer, request.query_params)
+    return rows[page["offset"] : page["offset"] + page["limit"]]
 
 
 def validated(serializer: type[serializers.BaseSerializer[Any]], data: Any, *, partial: bool = False) -> dict[str, Any]:

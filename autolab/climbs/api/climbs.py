@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from autolab.climbs import access, uploads
 from autolab.climbs.actions import climbs, lifecycle
-from autolab.climbs.api.base import ClimbView, PersonView, Shape, body_chunks, body_size, public_url, validated
+from autolab.climbs.api.base import ClimbView, Dollars, PersonView, Shape, body_chunks, body_size, public_url, validated
 from autolab.climbs.api.nodes import NodeSerializer
 from autolab.climbs.api.settings import NewClimbSerializer, SettingsSerializer
 from autolab.climbs.models import Climb
@@ -55,6 +55,9 @@ class StatusSerializer(Shape):
     best = serializers.FloatField(allow_null=True)
     best_runs = serializers.IntegerField()
     noise = serializers.FloatField(allow_null=True)
+    cost_usd = Dollars()
+    max_cost_usd = Dollars(source="climb.max_cost_usd", allow_null=True)
+    model = serializers.CharField(source="climb.model_name")
     counts = serializers.DictField(child=serializers.IntegerField(), help_text="Jobs by status.")
     nodes = NodeSerializer(many=True)
     warnings = serializers.ListField(child=serializers.CharField())

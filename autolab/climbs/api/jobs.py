@@ -6,15 +6,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from autolab.climbs import access
-from autolab.climbs.actions import overruling, submissions
-from autolab.climbs.api.base import ClimbView, Shape, validated
+from autolab.climbs.actions import overruling, queue, submissions
+from autolab.climbs.api.base import ClimbView, Dollars, PageSerializer, Shape, page_of, validated
 from autolab.climbs.api.runs import RunSerializer
 from autolab.climbs.api.settings import command
 from autolab.climbs.models import Job
+from autolab.climbs.queries.backlog import queue_of
 from autolab.climbs.queries.jobs import with_details
 from autolab.common.errors import Refused
 
-MAX_PAGE = 500
 MAX_DIFF_CHARACTERS = 5_000_000
 
 
@@ -45,13 +45,14 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     references = ReferenceSerializer(many=True)
     evidence = EvidenceSerializer(allow_null=True)
     runs = RunSerializer(many=True)
+    cost_usd = Dollars(allow_null=True, help_text="Of coding and analyzing it.")
 
     class Meta:
         model = Job
         fields = [
             *("id", "kind", "origin", "author", "status", "name", "idea", "result", "score", "references"),
             *("commit", "base", "run", "prep", "node", "values", "locked", "evidence", "review"),
-            *("sources", "merged_in", "runs", "created_at", "ended_at"),
+            *("sources", "merged_in", "runs", "cost_usd", "created_at", "ended_at"),
         ]
 
 
@@ -65,11 +66,6 @@ class SubmissionSerializer(Shape):
     soft = serializers.BooleanField(default=False, help_text="Let the agent change the fields that are given.")
     upload = serializers.CharField(required=False, help_text="The id of an uploaded bundle. Without it, only an idea.")
     edited_from = serializers.CharField(source="parent", required=False, help_text="The commit under the upload.")
-
-
-class PageSerializer(Shape):
-    limit = serializers.IntegerField(min_value=1, max_value=MAX_PAGE, default=50)
-    offset = serializers.IntegerField(min_value=0, max_value=10**9, default=0)
 
 
 class DiffSerializer(Shape):
@@ -91,8 +87,7 @@ class Jobs(JobView):
     @extend_schema(operation_id="climbs_jobs_list", parameters=[PageSerializer], responses=JobSerializer(many=True))
     def get(self, request: Request, **_: str) -> Response:
         """Newest first."""
-        page = validated(PageSerializer, request.query_params)
-        jobs = with_details(self.climb.jobs.all()).reverse()[page["offset"] : page["offset"] + page["limit"]]
+        jobs = page_of(with_details(self.climb.jobs.all()).reverse(), request)
         return Response(JobSerializer(jobs, many=True).data)
 
     @extend_schema(request=SubmissionSerializer, responses={201: JobSerializer})
@@ -144,3 +139,16 @@ class Revert(JobView):
     @extend_schema(request=None, responses={201: JobSerializer})
     def post(self, request: Request, **_: str) -> Response:
         return self.reply(overruling.request_revert(self.user, self.job), 201)
+
+
+class Queue(JobView):
+    @extend_schema(responses=JobSerializer(many=True))
+    def get(self, request: Request, **_: str) -> Response:
+        """The jobs that have yet to run, first in line first."""
+        return Response(JobSerializer(with_details(queue_of(self.climb)), many=True).data)
+
+
+class Top(JobView):
+    @extend_schema(request=None, responses=JobSerializer)
+    def post(self, request: Request, **_: str) -> Response:
+        return self.reply(queue.move_to_top(self.user, self.job))

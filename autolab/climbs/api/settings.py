@@ -6,7 +6,8 @@ from typing import Any
 
 from rest_framework import serializers
 
-from autolab.climbs.api.base import Finite
+from autolab.climbs import webhooks
+from autolab.climbs.api.base import Dollars, Finite
 from autolab.climbs.models import Climb
 from autolab.climbs.tuning.ranges import Range
 from autolab.common.errors import Refused
@@ -30,6 +31,11 @@ def _texts(check: Callable[[str], object] = str) -> serializers.ListField:
     )
 
 
+class Webhook(serializers.CharField):
+    def to_representation(self, value: str) -> str:
+        return webhooks.masked(value)
+
+
 class SettingsSerializer(serializers.ModelSerializer[Climb]):
     objective = serializers.CharField(max_length=20_000)
     constraints = serializers.CharField(max_length=20_000, required=False, allow_blank=True)
@@ -44,6 +50,9 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
     min_gain = Finite(min_value=0, required=False)
     max_hours = Finite(min_value=0, max_value=100_000, required=False, allow_null=True)
     target = Finite(required=False, allow_null=True)
+    max_cost_usd = Dollars(required=False, allow_null=True)
+    stop_policy = serializers.CharField(max_length=2000, required=False, allow_blank=True)
+    notify = Webhook(source="notify_url", max_length=2000, required=False, allow_blank=True)
 
     class Meta:
         model = Climb
@@ -52,7 +61,8 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
             *("run", "prep", "gpus", "hardware", "timeout_s", "prep_timeout_s"),
             *("exclude", "data_paths", "edit", "protect", "hide"),
             *("eval", "score", "metric_regex", "require", "repeats", "min_gain"),
-            *("autogen", "tune", "max_experiments", "max_hours", "target"),
+            *("autogen", "tune", "model", "small_model"),
+            *("max_cost_usd", "max_experiments", "max_hours", "target", "stop_policy", "notify"),
         ]
         extra_kwargs = {
             "gpus": {"max_value": 1024},

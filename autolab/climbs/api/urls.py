@@ -3,11 +3,12 @@
 from django.urls import URLPattern, URLResolver, include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from autolab.climbs.api import accounts, climbs, jobs, members, nodes, runs, work
+from autolab.climbs.api import accounts, climbs, jobs, members, messages, money, nodes, runs, work
 
 _of_a_job = [
     path("", jobs.JobDetail.as_view()),
     path("diff/", jobs.JobDiff.as_view()),
+    path("top/", jobs.Top.as_view()),
     path("cancel/", jobs.Cancel.as_view()),
     path("retry/", jobs.Retry.as_view()),
     path("merge/", jobs.Merge.as_view()),
@@ -21,6 +22,13 @@ _of_a_climb: list[URLPattern | URLResolver] = [
     path("members/", members.Members.as_view()),
     path("members/<str:username>/", members.MemberDetail.as_view()),
     path("nodes/", nodes.ClimbNodes.as_view()),
+    path("say/", messages.Say.as_view()),
+    path("messages/", messages.Messages.as_view()),
+    path("messages/<str:message>/", messages.MessageDetail.as_view()),
+    path("spending/", money.Spending.as_view()),
+    path("keys/", money.Keys.as_view()),
+    path("keys/<str:provider>/", money.KeyDetail.as_view()),
+    path("queue/", jobs.Queue.as_view()),
     path("jobs/", jobs.Jobs.as_view()),
     path("jobs/<str:job>/", include(_of_a_job)),
     path("checks/", runs.Checks.as_view()),
@@ -42,6 +50,10 @@ urlpatterns = [
     path("sign-in-links/", accounts.SignInLinks.as_view()),
     path("tokens/", accounts.Tokens.as_view()),
     path("tokens/<str:token>/", accounts.TokenDetail.as_view()),
+    path("keys/", money.Keys.as_view()),
+    path("keys/<str:provider>/", money.KeyDetail.as_view()),
+    path("users/<str:username>/credit/", money.Credit.as_view()),
+    path("prices/", money.Prices.as_view()),
     path("uploads/", climbs.Uploads.as_view()),
     path("climbs/", climbs.Climbs.as_view()),
     path("climbs/<str:owner>/<slug:slug>/", include(_of_a_climb)),

@@ -6,7 +6,7 @@ from django.contrib.auth.models import AbstractUser
 from django.core.validators import RegexValidator
 from django.db import models
 
-from autolab.climbs.models.fields import Record
+from autolab.climbs.models.fields import DOLLARS, Record
 
 
 class User(AbstractUser):
@@ -18,6 +18,9 @@ class User(AbstractUser):
         validators=[
             RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "Use letters, digits, dots, hyphens and underscores.")
         ],
+    )
+    credit_usd = models.DecimalField(
+        **DOLLARS, null=True, blank=True, help_text="The most that their climbs may spend in all. Unset: no limit."
     )
 
 

@@ -5,7 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from autolab.climbs.models.accounts import User
-from autolab.climbs.models.fields import Record, choices
+from autolab.climbs.models.fields import DOLLARS, Record, choices
 from autolab.climbs.repository import Draft, Repository
 from autolab.climbs.tuning.ranges import Range
 from autolab.climbs.verdicts.snapshot import Policy
@@ -25,6 +25,7 @@ class Climb(Record):
         BASELINE = "baseline"
         FAILURES = "repeated_failures"
         MODEL = "model"
+        MONEY = "money"
         TUNER = "tuner"
         MACHINES = "machines"
         INTERNAL_ERROR = "internal_error"
@@ -62,6 +63,12 @@ class Climb(Record):
     max_experiments = models.PositiveIntegerField(null=True, blank=True)
     max_hours = models.FloatField(null=True, blank=True)
     target = models.FloatField(null=True, blank=True)
+    stop_policy = models.TextField(blank=True)
+    max_cost_usd = models.DecimalField(**DOLLARS, null=True, blank=True)
+    model = models.CharField(max_length=200, blank=True, help_text="Empty: the server's.")
+    small_model = models.CharField(max_length=200, blank=True, help_text="For small steps. Empty: the same model.")
+    notify_url = models.TextField(blank=True)
+    notify_privately = models.BooleanField(default=False, help_text="Whether a site admin set that address.")
 
     status = models.CharField(max_length=16, choices=Status, default=Status.SETTING_UP)
     trouble = models.CharField(max_length=20, choices=Trouble, blank=True)
@@ -79,6 +86,11 @@ class Climb(Record):
     )
     evaluation = models.CharField("evaluation version", max_length=12)
     reference_class = models.CharField(max_length=200, blank=True)
+    needs_replan = models.BooleanField(default=False)
+    agent_tune = models.JSONField(default=list, blank=True, help_text="Ranges that the planner handed to the tuner.")
+    agent_trials_left = models.PositiveIntegerField(default=0)
+    alarms = models.JSONField(default=dict, blank=True, help_text="Since when each lasting symptom has been seen.")
+    notify_problem = models.TextField(blank=True, help_text="Why the latest notice was not delivered.")
     last_seed = models.PositiveIntegerField(default=0)
     tuned_out = models.CharField(
         max_length=40, blank=True, help_text="The structure for which the tuner has tried every value."
@@ -110,8 +122,17 @@ class Climb(Record):
         return self.status == self.Status.ACTIVE
 
     @property
+    def model_name(self) -> str:
+        """Empty where the climb has no model."""
+        return self.model or str(settings.MODEL)
+
+    @property
     def can_tune(self) -> bool:
-        return bool(self.tune) and self.trouble != self.Trouble.TUNER and self.main.structure != self.tuned_out
+        return (
+            bool(self.tune or self.agent_tune)
+            and self.trouble != self.Trouble.TUNER
+            and self.main.structure != self.tuned_out
+        )
 
     @property
     def repository(self) -> Repository:
@@ -127,7 +148,8 @@ class Climb(Record):
 
     @property
     def ranges(self) -> list[Range]:
-        return [Range.parse(spec) for spec in self.tune]
+        """Where a person and the planner name the same setting, the person's range holds."""
+        return list({tuned.key: tuned for tuned in map(Range.parse, [*self.agent_tune, *self.tune])}.values())
 
     @property
     def policy(self) -> Policy:
@@ -205,6 +227,7 @@ class Event(models.Model):
     actor = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     kind = models.CharField(max_length=32)
     text = models.TextField(blank=True)
+    is_unsent = models.BooleanField(default=False, help_text="Whether it has yet to be posted to --notify.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -2,6 +2,7 @@
 
 import secrets
 from enum import StrEnum
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -16,6 +17,9 @@ def new_id() -> str:
 def choices(values: type[StrEnum]) -> list[tuple[str, str]]:
     """Choices from an enum that the pure rules own."""
     return [(value.value, value.value.replace("_", " ")) for value in values]
+
+
+DOLLARS: dict[str, Any] = {"max_digits": 14, "decimal_places": 6}
 
 
 class Record(models.Model):

@@ -45,12 +45,14 @@ class Job(Record):
     """The origins of new ideas. They count towards a climb's experiment limit."""
     OVERRULING = (Origin.MERGE, Origin.REVERT)
     """The origins of jobs that merge on a person's word, whatever their score."""
+    RANK_OF_PEOPLE = -(10**9)
 
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.EXPERIMENT)
     origin = models.CharField(max_length=16, choices=Origin)
     author = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    rank = models.BigIntegerField(default=0, help_text="Lower goes first in the queue, and then older.")
     ended_at = models.DateTimeField(null=True, blank=True)
 
     name = models.CharField(max_length=120, blank=True)

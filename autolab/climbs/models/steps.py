@@ -1,10 +1,11 @@
-"""Steps: durable units of server work, and what they cost."""
+"""Steps: durable units of server work."""
 
 from django.db import models
 from django.utils import timezone
 
 from autolab.climbs.models.climbs import Climb
 from autolab.climbs.models.jobs import Job
+from autolab.climbs.models.messages import Message
 
 
 class Step(models.Model):
@@ -14,6 +15,9 @@ class Step(models.Model):
         PLAN = "plan"
         CODE = "code"
         ANALYZE = "analyze"
+        STOP_CHECK = "stop_check"
+        CHAT = "chat"
+        NOTIFY = "notify"
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -23,11 +27,18 @@ class Step(models.Model):
         CANCELLED = "cancelled"
 
     OPEN = (Status.WAITING, Status.RUNNING)
-    THINKING = (Kind.PLAN, Kind.CODE, Kind.ANALYZE)
-    """The kinds that call a model. They have a queue of their own, so that they never delay a verdict."""
+    THINKING = (Kind.PLAN, Kind.CODE, Kind.ANALYZE, Kind.STOP_CHECK)
+    """The agent's own calls to a model."""
+    QUICK = (Kind.ADVANCE, Kind.TUNE)
+    """These have a queue of their own, so that waiting on the outside world never delays a verdict."""
+    ROUTINE = (Kind.ADVANCE, Kind.NOTIFY)
+    """These work from the rows alone, run again if asked for meanwhile, and leave no row of their own behind."""
 
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="steps")
     job = models.ForeignKey(Job, models.CASCADE, null=True, blank=True, related_name="steps")
+    message = models.OneToOneField(
+        Message, models.CASCADE, null=True, blank=True, help_text="What a chat step answers."
+    )
     kind = models.CharField(max_length=16, choices=Kind)
     status = models.CharField(max_length=16, choices=Status, default=Status.WAITING)
     attempt = models.PositiveIntegerField(default=0, help_text="Counts claims. A worker's writes must name the latest.")
@@ -35,6 +46,7 @@ class Step(models.Model):
     again = models.BooleanField(default=False, help_text="It was asked for again while it ran.")
     created_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True, blank=True, help_text="Of its latest attempt.")
     lease_expires_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
     problem = models.TextField(blank=True, help_text="Why it waits or failed.")
@@ -47,7 +59,7 @@ class Step(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["climb", "kind"],
-                condition=models.Q(status__in=["waiting", "running"], job=None),
+                condition=models.Q(status__in=["waiting", "running"], job=None, message=None),
                 name="one_open_step_of_a_kind_per_climb",
             ),
             models.UniqueConstraint(
@@ -59,23 +71,6 @@ class Step(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pk}"
-
-
-class ModelCall(models.Model):
-    climb = models.ForeignKey(Climb, models.CASCADE, related_name="model_calls")
-    step = models.ForeignKey(Step, models.CASCADE, related_name="model_calls")
-    model = models.CharField(max_length=200)
-    input_tokens = models.PositiveIntegerField(help_text="The whole prompt, cached or not.")
-    output_tokens = models.PositiveIntegerField()
-    cache_read_tokens = models.PositiveIntegerField(default=0)
-    cache_write_tokens = models.PositiveIntegerField(default=0)
-    cost_usd = models.DecimalField(
-        max_digits=12, decimal_places=6, null=True, blank=True, help_text="Unset where the price is unknown."
-    )
-    created_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"{self.model} for {self.step}"
 
 
 class Pulse(models.Model):

@@ -1,15 +1,17 @@
 """How much work should be waiting for the slots, and whose turn it is to supply it."""
 
 from datetime import timedelta
+from statistics import median
+from typing import Any
 
-from django.conf import settings
-from django.db.models import Case, When
+from django.db.models import Case, QuerySet, When
 from django.utils import timezone
 
 from autolab.climbs.models import Climb, Job, Run, Step
 from autolab.climbs.queries import dispatch, limits
+from autolab.climbs.rules import lookahead
 
-MAX_CODERS = 8
+MAX_CODERS = 12
 SOUND_AFTER_S = 60
 """A baseline that has run this long is unlikely to crash, so planning need not wait for its score."""
 
@@ -22,13 +24,27 @@ def room(climb: Climb) -> dict[Step.Kind, int]:
     sources = {}
     if climb.can_tune:
         sources[Step.Kind.TUNE] = Job.Origin.TUNER
-    if settings.MODEL:
+    if climb.model_name:
         sources[Step.Kind.PLAN] = Job.Origin.AGENT
     waiting = list(climb.jobs.filter(status__in=Job.BACKLOG).values_list("origin", flat=True))
-    # The planner works one experiment further ahead, because its ideas still have to be coded.
-    depth = {kind: -(-slots // len(sources)) + (kind == Step.Kind.PLAN) for kind in sources}
+    share = -(-slots // max(1, len(sources)))
+    depth = {kind: lookahead.depth(share, *_pace(climb)) if kind == Step.Kind.PLAN else share for kind in sources}
     left = limits.experiments_left(climb)
     return {kind: min(left, depth[kind] - waiting.count(origin)) for kind, origin in sources.items()}
+
+
+def _pace(climb: Climb) -> tuple[float | None, float | None]:
+    """How long it has lately taken to plan and code an idea, and to run one."""
+
+    def typical_s(rows: QuerySet[Any], end: str) -> float | None:
+        spans = rows.exclude(started_at=None).order_by("-started_at").values_list("started_at", end)[:7]
+        return median((finish - start).total_seconds() for start, finish in spans) if spans else None
+
+    done = climb.steps.filter(status=Step.Status.DONE)
+    plan_s, code_s = (typical_s(done.filter(kind=kind), "ended_at") for kind in (Step.Kind.PLAN, Step.Kind.CODE))
+    run_s = typical_s(climb.runs.filter(status=Run.Status.SUCCEEDED), "finished_at")
+    # A slot that frees just after a plan has begun waits for that one, and then for the next.
+    return plan_s and 2 * plan_s + (code_s or 2 * plan_s), run_s
 
 
 def _has_sound_main(climb: Climb) -> bool:
@@ -39,9 +55,15 @@ def _has_sound_main(climb: Climb) -> bool:
 
 
 def next_to_code(climb: Climb) -> list[Job]:
-    """Those already begun, then people's ideas, then the agent's. Only the baseline is coded before main works."""
+    """Those already begun, and then by the queue's order. Only the baseline is coded before main works."""
     uncoded = climb.jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.CODING])
     if not _has_sound_main(climb):
         uncoded = uncoded.filter(origin=Job.Origin.BASELINE)
-    urgency = Case(When(status=Job.Status.CODING, then=0), When(origin=Job.Origin.AGENT, then=2), default=1)
-    return list(uncoded.order_by(urgency, "created_at")[:MAX_CODERS])
+    begun_first = Case(When(status=Job.Status.CODING, then=0), default=1)
+    in_order = list(uncoded.order_by(begun_first, "rank", "created_at")[:MAX_CODERS])
+    # With no node, the agent's own ideas would only go stale at a price.
+    return in_order if dispatch.slot_count(climb) else [job for job in in_order if job.origin != Job.Origin.AGENT]
+
+
+def queue_of(climb: Climb) -> QuerySet[Job]:
+    return climb.jobs.filter(status__in=Job.BACKLOG).order_by("rank", "created_at")

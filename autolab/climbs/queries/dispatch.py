@@ -17,7 +17,7 @@ def ready_runs() -> QuerySet[Run]:
     """In the order in which they should start."""
     going = Q(climb__status=Climb.Status.ACTIVE) & ~Q(climb__trouble=Climb.Trouble.BASELINE, purpose=Purpose.SCREEN)
     return Run.objects.filter(going | Q(purpose=Purpose.CHECK), status=Run.Status.READY).order_by(
-        "priority", "created_at", "seed"
+        "priority", "job__rank", "job__created_at", "created_at", "seed"
     )
 
 

@@ -1,13 +1,15 @@
 """Finding jobs, and reading their code."""
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, Sum
 
-from autolab.climbs.models import Climb, Job, Run
+from autolab.climbs.models import Climb, Job, ModelCall, Run
 from autolab.climbs.repository import Draft
 
 
 def with_details(jobs: QuerySet[Job]) -> QuerySet[Job]:
     runs = Run.objects.select_related("node", "revision", "climb").defer("series")
+    calls = ModelCall.objects.filter(step__job=OuterRef("pk")).values("step__job")
+    jobs = jobs.annotate(cost_usd=Subquery(calls.annotate(total=Sum("cost_usd")).values("total")))
     return jobs.select_related("revision__base", "author").prefetch_related(Prefetch("runs", runs), "sources")
 
 

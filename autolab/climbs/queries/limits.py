@@ -5,7 +5,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from autolab.climbs.models import Climb, Job
+from autolab.climbs.models import Climb, Job, Run, Step
+
+STOP_CHECK_EVERY = timedelta(minutes=15)
 
 
 def experiments_left(climb: Climb) -> int:
@@ -27,3 +29,14 @@ def no_more_experiments(climb: Climb) -> bool:
     """Whether a limit is reached and every experiment within it has had its first run."""
     unrun = climb.jobs.filter(status__in=[*Job.BACKLOG, Job.Status.RUNNING])
     return experiments_left(climb) == 0 and not unrun.exists()
+
+
+def stop_policy_is_due(climb: Climb) -> bool:
+    """After each verdict, and every quarter of an hour for a policy that speaks of time."""
+    if not climb.stop_policy or climb.baseline_id is None or climb.resumed_at is None:
+        return False
+    last = climb.steps.filter(kind=Step.Kind.STOP_CHECK).values_list("created_at", flat=True).last()
+    since = max(last or climb.resumed_at, climb.resumed_at)
+    has_news = climb.jobs.filter(ended_at__gt=since).exclude(status=Job.Status.CANCELLED).exists()
+    is_working = climb.runs.filter(status=Run.Status.RUNNING).exists()
+    return has_news or (is_working and timezone.now() - since > STOP_CHECK_EVERY)

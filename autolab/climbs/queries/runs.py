@@ -1,8 +1,13 @@
 """What a run left behind."""
 
+import re
+
 from autolab.climbs.models import Climb, Revision, Run
 from autolab.climbs.rules import results
 from autolab.common.text import as_displayed
+
+SEARCHED_BYTES = 2 * 1024**2
+_TROUBLE = re.compile(r"warning|error:|traceback|out of memory|overflow|\bnan\b", re.IGNORECASE)
 
 
 def latest_scored_run(climb: Climb, revision: Revision) -> Run | None:
@@ -23,6 +28,18 @@ def log_tail(run: Run, characters: int) -> str:
     size = run.log_path.stat().st_size if run.log_path.exists() else 0
     window = 100 * characters
     return as_displayed(read_log(run, max(0, size - window), window).decode(errors="replace"))[-characters:]
+
+
+def log_excerpt(run: Run, characters: int) -> str:
+    """The end of the log, after any earlier lines that sound like trouble. A line that repeats is told once."""
+    tail = log_tail(run, characters * 3 // 4)
+    head = read_log(run, 0, SEARCHED_BYTES).decode(errors="replace")
+    lines = (as_displayed(line[-1000:]).strip()[:200] for line in head.split("\n") if _TROUBLE.search(line))
+    first_of_each: dict[str, str] = {}
+    for line in lines:
+        first_of_each.setdefault(re.sub(r"\d+", "", line), line)
+    earlier = "\n".join(line for line in first_of_each.values() if line not in tail)[: characters // 4]
+    return f"{earlier}\n[...]\n{tail}" if earlier else tail
 
 
 def why_it_does_not_count(run: Run, metric: str) -> str:

@@ -1,14 +1,15 @@
 """A climb at a glance."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 
-from django.conf import settings
 from django.db.models import Count
 from django.utils import timezone
 
 from autolab.climbs.models import Climb, Job, Node, Run, Step
 from autolab.climbs.queries import dispatch, limits
 from autolab.climbs.queries.samples import Samples
+from autolab.climbs.queries.spending import spent_usd
 from autolab.climbs.queries.steps import may_start
 from autolab.climbs.rules.agent_status import Agent, Facts, agent_status
 from autolab.climbs.rules.fitting import Demand
@@ -28,6 +29,7 @@ class Status:
     best: float | None
     best_runs: int
     noise: float | None
+    cost_usd: Decimal
     counts: dict[str, int]
     nodes: list[Node]
     warnings: list[str]
@@ -48,14 +50,19 @@ def status_of(climb: Climb) -> Status:
         best=estimate(main),
         best_runs=len(main.readings),
         noise=noise.sd if noise else None,
+        cost_usd=spent_usd(climb.model_calls.all()),
         counts=counts,
         nodes=dispatch.nodes_with_load(climb),
-        warnings=[text for text in (*_doubts(climb, main, noise), tradeoff(climb.policy)) if text],
+        warnings=[text for text in (*_doubts(climb, main, noise), tradeoff(climb.policy), *_gaps(climb)) if text],
     )
 
 
 def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
-    open_steps = climb.steps.filter(status__in=Step.OPEN).defer("transcript")
+    open_steps = (
+        climb.steps.filter(status__in=Step.OPEN)
+        .exclude(kind__in=[Step.Kind.CHAT, Step.Kind.NOTIFY])
+        .defer("transcript")
+    )
     live = [step for step in open_steps if step.status == Step.Status.RUNNING or may_start(step, climb)]
     postponed = [step for step in live if step.status == Step.Status.WAITING and step.due_at > timezone.now()]
     # The sweep advances every active climb every few seconds, which is no sign of work.
@@ -70,7 +77,7 @@ def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
         ready=dispatch.ready_runs().filter(climb=climb).count(),
         steps=tuple(step.kind for step in working),
         postponed=postponed[0].problem if postponed else "",
-        has_model=bool(settings.MODEL),
+        has_model=bool(climb.model_name),
         uncoded=counts[Job.Status.QUEUED] + counts[Job.Status.CODING],
         autogen=climb.autogen,
         can_tune=climb.can_tune,
@@ -81,7 +88,7 @@ def why_stranded(climb: Climb) -> str:
     demand = dispatch.stranded_demand(climb)
     serve = f"`autolab serve --project {climb}`"
     if not dispatch.online_nodes(climb).exists():
-        would_propose = climb.autogen and (settings.MODEL or climb.can_tune) and limits.experiments_left(climb)
+        would_propose = climb.autogen and (climb.model_name or climb.can_tune) and limits.experiments_left(climb)
         return f"No node is online. Run {serve} on a machine." if demand or would_propose else ""
     return _why_nothing_fits(demand, serve) if demand else ""
 
@@ -111,3 +118,13 @@ def _doubts(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:
         if values and not limit.holds(mean := sum(values) / len(values)):
             doubts.append(f"Main itself does not meet {limit}: its mean is {mean:.6g}.")
     return doubts
+
+
+def _gaps(climb: Climb) -> list[str]:
+    """What the person asked for, and is not getting."""
+    gaps = [f"A notice was not delivered: {climb.notify_problem}"] if climb.notify_problem else []
+    if climb.stop_policy and not climb.model_name:
+        gaps.append("The stop policy needs a model to read it, and there is none.")
+    if unpriced := climb.model_calls.filter(cost_usd=None).values_list("model", flat=True).last():
+        gaps.append(f"Calls made while {unpriced} had no known price are not in the cost. See `autolab price --help`.")
+    return gaps

@@ -34,8 +34,14 @@ class Facts:
     can_tune: bool = False
 
 
-_DOING = {"tune": "choosing values", "plan": "planning", "code": "writing code", "analyze": "analyzing", "advance": ""}
-_GET_A_MODEL = "Restart the server with AUTOLAB_MODEL set"
+_DOING = {
+    "tune": "choosing values",
+    "plan": "planning",
+    "code": "writing code",
+    "analyze": "analyzing",
+    "stop_check": "checking the stop policy",
+}
+_GET_A_MODEL = "Set AUTOLAB_MODEL on the server or use `autolab settings --model`"
 
 
 def agent_status(facts: Facts) -> tuple[Agent, str]:
@@ -52,7 +58,7 @@ def agent_status(facts: Facts) -> tuple[Agent, str]:
     if not facts.autogen:
         return Agent.IDLE, "Autogen is off and the queue is empty. Run `autolab submit` or `autolab status autogen on`."
     if not facts.has_model and not facts.can_tune:
-        return Agent.NO_LLM, f"Nothing proposes experiments. {_GET_A_MODEL}, or run `autolab settings --tune SPEC`."
+        return Agent.NO_LLM, f"Nothing proposes experiments. {_GET_A_MODEL} or `--tune`."
     return Agent.IDLE, "Nothing is due at this moment."
 
 
@@ -67,6 +73,6 @@ def _not_active(facts: Facts) -> tuple[Agent, str]:
 def _activity(facts: Facts) -> str:
     doing = [f"{count(facts.running, 'run')} under way"] if facts.running else []
     doing += [f"{facts.ready} ready"] if facts.ready and facts.status == "active" else []
-    doing += [words for kind, words in _DOING.items() if words and kind in facts.steps]
+    doing += [words for kind, words in _DOING.items() if kind in facts.steps]
     text = ", ".join(doing) or ("waiting" if facts.postponed else "weighing results")
     return f"{text[0].upper()}{text[1:]}."

@@ -1,14 +1,19 @@
 """The analyze step: explain an experiment's first run, and veto it if its score cannot be trusted."""
 
+from functools import partial
+
 from pydantic import Field
 
 from autolab.climbs.actions import jobs, proposals
 from autolab.climbs.models import Climb, Job, Run, Step
 from autolab.climbs.queries.jobs import visible_diff
-from autolab.climbs.queries.runs import latest_scored_run, log_tail
+from autolab.climbs.queries.runs import latest_scored_run, log_excerpt
+from autolab.climbs.verdicts.decisions import Outcome
 from autolab.common.figures import figure
+from autolab.common.sentences import backed_by, first_sentences
 from autolab.memory.actions import save_note
-from autolab.research.llm.loop import Conversation, Prompt
+from autolab.research.agent.people import direction_of
+from autolab.research.llm.loop import Conversation, Prompt, budget_of
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 
@@ -21,7 +26,7 @@ class SubmitAnalysis(Arguments):
     """Record your analysis. This ends your work."""
 
     explanation: Prose = Field(min_length=1, max_length=450)
-    """For people: one or two plain sentences, with no numbers, that make sense to someone who has seen no other job."""
+    """For people: one or two plain sentences, for someone who has seen no other job."""
     notes: Prose = Field(default="", max_length=1000)
     """For the planner: technical detail, and what it suggests trying or avoiding next."""
     veto: Prose = Field(default="", max_length=450)
@@ -41,9 +46,14 @@ def analyze(step: Step) -> None:
     assert job
 
     def submit(analysis: SubmitAnalysis) -> Reply:
-        return Reply("Recorded.", lambda _: _record(job, analysis), is_final=True)
+        record = _prompt(step.climb, job, budget_of(step)).task
+        checked = analysis.model_copy(update={"explanation": backed_by(analysis.explanation, record)})
+        return Reply("Recorded.", lambda _: _record(job, checked), is_final=True)
 
-    Conversation(step, lambda budget: _prompt(step.climb, job, budget), [Tool(SubmitAnalysis, submit)], MAX_TURNS).run()
+    # Nothing hangs on the analysis of a plain loss: no merge, and no repair.
+    is_small = job.outcome == Outcome.LOSS and job.score is not None
+    prompt = partial(_prompt, step.climb, job)
+    Conversation(step, prompt, [Tool(SubmitAnalysis, submit)], MAX_TURNS, is_small=is_small).run()
 
 
 def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
@@ -54,12 +64,13 @@ def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
     task = render(
         "analyze_task",
         climb=climb,
+        direction=direction_of(climb, budget // 20),
         job=job,
         run=run,
         base_run=base_run,
         diff=clip(visible_diff(climb, base.draft, job.change.draft), budget // 2),
         curves=clip(_curves(climb.metric, run, base_run), budget // 10),
-        log=log_tail(run, budget // 20),
+        log=log_excerpt(run, budget // 15),
         may_repair=run.score is None and jobs.may_recode(job),
     )
     return Prompt(render("analyze"), task)
@@ -78,7 +89,7 @@ def _curves(metric: str, run: Run, base_run: Run | None) -> str:
 def _record(job: Job, analysis: SubmitAnalysis) -> None:
     job.refresh_from_db()
     if not job.idea:
-        proposals.fill_blanks(job, name=analysis.name, idea=analysis.idea)
+        proposals.fill_blanks(job, name=analysis.name, idea=first_sentences(analysis.idea, 3))
     if analysis.lesson:
         save_note(job, job.name, analysis.lesson)
     proposals.add_analysis(

@@ -13,6 +13,8 @@ from autolab.climbs.repository import Draft
 from autolab.common.errors import Refused
 from autolab.common.files import check_sizes
 from autolab.common.git import EMPTY_TREE
+from autolab.common.sentences import first_sentences
+from autolab.research.agent.people import direction_of
 from autolab.research.agent.reading import TreeReader
 from autolab.research.agent.syntax import new_syntax_error
 from autolab.research.agent.writing import TreeWriter
@@ -61,6 +63,7 @@ class Coder:
         task = render(
             "code_task",
             climb=self.climb,
+            direction=direction_of(self.climb, budget // 20),
             job=self.job,
             outline=self.reader.outline(budget // 2),
             diff=clip(so_far, budget // 5),
@@ -82,10 +85,11 @@ class Coder:
         draft = Draft(self.reader.tree(), *self._commands(finish))
         self._check_is_new(draft)
         self._check_files(draft)
-        if finish.idea and "idea" not in self.job.locked:
-            self.job.idea = finish.idea
+        idea = first_sentences(finish.idea, 3)
+        if idea and "idea" not in self.job.locked:
+            self.job.idea = idea  # For the commit's message.
         revision = revisions.commit(self.climb, self.job, draft, self.base)
-        return Reply("Queued.", lambda climb: proposals.add_code(climb, self.job, revision, finish.idea), is_final=True)
+        return Reply("Queued.", lambda climb: proposals.add_code(climb, self.job, revision, idea), is_final=True)
 
     def _check_is_new(self, draft: Draft) -> None:
         if not draft.run_command:

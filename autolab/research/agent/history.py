@@ -13,7 +13,7 @@ _GROUPS = {
     "near misses": (Q(status=Job.Status.INCONCLUSIVE, merged_in=None), 0.15),
     "losses": (Q(status=Job.Status.DISCARDED, merged_in=None), 0.25),
     "crashes and other failures": (Q(status=Job.Status.FAILED), 0.1),
-    "cancelled by a person": (Q(status=Job.Status.CANCELLED, origin=Job.Origin.AGENT), 0.05),
+    "cancelled before they ran": (Q(status=Job.Status.CANCELLED, origin=Job.Origin.AGENT), 0.05),
 }
 
 
@@ -32,7 +32,7 @@ def _within(jobs: Iterable[Job], characters: int) -> str:
     """The newest are told in full. Older ones keep only their names, so that they are still not tried again."""
     lines, room = [], characters
     for job in jobs:
-        brief = f"- {job.short_id} {job.name}"
+        brief = f"- {job.short_id} {job.name}" + ("" if job.has_ended else f" ({job.status}, from the {job.origin})")
         full = " ".join(f"{brief}. {job.idea[:700]} {job.result} {job.notes}".split())
         line = full if room - len(full) > characters / 3 else brief
         if len(line) > room:

@@ -1,24 +1,29 @@
-"""The plan step: propose the next experiments."""
+"""The plan step: propose the next experiments, revise the queue, and hand numbers to the tuner."""
 
 from functools import partial
+from typing import Any
 
 from pydantic import Field
 
-from autolab.climbs.actions import proposals
-from autolab.climbs.models import Climb, Step
+from autolab.climbs import access
+from autolab.climbs.actions import proposals, queue, steps
+from autolab.climbs.models import Climb, Job, Step
 from autolab.climbs.queries import backlog, dispatch
 from autolab.climbs.queries.runs import latest_scored_run, log_tail
-from autolab.climbs.queries.status import status_of
+from autolab.climbs.queries.tuning import tunable_values
+from autolab.climbs.tuning.ranges import Range
 from autolab.common.errors import Refused
-from autolab.research.agent.history import history_of
+from autolab.common.sentences import sentences
+from autolab.research.agent.briefing import briefing
+from autolab.research.agent.lookups import Lookups
 from autolab.research.agent.reading import TreeReader
-from autolab.research.llm.loop import Conversation, Prompt, budget_of
+from autolab.research.llm.loop import Conversation, Prompt, budget_of, has_just_erred
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
-from autolab.research.prompts import clip, render
+from autolab.research.prompts import render
 
 MAX_TURNS = 15
-MAX_IDEAS = 8
-MAX_NOTES = 40
+MAX_IDEAS = 12
+PLATEAU_EXPERIMENTS = 10
 
 
 class Idea(Arguments):
@@ -33,48 +38,117 @@ class Idea(Arguments):
 class ProposeExperiments(Arguments):
     """Queue new experiments, best first. This ends your work."""
 
-    experiments: list[Idea] = Field(min_length=1)
+    experiments: list[Idea]
+    go_first: bool = False
+    """Put them ahead of your experiments that are already queued."""
+
+
+class Withdraw(Arguments):
+    """Take one of your own experiments out of the queue, before it runs. You may propose one more in its place."""
+
+    id: str
+    reason: Prose = Field(max_length=300)
+    """One plain sentence, for people."""
+
+
+class HandToTuner(Arguments):
+    """Have a numeric search tune settings that are on main now. It replaces whatever you handed over before.
+
+    Each trial is one run that changes only those values, and is confirmed like any experiment. Trials share the slots
+    with your experiments, and count towards the climb's limit.
+    """
+
+    ranges: list[Prose] = Field(min_length=1, max_length=8)
+    """Each is FILE:NAME=LOW..HIGH, with :log at the end for a log scale, as in config.py:LR=1e-4..0.1:log.
+    NAME is a constant, an argparse default, a dataclass field or a dotted key of a YAML, JSON or TOML file.
+    For a flag in the run command, write arg:--lr=LOW..HIGH. Whole bounds on a whole number give whole values."""
+    trials: int = Field(ge=1, le=100)
+    """About eight for each setting."""
 
 
 class Planner:
-    def __init__(self, step: Step, wanted: int) -> None:
-        self.climb, self.wanted = step.climb, wanted
-        tree = step.state.setdefault("tree", self.climb.main.tree)
-        self.reader = TreeReader(self.climb, lambda: str(tree), partial(budget_of, step))
+    def __init__(self, step: Step) -> None:
+        self.step, self.climb = step, step.climb
+        self.reader = TreeReader(self.climb, lambda: str(step.state["tree"]), partial(budget_of, step))
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        lookups = Lookups(self.climb, self.reader.budget).tools
+        own: list[Tool[Any]] = [Tool(Withdraw, self.withdraw), Tool(HandToTuner, self.hand_to_tuner)]
+        return [*self.reader.tools, *lookups, *own, Tool(ProposeExperiments, self.propose)]
 
     def prompt(self, budget: int) -> Prompt:
         run = latest_scored_run(self.climb, self.climb.main)
-        notes = self.climb.memories.reverse().values_list("text", flat=True)[:MAX_NOTES]
         task = render(
             "plan_task",
-            climb=self.climb,
-            outline=self.reader.outline(budget * 2 // 5),
-            status=status_of(self.climb),
+            outline=self.reader.outline(budget // 3),
             run=run,
             log=log_tail(run, budget // 50) if run else "",
             timeout_s=dispatch.timeout_s(self.climb),
-            notes=clip("\n".join(f"- {note}" for note in notes), budget // 10),
-            history=history_of(self.climb, budget // 3),
-            wanted=self.wanted,
+            plateau=PLATEAU_EXPERIMENTS,
+            wanted=self.step.state["wanted"],
+            **briefing(self.climb, budget * 3 // 5),
         )
         return Prompt(render("plan"), task)
 
+    def withdraw(self, which: Withdraw) -> Reply:
+        job = access.job_for(self.climb, which.id)
+
+        def withdraw(climb: Climb) -> None:
+            proposals.withdraw(job, which.reason)
+            self.step.state["wanted"] += 1
+
+        return Reply("Withdrawn.", withdraw)
+
+    def hand_to_tuner(self, task: HandToTuner) -> Reply:
+        present = tunable_values(self.climb, self.climb.main.draft, list(map(Range.parse, task.ranges)))
+        told = f"The tuner starts from {', '.join(f'{key}={value}' for key, value in present.items())}."
+        return Reply(told, lambda climb: proposals.hand_to_tuner(climb, task.ranges, task.trials))
+
     def propose(self, proposal: ProposeExperiments) -> Reply:
-        ideas = list({idea.idea: idea for idea in proposal.experiments}.values())
-        fresh = [idea for idea in ideas if not self.climb.jobs.filter(idea=idea.idea).exists()][: self.wanted]
-        if not fresh:
-            raise Refused("Each of these was proposed before, word for word. Propose something new.")
+        if has_just_erred(self.step):
+            raise Refused(
+                "An earlier call in this reply failed, so nothing was queued. Mend or drop that, and propose again."
+            )
+        distinct = {idea.name.casefold(): idea for idea in reversed(proposal.experiments)}
+        # A slot may have freed while the model thought, and an idea that is already paid for is worth keeping.
+        most = max(self.step.state["wanted"], backlog.room(self.climb).get(Step.Kind.PLAN, 0), 1)
+        fresh = [idea for idea in reversed(distinct.values()) if not self._was_proposed(idea)][:most]
+        if self.step.state["wanted"] and not fresh:
+            raise Refused("Propose at least one experiment whose name and idea are new to this climb.")
+        return Reply("Queued.", lambda climb: _add(climb, fresh, go_first=proposal.go_first), is_final=True)
 
-        def add(climb: Climb) -> None:
-            for idea in fresh:
-                proposals.add_idea(climb, idea.name, idea.idea, idea.instructions)
+    def _was_proposed(self, idea: Idea) -> bool:
+        """The same idea again, or the same name while main has not moved."""
+        jobs = self.climb.jobs.exclude(status=Job.Status.CANCELLED)
+        on_this_main = jobs.filter(created_at__gte=self.climb.main.became_main_at)
+        return jobs.filter(idea=_told(idea)).exists() or on_this_main.filter(name__iexact=idea.name).exists()
 
-        return Reply("Queued.", add, is_final=True)
+
+def _told(idea: Idea) -> str:
+    return " ".join(sentences(idea.idea)[:3])
+
+
+def _add(climb: Climb, ideas: list[Idea], *, go_first: bool) -> None:
+    rank = queue.first_rank_for_agent(climb) if go_first else 0
+    for idea in ideas:
+        instructions = " ".join([*sentences(idea.idea)[3:], idea.instructions]).strip()
+        proposals.add_idea(climb, idea.name, _told(idea), instructions, rank)
 
 
 def plan(step: Step) -> None:
-    wanted = step.state.setdefault("wanted", min(MAX_IDEAS, backlog.room(step.climb).get(Step.Kind.PLAN, 0)))
-    if wanted > 0:
-        planner = Planner(step, wanted)
-        tools = [*planner.reader.tools, Tool(ProposeExperiments, planner.propose)]
-        Conversation(step, planner.prompt, tools, MAX_TURNS).run()
+    if "wanted" not in step.state:
+        with steps.holding(step) as climb:
+            room = backlog.room(climb).get(Step.Kind.PLAN)
+            has_queue = backlog.queue_of(climb).filter(origin=Job.Origin.AGENT).exists()
+            is_needed = room is not None and (room > 0 or (climb.needs_replan and has_queue))
+            step.state |= {
+                "wanted": min(max(room or 0, 0), MAX_IDEAS),
+                "tree": climb.main.tree,
+                "is_done": not is_needed,
+            }
+            proposals.begin_plan(climb)
+            steps.save_progress(step)
+        step.climb = climb
+    planner = Planner(step)
+    Conversation(step, planner.prompt, planner.tools, MAX_TURNS).run()

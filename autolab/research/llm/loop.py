@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from django.db import transaction
 from pydantic_ai.messages import (
     ModelMessage,
     ModelMessagesTypeAdapter,
@@ -19,14 +20,17 @@ from pydantic_ai.messages import (
 
 from autolab.climbs.actions import steps
 from autolab.climbs.actions.setbacks import GaveUp
-from autolab.climbs.models import Step
+from autolab.climbs.models import Climb, Step
 from autolab.common.errors import Refused
-from autolab.research.llm.request import TooLong, ask
+from autolab.research.llm.failures import TooLong
+from autolab.research.llm.providers import Quirk
+from autolab.research.llm.request import ask, model_for
 from autolab.research.llm.tools import Reply, Tool
 
 PROMPT_CHARACTERS = 100_000
 MAX_SHRINKS = 4
 MAX_MISTAKES_IN_A_ROW = 4
+MISTAKES_BEFORE_SCHEMA = 2
 LAST_CALL_TURNS = 3
 
 
@@ -38,12 +42,31 @@ class Prompt:
 
 
 class Conversation:
-    def __init__(self, step: Step, prompt: Callable[[int], Prompt], tools: Sequence[Tool[Any]], max_turns: int) -> None:
-        """`prompt` is given a budget in characters. The conversation ends when a tool's reply is final."""
-        self.step, self.prompt, self.max_turns = step, prompt, max_turns
+    def __init__(
+        self,
+        step: Step,
+        prompt: Callable[[int], Prompt],
+        tools: Sequence[Tool[Any]],
+        max_turns: int,
+        *,
+        is_small: bool = False,
+        on_words: Callable[[str], None] | None = None,
+    ) -> None:
+        """`prompt` is given a budget in characters.
+
+        The conversation ends when a tool's reply is final or, with `on_words`, when the model answers in plain words.
+        """
+        self.step, self.prompt, self.max_turns, self.on_words = step, prompt, max_turns, on_words
         self.tools = {tool.name: tool for tool in tools}
         self.messages: list[ModelMessage] = ModelMessagesTypeAdapter.validate_json(json.dumps(step.transcript))
         self.state: dict[str, Any] = step.state
+        self._use(model_for(step.climb, is_small=is_small))
+
+    def _use(self, model: str) -> None:
+        """One model cannot always read another's turns, so a change of model starts the conversation again."""
+        if self.state.get("model") != model:
+            self.state |= {"model": model, "quirks": []}
+            self.messages, self.step.transcript = [], []
 
     def run(self) -> None:
         while not self.state.get("is_done"):
@@ -65,13 +88,16 @@ class Conversation:
         if turns >= self.max_turns:
             raise GaveUp(f"The model had not finished after {turns} turns.")
         try:
-            response = ask(self.step, self.messages, [tool.definition for tool in self.tools.values()])
+            tools = [tool.definition for tool in self.tools.values()]
+            response = ask(self.step, self.messages, tools, may_use_words=self.on_words is not None)
         except TooLong:
             self._shrink()
-        else:
-            self.state["turns"] = turns + 1
+            self._save()
+            return
+        self.state["turns"] = turns + 1
+        with steps.holding(self.step):
             self._receive(response)
-        self._save()
+            self._save()
 
     def _shrink(self) -> None:
         """Start again with a smaller prompt. What the tools have already done stays done."""
@@ -81,14 +107,24 @@ class Conversation:
         self.messages = []
 
     def _receive(self, response: ModelResponse) -> None:
-        problem = _problem_with(response)
-        if not problem:
-            self.messages.append(response)
+        words = (response.text or "").strip()
+        if self.on_words and words and not response.tool_calls and response.finish_reason != "length":
+            self.on_words(words)
+            self.state["is_done"] = True
+        elif problem := _problem_with(response):
+            self._correct(response, problem)
             return
+        self.messages.append(response)
+
+    def _correct(self, response: ModelResponse, problem: str) -> None:
         # Some servers refuse a history that holds a broken call, so only the words are kept.
         self.messages.append(replace(response, parts=[TextPart((response.text or "").strip()[:2000] or "(no reply)")]))
         self._note_mistake(problem)
         self._tell(UserPromptPart(f"{problem} The tools are: {', '.join(self.tools)}."))
+        if self.state["mistakes"] == MISTAKES_BEFORE_SCHEMA:
+            self.state["quirks"].append(
+                Quirk.NO_TOOLS
+            )  # Some servers take tools, and then never show them to the model.
 
     def _unanswered_call(self) -> ToolCallPart | None:
         answered = 0
@@ -103,11 +139,19 @@ class Conversation:
         turns_left = self.max_turns - self.state["turns"]
         reminder = f"\n\nYou have {turns_left} turns left. Finish now." if turns_left <= LAST_CALL_TURNS else ""
         with steps.holding(self.step) as climb:
-            if reply.effect:
-                reply.effect(climb)
+            reply = self._apply(reply, climb)
             self._tell(ToolReturnPart(call.tool_name, _storable(f"{reply.text}{reminder}"), call.tool_call_id))
             self.state["is_done"] = reply.is_final
             self._save()
+
+    def _apply(self, reply: Reply, climb: Climb) -> Reply:
+        try:
+            with transaction.atomic():
+                text = reply.effect(climb) if reply.effect else None
+        except Refused as error:
+            self._note_mistake(str(error))
+            return Reply(f"Error: {error}")
+        return replace(reply, text=text or reply.text)
 
     def _call(self, call: ToolCallPart) -> Reply:
         try:

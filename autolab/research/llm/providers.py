@@ -1,15 +1,17 @@
 """Which model is meant, and how to reach it. Each SDK is imported only when its provider is used."""
 
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from django.conf import settings
 
+from autolab.climbs.models import Climb
 from autolab.common.errors import Refused
-from autolab.common.keys import KEY_VARIABLES
+from autolab.common.keys import KEY_VARIABLES, split_model
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -18,36 +20,55 @@ REQUEST_TIMEOUT_S = 1800
 os.environ |= {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
 
 
+class Quirk(StrEnum):
+    """A way in which an OpenAI-compatible server differs, learned from its refusals."""
+
+    NO_TOOLS = "no_tools"
+    NO_SYSTEM_ROLE = "no_system_role"
+    MAX_COMPLETION_TOKENS = "max_completion_tokens"
+
+
 @dataclass(frozen=True)
 class Endpoint:
     provider: str
     name: str
     key: str = field(repr=False)
+    quirks: frozenset[str] = frozenset()
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"
+
+    @property
+    def is_local(self) -> bool:
+        return self.provider == "local"
 
     def connect(self) -> AbstractAsyncContextManager["Model"]:
         """A model object for one request. One that is shared between threads fails."""
         return _CONNECTORS[self.provider](self)
 
 
-def configured_endpoint() -> Endpoint:
-    provider, _, name = settings.MODEL.partition(":")
-    if provider not in KEY_VARIABLES or not name:
-        providers = ", ".join(KEY_VARIABLES)
-        raise Refused(f"AUTOLAB_MODEL is {settings.MODEL!r}. Write it as provider:name, with one of {providers}.")
-    key = next(filter(None, map(os.environ.get, KEY_VARIABLES[provider])), "").strip()
-    if provider == "local" and not settings.MODEL_URL.startswith(("http://", "https://")):
-        raise Refused("A local model needs AUTOLAB_MODEL_URL: its server's address, ending in /v1.")
+def endpoint_for(climb: Climb, model: str, quirks: Iterable[str]) -> Endpoint:
+    """The key is the climb's own, or else its owner's, or else the server's."""
+    provider, name = split_model(model)
+    holders = (climb.provider_keys, climb.owner.provider_keys)
+    stored = next(filter(None, (keys.filter(provider=provider).first() for keys in holders)), None)
+    key = stored.decrypt() if stored else next(filter(None, map(os.environ.get, KEY_VARIABLES[provider])), "").strip()
+    _check_address(provider)
     if provider != "local" and not key:
-        raise Refused(f"{settings.MODEL} needs a key. Set {KEY_VARIABLES[provider][0]} where the server starts.")
-    return Endpoint(provider, name, key)
+        way_out = f"Run `autolab keys add {provider}`, or set {KEY_VARIABLES[provider][0]} where the server starts."
+        raise Refused(f"{model} needs a key. {way_out}")
+    always = [Quirk.NO_TOOLS] if provider == "local" and not settings.MODEL_TOOLS else []
+    return Endpoint(provider, name, key, frozenset([*quirks, *always]))
 
 
 def check_configuration() -> None:
-    if settings.MODEL:
-        configured_endpoint()
+    for model in filter(None, (settings.MODEL, settings.SMALL_MODEL)):
+        _check_address(split_model(model)[0])
+
+
+def _check_address(provider: str) -> None:
+    if provider == "local" and not settings.MODEL_URL.startswith(("http://", "https://")):
+        raise Refused("A local model needs AUTOLAB_MODEL_URL: its server's address, ending in /v1.")
 
 
 # The SDKs' own retries are off: a step that must wait gives its thread back.
@@ -93,7 +114,11 @@ async def _local(endpoint: Endpoint) -> AsyncIterator["Model"]:
 
     # With no key of its own the SDK would send OPENAI_API_KEY to this other server.
     key = endpoint.key or "none"
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)
+    profile = OpenAIModelProfile(
+        openai_chat_supports_max_completion_tokens=Quirk.MAX_COMPLETION_TOKENS in endpoint.quirks,
+        openai_system_prompt_role="user" if Quirk.NO_SYSTEM_ROLE in endpoint.quirks else "system",
+        supports_json_schema_output=True,
+    )
     async with AsyncOpenAI(
         base_url=settings.MODEL_URL, api_key=key, max_retries=0, timeout=REQUEST_TIMEOUT_S
     ) as client:

@@ -1,96 +1,82 @@
-"""One request to the model: making it, recording its cost, and saying what a failure means for the step."""
+"""One request to the model: reserving its cost, making it, and recording what it really cost."""
 
 import asyncio
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from decimal import Decimal
 
+from django.conf import settings
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse, TextPart
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from autolab.climbs.actions import steps
-from autolab.climbs.actions.setbacks import GaveUp, Postponed
+from autolab.climbs.actions import spending
+from autolab.climbs.actions.setbacks import Postponed
 from autolab.climbs.models import Climb, Step
 from autolab.common.errors import Refused
-from autolab.research.llm.providers import Endpoint, configured_endpoint
+from autolab.research.llm import failures, json_calls, pricing
+from autolab.research.llm.providers import Endpoint, Quirk, endpoint_for
 
 MAX_OUTPUT_TOKENS = 16_000
-MAX_BACKOFF_S = 120
-MAX_RETRY_AFTER_S = 3600
+MAX_LOCAL_OUTPUT_TOKENS = 8000
 
 
-class TooLong(Exception):
-    """The conversation does not fit the model's context window."""
+def model_for(climb: Climb, *, is_small: bool) -> str:
+    """The server's small model goes only with the server's main one: a climb's own may be a matter of privacy."""
+    small = climb.small_model or ("" if climb.model else str(settings.SMALL_MODEL))
+    return small if is_small and small else climb.model_name
 
 
-def ask(step: Step, messages: Sequence[ModelMessage], tools: list[ToolDefinition]) -> ModelResponse:
+def ask(
+    step: Step, messages: Sequence[ModelMessage], tools: list[ToolDefinition], *, may_use_words: bool
+) -> ModelResponse:
+    """Raises TooLong, Postponed or GaveUp."""
+    while True:
+        try:
+            endpoint = endpoint_for(step.climb, step.state["model"], step.state["quirks"])
+        except Refused as error:
+            raise Postponed(str(error), trouble=Climb.Trouble.MODEL) from error
+        try:
+            if not (endpoint.is_local and Quirk.NO_TOOLS in endpoint.quirks):
+                return _pay_and_ask(step, endpoint, messages, ModelRequestParameters(function_tools=tools))
+            as_text, parameters = json_calls.request_for(messages, tools, may_use_words=may_use_words)
+            return json_calls.with_calls(_pay_and_ask(step, endpoint, as_text, parameters))
+        except failures.NewQuirk as found:
+            step.state["quirks"].append(found.quirk)
+
+
+def _pay_and_ask(
+    step: Step, endpoint: Endpoint, messages: Sequence[ModelMessage], parameters: ModelRequestParameters
+) -> ModelResponse:
+    # On some servers the reply's limit counts against the window, so it shrinks with the prompt.
+    limit = MAX_LOCAL_OUTPUT_TOKENS >> step.state.get("shrinks", 0) if endpoint.is_local else MAX_OUTPUT_TOKENS
+    size_bytes = len(ModelMessagesTypeAdapter.dump_json(list(messages))) + len(
+        json.dumps(asdict(parameters), default=str)
+    )
+    call = spending.reserve(step, str(endpoint), pricing.worst_case_usd(endpoint, size_bytes, limit))
     try:
-        endpoint = configured_endpoint()
-    except Refused as error:
-        raise Postponed(str(error), trouble=Climb.Trouble.MODEL) from error
-    try:
-        response = asyncio.run(_request(endpoint, messages, tools))
+        response = asyncio.run(_request(endpoint, messages, parameters, limit))
     except (exceptions.AgentRunError, json.JSONDecodeError) as error:
-        raise _meaning_of(error, endpoint, step) from error
+        spending.settle(call, call.cost_usd if failures.may_be_billed(error) else Decimal(0))
+        if failures.is_unreadable_call(error):
+            return ModelResponse([TextPart("(a tool call that could not be read)")])
+        raise failures.meaning_of(error, endpoint, step.state) from error
+    tokens = pricing.tokens_of(response)
+    # A server that reports no usage is taken to have used the most that it could.
+    spending.settle(call, pricing.cost_usd(endpoint, **tokens) if tokens["input_tokens"] else call.cost_usd, **tokens)
     step.state.pop("outages", None)
-    _record(step, endpoint, response)
+    if failures.overflowed_silently(response, endpoint, messages):
+        raise failures.TooLong
     return response
 
 
-async def _request(endpoint: Endpoint, messages: Sequence[ModelMessage], tools: list[ToolDefinition]) -> ModelResponse:
+async def _request(
+    endpoint: Endpoint, messages: Sequence[ModelMessage], parameters: ModelRequestParameters, limit: int
+) -> ModelResponse:
     async with endpoint.connect() as model:
         return await model_request(
-            model,
-            messages,
-            # A local server's window may be smaller than any limit that we could name.
-            model_settings={} if endpoint.provider == "local" else {"max_tokens": MAX_OUTPUT_TOKENS},
-            model_request_parameters=ModelRequestParameters(function_tools=tools),
-            instrument=False,
+            model, messages, model_settings={"max_tokens": limit}, model_request_parameters=parameters, instrument=False
         )
-
-
-def _record(step: Step, endpoint: Endpoint, response: ModelResponse) -> None:
-    cost_usd: Decimal | None
-    try:
-        cost_usd = response.cost().total_price
-    except (LookupError, AssertionError, ValueError):
-        cost_usd = None
-    names = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-    steps.record_call(step, str(endpoint), cost_usd, **{name: getattr(response.usage, name) for name in names})
-
-
-def _meaning_of(error: Exception, endpoint: Endpoint, step: Step) -> Exception:
-    said = _words_of(error).replace(endpoint.key, "[key]") if endpoint.key else _words_of(error)
-    match error:
-        case exceptions.ModelContextWindowExceededError():
-            return TooLong()
-        case exceptions.ModelAuthenticationError():
-            return _needs_help(f"{endpoint} refused the key: {said}", "Restart the server with a valid key")
-        case exceptions.ModelQuotaExceededError():
-            return _needs_help(f"The account for {endpoint} is out of credit: {said}", "Top it up")
-        case exceptions.ModelNotFoundError():
-            return _needs_help(f"{endpoint} was not found: {said}", "Restart the server with the right AUTOLAB_MODEL")
-        case exceptions.ModelRequestRejectedError() | exceptions.ContentFilterError():
-            return GaveUp(f"{endpoint} rejected the request: {said}.")
-    return _outage(step, f"{endpoint} is unavailable: {said}", getattr(error, "retry_after", None))
-
-
-def _needs_help(problem: str, way_out: str) -> Postponed:
-    return Postponed(f"{problem}. {way_out}, then run `autolab start`.", trouble=Climb.Trouble.MODEL)
-
-
-def _outage(step: Step, problem: str, retry_after_s: float | None) -> Postponed:
-    outages = step.state["outages"] = step.state.get("outages", 0) + 1
-    delay_s = min(retry_after_s, MAX_RETRY_AFTER_S) if retry_after_s else min(2**outages, MAX_BACKOFF_S)
-    return Postponed(f"{problem}. Trying again in {delay_s:.0f} s.", delay_s)
-
-
-def _words_of(error: Exception) -> str:
-    """The provider's own message, wherever in the body it put that."""
-    body = getattr(error, "body", None)
-    while isinstance(body, dict):
-        body = body.get("message") or body.get("error")
-    return " ".join(str(body or error).split())[:300].rstrip(".")

@@ -24,8 +24,8 @@ class Arguments(BaseModel):
 @dataclass(frozen=True)
 class Reply:
     text: str
-    effect: Callable[[Climb], object] | None = None
-    """Runs under the climb's lock, and commits together with this reply's place in the transcript."""
+    effect: Callable[[Climb], str | None] | None = None
+    """Runs under the climb's lock, and commits together with this reply. What it returns replaces the text."""
     is_final: bool = False
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from autolab.common.figures import figure
+from autolab.common.figures import figure, money
 from autolab.common.text import plain
 
 
@@ -26,7 +26,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"data": as_data, "clip": clip, "figure": figure}
+_templates.filters |= {"data": as_data, "clip": clip, "figure": figure, "money": money}
 
 
 def render(name: str, **variables: object) -> str:

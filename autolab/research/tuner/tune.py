@@ -8,6 +8,7 @@ from autolab.climbs.errors import Fenced
 from autolab.climbs.models import Climb, Job, Revision, Run, Step
 from autolab.climbs.queries import backlog
 from autolab.climbs.queries.samples import comparable_runs
+from autolab.climbs.queries.tuning import tunable_values
 from autolab.climbs.tuning.program import read_values
 from autolab.common.direction import Direction
 from autolab.common.errors import Refused
@@ -22,13 +23,17 @@ def tune(step: Step) -> None:
         except (Fenced, GitFailed):
             raise
         except Refused as error:
+            if climb.agent_tune:  # A merge took away a setting that the planner had handed over.
+                with steps.holding(step) as climb:
+                    proposals.hand_to_tuner(climb, [], 0)
+                continue
             reason = f"The tuner cannot go on. {error} Change it with `autolab settings --tune`."
             raise Postponed(" ".join(reason.split()), trouble=Climb.Trouble.TUNER) from error
 
 
 def _add_trial(step: Step, climb: Climb) -> None:
     main, repository = climb.main, climb.repository
-    start = read_values(repository.program(main.draft), climb.ranges)
+    start = tunable_values(climb, main.draft, climb.ranges)
     values = propose(climb.ranges, start, _trials(climb), Direction(climb.direction), seed=climb.last_seed)
     if values is None:
         with steps.holding(step) as climb:

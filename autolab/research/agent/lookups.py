@@ -1,0 +1,100 @@
+"""The tools that look up the climb's record: any job, its diff, its log, and memories."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+from pydantic import Field
+
+from autolab.climbs import access
+from autolab.climbs.models import Climb
+from autolab.climbs.queries.jobs import visible_diff
+from autolab.climbs.queries.runs import log_excerpt, why_it_does_not_count
+from autolab.common.errors import Refused
+from autolab.research.llm.tools import Arguments, Prose, Tool
+from autolab.research.prompts import as_data, clip
+
+JOBS_IN_A_PAGE = 30
+
+
+class FindJobs(Arguments):
+    """Search all of the climb's jobs, newest first, including the tuner's and those too old to be listed."""
+
+    words: Prose = ""
+    """Only jobs with all of these words in their name, idea, result or status."""
+    page: int = Field(default=1, ge=1, le=10_000)
+
+
+class ShowJob(Arguments):
+    """Show one job in full: its idea, result, notes, runs and diff."""
+
+    id: str
+
+
+class ReadLog(Arguments):
+    """Read the log of a job's first run: any lines that sound like trouble, and its end."""
+
+    id: str
+
+
+class ReadMemory(Arguments):
+    """Read a memory that was too long to show."""
+
+    id: str
+
+
+@dataclass(frozen=True)
+class Lookups:
+    climb: Climb
+    budget: Callable[[], int]
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        jobs: list[Tool[Any]] = [
+            Tool(FindJobs, self.find_jobs),
+            Tool(ShowJob, self.show_job),
+            Tool(ReadLog, self.read_log),
+        ]
+        return [*jobs, Tool(ReadMemory, self.read_memory)]
+
+    def find_jobs(self, query: FindJobs) -> str:
+        jobs = self.climb.jobs.reverse()
+        for word in query.words.split()[:10]:
+            jobs = jobs.filter(
+                Q(name__icontains=word) | Q(idea__icontains=word) | Q(result__icontains=word) | Q(status=word)
+            )
+        page = jobs[(query.page - 1) * JOBS_IN_A_PAGE : query.page * JOBS_IN_A_PAGE]
+        lines = "\n".join(f"{job.short_id} {job.status}: {job.name}. {job.result}"[:400] for job in page)
+        return as_data(clip(lines, self.budget() // 6), f"page {query.page}, of {jobs.count()} jobs in all")
+
+    def show_job(self, which: ShowJob) -> str:
+        job = access.job_for(self.climb, which.id)
+        facts: dict[str, object] = {
+            "Name": job.name,
+            "Status": job.status,
+            "From": job.author or job.origin,
+            "Idea": job.idea,
+        }
+        facts |= {"Result": job.result, "Notes": job.notes, "Merged in": job.merged_in}
+        lines = [f"{label}: {value}" for label, value in facts.items() if value]
+        for run in job.runs.exclude(ending=""):
+            lines.append(
+                f"A {run.purpose} run "
+                + (f"scored {run.score}." if run.counts else why_it_does_not_count(run, self.climb.metric))
+            )
+        if job.revision and job.change.base:
+            lines.append(visible_diff(self.climb, job.change.base.draft, job.change.draft))
+        return as_data(clip("\n".join(lines), self.budget() // 6), f"job {job.short_id}")
+
+    def read_log(self, which: ReadLog) -> str:
+        job = access.job_for(self.climb, which.id)
+        run = job.screen or job.runs.first()
+        if run is None:
+            raise Refused(f"{job.short_id} has not run.")
+        return as_data(log_excerpt(run, self.budget() // 10), f"log of {job.short_id}")
+
+    def read_memory(self, which: ReadMemory) -> str:
+        return clip(
+            access.by_prefix(self.climb.memories.all(), which.id, "memory", "The prompt").text, self.budget() // 3
+        )

@@ -1,0 +1,120 @@
+"""What the chat can do for someone. Each calls the ordinary action as that person, with their rights and no more."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from autolab.climbs import access
+from autolab.climbs.actions import messages, queue, submissions
+from autolab.climbs.models import Climb, Message, Step, User
+from autolab.common.errors import Refused
+from autolab.memory import actions as memory
+from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
+
+OWN_MESSAGES_SEARCHED = 20
+
+
+class Steer(Arguments):
+    """Pass the person's message on to the planner, the coder and the analyst, as direction from now on."""
+
+    meaning: Prose = Field(default="", max_length=500)
+    """They will see the message without this conversation. If it cannot stand alone, say here what it refers to."""
+
+
+class QueueExperiment(Arguments):
+    """Queue an experiment that the person asked for. The coder writes it, and it goes ahead of the planner's."""
+
+    name: Prose = Field(min_length=1, max_length=80)
+    idea: Prose = Field(min_length=1, max_length=700)
+    """One to three plain sentences on what it tries and why. The coder sees nothing else of this conversation."""
+
+
+class CancelJob(Arguments):
+    """Cancel a job that is queued or running."""
+
+    id: str
+
+
+class MoveToTop(Arguments):
+    """Move a queued job to the front of the queue."""
+
+    id: str
+
+
+class SaveMemory(Arguments):
+    """Keep something that the person said and wants remembered. The planner reads it every time."""
+
+    text: Prose = Field(min_length=1)
+    """A passage of one of their own messages, word for word."""
+    title: Prose = Field(default="", max_length=80)
+
+
+@dataclass(frozen=True)
+class Errands:
+    step: Step
+    asked: Message
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        return [
+            Tool(Steer, self.steer),
+            Tool(QueueExperiment, self.queue_experiment),
+            Tool(CancelJob, self.cancel_job),
+            Tool(MoveToTop, self.move_to_top),
+            Tool(SaveMemory, self.save_memory),
+        ]
+
+    def _errand(self, kind: str, do: Callable[[User, Climb], tuple[str, str]]) -> Reply:
+        """`do` returns the id of what it made or changed, and a few words that say so."""
+
+        def effect(climb: Climb) -> str:
+            if self.asked.author is None or not self.asked.author.is_active:
+                raise Refused("The person who asked is no longer a user.")
+            row_id, text = do(self.asked.author, climb)
+            self.step.state.setdefault("actions", []).append({"kind": kind, "id": row_id, "text": text})
+            return text
+
+        return Reply("", effect)
+
+    def steer(self, steer: Steer) -> Reply:
+        def do(_: User, climb: Climb) -> tuple[str, str]:
+            messages.steer_by(climb, self.asked, steer.meaning)
+            return self.asked.id, "Passed on to the agent's next steps."
+
+        return self._errand("steered", do)
+
+    def queue_experiment(self, wanted: QueueExperiment) -> Reply:
+        def do(person: User, climb: Climb) -> tuple[str, str]:
+            job = submissions.submit(person, climb, submissions.Submission(idea=wanted.idea, name=wanted.name))
+            return job.id, f"Queued {job}."
+
+        return self._errand("queued", do)
+
+    def cancel_job(self, which: CancelJob) -> Reply:
+        job = access.job_for(self.step.climb, which.id)
+        return self._errand("cancelled", lambda person, _: (submissions.cancel(person, job).id, f"Cancelled {job}."))
+
+    def move_to_top(self, which: MoveToTop) -> Reply:
+        job = access.job_for(self.step.climb, which.id)
+        return self._errand(
+            "reordered", lambda person, _: (queue.move_to_top(person, job).id, f"Moved {job} to the top.")
+        )
+
+    def save_memory(self, saved: SaveMemory) -> Reply:
+        """Text from a log, a file or the model itself must never pass for a person's."""
+        theirs = self.asked.climb.messages.filter(author=self.asked.author, created_at__lte=self.asked.created_at)
+        said = theirs.reverse().values_list("text", flat=True)[:OWN_MESSAGES_SEARCHED]
+        if not any(_folded(saved.text) in _folded(text) for text in said):
+            raise Refused("That is not a passage of their own messages. Quote them exactly, or ask them to say it.")
+
+        def do(person: User, climb: Climb) -> tuple[str, str]:
+            kept = memory.add(person, climb, saved.text, saved.title, via_chat=True)
+            return kept.id, f"Saved the memory {kept.short_id} {kept.title}."
+
+        return self._errand("remembered", do)
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".")

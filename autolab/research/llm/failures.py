@@ -1,0 +1,127 @@
+"""What a provider's refusal means for the step: shrink, wait, adapt, ask a person, or give up."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+from pydantic_ai import exceptions
+from pydantic_ai.messages import ModelMessage, ModelResponse
+
+from autolab.climbs.actions.setbacks import GaveUp, Postponed
+from autolab.climbs.models import Climb
+from autolab.research.llm.providers import Endpoint, Quirk
+
+MAX_BACKOFF_S = 120
+MAX_WAIT_S = 3600
+MOST_CHARACTERS_IN_A_TOKEN = 8
+# A conversation whose history the provider no longer accepts is begun again, just as one that is too long.
+_TOO_LONG = re.compile(
+    r"exceed_context_size|request.too.large|maximum context length|of type 'reasoning'|signature in .?thinking", re.I
+)
+_QUIRKS = {
+    Quirk.MAX_COMPLETION_TOKENS: re.compile(r"max_completion_tokens"),
+    Quirk.NO_SYSTEM_ROLE: re.compile(r"not support '?system|system role (is )?not supported", re.I),
+    Quirk.NO_TOOLS: re.compile(
+        r"support tool|tools? .*(not supported|unsupported|requires? --)|unsupported param: tools", re.I
+    ),
+}
+_UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+class TooLong(Exception):
+    """The conversation does not fit the model's context window."""
+
+
+class NewQuirk(Exception):
+    def __init__(self, quirk: Quirk) -> None:
+        self.quirk = quirk
+
+
+def meaning_of(error: Exception, endpoint: Endpoint, state: dict[str, Any]) -> Exception:
+    body, status = str(getattr(error, "body", "")), _status_of(error)
+    said = _words_of(error, endpoint)
+    wait_s = getattr(error, "retry_after", None) or _until_window_reopens_s(getattr(error, "headers", None) or {})
+    if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413 or _TOO_LONG.search(body):
+        return TooLong()
+    for quirk, sign in _QUIRKS.items():
+        if endpoint.is_local and quirk not in endpoint.quirks and sign.search(body):
+            return NewQuirk(quirk)
+    if isinstance(error, exceptions.ModelAuthenticationError) or status == 401:
+        return _needs_help(
+            f"{endpoint} refused the key: {said}. Give it another with `autolab keys add {endpoint.provider}`."
+        )
+    # A 402 that says when to come back is about calls in flight, not about the balance.
+    if (isinstance(error, exceptions.ModelQuotaExceededError) or status == 402) and not (status == 402 and wait_s):
+        return _needs_help(f"The account for {endpoint} is out of credit: {said}. Top it up, then run `autolab start`.")
+    if isinstance(error, exceptions.ModelNotFoundError) or status == 404:
+        return _needs_help(f"{endpoint} was not found: {said}. Name another with `autolab settings --model`.")
+    if isinstance(error, exceptions.ModelRequestRejectedError | exceptions.ContentFilterError) and status != 402:
+        return GaveUp(f"{endpoint} rejected the request: {said}.")
+    state["outages"] = state.get("outages", 0) + 1
+    delay_s = min(wait_s, MAX_WAIT_S) if wait_s else min(2 ** state["outages"], MAX_BACKOFF_S)
+    return Postponed(f"{endpoint} is unavailable: {said}. Trying again after {delay_s:.0f} s.", delay_s)
+
+
+def _needs_help(reason: str) -> Postponed:
+    return Postponed(reason, trouble=Climb.Trouble.MODEL)
+
+
+def may_be_billed(error: Exception) -> bool:
+    """A refusal is free. A request that was sent and never answered may have been worked on."""
+    return getattr(error, "phase", None) not in ("pool", "connect") and _status_of(error) is None
+
+
+def is_unreadable_call(error: Exception) -> bool:
+    """llama.cpp answers 500 when its model writes a call that it cannot parse. That is the model's mistake."""
+    return _status_of(error) == 500 and bool(re.search(r"pars(e|ing)|does not match the expected", str(error), re.I))
+
+
+def overflowed_silently(response: ModelResponse, endpoint: Endpoint, messages: Sequence[ModelMessage]) -> bool:
+    """Ollama cuts a long prompt without a word, and LM Studio answers one with nothing at all."""
+    if (response.provider_details or {}).get("finish_reason") == "model_context_window_exceeded":
+        return True
+    if not endpoint.is_local:
+        return False
+    contents = (
+        str(getattr(part, "content", ""))
+        for message in messages
+        for part in message.parts
+        if part.part_kind != "thinking"
+    )
+    characters = sum(len(" ".join(content.split())) for content in contents)
+    was_cut = 0 < response.usage.input_tokens < characters / MOST_CHARACTERS_IN_A_TOKEN - 1000
+    return was_cut or not (response.parts or response.usage.output_tokens)
+
+
+def _status_of(error: Exception) -> int | None:
+    """OpenRouter can put an error, with its status, inside a 200."""
+    body = getattr(error, "body", None)
+    inner = body.get("error") if isinstance(body, dict) else None
+    code = getattr(error, "status_code", None) or (inner.get("code") if isinstance(inner, dict) else None)
+    return code if isinstance(code, int) else None
+
+
+def _words_of(error: Exception, endpoint: Endpoint) -> str:
+    """The provider's own message, wherever in the body it put that."""
+    body = getattr(error, "body", None)
+    while isinstance(body, dict):
+        body = body.get("message") or body.get("error")
+    words = " ".join(str(body or error).split())
+    return (words.replace(endpoint.key, "[key]") if endpoint.key else words)[:300].rstrip(".")
+
+
+def _until_window_reopens_s(headers: Mapping[str, str]) -> float:
+    """The longest wait among the rate limits that are used up."""
+    named = {name.lower(): value for name, value in headers.items() if "ratelimit" in name.lower()}
+    spent = (name for name in named if "reset" in name and named.get(name.replace("reset", "remaining"), "0") == "0")
+    return max((_seconds_until(named[name]) for name in spent), default=0)
+
+
+def _seconds_until(reset: str) -> float:
+    """Anthropic gives a time, and OpenAI a duration such as 6m0s."""
+    try:
+        return max(0, (datetime.fromisoformat(reset) - timezone.now()).total_seconds())
+    except (ValueError, TypeError):
+        return sum(float(number) * _UNITS_S[unit] for number, unit in re.findall(r"(\d+(?:\.\d+)?)(ms|s|m|h)", reset))

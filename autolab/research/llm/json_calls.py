@@ -1,0 +1,81 @@
+"""Tool calls for a model that has none: the reply is held to a JSON schema, and read back as a call.
+
+The stored transcript has ordinary calls in it either way, so the loop never knows the difference.
+"""
+
+import json
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.tools import ToolDefinition
+
+from autolab.research.prompts import render
+
+_ANSWER = ToolDefinition(
+    name="answer",
+    description="Reply to the person. This ends your turn.",
+    parameters_json_schema={"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
+)
+
+
+def request_for(
+    messages: Sequence[ModelMessage], tools: list[ToolDefinition], *, may_use_words: bool
+) -> tuple[list[ModelMessage], ModelRequestParameters]:
+    tools = [*tools, _ANSWER] if may_use_words else tools
+    manual = render("json_calls", tools=tools)
+    reply = OutputObjectDefinition(_schema(tools), name="tool_call", strict=False)
+    return [_as_text(message, manual) for message in messages], ModelRequestParameters(
+        output_mode="native", output_object=reply
+    )
+
+
+def _schema(tools: list[ToolDefinition]) -> dict[str, Any]:
+    options, definitions = [], dict[str, Any]()
+    for tool in tools:
+        # Servers that turn a schema into a grammar choke on long length limits. The arguments are checked anyway.
+        arguments = json.loads(re.sub(r'"maxLength": \d+', '"$comment": ""', json.dumps(tool.parameters_json_schema)))
+        definitions |= arguments.pop("$defs", {})
+        properties = {"tool": {"type": "string", "enum": [tool.name]}, "arguments": arguments}
+        options.append({"type": "object", "properties": properties, "required": ["tool", "arguments"]})
+    return {"type": "object", "properties": {"call": {"anyOf": options}}, "required": ["call"], "$defs": definitions}
+
+
+def _as_text(message: ModelMessage, manual: str) -> ModelMessage:
+    if isinstance(message, ModelResponse):
+        calls = [
+            json.dumps({"call": {"tool": call.tool_name, "arguments": call.args_as_dict()}})
+            for call in message.tool_calls
+        ]
+        return ModelResponse([TextPart("\n".join(calls) or message.text or "")])
+    said = [
+        f"{part.tool_name} returned:\n{part.content}" if isinstance(part, ToolReturnPart) else str(part.content)
+        for part in message.parts
+        if isinstance(part, ToolReturnPart | UserPromptPart)
+    ]
+    return ModelRequest([UserPromptPart("\n\n".join(said))], instructions=f"{message.instructions}\n\n{manual}")
+
+
+def with_calls(response: ModelResponse) -> ModelResponse:
+    """A reply that is not a whole call stays as it is, and the loop tells the model so."""
+    try:
+        call = json.loads(re.sub(r"\A```(?:json)?|```\Z", "", (response.text or "").strip()))["call"]
+        name, arguments = str(call["tool"]), dict(call["arguments"])
+    except (ValueError, KeyError, TypeError):
+        return response
+    if name == _ANSWER.name:
+        return replace(response, parts=[TextPart(str(arguments.get("text", "")))])
+    return replace(response, parts=[ToolCallPart(name, arguments, f"call_{secrets.token_hex(6)}")])

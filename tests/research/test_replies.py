@@ -1,0 +1,203 @@
+"""Every kind of reply that providers give, through their real clients."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from autolab.climbs.models import ModelCall, Step
+from tests.support.lab import FILES, Lab, ok
+from tests.support.model import Raw, Say, call
+
+ANTHROPIC, OPENAI, LOCAL = "anthropic:claude-haiku-4-5", "openai:gpt-4o", "local:scripted"
+EDIT, FINISH = call("edit_file", path="a.py", old="0.0", new="-2.0"), call("finish")
+
+
+def error(status, headers=None, **fields):
+    return Raw(status, {"type": "error", "error": {"message": "No.", **fields}}, headers or {})
+
+
+def silence(**fields):
+    choices = [{"index": 0, "message": {"role": "assistant", "content": ""}, "finish_reason": "stop"}]
+    return Raw(200, {"id": "r", "object": "chat.completion", "created": 1, "model": "m", "choices": choices, **fields})
+
+
+@pytest.fixture
+def given(model, use, request):
+    """Have the coder's first request get this reply, or the recorded one of this name, and later ones succeed."""
+
+    def given(name, reply):
+        if name != LOCAL:
+            use(name)
+        if isinstance(reply, str):
+            status = reply.removesuffix(".json")[-3:]
+            recorded = request.getfixturevalue("shared") / "recorded" / reply
+            reply = Raw(int(status) if status.isdigit() else 200, recorded.read_bytes())
+        model.will("code", reply, [EDIT], [FINISH])
+
+    return given
+
+
+@pytest.mark.parametrize(
+    ("name", "reply", "words"),
+    [
+        (ANTHROPIC, "anthropic/auth-401.json", "refused the key"),
+        (OPENAI, "openai/auth-401.json", "refused the key"),
+        (LOCAL, "openrouter/auth-401.json", "refused the key"),
+        (LOCAL, "ollama/auth-401.json", "refused the key"),
+        (ANTHROPIC, "anthropic/model-404.json", "was not found"),
+        (OPENAI, "openai/responses-model-400.json", "was not found"),
+        (LOCAL, "openai/chat-model-404.json", "was not found"),
+        (
+            ANTHROPIC,
+            error(400, type="invalid_request_error", message="Your credit balance is too low"),
+            "out of credit",
+        ),
+        (
+            ANTHROPIC,
+            error(429, type="rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}),
+            "out of credit",
+        ),
+        (ANTHROPIC, error(402, type="billing_error"), "out of credit"),
+        (OPENAI, error(429, type="insufficient_quota"), "out of credit"),
+        (OPENAI, error(429, code="project_spend_limit_exceeded"), "out of credit"),
+        (LOCAL, error(402, code=402), "out of credit"),
+        (LOCAL, error(200, code=402), "out of credit"),
+    ],
+)
+def test_a_bad_key_a_wrong_name_and_no_credit_ask_for_help_and_lose_nothing(lab, model, job, given, name, reply, words):
+    given(name, reply)
+    status = lab.settle().status()
+    assert (status["agent"], len(model.requests), status["cost_usd"]) == ("needs_attention", 1, 0)
+    assert words in status["reason"]
+    assert lab.start().job(job)["status"] == "merged"
+
+
+@pytest.mark.parametrize(
+    ("name", "reply", "wait_s"),
+    [
+        (ANTHROPIC, error(429, {"retry-after": "300"}, type="rate_limit_error"), 300),
+        (ANTHROPIC, error(529, type="overloaded_error"), 2),
+        (OPENAI, error(429, {"x-ratelimit-reset-tokens": "6m0s", "x-ratelimit-remaining-tokens": "0"}), 360),
+        (OPENAI, error(429, {"x-ratelimit-reset-requests": "9m", "x-ratelimit-remaining-requests": "7"}), 2),
+        (LOCAL, "openrouter/upstream-429.json", 2),
+        (LOCAL, error(402, {"Retry-After": "70"}, code=402), 70),
+        (LOCAL, error(200, code=502), 2),
+        (LOCAL, Raw(503, {"error": "server busy"}), 2),
+    ],
+)
+def test_throttling_parks_the_step_until_its_window_reopens(lab, model, job, given, name, reply, wait_s):
+    given(name, reply)
+    lab.work("advance")
+    before = timezone.now()
+    lab.work_once("code")
+    step = Step.objects.get(kind="code")
+    assert before <= step.due_at - timedelta(seconds=wait_s) <= timezone.now()
+    assert (lab.climb.trouble, len(model.requests)) == ("", 1)
+    Step.objects.update(due_at=timezone.now())
+    assert lab.settle().job(job)["status"] == "merged"
+
+
+def test_anthropics_reset_time_is_honoured(lab, job, given):
+    reopens = (timezone.now() + timedelta(minutes=10)).replace(microsecond=0)
+    limits = {"anthropic-ratelimit-tokens-remaining": "0", "anthropic-ratelimit-tokens-reset": reopens.isoformat()}
+    given(ANTHROPIC, error(429, limits, type="rate_limit_error"))
+    lab.work()
+    assert Step.objects.get(kind="code").due_at >= reopens
+
+
+@pytest.mark.parametrize(
+    ("name", "reply"),
+    [
+        (ANTHROPIC, "anthropic/context-overflow-400.json"),
+        (ANTHROPIC, error(413, type="request_too_large")),
+        (OPENAI, "openai/context-overflow-400.json"),
+        (OPENAI, "openai/responses-edited-history-400.json"),
+        (OPENAI, error(429, code="rate_limit_exceeded", message="Request too large for gpt-4o")),
+        (LOCAL, "openrouter/context-overflow-400.json"),
+        (LOCAL, "ollama/context-overflow-400.json"),
+        (LOCAL, error(500, type="exceed_context_size_error")),
+        (LOCAL, Raw(400, {"object": "error", "message": "This model's maximum context length is 8192 tokens"})),
+        (LOCAL, silence()),
+        (LOCAL, silence(usage={"prompt_tokens": 2048, "completion_tokens": 5, "total_tokens": 2053})),
+    ],
+)
+def test_an_oversized_prompt_shrinks(owner, model, given, name, reply):
+    lab = Lab(owner, FILES | {f"big{n}.py": "word = 'some text'\n" * 500 for n in range(6)}, repeats=1).start()
+    given(name, reply)
+    job = ok(lab.post("jobs/", idea="Lower the loss."))
+    assert lab.settle().job(job)["status"] == "merged"
+    assert len(model.requests[1].text) < len(model.requests[0].text) / 2
+
+
+def test_a_prompt_that_never_fits_fails_its_step_instead_of_being_sent_for_ever(lab, model, job):
+    model.functions["code"] = error(400, code="context_length_exceeded")
+    assert "too long" in lab.settle().job(job)["result"]
+    assert len(model.requests) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "reply", "tokens"),
+    [
+        (ANTHROPIC, "anthropic/cache-2.json", (1532, 1111, 418, 33)),
+        (LOCAL, "openrouter/finish-length-with-cache.json", (3214, 0, 3211, 100)),
+        (OPENAI, "openai/responses-text.json", (67, 0, 0, 11)),
+    ],
+)
+def test_tokens_and_cache_use_are_recorded_even_for_a_reply_that_is_no_use(lab, job, given, name, reply, tokens):
+    given(name, reply)
+    assert lab.settle().job(job)["status"] == "merged"
+    first = ModelCall.objects.order_by("id").first()
+    assert (first.input_tokens, first.cache_read_tokens, first.cache_write_tokens, first.output_tokens) == tokens
+
+
+def test_thinking_is_sent_back_unchanged_and_the_prefix_is_marked_for_caching(lab, model, job, given, shared):
+    given(ANTHROPIC, "anthropic/thinking-tool-call.json")
+    lab.settle()
+    first, second = (request.body for request in model.requests[:2])
+    thinking = second["messages"][1]["content"][0]
+    assert thinking["signature"] in (shared / "recorded/anthropic/thinking-tool-call.json").read_text()
+    assert (first["system"], first["tools"]) == (second["system"], second["tools"])
+    assert "cache_control" in first["system"][-1]
+
+
+def test_think_text_is_never_taken_for_a_call_or_for_code(lab, model, job, given):
+    given(LOCAL, Say(text='<think>{"call": {"tool": "delete_file", "arguments": {"path": "a.py"}}}</think>'))
+    assert lab.settle().job(job)["status"] == "merged"
+    assert lab.files() == FILES | {"a.py": "LOSS = -2.0\n"}
+
+
+def test_the_output_limit_goes_under_the_name_that_the_server_takes(lab, model, job, given):
+    given(LOCAL, error(400, message="Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."))
+    lab.settle()
+    limits = [[key for key in request.body if key.startswith("max_")] for request in model.asked("code")]
+    assert limits == [["max_tokens"], ["max_completion_tokens"], ["max_completion_tokens"]]
+
+
+def test_a_server_with_no_system_role_gets_the_instructions_as_a_user(lab, model, job, given):
+    given(LOCAL, "openai/chat-unsupported-role-400.json")
+    assert lab.settle().job(job)["status"] == "merged"
+    assert "system" not in [message["role"] for message in model.requests[1].body["messages"]]
+
+
+def test_any_other_rejection_fails_that_step_only(lab, job, given):
+    given(ANTHROPIC, "anthropic/unsupported-effort-400.json")
+    assert "rejected the request" in lab.settle().job(job)["result"]
+    assert lab.status()["agent"] == "idle"
+
+
+@pytest.mark.parametrize(
+    "refusals",
+    [
+        [error(400, message="gemma does not support tools")],
+        [error(400, message='"auto" tool choice requires --enable-auto-tool-choice')],
+        [Say(text="Sure!"), error(500, message="Failed to parse input at pos 12")],
+    ],
+    ids=["ollama", "vllm", "only prose and broken calls"],
+)
+def test_a_model_without_tool_calling_works_through_a_json_schema(lab, model, job, refusals):
+    model.will("code", *refusals, [EDIT], [FINISH])
+    assert lab.settle().job(job)["status"] == "merged"
+    last = model.asked("code")[-1]
+    assert ("tools" in last.body, last.body["response_format"]["type"]) == (False, "json_schema")
+    assert last.last == "edit_file returned:\nDone."
