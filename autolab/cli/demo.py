@@ -24,6 +24,7 @@ from autolab.common import children
 from autolab.common.addresses import DEFAULT_PORT
 from autolab.common.client import Client
 from autolab.common.errors import Refused
+from autolab.common.figures import count
 from autolab.common.home import autolab_home, lock_folder, server_home
 from autolab.common.text import plain
 
@@ -171,9 +172,13 @@ def _tell_verdicts(climb: Climb, told: set[str]) -> None:
 
 
 def _summarize(status: Json, workspace: Path) -> None:
+    runs = count(status["best_runs"], "run")
     pairs = [
         ("Baseline", f"{status['metric']} {output.score(status['baseline'])}"),
-        ("Best", f"{status['metric']} {output.score(status['best'])}"),
+        (
+            "Best",
+            f"{status['metric']} {output.score(status['best'])}, from {runs} on fresh seeds",
+        ),
         ("Noise", output.score(status["noise"])),
         ("Jobs", views.tally(status)),
         ("Dashboard", status["url"]),

@@ -23,6 +23,7 @@ from autolab.cli.commands import (
     settings,
     steering,
 )
+from autolab.cli.settings_flags import in_flags
 from autolab.common.errors import Refused
 from autolab.common.text import plain
 
@@ -59,7 +60,7 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would complain again at exit.
         status = 1
     except (Refused, OSError) as error:
-        status = _complain(str(error), 1)
+        status = _complain(in_flags(str(error)), 1)
     sys.exit(status if isinstance(status, int) else 0)
 
 

@@ -118,3 +118,10 @@ def _for_api(key: str, value: object) -> object:
     if key == "autogen":
         return value == "on"
     return _WHEN_UNSET.get(key) if value is UNSET else value
+
+
+def in_flags(message: str) -> str:
+    """The server names a bad setting by its key. People know it by its flag."""
+    key, separator, rest = message.partition(": ")
+    options = settings_flags(click.Command("settings")).params
+    return next((f"{option.opts[0]}{separator}{rest}" for option in options if option.name == key), message)

@@ -6,7 +6,13 @@ from autolab.common.figures import count, figure, money
 
 
 def job_row(job: Json) -> list[str]:
-    return [job["id"][:8], job["status"], output.score(job["score"]), job["name"]]
+    return [job["id"][:8], job["status"], output.score(job["score"]), job["name"] + _sequel(job)]
+
+
+def _sequel(job: Json) -> str:
+    if job["reverted_in"]:
+        return f" (reverted in {job['reverted_in'][:8]})"
+    return f" (merged in {job['merged_in'][:8]})" if job["merged_in"] else ""
 
 
 def job_summary(job: Json) -> list[tuple[str, str]]:
@@ -24,6 +30,7 @@ def job_in_full(job: Json) -> list[str]:
             ("Status", job["status"]),
             *job_summary(job),
             ("Merged in", (job["merged_in"] or "")[:8]),
+            ("Reverted in", (job["reverted_in"] or "")[:8]),
             ("Evidence", _evidence(job["evidence"]) if job["evidence"] else ""),
             ("Review", job["review"]),
             ("From", " ".join([job["author"] or job["origin"], *(source[:8] for source in job["sources"])])),

@@ -1,5 +1,7 @@
 """Moving an experiment's change onto other code, or taking it out again."""
 
+from dataclasses import replace
+
 from autolab.climbs.models import Job, Revision
 from autolab.climbs.repository import Draft, Repository
 from autolab.common.errors import Refused
@@ -10,24 +12,38 @@ from autolab.common.merging import merge_trees
 def carry(repository: Repository, job: Job, onto: Draft) -> Draft:
     """`onto` with the job's change made to it. Raises Conflict."""
     if not job.is_trial:
-        return _merge(repository, _start_of(job.change).draft, onto, job.change.draft)
+        return _carry_code(repository, job.change, onto)
     try:
         return repository.with_values(onto, job.values)
     except Refused as error:
         raise Conflict(sorted({key.rpartition(":")[0] for key in job.values})) from error
 
 
+def _carry_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
+    ancestor = (change.base or change).draft
+    try:
+        return _merge(repository, ancestor, onto, change.draft)
+    except Conflict as conflict:
+        # Its author may have edited lines that an earlier experiment of theirs has since taken to main.
+        earlier = _merged_forerunner(change)
+        if earlier is None:
+            raise
+        files = repository.entries(earlier.tree)
+        tree = repository.tree_with(ancestor.tree, {path: files[path] for path in conflict.paths if path in files})
+        return _merge(repository, replace(ancestor, tree=tree), onto, change.draft)
+
+
 def undo(repository: Repository, job: Job, onto: Draft) -> Draft:
     """`onto` without the job's change. Raises Conflict."""
-    return _merge(repository, job.code.draft, onto, _start_of(job.code).draft)
+    before = _merged_forerunner(job.code) or job.code.base or job.code
+    return _merge(repository, job.code.draft, onto, before.draft)
 
 
-def _start_of(revision: Revision) -> Revision:
-    """Code that was submitted on top of another experiment includes it. Once that is on main, only the rest is new."""
-    follows = revision.follows
-    if follows and follows.job and follows.job.reached_main:
-        return follows
-    return revision.base or revision
+def _merged_forerunner(revision: Revision) -> Revision | None:
+    earlier = revision.follows
+    while earlier and not (earlier.job and earlier.job.reached_main):
+        earlier = earlier.follows
+    return earlier
 
 
 def _merge(repository: Repository, ancestor: Draft, ours: Draft, theirs: Draft) -> Draft:

@@ -26,7 +26,9 @@ class GitFailed(Refused):
 
 class Conflict(Refused):
     def __init__(self, paths: list[str]) -> None:
-        super().__init__(f"The changes conflict in {', '.join(paths)}.")
+        super().__init__(
+            f"It conflicts with main in {', '.join(paths)}. Run `autolab pull`, make the change by hand, and submit it."
+        )
         self.paths = paths
 
 

@@ -17,19 +17,14 @@ from autolab.common.keys import KEPT_FROM_RUNS
 from autolab.common.protocol import LOG_CHUNK_BYTES, Assignment, Ending
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.logs import ScoreFollower, last_words
-from autolab.node_agent.prep import prep_key
+from autolab.node_agent.prep import POLL_S, Aborted, PrepKeys, holding
 from autolab.node_agent.stage import Exit, Stage
 from autolab.scores.measurement import Measurement
 from autolab.scores.metrics_file import FILE_NAMES
 
 Report = dict[str, Any]
 
-POLL_S = 0.2
 _one_prep_at_a_time = threading.Lock()
-
-
-class Aborted(Exception):
-    """The daemon asked for the run to end."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +50,9 @@ class Execution:
         self.log, self.output = folder / "log", folder / "output"
         self.stages = {name: Stage(folder / name) for name in ("prep", "run", "eval")}
         self.layout, self.tree = layout, layout.work_tree(assignment, slot)
+        self.shared = layout.shared_prep(assignment)
 
-    def end_processes(self) -> None:
+    def _end_processes(self) -> None:
         for stage in self.stages.values():
             while stage.has_begun and stage.wait(POLL_S) is None:
                 stage.stop("interrupted")
@@ -65,33 +61,43 @@ class Execution:
         """The commit must already be in the node's repository."""
         assignment = self.assignment
         entries = self.layout.repository(assignment).entries(assignment.commit) if assignment.prep_command else {}
-        key = prep_key(assignment.prep_command, entries, assignment.data)
-        if not self.stages["run"].has_begun and (failure := self._prepare(key)):
-            return failure
+        keys = PrepKeys.of(assignment.prep_command, entries, self.layout.data_links(assignment))
+        try:
+            with self.shared.admitted(keys, self.aborted):
+                return (None if self.stages["run"].has_begun else self._prepare(keys)) or self._run_and_score(keys)
+        finally:
+            self._end_processes()
+
+    def _run_and_score(self, keys: PrepKeys) -> Outcome:
+        assignment = self.assignment
         ran = self._run("run", assignment.run_command, Ending.CRASHED)
         ran = replace(ran, interpreter=self._interpreter())
         if not assignment.eval_command:
             return ran
         if ran.exit.exit_code != 0:
             return replace(ran, measurement=replace(ran.measurement, score=None))
-        return self._evaluate(ran, key)
+        return self._evaluate(ran, keys.tree)
 
-    def _prepare(self, key: str) -> Outcome | None:
-        command, links = self.assignment.prep_command, self.layout.data_links(self.assignment)
-        if not self.stages["prep"].has_begun and (self.tree.reset(self.assignment.commit, key, links) or not command):
+    def _prepare(self, keys: PrepKeys) -> Outcome | None:
+        """Returns an outcome only if prep failed."""
+        commit, links = self.assignment.commit, self.layout.data_links(self.assignment)
+        if not self.assignment.prep_command:
+            self.tree.reset(commit, "", links)
             return None
-        while not _one_prep_at_a_time.acquire(timeout=POLL_S):
-            if self.aborted.is_set() and not self.stages["prep"].has_begun:
-                raise Aborted
-        try:
-            ended = self._supervise("prep", command, self.assignment.prep_timeout_s)
-        finally:
-            _one_prep_at_a_time.release()
-        if ended.exit_code != 0:
-            failure = self._failure("prep", ended, Ending.PREP_FAILED)
-            return replace(failure, ending=Ending.PREP_FAILED) if failure.ending == Ending.TIMED_OUT else failure
-        self.tree.record_prep(key, list(links))
-        return None
+        with holding(self.shared.deciding, self.aborted):
+            if not self.stages["prep"].has_begun:
+                is_prepared = self.tree.reset(commit, keys.tree if self.shared.is_current(keys) else "", links)
+                if is_prepared or self.shared.serves_every_slot(keys):
+                    return None
+            self.shared.forget()
+            with holding(_one_prep_at_a_time, self.aborted):
+                ended = self._supervise("prep", self.assignment.prep_command, self.assignment.prep_timeout_s)
+            if ended.exit_code == 0:
+                self.tree.keep_data(links, self.layout.data_dir(self.assignment))
+                self.shared.remember(keys, left_tree_alone=self.tree.record_prep(keys.tree, list(links)))
+                return None
+        failure = self._failure("prep", ended, Ending.PREP_FAILED)
+        return replace(failure, ending=Ending.PREP_FAILED) if failure.ending == Ending.TIMED_OUT else failure
 
     def _evaluate(self, ran: Outcome, key: str) -> Outcome:
         """Only what the eval command itself prints or writes counts."""

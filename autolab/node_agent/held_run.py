@@ -15,9 +15,10 @@ from autolab.common.git import GitFailed
 from autolab.common.home import write_private
 from autolab.common.protocol import Assignment, Ending
 from autolab.common.text import plain
-from autolab.node_agent.execution import Aborted, Execution, Outcome, Report
+from autolab.node_agent.execution import Execution, Outcome, Report
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.logs import Uploader
+from autolab.node_agent.prep import Aborted
 
 UPLOAD_EVERY_S = 0.5
 MAX_RETRY_DELAY_S = 5
@@ -70,7 +71,6 @@ class HeldRun:
                 error,
                 exc_info=not isinstance(error, OSError | Refused),
             )
-            self.execution.end_processes()
             return Outcome(Ending.MACHINE_FAULT, f"{plain(str(error))[:300].rstrip('.')}.")
 
     def _fetch(self) -> None:

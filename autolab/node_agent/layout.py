@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from autolab.common.git import Git
 from autolab.common.home import autolab_home, write_private
 from autolab.common.protocol import Assignment
+from autolab.node_agent.prep import SharedPrep, shared_prep
 from autolab.node_agent.worktree import WorkTree
 
 
@@ -45,6 +46,9 @@ class Layout:
 
     def work_tree(self, assignment: Assignment, slot: int) -> WorkTree:
         return WorkTree(self._climb(assignment) / f"slot-{slot}", self.repository(assignment))
+
+    def shared_prep(self, assignment: Assignment) -> SharedPrep:
+        return shared_prep(self._climb(assignment) / "prep.json")
 
     def data_dir(self, assignment: Assignment) -> Path:
         path = self._climb(assignment) / "data"

@@ -37,15 +37,26 @@ class WorkTree:
         self._link(links)
         return is_prepared
 
-    def record_prep(self, prep_key: str, links: Sequence[str]) -> None:
-        """A prep that changes the commit's own files is undone by the next checkout, so it runs every time."""
+    def keep_data(self, links: Mapping[str, Path], data_dir: Path) -> None:
+        """Prep may have put a download in a link's place. That becomes the lasting copy, but never a person's own."""
+        for path, target in links.items():
+            fetched = self.path / path
+            is_in_tree = fetched.resolve() == self.path.resolve() / path
+            if fetched.exists() and is_in_tree and target.is_relative_to(data_dir):
+                _remove(target)
+                shutil.move(fetched, target)
+        self._link(links)
+
+    def record_prep(self, prep_key: str, links: Sequence[str]) -> bool:
+        """Returns whether prep left the tree as it found it."""
         if self._changed_files(besides=links):
-            return
+            return False  # The next checkout undoes this, so such a prep runs every time.
         tracked = self._tracked()
         made = {path: stamp for path, stamp in self._walk() if path not in tracked and path not in links}
         # Bytecode of the commit's own modules could outlive an edit to them.
         made = {path: stamp for path, stamp in made.items() if "__pycache__" not in path.split("/")}
         write_private(self._prep_record, json.dumps({"key": prep_key, "made": made}))
+        return all(any(is_within(link, [path]) for link in links) for path in made)
 
     def restore(self, globs: Sequence[str], links: Mapping[str, Path], prep_key: str) -> None:
         """Undo whatever a run did to protected files: changed them, deleted them, or put others beside them."""

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.cli.objective import read_objective
+from autolab.cli.objective import conditions_in, doubts_about, read_objective
 from autolab.cli.settings_flags import parse_duration_s, spell_duration
 
 
@@ -53,3 +53,15 @@ def test_what_is_no_duration_is_refused(text):
 @given(st.integers(1, 10**7))
 def test_a_duration_is_shown_as_it_can_be_typed(seconds):
     assert parse_duration_s(spell_duration(seconds)) == seconds
+
+
+def test_only_limits_that_can_be_checked_are_taken_from_words():
+    text = "acc ≥ 0.9, verify==ok, size<10M, loss < 3.28. Keep error<5% and a -> b."
+    assert conditions_in(text) == ["acc>=0.9", "verify==ok", "loss<3.28"]
+
+
+def test_words_that_disagree_with_the_settings_are_pointed_out():
+    climb = {"objective": "minimize loss", "constraints": "", "metric": "loss", "direction": "minimize", "require": []}
+    assert doubts_about(climb) == []
+    assert "will minimize loss" in doubts_about(climb | {"objective": "maximize accuracy"})[0]
+    assert "--require 'memory<=8'" in doubts_about(climb | {"constraints": "Keep memory <= 8."})[0]

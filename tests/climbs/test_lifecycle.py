@@ -61,9 +61,17 @@ def test_a_climb_completes_at_its_experiment_limit_and_resumes_once_that_is_rais
 def test_a_climb_completes_on_its_target(owner):
     lab = Lab(owner, target=4).start()
     assert lab.status()["status"] == "active"
-    lab.outcome(GAIN)
+    job = lab.outcome(GAIN)
     assert lab.status()["status"] == "completed"
     assert "the target was 4" in lab.status()["reason"]
+    revert = ok(lab.act("revert", job))
+    assert (lab.start().job(revert)["status"], lab.status()["status"]) == ("merged", "active")
+
+
+def test_an_idea_that_no_model_can_code_does_not_keep_a_climb_from_completing(owner):
+    lab = Lab(owner, max_experiments=1).start()
+    ok(lab.post("jobs/", idea="Something."))
+    assert lab.settle().status()["status"] == "completed"
 
 
 def test_a_climb_completes_when_its_hours_are_up(owner):

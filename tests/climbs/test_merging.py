@@ -92,7 +92,7 @@ def test_locked_code_that_conflicts_ends_inconclusive_and_names_the_file(lab):
     second = lab.submit({"a.py": "LOSS = -3.0\n"})
     job = lab.settle().job(second)
     assert job["status"] == "inconclusive"
-    assert "conflicts with today's main in a.py" in job["result"]
+    assert "conflicts with main in a.py. Run `autolab pull`" in job["result"]
 
 
 def test_code_submitted_on_top_of_an_experiment_does_not_conflict_with_it(lab):
@@ -102,6 +102,46 @@ def test_code_submitted_on_top_of_an_experiment_does_not_conflict_with_it(lab):
     assert lab.files()["a.py"] == "LOSS = -4.0\n"
 
 
+def test_trying_one_change_and_then_another_in_its_place_keeps_both_gains(lab):
+    first = lab.submit({"a.py": GAIN})
+    lab.submit({"a.py": FILES["a.py"], "b.py": GAIN}, on=first["commit"])
+    assert lab.settle().files() == FILES | {"a.py": GAIN, "b.py": GAIN}
+
+
+def test_of_three_values_of_one_line_submitted_in_a_row_the_best_wins(lab):
+    commit = None
+    for value in (-2.0, 1.0, -4.0):
+        commit = lab.submit({"a.py": f"LOSS = {value}\n"}, on=commit)["commit"]
+    assert lab.settle().files()["a.py"] == "LOSS = -4.0\n"
+
+
+def test_code_that_lost_to_a_conflict_can_be_submitted_again_on_the_new_main(lab):
+    for value in (-2.0, -4.0):
+        lab.submit({"a.py": f"LOSS = {value}\n"})
+    assert lab.settle().outcome({"a.py": "LOSS = -4.0\n"})["status"] == "merged"
+
+
+def test_a_command_given_to_one_submission_does_not_stick_to_the_next(lab):
+    first = lab.submit({"a.py": LOSS}, run="CRASH")
+    assert lab.submit({"b.py": GAIN}, on=first["commit"])["run"] == "python train.py"
+
+
+def test_with_idle_slots_a_modest_gain_is_confirmed_at_once_and_then_measured_afresh(lab):
+    job, (machine,) = lab.submit({"a.py": "LOSS = -0.6\n"}), lab.machines
+    ok(machine.finish(machine.claim(), **lab.scoring(noises_better=3)))
+    assert lab.settle().job(job)["status"] == "merged"
+    assert lab.status()["best"] == Run.objects.get(revision__commit=job["commit"], purpose="repeat").score
+
+
+def test_work_goes_on_from_a_merged_change_to_a_protected_file_and_cannot_undo_it(owner):
+    lab = Lab(owner, protect=["c.py"]).start()
+    stricter = lab.outcome({"c.py": "LOSS = 50.0\n"})
+    ok(lab.act("merge", stricter))
+    lab.settle()
+    assert lab.outcome({"c.py": FILES["c.py"], "b.py": GAIN}, on=stricter["commit"])["status"] == "inconclusive"
+    assert lab.outcome({"a.py": GAIN}, on=stricter["commit"])["evidence"]["gain"] == pytest.approx(2, abs=0.4)
+
+
 def test_a_merge_adopts_the_experiments_command(lab):
     assert lab.outcome({}, run="python train.py LOSS=-2.0")["status"] == "merged"
     assert lab.climb.run_command == "python train.py LOSS=-2.0"
@@ -109,7 +149,7 @@ def test_a_merge_adopts_the_experiments_command(lab):
 
 def test_a_change_of_seed_never_merges(owner):
     lab = Lab(owner, FILES | {"seed.py": "SEED = 1\n"}).start()
-    job = lab.submit({"seed.py": "SEED = 2\n"})
+    job = lab.submit({"seed.py": "SEED = 2\n", "a.py": "LOSS = 0.0  # Luckier.\n"})
     (machine,) = lab.machines
     ok(machine.finish(machine.claim(), ending="scored", measurement={"score": 1.0}))
     job = lab.settle().job(job)

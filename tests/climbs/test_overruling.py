@@ -33,6 +33,7 @@ def test_a_revert_takes_out_one_change_and_keeps_later_ones(lab):
     assert "already under way" in refusal(lab.act("revert", first))
     assert lab.settle().job(revert)["status"] == "merged"
     assert lab.files() == FILES | {"b.py": GAIN}
+    assert lab.job(first)["reverted_in"] == revert["id"]
 
 
 def test_a_revert_that_conflicts_is_refused_by_name(lab):

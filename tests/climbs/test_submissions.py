@@ -104,6 +104,7 @@ def test_two_climbs_of_one_owner_cannot_share_a_name(owner):
         ({"min_gain": -1}, "min_gain"),
         ({"target": "nan"}, "target"),
         ({"repeats": 0}, "repeats"),
+        ({"run": ""}, "not taken away"),
         ({"metric": ""}, "metric"),
     ],
 )

@@ -14,8 +14,9 @@ import pytest
 from autolab.common.git import EMPTY_TREE, FILE, Entry
 from autolab.common.protocol import Assignment, Ending
 from autolab.node_agent import stage
-from autolab.node_agent.execution import Aborted, Execution
+from autolab.node_agent.execution import Execution
 from autolab.node_agent.layout import Layout
+from autolab.node_agent.prep import Aborted
 from tests.support.waiting import eventually, is_alive
 
 USUAL = Assignment(
@@ -38,14 +39,14 @@ class Node:
         self.git = layout.repository(USUAL)
         self.git.create()
 
-    def execution(self, command, files=None, **fields):
+    def execution(self, command, files=None, slot=0, **fields):
         entries = {path: Entry(FILE, self.git.write_blob(text.encode())) for path, text in (files or {}).items()}
         commit = self.git.commit(self.git.tree_with(EMPTY_TREE, entries), None, "Test")
         folder = self.layout.runs / str(next(self.numbers))
         folder.mkdir(parents=True)
         (folder / "log").touch()
         assignment = replace(USUAL, commit=commit, run_command=command, **fields)
-        return Execution(self.layout, folder, assignment, 0, threading.Event())
+        return Execution(self.layout, folder, assignment, slot, threading.Event())
 
     def run(self, *args, **fields):
         self.latest = self.execution(*args, **fields)
@@ -146,6 +147,38 @@ def test_prep_runs_once_and_again_only_when_what_it_depends_on_changes(node):
 def test_prep_runs_again_when_a_run_has_changed_what_it_made(node):
     logs = [node.output("cat made; echo spoilt >> made", prep_command="echo fresh > made") for _ in range(2)]
     assert logs == [["fresh"], ["fresh"]]
+
+
+def test_a_run_is_never_scored_on_the_data_of_another_experiments_prep(node, tmp_path):
+    def execution(value, slot, wait=""):
+        files = {"prep.sh": f"echo {value} > data/x"}
+        return node.execution(f"{wait} echo loss: $(cat data/x)", files, slot, prep_command="sh prep.sh", data=["data"])
+
+    begun, gate = tmp_path / "begun", tmp_path / "gate"
+    with ThreadPoolExecutor() as pool:
+        main = pool.submit(execution(1, 0, f"touch {begun}; until [ -e {gate} ]; do sleep 0.05; done;").execute)
+        eventually(begun.exists)
+        other = execution(2, 1)
+        changed = pool.submit(other.execute)
+        eventually(lambda: other.shared._line or changed.done())
+        gate.touch()
+        assert [main.result().measurement.score, changed.result().measurement.score] == [1, 2]
+    assert execution(1, 0).execute().measurement.score == 1
+
+
+def test_a_prep_that_only_fetches_data_runs_once_for_all_slots_even_if_it_replaces_the_link(node):
+    prep = {"prep_command": "echo PREP; echo 1 > tmp; mv tmp sets/train.bin", "data": ["sets/train.bin"]}
+    assert [node.output("cat sets/train.bin", None, slot, **prep) for slot in (0, 0, 1)] == [
+        ["PREP", "1"],
+        ["1"],
+        ["1"],
+    ]
+
+
+def test_a_build_in_prep_is_redone_for_a_changed_source_and_in_each_slot(node):
+    versions = [("one", 0), ("one", 1), ("two", 0)]
+    logs = [node.output("cat built", {"x.c": text}, slot, prep_command="cp *.c built") for text, slot in versions]
+    assert logs == [["one"], ["one"], ["two"]]
 
 
 def test_what_prep_prints_is_no_score_and_its_failure_is_named(node):

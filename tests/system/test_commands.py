@@ -46,6 +46,13 @@ def test_with_no_terminal_an_unclear_objective_is_refused_and_never_guessed(fold
     assert "--minimize or --maximize" in folder.error("init", "--objective", "make it good", "--metric", "val_loss")
 
 
+def test_a_limit_written_in_the_objective_is_required(folder):
+    assert folder.json("init", "-y", "--objective", "least train_time with val_loss<=3.28")["require"] == [
+        "val_loss<=3.28"
+    ]
+    assert folder.error("settings", "--min-gain", "-1").startswith("Error: --min-gain: ")
+
+
 def test_wrong_usage_exits_with_2(workspace):
     assert "duration" in workspace.error("settings", "--timeout", "soon", status=2)
     assert "not both" in workspace.error("settings", "--minimize", "--maximize", status=2)

@@ -58,14 +58,24 @@ def test_files_arrive_as_they_were_in_a_clone_and_on_a_node(folder):
 
 @pytest.mark.parametrize("has_git", [True, False], ids=["in a repository", "in a plain folder"])
 def test_what_should_stay_behind_does(folder, has_git):
-    kept = {".gitignore": "*.pt\n", ".env.example": "KEY=\n", "model/.gitignore": "out/\n"}
-    folder.write(kept | {"best.pt": "", "model/out/x": "", ".env": "KEY=1", "deploy/key": KEY, "__pycache__/a.pyc": ""})
+    kept = {".gitignore": "*.pt\n", ".env.example": "KEY=\n", "sizes.env": "WIDTH=4\n", "model/.gitignore": "out/\n"}
+    folder.write(
+        kept
+        | {
+            "best.pt": "",
+            "model/out/x": "",
+            ".env": "",
+            "prod.env": "API_KEY=1",
+            "deploy/key": KEY,
+            "__pycache__/a.pyc": "",
+        }
+    )
     folder.write({"myenv/pyvenv.cfg": "", "myenv/lib/x.py": "", "runs/1.log": "", "sets/big.csv": ""})
     if has_git:
         commit_all(folder.path)
     made = folder.json("init", "-y", *GOAL, "--exclude", "*.log", "--data", "./sets/")
     assert set(contents(clone_of(folder).path)) == set(made["files"]) == {*PROJECT, *kept}
-    assert set(made["left_out"]) == {".env", "deploy/key", "myenv/"}
+    assert set(made["left_out"]) == {".env", "prod.env", "deploy/key", "myenv/"}
 
 
 def test_a_submodule_uploads_as_plain_files_and_the_persons_git_is_never_touched(folder):
@@ -128,7 +138,8 @@ def test_checkout_never_loses_an_edit_or_an_ignored_file_without_force(workspace
     assert "scratch.py" in workspace.error("checkout", "main")
     assert workspace.read("scratch.py") == "mine"
     workspace("checkout", "main", "--force")
-    assert set(contents(workspace.path)) == set(PROJECT)
+    assert set(contents(workspace.path)) == {*PROJECT, "scratch.py"}
+    (workspace.path / "scratch.py").unlink()
 
     workspace.write({"new/.gitignore": "*", "new/notes.txt": "precious"})
     assert "overwrite your ignored new/notes.txt" in workspace.error("checkout", job["id"])

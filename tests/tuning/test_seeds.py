@@ -94,8 +94,8 @@ def test_documents_and_data_are_not_searched():
 @given(st.sampled_from(CASES), st.integers(0, 2**32), st.integers(0, 2**32))
 def test_a_new_seed_is_only_a_seed_change_until_something_else_changes_too(case, old, new):
     before, after = (case[1].replace("§", str(seed)) for seed in (old, new))
-    assert changes_only_seeds(before, after) is (old != new)
-    assert not changes_only_seeds(f"{before}\nlr = 1", f"{after}\nlr = 2")
+    assert changes_only_seeds([(before, after)]) is (old != new)
+    assert not changes_only_seeds([(f"{before}\nlr = 1", f"{after}\nlr = 2")])
 
 
 @pytest.mark.parametrize(
@@ -121,4 +121,4 @@ def test_a_new_seed_is_only_a_seed_change_until_something_else_changes_too(case,
     ],
 )
 def test_comments_and_blanks_are_set_aside_but_code_is_not(old, new, expected):
-    assert changes_only_seeds(old, new) is expected
+    assert changes_only_seeds([(old, new)]) is expected

@@ -8,7 +8,7 @@ from urllib.parse import urlencode, urlsplit
 import click
 
 from autolab.cli import options, output, session, views
-from autolab.cli.objective import read_objective
+from autolab.cli.objective import conditions_in, doubts_about, read_objective
 from autolab.cli.session import Climb, Json
 from autolab.cli.settings_flags import given_settings, settings_flags
 from autolab.cli.workspace.state import FOLDER, State
@@ -46,13 +46,14 @@ def init(yes: bool, start: bool, **flags: Any) -> None:
     finally:
         if not workspace.state.project:
             shutil.rmtree(root / FOLDER, ignore_errors=True)
-    output.warn(*workspace.selection.warnings, *climb["warnings"])
+    output.warn(*workspace.selection.warnings, *climb["warnings"], *doubts_about(climb))
     if start:
         climb["status"] = Climb(client, climb["project"]).post("start/")["status"]
+    conditions = f", requiring {' and '.join(climb['require'])}" if climb["require"] else ""
     next_steps = "Attach a machine with `autolab serve`" + ("." if start else ", then run `autolab start`.")
     output.result(
         climb | {"files": list(workspace.selection.sizes), "left_out": workspace.selection.left_out},
-        [f"Made {climb['project']}, to {climb['direction']} {climb['metric']}: {climb['url']}", next_steps],
+        [f"Made {climb['project']}, to {climb['direction']} {climb['metric']}{conditions}: {climb['url']}", next_steps],
     )
 
 
@@ -83,11 +84,12 @@ def _complete(given: Json, root: Path, *, may_ask: bool, has_code: bool) -> Json
     metric = metric or ask("Under which name does your script print the score", "--metric NAME")
     way = given.get("direction") or direction or read_objective(objective or "", metric)[1]
     choice = click.Choice(["minimize", "maximize"])
-    way = way or ask(f"Should {metric} go down or up", "--minimize or --maximize", type=choice)
+    way = way or ask(f"Should {metric} be minimized or maximized", "--minimize or --maximize", type=choice)
     run = given.get("run", "")
     if not run and has_code and may_ask:
         run = ask("Which command runs it once (empty: let the agent find out)", "--run", default="", show_default=False)
-    goal = {"objective": objective or f"{way} {metric}", "metric": metric, "direction": way}
+    goal: Json = {"objective": objective or f"{way} {metric}", "metric": metric, "direction": way}
+    goal["require"] = given.get("require") or conditions_in(objective or "")
     return {"name": root.name or "climb", **given, **goal, "run": run}
 
 

@@ -38,7 +38,7 @@ def _coloured(text: str) -> Iterator[str]:
 
 @click.command()
 @click.argument("target", metavar="ID|main")
-@click.option("--force", is_flag=True, help="Discard your edits.")
+@click.option("--force", is_flag=True, help="Discard your edits. Files that you added are kept.")
 @options.on_climb
 def checkout(target: str, force: bool) -> None:
     """Put an experiment's files, or main's, into this workspace."""
@@ -54,9 +54,12 @@ def checkout(target: str, force: bool) -> None:
 @click.command()
 @options.on_climb
 def pull() -> None:
-    """Bring this workspace up to main, keeping your edits."""
+    """Bring this workspace up to main, keeping the edits that you have not submitted."""
     workspace = session.current_workspace(session.current_climb())
+    left = workspace.state.job if workspace.state.commit != workspace.climb["main"] else ""
     _report(workspace.climb["main"], "", workspace.pull(workspace.climb["main"]))
+    if left and not output.wants_json():
+        output.say(f"`autolab checkout {left[:8]}` goes back to the experiment that you were in.")
 
 
 def _report(commit: str, job_id: str, changed: list[str]) -> None:

@@ -34,9 +34,17 @@ def submit(no_code: bool, waits: bool, **fields: object) -> None:
     workspace = session.current_workspace(climb)
     output.warn(*(f"Left out {path}: {why}." for path, why in workspace.selection.left_out.items() if path[-1] != "/"))
     job = climb.post("jobs/", **fields, upload=workspace.upload(), edited_from=workspace.state.commit)
+    if workspace.state.job and not _is_on_main(earlier := climb.job(workspace.state.job)):
+        output.warn(
+            f"Your files began as {earlier['id'][:8]} ({earlier['status']}), so this includes what you kept of that."
+        )
     if not fields["soft"]:
         workspace.mark(job["commit"], job["id"])
     _report_queued(climb, job, waits)
+
+
+def _is_on_main(job: Json) -> bool:
+    return bool(job["status"] == "merged" or job["merged_in"]) and not job["reverted_in"]
 
 
 def _report_queued(climb: Climb, job: Json, waits: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from autolab.cli import options, output, session
-from autolab.cli.objective import read_objective
+from autolab.cli.objective import doubts_about
 from autolab.cli.session import Json
 from autolab.cli.settings_flags import given_settings, settings_flags, spell_duration
 from autolab.common.errors import Refused
@@ -33,7 +33,7 @@ def settings(context: click.Context, /, **flags: Any) -> None:
     climb = session.current_climb()
     before = climb.get()
     after = climb.change(**changes) if changes else before
-    output.warn(*after.get("warnings", []), *_disagreement(after))
+    output.warn(*after.get("warnings", []), *doubts_about(after), *_dropped(before, after))
     lines = output.facts(
         (key.removesuffix("_s"), _spell(key, value)) for key, value in after.items() if key not in _NOT_SETTINGS
     )
@@ -42,11 +42,10 @@ def settings(context: click.Context, /, **flags: Any) -> None:
     output.result(after, lines)
 
 
-def _disagreement(climb: Json) -> list[str]:
-    direction = read_objective(climb["objective"], climb["metric"])[1]
-    if direction in (None, climb["direction"]):
-        return []
-    return [f"The objective says to {direction} {climb['metric']}, but the climb is set to {climb['direction']} it."]
+def _dropped(before: Json, after: Json) -> list[str]:
+    lists = {key: items for key, items in before.items() if isinstance(items, list) and after[key]}
+    gone = [(key, item) for key, items in lists.items() for item in items if item not in after[key]]
+    return [f"--{key} replaces the whole list, so {item} is no longer in it." for key, item in gone]
 
 
 def _spell(key: str, value: object) -> str:

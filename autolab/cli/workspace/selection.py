@@ -19,7 +19,6 @@ _CACHES = (
 _SECRETS = (
     ".env",
     ".env.*",
-    "*.env",
     ".envrc",
     ".netrc",
     ".pypirc",
@@ -31,6 +30,7 @@ _SECRETS = (
 )
 _TEMPLATES = ("*.example", "*.sample", "*.template")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\r?\n|\\n)|\APuTTY-User-Key-File")
+_NAMED_SECRET = re.compile(rb"(?i)(key|token|secret|passw(or)?d|credentials?)\s*=|://[^/\s]*:[^/\s]*@")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _A_KEY = "a private key"
 _SMALL_BYTES = 20_000
@@ -94,6 +94,9 @@ def _look_inside(root: Path, path: str, selection: Selection) -> None:
                 f"{path} is a Git LFS pointer, not the file itself.\n"
                 "Fetch it with `git lfs pull`, or leave it out with --exclude or --data."
             )
-        if _PRIVATE_KEY.search(content):
+        if path.endswith(".env") and _NAMED_SECRET.search(content):
+            del selection.sizes[path]
+            selection.left_out[path] = "may hold secrets"
+        elif _PRIVATE_KEY.search(content):
             del selection.sizes[path]
             selection.left_out[path] = _A_KEY

@@ -94,7 +94,15 @@ class Workspace:
         target = self.fetch(commit)
         if not force and (edits := self.local_edits()) and self.current_tree() != target:
             raise Refused(f"You have edits in {_some(edits)}.\nSubmit them first, or discard them with --force.")
-        changed = self._replace_files(target, force=force)
+        # As in git, force does not delete a file that was never part of any commit.
+        taken = [*self._known, *self.git.entries(target)]
+        added = {path: entry for path, entry in self.git.entries(self.snapshot()).items() if path not in self._known}
+        kept = {
+            path: e
+            for path, e in added.items()
+            if not is_within(path, taken) and not any(is_within(t, [path]) for t in taken)
+        }
+        changed = self._replace_files(self.git.tree_with(target, kept), force=force)
         self.mark(commit, job)
         return changed
 

@@ -99,6 +99,8 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
     if "notify_url" in fields:
         own |= {"notify_privately": proposed.notify_privately, "notify_problem": ""}
     draft = Draft(main.tree, *(fields.get(name, getattr(main, name)) for name in COMMANDS))
+    if main.run_command and not draft.run_command:
+        raise Refused("A climb's run command can be changed, but not taken away.")
     if draft != main.draft or own.keys() & {"tune", "edit", "protect", "hide", "data"}:
         _check_tuning(proposed, draft)
     if own.get("reference_class") and own["reference_class"] not in (online := dispatch.online_classes(proposed)):

@@ -27,8 +27,8 @@ def open_confirmation(turn: Turn, candidates: list[Job]) -> None:
         except Conflict as conflict:
             _conflicts_with_main(turn, job, conflict)
             return
-        if alone == main.draft:
-            _withdraw(turn, job, "Main already has this change.")
+        if objection := _objection_to(climb, alone):
+            _withdraw(turn, job, objection)
             return
         try:
             draft = carrying.carry(climb.repository, job, draft) if members else alone
@@ -39,6 +39,14 @@ def open_confirmation(turn: Turn, candidates: list[Job]) -> None:
         _open_alone(turn, members[0], draft)
     else:
         _open_combination(turn, members, draft)
+
+
+def _objection_to(climb: Climb, draft: Draft) -> str:
+    if draft == climb.main.draft:
+        return "Main already has this change."
+    if revisions.evaluation_version(climb, draft.tree) != climb.evaluation:
+        return "On today's main it changes protected files, so its score cannot be compared with main's."
+    return ""
 
 
 def _open_alone(turn: Turn, job: Job, draft: Draft) -> None:
@@ -73,7 +81,7 @@ def _open_combination(turn: Turn, members: list[Job], draft: Draft) -> None:
 def _conflicts_with_main(turn: Turn, job: Job, conflict: Conflict) -> None:
     files = ", ".join(conflict.paths)
     if job.has_ended or not (turn.climb.model_name and jobs.may_recode(job)):
-        _withdraw(turn, job, f"It looked promising, but conflicts with today's main in {files}.")
+        _withdraw(turn, job, f"It looked promising, but was not confirmed. {conflict}")
         return
     diff = visible_diff(turn.climb, (job.change.base or job.change).draft, job.change.draft)
     with turn.writing(job):

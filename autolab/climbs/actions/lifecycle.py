@@ -22,8 +22,8 @@ def start(user: User, climb: Climb) -> Climb:
     require_role(user, climb, Role.RESEARCHER)
     with locked(climb.id) as climb:
         now = timezone.now()
-        is_spent = limits.experiments_left(climb) == 0 and not climb.jobs.filter(status__in=Job.OPEN).exists()
-        if climb.status == Climb.Status.COMPLETED and is_spent:
+        is_spent = limits.experiments_left(climb) == 0 and not limits.workable_jobs(climb).exists()
+        if climb.status == Climb.Status.COMPLETED and (is_spent or limits.is_out_of_hours(climb)):
             raise Refused(f"{climb.completion}\nRaise the limit with `autolab settings`, then start it again.")
         update(climb, status=Climb.Status.ACTIVE, started_at=climb.started_at or now, resumed_at=now)
         update(climb, stopped_at=None, completion="")
@@ -63,6 +63,8 @@ def complete_on_target(turn: Turn) -> bool:
     best = estimate(main)
     if best is None or main.pending or climb.policy.direction.gain(best, climb.target) < 0:
         return False
+    if climb.jobs.filter(status__in=Job.OPEN, author__isnull=False).exclude(revision=None).exists():
+        return False  # What a person asked for comes first. It may be a revert.
     if not baseline_is_measured(climb.policy, main):
         verdicts.measure_main(turn, runs=1)
         return True
@@ -70,15 +72,15 @@ def complete_on_target(turn: Turn) -> bool:
 
 
 def complete_on_limit(turn: Turn) -> bool:
-    """Nothing new is proposed past a limit, and the climb completes once what it has begun is settled."""
+    """Hours end at once, as a stop does. At the experiment limit, what has been begun is settled first."""
     climb = turn.climb
+    if climb.is_active and limits.is_out_of_hours(climb):
+        return _complete(turn, f"The climb reached its limit of {climb.max_hours:g} hours.")
     if not climb.is_active or climb.baseline_id is None or limits.experiments_left(climb):
         return False
-    if climb.jobs.filter(status__in=Job.OPEN).exists() or climb.runs.filter(status__in=Run.OPEN).exists():
+    if limits.workable_jobs(climb).exists() or climb.runs.filter(status__in=Run.OPEN).exists():
         return False
-    hours = limits.is_out_of_hours(climb)
-    limit = f"{climb.max_hours:g} hours" if hours else count(climb.max_experiments or 0, "experiment")
-    return _complete(turn, f"The climb reached its limit of {limit}.")
+    return _complete(turn, f"The climb reached its limit of {count(climb.max_experiments or 0, 'experiment')}.")
 
 
 def _complete(turn: Turn, why: str) -> bool:

@@ -1,5 +1,7 @@
 """A person's merge or revert. It is a linked job that runs once on current main, and then merges whatever it scores."""
 
+from django.db.models import Q
+
 from autolab.climbs import carrying
 from autolab.climbs.access import require_role
 from autolab.climbs.actions import baseline, confirming, jobs, revisions, steps
@@ -31,7 +33,7 @@ def request_revert(user: User, source: Job) -> Job:
     climb = source.climb
     require_role(user, climb, Role.ADMIN)
     if not source.reached_main or source.origin == Job.Origin.BASELINE:
-        raise Refused(f"{source.short_id} is not a merged change, so there is nothing to revert.")
+        raise Refused(f"{source.short_id} is not a change that main has, so there is nothing to revert.")
     job = _linked_job(user, source, Job.Origin.REVERT, f"{user} chose to take {source.short_id} out of main again.")
     return _queue(job, source, carrying.undo(climb.repository, source, climb.main.draft))
 
@@ -102,7 +104,9 @@ def _merge(turn: Turn, job: Job, sample: Sample) -> None:
         confirming.merge(climb, job, result)
         clear_trouble(climb, Climb.Trouble.BASELINE)
         if job.origin == Job.Origin.MERGE:
-            job.sources.update(merged_in=job, combinable=False)
+            job.sources.update(merged_in=job, reverted_in=None, combinable=False)
+        else:
+            Job.objects.filter(Q(sequels=job) | Q(merged_in__sequels=job)).update(reverted_in=job)
         if version != climb.evaluation:
             update(climb, evaluation=version)
             baseline.measure_afresh(climb, f"{job.short_id} changed protected files.")

@@ -1,8 +1,10 @@
 """From an experiment's first run to its end, or to its place in line for confirmation."""
 
+import itertools
+
 from django.db.models import QuerySet
 
-from autolab.climbs.actions import jobs, steps
+from autolab.climbs.actions import jobs, revisions, steps
 from autolab.climbs.actions.turn import Turn
 from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb, Job, Revision, Step
@@ -12,12 +14,6 @@ from autolab.climbs.rules.seeds import changes_only_seeds
 from autolab.climbs.verdicts.decisions import Evidence, Outcome
 from autolab.common.figures import figure
 from autolab.common.files import matches
-
-_CONCLUSIONS = {
-    Outcome.LOSS: "so it is discarded",
-    Outcome.NEAR_MISS: "too little to tell from chance",
-    Outcome.PROMISING: "which has yet to be confirmed",
-}
 
 
 def _analyzing(climb: Climb) -> QuerySet[Job]:
@@ -36,10 +32,11 @@ def note_failure(turn: Turn) -> bool:
 
 
 def classify(turn: Turn, job: Job, outcome: Outcome, evidence: Evidence) -> None:
-    result = results.comparison(turn.climb.metric, evidence, _CONCLUSIONS[outcome])
+    result = results.comparison(turn.climb.metric, evidence, results.first_impression(outcome, evidence))
     base = job.change.base
     paths = turn.climb.repository.changed_paths(base.tree, job.change.tree) if base else []
-    if protected := [path for path in paths if matches(path, turn.climb.protect)]:
+    protected = [path for path in paths if matches(path, turn.climb.protect)]
+    if protected and revisions.evaluation_version(turn.climb, job.change.tree) != turn.climb.evaluation:
         _set_aside(turn, job, protected)
         return
     if outcome != Outcome.LOSS and base and _only_reseeds(turn.climb, base, job.change, paths):
@@ -65,9 +62,8 @@ def _only_reseeds(climb: Climb, base: Revision, change: Revision, paths: list[st
         return (climb.repository.read_file(revision.tree, path) or b"").decode(errors="replace")
 
     commands = [(base.run_command, change.run_command), (base.prep_command, change.prep_command)]
-    return all(old == new or changes_only_seeds(old, new) for old, new in commands) and all(
-        changes_only_seeds(text(base, path), text(change, path)) for path in paths
-    )
+    files = ((text(base, path), text(change, path)) for path in paths)
+    return changes_only_seeds(itertools.chain(commands, files))
 
 
 def conclude(turn: Turn) -> bool:

@@ -80,22 +80,25 @@ def _receive(job: Job, submission: Submission) -> Revision:
     parent = climb.revisions.filter(commit=submission.parent).order_by("id").last()
     if parent is None:
         raise Refused("This code was not edited from any commit of the climb. Run `autolab pull` first.")
-    base = parent if parent.became_main_at else parent.base or parent
-    draft = Draft(tree, job.run_command or parent.run_command, job.prep_command or parent.prep_command)
+    # A person's merge puts the same code on main under another commit.
+    mains = climb.revisions.exclude(became_main_at=None).filter(tree=parent.tree).order_by("became_main_at")
+    base = mains.last() or parent.base or parent
+    usual = parent if is_baseline else base
+    draft = Draft(tree, job.run_command or usual.run_command, job.prep_command or usual.prep_command)
     if not draft.run_command:
         raise Refused("This climb has no run command yet. Give one with --run.")
     if not is_baseline:
         _refuse_repeat(climb, draft, base)
     job.name = job.name or ("Baseline" if is_baseline else _name_after_files(climb, parent.tree, tree))
     revision = revisions.commit(climb, job, draft, climb.main if is_baseline else base)
-    revision.follows = None if parent == base else parent
+    revision.follows = None if parent.tree == base.tree else parent
     return revision
 
 
 def _refuse_repeat(climb: Climb, draft: Draft, base: Revision) -> None:
     if draft in (base.draft, climb.main.draft):
         raise Refused("Nothing differs from main. Edit some files, or queue only an idea with --no-code.")
-    if earlier := earlier_try(climb, draft):
+    if earlier := earlier_try(climb, draft, base):
         raise Refused(
             f"This code was already submitted as {earlier}.\n`autolab retry {earlier.short_id}` runs it again."
         )

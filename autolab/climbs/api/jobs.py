@@ -52,7 +52,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         fields = [
             *("id", "kind", "origin", "author", "status", "name", "idea", "result", "score", "references"),
             *("commit", "base", "run", "prep", "node", "values", "locked", "evidence", "review"),
-            *("sources", "merged_in", "runs", "cost_usd", "created_at", "ended_at"),
+            *("sources", "merged_in", "reverted_in", "runs", "cost_usd", "created_at", "ended_at"),
         ]
 
 

@@ -127,6 +127,10 @@ class Climb(Record):
         return self.model or str(settings.MODEL)
 
     @property
+    def proposes(self) -> bool:
+        return self.autogen and bool(self.model_name or self.can_tune)
+
+    @property
     def can_tune(self) -> bool:
         return (
             bool(self.tune or self.agent_tune)

@@ -81,6 +81,7 @@ class Job(Record):
     merged_in = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="+", help_text="The job that took it to main."
     )
+    reverted_in = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
 
     score = models.FloatField(null=True, blank=True)
     evidence = models.JSONField(null=True, blank=True)
@@ -122,7 +123,7 @@ class Job(Record):
 
     @property
     def reached_main(self) -> bool:
-        return self.status == self.Status.MERGED or self.merged_in_id is not None
+        return (self.status == self.Status.MERGED or self.merged_in_id is not None) and self.reverted_in_id is None
 
     @property
     def is_trial(self) -> bool:

@@ -2,7 +2,7 @@
 
 from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, Sum
 
-from autolab.climbs.models import Climb, Job, ModelCall, Run
+from autolab.climbs.models import Climb, Job, ModelCall, Revision, Run
 from autolab.climbs.repository import Draft
 
 
@@ -13,9 +13,10 @@ def with_details(jobs: QuerySet[Job]) -> QuerySet[Job]:
     return jobs.select_related("revision__base", "author").prefetch_related(Prefetch("runs", runs), "sources")
 
 
-def earlier_try(climb: Climb, draft: Draft, besides: Job | None = None) -> Job | None:
-    """A job that has, or will have, a score for exactly this code under today's evaluation."""
+def earlier_try(climb: Climb, draft: Draft, base: Revision, besides: Job | None = None) -> Job | None:
+    """A job that has, or will have, a score for exactly this change to this base."""
     same = climb.runs.filter(
+        revision__base=base,
         revision__tree=draft.tree,
         revision__run_command=draft.run_command,
         revision__prep_command=draft.prep_command,

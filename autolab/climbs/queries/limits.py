@@ -3,6 +3,7 @@
 import sys
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from autolab.climbs.models import Climb, Job, Run, Step
@@ -25,10 +26,14 @@ def is_out_of_hours(climb: Climb) -> bool:
     return timezone.now() - climb.started_at >= timedelta(hours=climb.max_hours)
 
 
-def no_more_experiments(climb: Climb) -> bool:
-    """Whether a limit is reached and every experiment within it has had its first run."""
-    unrun = climb.jobs.filter(status__in=[*Job.BACKLOG, Job.Status.RUNNING])
-    return experiments_left(climb) == 0 and not unrun.exists()
+def workable_jobs(climb: Climb) -> QuerySet[Job]:
+    """Open jobs, less those that wait for a model that the climb does not have."""
+    jobs = climb.jobs.filter(status__in=Job.OPEN)
+    return jobs if climb.model_name else jobs.exclude(status__in=[Job.Status.QUEUED, Job.Status.CODING])
+
+
+def has_screens_ahead(climb: Climb) -> bool:
+    return workable_jobs(climb).filter(status__in=[*Job.BACKLOG, Job.Status.RUNNING]).exists()
 
 
 def stop_policy_is_due(climb: Climb) -> bool:

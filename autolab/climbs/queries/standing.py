@@ -35,6 +35,7 @@ class Standing:
         if self.holder and self.members:
             confirmation = Confirmation(self.samples.of(self.holder.revision_id), self._experiments(self.members))
         screens = climb.runs.filter(purpose=Purpose.SCREEN, ended_at__gte=climb.main.became_main_at)
+        is_quiet = not limits.has_screens_ahead(climb)
         return Snapshot(
             policy=climb.policy,
             main=self.samples.of(climb.head_id),
@@ -45,7 +46,8 @@ class Standing:
             confirmation=confirmation,
             slots=max(1, dispatch.slot_count(climb, climb.reference_class)),
             screened_on_main=screens.exclude(score=None).count(),
-            closing=limits.no_more_experiments(climb),
+            closing=is_quiet and limits.experiments_left(climb) == 0,
+            has_spare_slots=is_quiet and not climb.proposes,
             main_is_held=bool(self.overruling) and confirmation is None,
         )
 

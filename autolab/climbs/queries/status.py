@@ -13,7 +13,7 @@ from autolab.climbs.queries.spending import spent_usd
 from autolab.climbs.queries.steps import may_start
 from autolab.climbs.rules.agent_status import Agent, Facts, agent_status
 from autolab.climbs.rules.fitting import Demand
-from autolab.climbs.verdicts.estimate import estimate
+from autolab.climbs.verdicts.estimate import estimate, least_selected
 from autolab.climbs.verdicts.noise import Noise, learn_noise
 from autolab.climbs.verdicts.policy import tradeoff
 from autolab.climbs.verdicts.snapshot import Purpose, Sample
@@ -48,7 +48,7 @@ def status_of(climb: Climb) -> Status:
         reason=reason,
         baseline=estimate(samples.of(climb.baseline_id)),
         best=estimate(main),
-        best_runs=len(main.readings),
+        best_runs=len(least_selected(main)),
         noise=noise.sd if noise else None,
         cost_usd=spent_usd(climb.model_calls.all()),
         counts=counts,
@@ -88,7 +88,7 @@ def why_stranded(climb: Climb) -> str:
     demand = dispatch.stranded_demand(climb)
     serve = f"`autolab serve --project {climb}`"
     if not dispatch.online_nodes(climb).exists():
-        would_propose = climb.autogen and (climb.model_name or climb.can_tune) and limits.experiments_left(climb)
+        would_propose = climb.proposes and limits.experiments_left(climb)
         return f"No node is online. Run {serve} on a machine." if demand or would_propose else ""
     return _why_nothing_fits(demand, serve) if demand else ""
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from autolab.climbs.verdicts.decisions import Evidence
+from autolab.climbs.verdicts.decisions import Evidence, Outcome
 from autolab.common.figures import count, figure, figures
 from autolab.common.protocol import Ending
 
@@ -20,6 +20,17 @@ def comparison(metric: str, evidence: Evidence, conclusion: str) -> str:
     caveat = " (one seed only)" if evidence.one_seed_only else ""
     clauses = ", ".join(filter(None, [change, conclusion]))
     return f"{metric} {score}{runs}, against {base} for main: {clauses}{caveat}. {evidence.remark}".strip()
+
+
+def first_impression(outcome: Outcome, evidence: Evidence) -> str:
+    """What follows the size of the gain, after one run."""
+    if outcome is Outcome.PROMISING:
+        return "which has yet to be confirmed"
+    if outcome is Outcome.NEAR_MISS:
+        return "too little to tell from chance"
+    if evidence.gain <= 0:
+        return "so it is discarded"
+    return "but it is discarded" if evidence.remark else "which is within the noise, so it is discarded"
 
 
 def failure(ending: str, metric: str, exit_code: int | None, detail: str, names_seen: Sequence[str]) -> str:

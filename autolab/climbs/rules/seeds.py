@@ -96,12 +96,17 @@ def hard_coded_seeds(path: str, content: bytes) -> list[SeedLine]:
     ]
 
 
-def changes_only_seeds(old: str, new: str) -> bool:
-    """Whether two versions of a file or a command differ in seed numbers, and otherwise only in comments and blanks."""
-    old, new = (LINE_END.sub("\n", text.removeprefix("\ufeff")) for text in (old, new))
-    comments = _SLASH_STYLE if _LOOKS_LIKE_C.search(old) or _LOOKS_LIKE_C.search(new) else _HASH_STYLE
-    (old_code, old_seeds), (new_code, new_seeds) = (_split_seeds(_bare(text, comments)) for text in (old, new))
-    return old_code == new_code and old_seeds != new_seeds
+def changes_only_seeds(versions: Iterable[tuple[str, str]]) -> bool:
+    """Whether these old and new files or commands differ in seed numbers, and otherwise only in comments and blanks."""
+    has_new_seed = False
+    for pair in versions:
+        old, new = (LINE_END.sub("\n", text.removeprefix("\ufeff")) for text in pair)
+        comments = _SLASH_STYLE if _LOOKS_LIKE_C.search(old) or _LOOKS_LIKE_C.search(new) else _HASH_STYLE
+        (old_code, old_seeds), (new_code, new_seeds) = (_split_seeds(_bare(text, comments)) for text in (old, new))
+        if old_code != new_code:
+            return False
+        has_new_seed |= old_seeds != new_seeds
+    return has_new_seed
 
 
 def _spans(code: str, patterns: Iterable[re.Pattern[str]]) -> list[_Span]:

@@ -26,4 +26,4 @@ def _move_main(stick: Yardstick) -> Decision | None:
         return None
     if snapshot.confirmation:
         return confirm(stick, snapshot.confirmation)
-    return choose(stick) or (measure_main(stick, bars.FINAL_REPEATS) if snapshot.closing else None)
+    return choose(stick) or measure_main(stick, bars.FINAL_REPEATS if snapshot.closing else snapshot.has_spare_slots)

@@ -20,8 +20,8 @@ def grade(stick: Yardstick, experiment: Experiment) -> Outcome:
         return Outcome.PROMISING
     if room.clearly_breaks or not stick.exceeds_min_gain(gain) or gain <= bars.NEAR_MISS_SDS * stick.sd:
         return Outcome.LOSS
-    # Trials exclude one another, so a good one has nothing to wait for.
-    bar = bars.WORTH_A_RUN_SDS if experiment.is_trial else bars.PROMISING_SDS
+    # Trials exclude one another, so a good one has nothing to wait for. Nor has any, while slots stand idle.
+    bar = bars.WORTH_A_RUN_SDS if experiment.is_trial or stick.snapshot.has_spare_slots else bars.PROMISING_SDS
     if gain <= bar * stick.sd or stick.is_lost_in_rounding(gain, [experiment.screen], experiment.base):
         return Outcome.NEAR_MISS
     return Outcome.PROMISING

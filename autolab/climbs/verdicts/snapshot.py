@@ -98,5 +98,7 @@ class Snapshot:
     """How many experiments have been screened since main last moved."""
     closing: bool = False
     """No more experiments are coming, so there is no point in waiting for near misses to gather."""
+    has_spare_slots: bool = False
+    """Nothing else is queued or will be proposed, so a run spent here is taken from no other idea."""
     main_is_held: bool = False
     """A person's merge or revert is being run, so nothing may be confirmed or merged."""

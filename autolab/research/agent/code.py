@@ -98,7 +98,7 @@ class Coder:
             raise Refused("Nothing has changed since the run that failed. Mend the code, or give up.")
         if draft.tree == EMPTY_TREE or (draft == self.base.draft and self.job.origin != Job.Origin.BASELINE):
             raise Refused("No file has changed yet. Make the change with edit_file or write_file, or give up.")
-        if earlier := earlier_try(self.climb, draft, besides=self.job):
+        if earlier := earlier_try(self.climb, draft, self.base, besides=self.job):
             raise Refused(f"Exactly this code was already tried, as {earlier}. Do it differently, or give up.")
 
     def _check_files(self, draft: Draft) -> None:

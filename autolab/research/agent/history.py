@@ -9,7 +9,11 @@ from autolab.climbs.models import Climb, Job
 MAX_JOBS_IN_A_GROUP = 150
 _GROUPS = {
     "queued or under way": (Q(status__in=Job.OPEN), 0.2),
-    "confirmed gains, which are in main": (Q(status=Job.Status.MERGED) | Q(merged_in__isnull=False), 0.25),
+    "confirmed gains, which are in main": (
+        (Q(status=Job.Status.MERGED) | Q(merged_in__isnull=False)) & Q(reverted_in=None),
+        0.2,
+    ),
+    "merged, and then reverted by a person": (Q(reverted_in__isnull=False), 0.05),
     "near misses": (Q(status=Job.Status.INCONCLUSIVE, merged_in=None), 0.15),
     "losses": (Q(status=Job.Status.DISCARDED, merged_in=None), 0.25),
     "crashes and other failures": (Q(status=Job.Status.FAILED), 0.1),
@@ -19,7 +23,7 @@ _GROUPS = {
 
 def history_of(climb: Climb, characters: int) -> dict[str, str]:
     """Each group's heading, with its lines, newest first. Of the tuner's many trials, only the gains are told."""
-    ideas = climb.jobs.exclude(origin__in=[Job.Origin.BASELINE, Job.Origin.COMBINATION])
+    ideas = climb.jobs.exclude(origin__in=[Job.Origin.BASELINE, Job.Origin.COMBINATION, *Job.OVERRULING])
     ideas = ideas.filter(~Q(origin=Job.Origin.TUNER) | Q(status=Job.Status.MERGED)).reverse()
     groups = {
         heading: _within(ideas.filter(condition)[:MAX_JOBS_IN_A_GROUP], int(share * characters))
