@@ -1,0 +1,1 @@
+"""How busy the slots stay while a model is as slow as the runs."""
