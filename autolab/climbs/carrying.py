@@ -5,6 +5,7 @@ from dataclasses import replace
 from autolab.climbs.models import Job, Revision
 from autolab.climbs.repository import Draft, Repository
 from autolab.common.errors import Refused
+from autolab.common.files import is_within
 from autolab.common.git import Conflict
 from autolab.common.merging import merge_trees
 
@@ -31,6 +32,19 @@ def _carry_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
         files = repository.entries(earlier.tree)
         tree = repository.tree_with(ancestor.tree, {path: files[path] for path in conflict.paths if path in files})
         return _merge(repository, replace(ancestor, tree=tree), onto, change.draft)
+
+
+def clean_part(repository: Repository, change: Revision, onto: str) -> str:
+    """The tree `onto`, with the change made to every file in which it does not conflict."""
+    ancestor = (change.base or change).tree
+    try:
+        return merge_trees(repository, ancestor, onto, change.tree)
+    except Conflict as conflict:
+        before = repository.entries(ancestor)
+        clashing = [path for path in repository.changed_paths(ancestor, change.tree) if is_within(path, conflict.paths)]
+        return merge_trees(
+            repository, ancestor, onto, repository.tree_with(change.tree, {p: before.get(p) for p in clashing})
+        )
 
 
 def undo(repository: Repository, job: Job, onto: Draft) -> Draft:

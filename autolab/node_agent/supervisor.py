@@ -26,7 +26,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def parents() -> dict[int, int]:
-    """Every live process's parent."""
+    """Every process's parent. On Linux a zombie counts, since its other threads may still hold a GPU's memory."""
     if not Path("/proc/self/stat").exists():
         with subprocess.Popen(["ps", "-A", "-o", "pid=,ppid=,stat="], stdout=subprocess.PIPE, text=True) as ps:
             rows = [line.split() for line in ps.stdout or ()]
@@ -35,9 +35,7 @@ def parents() -> dict[int, int]:
     for process in os.scandir("/proc"):
         with contextlib.suppress(OSError, ValueError):
             pid = int(process.name)
-            state, parent = Path(process, "stat").read_bytes().rpartition(b")")[2].split()[:2]
-            if state != b"Z":
-                found[pid] = int(parent)
+            found[pid] = int(Path(process, "stat").read_bytes().rpartition(b")")[2].split()[1])
     return found
 
 
@@ -68,9 +66,10 @@ class Family:
                     os.kill(pid, signal.SIGKILL if waited_s > grace_s else signal.SIGTERM)
             asked |= alive
             time.sleep(0.02)
+            reap()
 
 
-def reap(child: int) -> int | None:
+def reap(child: int = 0) -> int | None:
     """Collect every child that has ended, adopted ones too. Returns the exit code of `child` if it was among them."""
     exit_code = None
     with contextlib.suppress(ChildProcessError):

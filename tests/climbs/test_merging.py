@@ -142,6 +142,13 @@ def test_work_goes_on_from_a_merged_change_to_a_protected_file_and_cannot_undo_i
     assert lab.outcome({"a.py": GAIN}, on=stricter["commit"])["evidence"]["gain"] == pytest.approx(2, abs=0.4)
 
 
+def test_the_noise_is_learned_afresh_when_the_loss_has_halved(lab):
+    lab.noise = 0.001
+    lab.outcome({"a.py": "LOSS = -4.0\n"})
+    assert lab.status()["noise"] < 0.01
+    assert lab.outcome({"b.py": "LOSS = -0.05\n"})["status"] == "merged"
+
+
 def test_a_merge_adopts_the_experiments_command(lab):
     assert lab.outcome({}, run="python train.py LOSS=-2.0")["status"] == "merged"
     assert lab.climb.run_command == "python train.py LOSS=-2.0"

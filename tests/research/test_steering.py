@@ -3,6 +3,7 @@ import itertools
 import pytest
 from django.utils import timezone
 
+from autolab.climbs.actions.sweep import sweep
 from autolab.climbs.models import Job
 from autolab.research.llm.loop import PROMPT_CHARACTERS
 from tests.support.lab import FILES, Lab, ok, refusal
@@ -87,6 +88,18 @@ def test_a_dead_end_is_not_queued_again(lab, model, planned):
     assert queue(lab) == ["two", "three"]
 
 
+def test_the_planner_may_wait_for_a_result_while_it_has_something_queued(lab, model, planned):
+    model.will("plan", [propose()], [propose("three")])
+    (box,) = lab.machines
+    run = box.claim()
+    sweep()
+    lab.work()
+    assert (len(model.asked("plan")), queue(lab)) == (2, ["two"])
+    ok(box.finish(run))
+    lab.work()
+    assert queue(lab) == ["two", "three"]
+
+
 def test_results_that_were_waiting_at_a_stop_stay_waiting_and_later_ones_are_analyzed(lab, model):
     early, late = (lab.submit({name: "LOSS = 1.0\n"}) for name in ("a.py", "b.py"))
     lab.run_one()
@@ -149,7 +162,7 @@ def test_the_analyst_sees_the_curves_and_a_warning_from_early_in_a_long_log(lab,
     box.log(run, 0, b"".join(b"UserWarning: lr %d is unused\n" % n for n in range(9)) + b"step done\n" * 20_000)
     ok(box.finish(run, ending="scored", measurement={"score": 6, "series": {"loss": [[0, 9], [1, 4], [2, 6]]}}))
     lab.work()
-    assert "loss, this run: 9 4 6" in model.requests[0].text
+    assert "loss, this run, 3 values: 9 4 6" in model.requests[0].text
     assert model.requests[0].text.count("UserWarning") == 1
 
 

@@ -85,3 +85,9 @@ def test_whatever_happened_a_proposal_is_new_in_range_of_the_right_type_and_repe
         assert all(range_.low <= values[range_.key] <= range_.high for range_ in ranges)
         assert [type(value) for value in values.values()] == [float, int, float]
         trials.append(Trial(values, tuple(scores), failed))
+
+
+def test_first_trials_spread_over_a_range_that_main_lies_outside():
+    ranges = [Range.parse("c.py:LR=0.02..0.25:log")]
+    firsts = [propose(ranges, {"c.py:LR": 0.01}, [], Direction.MINIMIZE, seed)["c.py:LR"] for seed in range(20)]
+    assert sum(value > 0.07 for value in firsts) >= 5

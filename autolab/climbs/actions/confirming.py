@@ -85,8 +85,9 @@ def _conflicts_with_main(turn: Turn, job: Job, conflict: Conflict) -> None:
         return
     diff = visible_diff(turn.climb, (job.change.base or job.change).draft, job.change.draft)
     with turn.writing(job):
-        task = f"This looked promising, but main has since changed {files}. Make the same change on today's main."
-        jobs.send_back(job, f"{task} It was:\n{diff[:8000]}", keep_code=False)
+        task = f"This looked promising, but main has since changed {files}. Other files have its edits already."
+        task += " Make the rest on today's main. Where both set the same thing, this experiment's value wins."
+        jobs.send_back(job, f"{task} The whole change was:\n{diff[:8000]}", keep_code=False)
 
 
 def _withdraw(turn: Turn, job: Job, result: str) -> None:

@@ -58,8 +58,7 @@ def fill_blanks(job: Job, **fields: str) -> None:
     update(job, **{name: value for name, value in fields.items() if value and name not in job.locked})
 
 
-def add_code(climb: Climb, job: Job, revision: Revision, idea: str) -> None:
-    fill_blanks(job, idea=idea)
+def add_code(climb: Climb, job: Job, revision: Revision) -> None:
     jobs.make_ready(climb, job, revision)
 
 

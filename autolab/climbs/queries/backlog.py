@@ -29,8 +29,20 @@ def room(climb: Climb) -> dict[Step.Kind, int]:
     waiting = list(climb.jobs.filter(status__in=Job.BACKLOG).values_list("origin", flat=True))
     share = -(-slots // max(1, len(sources)))
     depth = {kind: lookahead.depth(share, *_pace(climb)) if kind == Step.Kind.PLAN else share for kind in sources}
+    if Job.Origin.AGENT in waiting and _planner_awaits_results(climb):
+        depth[Step.Kind.PLAN] = 0
     left = limits.experiments_left(climb)
     return {kind: min(left, depth[kind] - waiting.count(origin)) for kind, origin in sources.items()}
+
+
+def _planner_awaits_results(climb: Climb) -> bool:
+    """It proposed fewer than it was asked for, and nothing has been learned since."""
+    last = climb.steps.filter(kind=Step.Kind.PLAN, status=Step.Status.DONE).defer("transcript").last()
+    return (
+        last is not None
+        and bool(last.state.get("held_back"))
+        and not climb.jobs.filter(ended_at__gt=last.ended_at).exists()
+    )
 
 
 def _pace(climb: Climb) -> tuple[float | None, float | None]:

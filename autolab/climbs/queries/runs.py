@@ -27,7 +27,8 @@ def log_tail(run: Run, characters: int) -> str:
     """The end of the log as a terminal would show it, so that a progress bar does not crowd out the rest."""
     size = run.log_path.stat().st_size if run.log_path.exists() else 0
     window = 100 * characters
-    return as_displayed(read_log(run, max(0, size - window), window).decode(errors="replace"))[-characters:]
+    text = as_displayed(read_log(run, max(0, size - window), window).decode(errors="replace"))
+    return text if len(text) <= characters else text[-characters:].partition("\n")[2] or text[-characters:]
 
 
 def log_excerpt(run: Run, characters: int) -> str:

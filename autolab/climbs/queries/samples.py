@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from django.db.models import QuerySet
 
 from autolab.climbs.models import Climb, Run
+from autolab.climbs.verdicts.noise import at_scale_of
 from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
 
 NOISE_MEMORY_RUNS = 300
@@ -25,7 +26,7 @@ class Samples:
     """The runs of some revisions, and of every recently repeated one, read in one query so that they agree."""
 
     def __init__(self, climb: Climb, revision_ids: Iterable[int | None] = ()) -> None:
-        self.reference_class = climb.reference_class
+        self.reference_class, self.main_id = climb.reference_class, climb.head_id
         repeats = comparable_runs(climb).filter(purpose__in=[Purpose.CONFIRM, Purpose.REPEAT]).order_by("-seed")
         wanted = {climb.head_id, *revision_ids, *repeats.values_list("revision", flat=True)[:NOISE_MEMORY_RUNS]}
         self._runs: defaultdict[tuple[int | None, str], list[Run]] = defaultdict(list)
@@ -47,4 +48,4 @@ class Samples:
         keys = sorted(
             (key for key in self._runs if key[1] == self.reference_class), key=lambda k: self._runs[k][-1].seed
         )
-        return tuple(sample for key in keys if len((sample := self.of(*key)).readings) > 1)
+        return at_scale_of(self.of(self.main_id), [s for key in keys if len((s := self.of(*key)).readings) > 1])

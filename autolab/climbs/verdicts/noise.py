@@ -10,7 +10,7 @@ from typing import Self
 from scipy.special import fdtrc  # type: ignore[import-untyped]
 
 from autolab.climbs.verdicts import bars
-from autolab.climbs.verdicts.samples import repeats, resolution, sd, tame, values
+from autolab.climbs.verdicts.samples import mean, repeats, resolution, sd, tame, values
 from autolab.climbs.verdicts.snapshot import Purpose, Sample
 
 
@@ -41,6 +41,25 @@ class Noise:
     def judging(self, numbers: Sequence[float]) -> "Noise":
         """The noise to judge one revision by: its own, where that is plainly larger."""
         return own if len(numbers) > 1 and (own := Noise.of(numbers)).exceeds(self) else self
+
+
+def at_scale_of(main: Sample, history: Sequence[Sample]) -> tuple[Sample, ...]:
+    """Leave out samples from when the score was over twice what it is now, so that the noise is learned afresh.
+
+    As a loss falls towards zero its noise falls with it, and a run or two of each new main is too few to show that.
+    """
+    now = mean(values(main.readings)) if main.readings else None
+
+    def is_outdated(sample: Sample) -> bool:
+        then, spread = mean(values(sample.readings)), sd(values(sample.readings))
+        return (
+            now is not None
+            and spread > 0
+            and now * then > 0
+            and abs(then) > max(2 * abs(now), bars.UNMISTAKABLE_SDS * spread)
+        )
+
+    return tuple(sample for sample in history if not is_outdated(sample))
 
 
 def learn_noise(history: Sequence[Sample], name: str | None = None) -> Noise | None:

@@ -13,11 +13,12 @@ from autolab.common.figures import figure
 from autolab.common.sentences import backed_by, first_sentences
 from autolab.memory.actions import save_note
 from autolab.research.agent.people import direction_of
+from autolab.research.agent.reading import TreeReader
 from autolab.research.llm.loop import Conversation, Prompt, budget_of
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 
-MAX_TURNS = 6
+MAX_TURNS = 8
 CURVES_SHOWN = 8
 POINTS_SHOWN = 10
 
@@ -53,7 +54,8 @@ def analyze(step: Step) -> None:
     # Nothing hangs on the analysis of a plain loss: no merge, and no repair.
     is_small = job.outcome == Outcome.LOSS and job.score is not None
     prompt = partial(_prompt, step.climb, job)
-    Conversation(step, prompt, [Tool(SubmitAnalysis, submit)], MAX_TURNS, is_small=is_small).run()
+    reader = TreeReader(step.climb, lambda: job.change.tree, partial(budget_of, step))
+    Conversation(step, prompt, [*reader.tools, Tool(SubmitAnalysis, submit)], MAX_TURNS, is_small=is_small).run()
 
 
 def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
@@ -70,7 +72,7 @@ def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
         base_run=base_run,
         diff=clip(visible_diff(climb, base.draft, job.change.draft), budget // 2),
         curves=clip(_curves(climb.metric, run, base_run), budget // 10),
-        log=log_excerpt(run, budget // 15),
+        log=log_excerpt(run, budget // (50 if run.counts and run.series else 15)),
         may_repair=run.score is None and jobs.may_recode(job),
     )
     return Prompt(render("analyze"), task)
@@ -82,7 +84,8 @@ def _curves(metric: str, run: Run, base_run: Run | None) -> str:
         for label, source in (("this run", run), ("main", base_run)):
             if source and (points := source.series.get(name)):
                 places = sorted({round(i * (len(points) - 1) / (POINTS_SHOWN - 1)) for i in range(POINTS_SHOWN)})
-                lines.append(f"{name}, {label}: {' '.join(figure(points[at][1]) for at in places)}")
+                sampled = " ".join(figure(points[at][1]) for at in places)
+                lines.append(f"{name}, {label}, {points[-1][0] + 1:.0f} values: {sampled}")
     return "\n".join(lines)
 
 

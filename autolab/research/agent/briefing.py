@@ -21,6 +21,7 @@ def briefing(climb: Climb, characters: int) -> dict[str, object]:
         "status": status_of(climb),
         "now": timezone.now(),
         "ended": ended.count(),
+        "trials": ended.filter(origin=Job.Origin.TUNER).count(),
         "since_merge": ended.filter(ended_at__gt=climb.main.became_main_at).count(),
         "memories": clip(memories_of(climb, characters * 2 // 5), characters // 2),
         "notes": clip("\n".join(f"- {note}" for note in notes), characters // 10),

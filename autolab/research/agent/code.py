@@ -5,15 +5,17 @@ from typing import Any
 
 from pydantic import Field
 
+from autolab.climbs import carrying
 from autolab.climbs.actions import proposals, revisions
 from autolab.climbs.actions.setbacks import GaveUp
-from autolab.climbs.models import Job, Revision, Step
+from autolab.climbs.models import Climb, Job, Revision, Step
 from autolab.climbs.queries.jobs import earlier_try, visible_diff
 from autolab.climbs.repository import Draft
 from autolab.common.errors import Refused
 from autolab.common.files import check_sizes
 from autolab.common.git import EMPTY_TREE
 from autolab.common.sentences import first_sentences
+from autolab.research.agent.lookups import Lookups, ShowJob
 from autolab.research.agent.people import direction_of
 from autolab.research.agent.reading import TreeReader
 from autolab.research.agent.syntax import new_syntax_error
@@ -28,6 +30,8 @@ MAX_TURNS = 30
 class Finish(Arguments):
     """Commit your edits and queue the experiment to run."""
 
+    name: Prose = Field(default="", max_length=80)
+    """Only if the experiment's name no longer fits what you built."""
     idea: Prose = Field(default="", max_length=700)
     """Only if what you built differs from the idea: one to three plain sentences on what it now tries, and why."""
     run_command: Prose = ""
@@ -49,14 +53,25 @@ class Coder:
         earlier = self.job.revision  # A repair starts from the code that failed.
         if "base" not in step.state:
             base = earlier.base if earlier and earlier.base else self.climb.main
-            step.state |= {"base": base.id, "tree": (earlier or base).tree}
+            step.state |= {"base": base.id, "tree": earlier.tree if earlier else self._salvage(base)}
         self.base = Revision.objects.get(pk=step.state["base"])
         self.reader = TreeReader(self.climb, lambda: str(step.state["tree"]), partial(budget_of, step))
+
+    def _salvage(self, base: Revision) -> str:
+        """After a conflict, the files that do not conflict need not be written again."""
+        before = self.job.revisions.order_by("id").last()
+        return carrying.clean_part(self.climb.repository, before, base.tree) if before else base.tree
 
     @property
     def tools(self) -> list[Tool[Any]]:
         writing = TreeWriter(self.step, self.reader).tools
-        return [*self.reader.tools, *writing, Tool(Finish, self.finish), Tool(GiveUp, self.give_up)]
+        return [
+            *self.reader.tools,
+            Tool(ShowJob, Lookups(self.climb, self.reader.budget).show_job),
+            *writing,
+            Tool(Finish, self.finish),
+            Tool(GiveUp, self.give_up),
+        ]
 
     def prompt(self, budget: int) -> Prompt:
         so_far = visible_diff(self.climb, self.base.draft, Draft(self.reader.tree(), *self._commands(Finish())))
@@ -85,11 +100,14 @@ class Coder:
         draft = Draft(self.reader.tree(), *self._commands(finish))
         self._check_is_new(draft)
         self._check_files(draft)
-        idea = first_sentences(finish.idea, 3)
-        if idea and "idea" not in self.job.locked:
-            self.job.idea = idea  # For the commit's message.
+        words = {"name": finish.name, "idea": first_sentences(finish.idea, 3)}
         revision = revisions.commit(self.climb, self.job, draft, self.base)
-        return Reply("Queued.", lambda climb: proposals.add_code(climb, self.job, revision, idea), is_final=True)
+
+        def queue(climb: Climb) -> None:
+            proposals.fill_blanks(self.job, **words)
+            proposals.add_code(climb, self.job, revision)
+
+        return Reply("Queued.", queue, is_final=True)
 
     def _check_is_new(self, draft: Draft) -> None:
         if not draft.run_command:

@@ -12,6 +12,7 @@ from autolab.climbs.models import Climb
 from autolab.climbs.queries.jobs import visible_diff
 from autolab.climbs.queries.runs import log_excerpt, why_it_does_not_count
 from autolab.common.errors import Refused
+from autolab.common.figures import figure
 from autolab.research.llm.tools import Arguments, Prose, Tool
 from autolab.research.prompts import as_data, clip
 
@@ -79,10 +80,8 @@ class Lookups:
         facts |= {"Result": job.result, "Notes": job.notes, "Merged in": job.merged_in}
         lines = [f"{label}: {value}" for label, value in facts.items() if value]
         for run in job.runs.exclude(ending=""):
-            lines.append(
-                f"A {run.purpose} run "
-                + (f"scored {run.score}." if run.counts else why_it_does_not_count(run, self.climb.metric))
-            )
+            outcome = f"scored {run.score}." if run.counts else why_it_does_not_count(run, self.climb.metric)
+            lines.append(f"A {run.purpose} run of {figure(run.duration_s or 0, 3)} s {outcome}")
         if job.revision and job.change.base:
             lines.append(visible_diff(self.climb, job.change.base.draft, job.change.draft))
         return as_data(clip("\n".join(lines), self.budget() // 6), f"job {job.short_id}")

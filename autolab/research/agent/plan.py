@@ -8,7 +8,7 @@ from pydantic import Field
 from autolab.climbs import access
 from autolab.climbs.actions import proposals, queue, steps
 from autolab.climbs.models import Climb, Job, Step
-from autolab.climbs.queries import backlog, dispatch
+from autolab.climbs.queries import backlog, dispatch, limits
 from autolab.climbs.queries.runs import latest_scored_run, log_tail
 from autolab.climbs.queries.tuning import tunable_values
 from autolab.climbs.tuning.ranges import Range
@@ -32,7 +32,8 @@ class Idea(Arguments):
     idea: Prose = Field(min_length=1, max_length=700)
     """For people: one to three plain sentences on what it tries and why, for someone who has seen no other job."""
     instructions: Prose = Field(default="", max_length=4000)
-    """For the coder, who sees only this experiment and the code: which files, which values, what to take care of."""
+    """For the coder, who sees only this experiment and the code: which files, which values, what to take care of.
+    To build on a job that did not merge, give its id: the coder can look up its diff."""
 
 
 class ProposeExperiments(Arguments):
@@ -85,6 +86,7 @@ class Planner:
             run=run,
             log=log_tail(run, budget // 50) if run else "",
             timeout_s=dispatch.timeout_s(self.climb),
+            left=limits.experiments_left(self.climb) if self.climb.max_experiments else None,
             plateau=PLATEAU_EXPERIMENTS,
             wanted=self.step.state["wanted"],
             **briefing(self.climb, budget * 3 // 5),
@@ -114,8 +116,13 @@ class Planner:
         # A slot may have freed while the model thought, and an idea that is already paid for is worth keeping.
         most = max(self.step.state["wanted"], backlog.room(self.climb).get(Step.Kind.PLAN, 0), 1)
         fresh = [idea for idea in reversed(distinct.values()) if not self._was_proposed(idea)][:most]
-        if self.step.state["wanted"] and not fresh:
-            raise Refused("Propose at least one experiment whose name and idea are new to this climb.")
+        if proposal.experiments and not fresh:
+            raise Refused(
+                "Each of these has a name or an idea that was already proposed. Propose something new to this climb."
+            )
+        if self.step.state["wanted"] and not fresh and not backlog.queue_of(self.climb).filter(origin=Job.Origin.AGENT):
+            raise Refused("None of your experiments is queued, so a machine would stand idle. Propose at least one.")
+        self.step.state["held_back"] = len(fresh) < self.step.state["wanted"]
         return Reply("Queued.", lambda climb: _add(climb, fresh, go_first=proposal.go_first), is_final=True)
 
     def _was_proposed(self, idea: Idea) -> bool:

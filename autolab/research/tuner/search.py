@@ -102,7 +102,9 @@ def _loss(trial: Trial, direction: Direction) -> float:
 
 def _offers(axes: list[Axis], history: _History, rng: np.random.Generator) -> Iterator[tuple[Number, ...]]:
     """Values to try, the most wanted first. They run out only where every range is whole."""
-    wide = [_wide_point(history, rng)] if len(history) and len(history) % WIDE_EVERY == 0 else []
+    # Where main lies outside every range, it says nothing of where in them to begin.
+    is_lost = len(history) < WIDE_EVERY and ((history.start < 0) | (history.start > 1)).all()
+    wide = [_wide_point(history, rng)] if is_lost or (len(history) and len(history) % WIDE_EVERY == 0) else []
     for point in itertools.chain(wide, _near_points(history, rng), rng.random((CANDIDATES, len(axes)))):
         yield tuple(map(Axis.value, axes, point.tolist()))
     if all(axis.is_whole for axis in axes):
