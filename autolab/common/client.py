@@ -26,6 +26,7 @@ class Client:
     def __init__(self, url: str, token: str = "") -> None:
         self.url, self.token = url, token
         self._session = requests.Session()
+        self._session.mount(url, requests.adapters.HTTPAdapter(pool_maxsize=128))  # Each of a node's runs has threads.
         self._session.auth = self._authorize  # Which also keeps ~/.netrc from replacing the token.
         self._session.trust_env = not is_loopback(url)  # A proxy cannot reach this machine's own server.
 

@@ -1,6 +1,7 @@
 """Following the names that decide a run: the score's, and each condition's."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import deque
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ class Sighting(NamedTuple):
         return plain(line).replace("\t", " ").replace("\n", " ")
 
 
-class Watch:
+class Watch(ABC):
     """One name. It follows the best fit seen so far, and starts again when a better one appears."""
 
     def __init__(self, name: str) -> None:
@@ -57,11 +58,11 @@ class Watch:
         else:
             self._add(line, start, end, style)
 
-    def _start_again(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _start_again(self) -> None: ...
 
-    def _add(self, line: str, start: int, end: int, style: object) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _add(self, line: str, start: int, end: int, style: object) -> None: ...
 
 
 class ScoreWatch(Watch):

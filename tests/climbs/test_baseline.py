@@ -1,5 +1,7 @@
 import pytest
 
+from autolab.climbs.actions.attention import ask_for_help
+from autolab.climbs.models import Climb
 from tests.support.lab import FILES, Lab, ok, refusal
 
 
@@ -87,3 +89,11 @@ def test_an_empty_climb_with_no_model_says_what_it_waits_for_and_takes_submitted
     assert "--run" in refusal(lab.try_to_submit(FILES))
     assert lab.outcome(FILES, run="python train.py")["status"] == "merged"
     assert lab.climb.run_command == "python train.py"
+
+
+def test_a_failing_baseline_is_not_retried_for_ever_behind_another_trouble(owner):
+    lab = Lab(owner, {"train.py": "CRASH"})
+    lab.attach()
+    ok(lab.post("start/"))
+    ask_for_help(lab.climb, Climb.Trouble.MONEY, "No credit.")
+    assert [job["status"] for job in lab.settle().jobs()] == ["failed"]

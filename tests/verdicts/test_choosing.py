@@ -1,5 +1,6 @@
-from autolab.climbs.verdicts.decisions import Drop, Open, Outcome
+from autolab.climbs.verdicts.decisions import Drop, Open, Outcome, Repeat
 from autolab.climbs.verdicts.rule import decide
+from autolab.climbs.verdicts.snapshot import Confirmation, Sample
 from tests.verdicts.cast import confirming, experiment, snapshot, waiting
 
 
@@ -21,7 +22,13 @@ def test_an_experiment_is_not_tried_for_ever():
 
 def test_trials_are_never_combined_with_one_another():
     assert decide(snapshot(waiting=(*group(14, 16, is_trial=True), experiment(15, "z")))) == Open(("b", "z"))
-    assert decide(snapshot(near_misses=group(*[12] * 7, is_trial=True), closing=True)) is None
+    assert decide(snapshot(near_misses=group(12, 12, is_trial=True), closing=True)) is None
+
+
+def test_when_three_trials_are_near_misses_the_best_is_confirmed_alone():
+    assert decide(snapshot(near_misses=group(11.5, 12, 11, is_trial=True))) == Open(("b",))
+    assert decide(snapshot(near_misses=group(11.5, 12, 11, is_trial=True, tries=1))) is None
+    assert decide(snapshot(confirmation=Confirmation(Sample(), group(12, is_trial=True)))) == Repeat(1)
 
 
 def test_a_trial_that_main_has_overtaken_is_dropped():

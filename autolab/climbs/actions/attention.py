@@ -8,7 +8,8 @@ from autolab.climbs.queries.steps import HELD_BY
 
 def ask_for_help(climb: Climb, trouble: Climb.Trouble, reason: str) -> None:
     """The first trouble stands, since later ones tend to follow from it, unless the new one holds more work back."""
-    if not climb.trouble or set(HELD_BY.get(trouble, ())) > set(HELD_BY.get(climb.trouble, ())):
+    holds_runs = trouble == Climb.Trouble.BASELINE != climb.trouble
+    if not climb.trouble or holds_runs or set(HELD_BY.get(trouble, ())) > set(HELD_BY.get(climb.trouble, ())):
         update(climb, trouble=trouble, attention=reason)
         notify(climb, "needs_attention", reason)
 

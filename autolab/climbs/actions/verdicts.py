@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from autolab.climbs.actions import baseline, confirming, jobs, screening
-from autolab.climbs.actions.attention import ask_for_help, clear_trouble
+from autolab.climbs.actions.attention import ask_for_help
 from autolab.climbs.actions.runs import queue_run
 from autolab.climbs.actions.turn import Turn
 from autolab.climbs.models import Climb, Job, Run
@@ -66,7 +66,6 @@ def measure_main(turn: Turn, runs: int) -> None:
         if failure := _persistent_failure(climb, turn.standing.samples.runs(climb.head_id)):
             reason = f"Main's last {FAILED_REPEATS_BEFORE_HELP} runs failed. The latest {failure}"
             way_out = "Mend the cause and run `autolab start`, or undo a merge with `autolab revert ID`."
-            clear_trouble(climb)  # No verdict can be reached like this, so it outranks any other trouble.
             ask_for_help(climb, Climb.Trouble.BASELINE, f"{reason} {way_out}")
             return
         job = baseline.open_baseline(climb)

@@ -125,6 +125,7 @@ def _gaps(climb: Climb) -> list[str]:
     gaps = [f"A notice was not delivered: {climb.notify_problem}"] if climb.notify_problem else []
     if climb.stop_policy and not climb.model_name:
         gaps.append("The stop policy needs a model to read it, and there is none.")
-    if unpriced := climb.model_calls.filter(cost_usd=None).values_list("model", flat=True).last():
+    unpriced_calls = climb.model_calls.filter(cost_usd=None).exclude(model__startswith="local:")
+    if unpriced := unpriced_calls.values_list("model", flat=True).last():
         gaps.append(f"Calls made while {unpriced} had no known price are not in the cost. See `autolab price --help`.")
     return gaps

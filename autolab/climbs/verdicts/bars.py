@@ -30,6 +30,8 @@ PROMISING_SDS = 3.5
 """Enough to be confirmed at once. Smaller gains are cheaper to confirm together."""
 COMBINE_SDS = 10
 """Near misses are confirmed together once their gains add up to this, which takes about six."""
+TRIALS_FOR_A_LOOK = 3
+"""When this many tuner trials are near misses, the best is confirmed."""
 UNMISTAKABLE_SDS = 10
 """Set far out for heavy tails and erratic candidates. That costs little, as a large gain is confirmed in one run."""
 

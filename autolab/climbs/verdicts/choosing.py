@@ -28,7 +28,7 @@ def choose(stick: Yardstick) -> MergeOutright | Open | None:
         return _merge_outright(stick, waiting) or _open_waiting(stick, waiting)
     near_misses = _best_first(stick, (e for e in stick.snapshot.near_misses if e.tries < _MOST_TRIES))
     alive = [e for e in near_misses if grade(stick, e) is not Outcome.LOSS]
-    return _open_near_misses(stick, alive) or _open_second_try(stick, alive)
+    return _open_near_misses(stick, alive) or _open_best_trial(alive) or _open_second_try(stick, alive)
 
 
 def _merge_outright(stick: Yardstick, waiting: Sequence[Experiment]) -> MergeOutright | None:
@@ -46,6 +46,12 @@ def _open_near_misses(stick: Yardstick, near_misses: Sequence[Experiment]) -> Op
     members = _untried_and_compatible(near_misses)
     bar = bars.WORTH_A_RUN_SDS if stick.snapshot.closing else bars.COMBINE_SDS
     return _open(members) if sum(map(stick.screened_gain, members)) > bar * stick.unit else None
+
+
+def _open_best_trial(near_misses: Sequence[Experiment]) -> Open | None:
+    """Trials cannot add up. But when several beat main, the best of them probably does."""
+    trials = [experiment for experiment in near_misses if experiment.is_trial and not experiment.tries]
+    return _open(trials[:1]) if len(trials) >= bars.TRIALS_FOR_A_LOOK else None
 
 
 def _open_second_try(stick: Yardstick, near_misses: Sequence[Experiment]) -> Open | None:

@@ -19,7 +19,7 @@ def confirm(stick: Yardstick, confirmation: Confirmation) -> Repeat | Accept | R
 def _left_alone(stick: Yardstick, confirmation: Confirmation) -> Reject | None:
     """Conflicts can strip a combination to one weak member. Testing each of those alone would let luck in."""
     member, *others = confirmation.members
-    if others or not member.base.readings or grade(stick, member) is Outcome.PROMISING:
+    if others or member.is_trial or not member.base.readings or grade(stick, member) is Outcome.PROMISING:
         return None
     if stick.screened_gain(member) > bars.WORTH_A_RUN_SDS * stick.unit:
         return None
