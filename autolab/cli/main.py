@@ -1,28 +1,15 @@
 """The entry point, and how every error leaves it."""
 
+import importlib
 import os
+import pkgutil
 import sys
 from typing import NoReturn
 
 import click
 
 from autolab import __version__
-from autolab.cli import options
-from autolab.cli.commands import (
-    account,
-    check,
-    climbs,
-    code,
-    demo,
-    experiments,
-    logs,
-    memory,
-    money,
-    nodes,
-    server,
-    settings,
-    steering,
-)
+from autolab.cli import commands, options
 from autolab.cli.settings_flags import in_flags
 from autolab.common.errors import Refused
 from autolab.common.text import plain
@@ -39,8 +26,8 @@ def autolab() -> None:
     """
 
 
-for group in (account, check, climbs, code, demo, experiments, logs, memory, money, nodes, server, settings, steering):
-    for command in group.COMMANDS:
+for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+    for command in importlib.import_module(module.name).COMMANDS:
         autolab.add_command(command)
 
 

@@ -10,6 +10,7 @@ class Memory(Record):
     class By(models.TextChoices):
         PEOPLE = "people"
         AUTOLAB = "autolab"
+        RESEARCH = "research"
 
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="memories")
     by = models.CharField(max_length=16, choices=By)

@@ -1,5 +1,19 @@
 from django.apps import AppConfig
 
+HANDLERS = {
+    "plan": "agent.plan.plan",
+    "code": "agent.code.code",
+    "analyze": "agent.analyze.analyze",
+    "stop_check": "agent.stop_check.check_stop_policy",
+    "summarize": "agent.summarize.summarize",
+    "tune": "tuner.tune.tune",
+    "chat": "chat.answer.answer",
+    "learn": "learning.learn.learn",
+    "split": "deep.split.split",
+    "research": "deep.research.research",
+    "report": "deep.report.report",
+}
+
 
 class ResearchConfig(AppConfig):
     name = "autolab.research"
@@ -8,9 +22,5 @@ class ResearchConfig(AppConfig):
         from autolab.climbs import worker
         from autolab.climbs.models import Step
 
-        worker.register(Step.Kind.PLAN, "autolab.research.agent.plan.plan")
-        worker.register(Step.Kind.CODE, "autolab.research.agent.code.code")
-        worker.register(Step.Kind.ANALYZE, "autolab.research.agent.analyze.analyze")
-        worker.register(Step.Kind.STOP_CHECK, "autolab.research.agent.stop_check.check_stop_policy")
-        worker.register(Step.Kind.CHAT, "autolab.research.chat.answer.answer")
-        worker.register(Step.Kind.TUNE, "autolab.research.tuner.tune.tune")
+        for kind, handler in HANDLERS.items():
+            worker.register(Step.Kind(kind), f"{self.name}.{handler}")

@@ -1,19 +1,15 @@
 from django.contrib import admin
-from django.contrib.auth import views as auth_views
 from django.urls import include, path
 
 from autolab.climbs.api import git
-from autolab.site import pages
 
 urlpatterns = [
-    path("", pages.climbs),
-    path("climbs/<str:owner>/<slug:slug>/", pages.climb),
-    path("healthz", pages.health),
-    path("sign-in/", auth_views.LoginView.as_view(template_name="sign_in.html")),
-    path("sign-in/<str:secret>/", pages.sign_in_by_link),
-    path("sign-out/", auth_views.LogoutView.as_view(next_page="/sign-in/")),
+    path("", include("autolab.site.pages.urls")),
+    path("", include("autolab.site.health")),
     path("admin/", admin.site.urls),
     path("api/v1/", include("autolab.climbs.api.urls")),
+    path("api/v1/", include("autolab.memory.facts.api")),
     path("api/v1/climbs/<str:owner>/<slug:slug>/memories/", include("autolab.memory.api")),
+    path("api/v1/climbs/<str:owner>/<slug:slug>/sources/", include("autolab.memory.sources")),
     path("git/<str:owner>/<slug:slug>.git/<path:route>", git.serve),
 ]

@@ -12,6 +12,18 @@ PROVIDERS = {
     "google:gemini-3.5-flash": ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "x-goog-api-key", ":generateContent"),
 }
 
+MARKS = {
+    "propose_experiments": "plan",
+    "submit_analysis": "analyze",
+    "give_up": "code",
+    "judge_stop": "stop",
+    "write_summary": "summarize",
+    "split_question": "split",
+    "submit_findings": "research",
+    "write_report": "report",
+}
+"""The tool by which each role's requests are known."""
+
 
 @dataclass
 class Say:
@@ -47,8 +59,7 @@ class Request:
     @property
     def role(self):
         tools = json.dumps(self.body.get("tools") or self.body.get("response_format"))
-        marks = {"propose_experiments": "plan", "submit_analysis": "analyze", "give_up": "code", "judge_stop": "stop"}
-        return next((role for mark, role in marks.items() if mark in tools), "chat")
+        return next((role for mark, role in MARKS.items() if mark in tools), "chat")
 
     @property
     def last(self):
@@ -69,6 +80,7 @@ class ScriptedModel:
     def __init__(self):
         self.requests, self.queues, self.ids = [], {}, itertools.count(1)
         self.functions = {"analyze": lambda _: [call("submit_analysis", explanation="The curve is as expected.")]}
+        self.functions["summarize"] = [call("write_summary")]
         model = self
 
         class Handler(BaseHTTPRequestHandler):

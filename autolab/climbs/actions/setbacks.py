@@ -39,6 +39,8 @@ def give_up(step: Step, problem: str) -> None:
         job = Job.objects.filter(steps=step).first()
         if step.kind == Step.Kind.CHAT:
             messages.reply(step, f"I could not answer. {problem}")
+        elif step.kind in (Step.Kind.SUMMARIZE, Step.Kind.LEARN):
+            pass  # What was remembered before stays, and no experiment waits for it.
         elif job is None:
             _count_failed_plan(climb, step)
         elif step.kind == Step.Kind.ANALYZE:

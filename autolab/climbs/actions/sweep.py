@@ -8,6 +8,7 @@ from typing import TypeVar
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from autolab.climbs import nudges, uploads
 from autolab.climbs.actions import alarms, leases, setbacks, steps
@@ -17,6 +18,12 @@ from autolab.climbs.queries.steps import may_start
 
 logger = logging.getLogger(__name__)
 Row = TypeVar("Row")
+_duties: list[str] = []
+
+
+def register(duty: str) -> None:
+    """Have every sweep call a function of a package that this one may not import, named by its dotted path."""
+    _duties.append(duty)
 
 
 def sweep() -> None:
@@ -29,6 +36,7 @@ def sweep() -> None:
     _each(Climb.objects.filter(status=Climb.Status.ACTIVE), _advance)
     _each(Climb.objects.filter(status=Climb.Status.ACTIVE), alarms.watch)
     _each(Climb.objects.select_related("head"), _repair_branch)
+    _each(_duties, lambda duty: import_string(duty)())
     Token.objects.filter(expires_at__lt=now).delete()
     uploads.delete_abandoned()
 

@@ -1,5 +1,6 @@
 """A climb's conversation."""
 
+from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -67,3 +68,10 @@ class MessageDetail(ClimbView):
     @extend_schema(responses=AskedSerializer)
     def get(self, request: Request, message: str, **_: str) -> Response:
         return Response(AskedSerializer(access.message_for(self.climb, message)).data)
+
+
+urlpatterns = [
+    path("say/", Say.as_view()),
+    path("messages/", Messages.as_view()),
+    path("messages/<str:message>/", MessageDetail.as_view()),
+]

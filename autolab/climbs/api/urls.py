@@ -3,7 +3,21 @@
 from django.urls import URLPattern, URLResolver, include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from autolab.climbs.api import accounts, climbs, jobs, members, messages, money, nodes, runs, work
+from autolab.climbs.api import (
+    accounts,
+    approvals,
+    climbs,
+    compute,
+    jobs,
+    members,
+    messages,
+    money,
+    nodes,
+    reports,
+    research,
+    runs,
+    work,
+)
 
 _of_a_job = [
     path("", jobs.JobDetail.as_view()),
@@ -22,9 +36,9 @@ _of_a_climb: list[URLPattern | URLResolver] = [
     path("members/", members.Members.as_view()),
     path("members/<str:username>/", members.MemberDetail.as_view()),
     path("nodes/", nodes.ClimbNodes.as_view()),
-    path("say/", messages.Say.as_view()),
-    path("messages/", messages.Messages.as_view()),
-    path("messages/<str:message>/", messages.MessageDetail.as_view()),
+    *messages.urlpatterns,
+    *research.urlpatterns,
+    *reports.urlpatterns,
     path("spending/", money.Spending.as_view()),
     path("keys/", money.Keys.as_view()),
     path("keys/<str:provider>/", money.KeyDetail.as_view()),
@@ -46,6 +60,8 @@ _of_this_node = [
 urlpatterns = [
     path("schema/", SpectacularAPIView.as_view()),
     path("login/", accounts.Login.as_view()),
+    *approvals.urlpatterns,
+    *compute.urlpatterns,
     path("me/", accounts.Me.as_view()),
     path("sign-in-links/", accounts.SignInLinks.as_view()),
     path("tokens/", accounts.Tokens.as_view()),

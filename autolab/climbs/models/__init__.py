@@ -1,5 +1,6 @@
 """The rows. Invariants that a constraint can hold are held by one."""
 
+from autolab.climbs.models import compute, invitations, research  # noqa: F401
 from autolab.climbs.models.accounts import Token, User
 from autolab.climbs.models.climbs import Climb, Event, Membership, Revision, Role
 from autolab.climbs.models.jobs import Job

@@ -60,6 +60,7 @@ class Climb(Record):
     min_gain = models.FloatField(default=0)
     autogen = models.BooleanField(default=True)
     tune = models.JSONField(default=list, blank=True)
+    internet = models.BooleanField(default=True, help_text="Whether the agent has its web tools.")
     max_experiments = models.PositiveIntegerField(null=True, blank=True)
     max_hours = models.FloatField(null=True, blank=True)
     target = models.FloatField(null=True, blank=True)

@@ -16,7 +16,12 @@ class Step(models.Model):
         CODE = "code"
         ANALYZE = "analyze"
         STOP_CHECK = "stop_check"
+        SUMMARIZE = "summarize"
         CHAT = "chat"
+        LEARN = "learn"
+        SPLIT = "split"
+        RESEARCH = "research"
+        REPORT = "report"
         NOTIFY = "notify"
 
     class Status(models.TextChoices):
@@ -27,7 +32,7 @@ class Step(models.Model):
         CANCELLED = "cancelled"
 
     OPEN = (Status.WAITING, Status.RUNNING)
-    THINKING = (Kind.PLAN, Kind.CODE, Kind.ANALYZE, Kind.STOP_CHECK)
+    THINKING = (Kind.PLAN, Kind.CODE, Kind.ANALYZE, Kind.STOP_CHECK, Kind.SUMMARIZE)
     """The agent's own calls to a model."""
     QUICK = (Kind.ADVANCE, Kind.TUNE)
     """These have a queue of their own, so that waiting on the outside world never delays a verdict."""

@@ -60,7 +60,7 @@ def status_of(climb: Climb) -> Status:
 def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
     open_steps = (
         climb.steps.filter(status__in=Step.OPEN)
-        .exclude(kind__in=[Step.Kind.CHAT, Step.Kind.NOTIFY])
+        .exclude(kind__in=[Step.Kind.CHAT, Step.Kind.LEARN, Step.Kind.NOTIFY])
         .defer("transcript")
     )
     live = [step for step in open_steps if step.status == Step.Status.RUNNING or may_start(step, climb)]

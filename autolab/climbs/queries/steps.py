@@ -13,7 +13,7 @@ HELD_BY: dict[str, tuple[Step.Kind, ...]] = {
 
 
 def may_start(step: Step, climb: Climb) -> bool:
-    if step.kind in (*Step.ROUTINE, Step.Kind.CHAT):
+    if step.kind in (*Step.ROUTINE, Step.Kind.CHAT, Step.Kind.LEARN):
         return True
     if step.kind in HELD_BY.get(climb.trouble, ()) or (step.kind in Step.THINKING and not climb.model_name):
         return False

@@ -40,6 +40,10 @@ _DOING = {
     "code": "writing code",
     "analyze": "analyzing",
     "stop_check": "checking the stop policy",
+    "summarize": "updating its summary",
+    "split": "planning deep research",
+    "research": "doing deep research",
+    "report": "writing a research report",
 }
 _GET_A_MODEL = "Set AUTOLAB_MODEL on the server or use `autolab settings --model`"
 

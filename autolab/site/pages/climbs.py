@@ -2,8 +2,7 @@
 
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
-from django.db import DatabaseError
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET
@@ -11,19 +10,10 @@ from django.views.decorators.http import require_GET
 from autolab.climbs import access
 from autolab.climbs.actions import accounts
 from autolab.climbs.errors import Missing
-from autolab.climbs.models import Pulse, User
+from autolab.climbs.models import User
 from autolab.climbs.queries.status import status_of
 
 JOBS_SHOWN = 200
-
-
-@require_GET
-def health(request: HttpRequest) -> HttpResponse:
-    try:
-        Pulse.objects.exists()
-    except DatabaseError:
-        return JsonResponse({"status": "the database does not answer"}, status=503)
-    return JsonResponse({"status": "ok"})
 
 
 @require_GET

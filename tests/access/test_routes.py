@@ -1,3 +1,5 @@
+import importlib
+import pkgutil
 import re
 from types import SimpleNamespace
 
@@ -9,71 +11,15 @@ from rest_framework.test import APIClient
 from autolab.climbs.actions import accounts
 from autolab.climbs.models import Token
 from autolab.site import urls
+from tests.access import routes
+from tests.access.routes import CLIMB
+from tests.access.routes.nodes import NODE
 from tests.support.lab import Lab, client_of, client_with, ok, refusal
 
-CLIMB = "climbs/<owner>/<slug>/"
-NODE = {"protocol": 1, "name": "n", "machine": "m", "slots": 1, "cpu": "c", "gpus": {}, "labels": []}
 RANKS = ["nobody", "outsider", "viewer", "researcher", "admin", "owner"]
 # Each route's least rank, and a body that gets past validation. Nodes and site admins stand apart from the ranks.
-ROUTES = {
-    ("get", "schema/"): ("outsider", None),
-    ("post", "login/"): ("nobody", {}),
-    ("get", "me/"): ("outsider", None),
-    ("post", "sign-in-links/"): ("outsider", {}),
-    ("get", "tokens/"): ("outsider", None),
-    ("post", "tokens/"): ("outsider", {}),
-    ("delete", "tokens/<token>/"): ("owner", None),
-    ("get", "keys/"): ("outsider", None),
-    ("put", "keys/<provider>/"): ("outsider", {"key": "k"}),
-    ("delete", "keys/<provider>/"): ("owner", None),
-    ("put", "users/<username>/credit/"): ("site_admin", {"credit_usd": 1}),
-    ("put", "prices/"): ("site_admin", {"model": "local:x", "input_usd": 1, "output_usd": 1}),
-    ("post", f"{CLIMB}say/"): ("researcher", {"text": "Hello."}),
-    ("get", f"{CLIMB}messages/"): ("viewer", None),
-    ("post", f"{CLIMB}messages/"): ("viewer", {"text": "Hello."}),
-    ("get", f"{CLIMB}messages/<message>/"): ("viewer", None),
-    ("get", f"{CLIMB}spending/"): ("viewer", None),
-    ("get", f"{CLIMB}keys/"): ("admin", None),
-    ("put", f"{CLIMB}keys/<provider>/"): ("admin", {"key": "k"}),
-    ("delete", f"{CLIMB}keys/<provider>/"): ("admin", None),
-    ("get", f"{CLIMB}queue/"): ("viewer", None),
-    ("post", f"{CLIMB}jobs/<job>/top/"): ("researcher", {}),
-    ("get", f"{CLIMB}memories/"): ("viewer", None),
-    ("post", f"{CLIMB}memories/"): ("researcher", {"text": "Mind this."}),
-    ("get", f"{CLIMB}memories/<memory>/"): ("viewer", None),
-    ("delete", f"{CLIMB}memories/<memory>/"): ("admin", None),
-    ("post", "uploads/"): ("outsider", {}),
-    ("get", "climbs/"): ("outsider", None),
-    ("post", "climbs/"): ("outsider", {}),
-    ("post", "nodes/"): ("researcher", NODE | {"projects": ["owner/test-climb"]}),
-    ("get", CLIMB): ("viewer", None),
-    ("patch", CLIMB): ("admin", {"constraints": "None."}),
-    ("delete", CLIMB): ("owner", None),
-    ("get", f"{CLIMB}status/"): ("viewer", None),
-    ("post", f"{CLIMB}start/"): ("researcher", {}),
-    ("post", f"{CLIMB}stop/"): ("researcher", {}),
-    ("get", f"{CLIMB}members/"): ("viewer", None),
-    ("put", f"{CLIMB}members/<username>/"): ("admin", {"role": "admin"}),
-    ("delete", f"{CLIMB}members/<username>/"): ("admin", None),
-    ("get", f"{CLIMB}nodes/"): ("viewer", None),
-    ("get", f"{CLIMB}jobs/"): ("viewer", None),
-    ("post", f"{CLIMB}jobs/"): ("researcher", {"idea": "More."}),
-    ("get", f"{CLIMB}jobs/<job>/"): ("viewer", None),
-    ("get", f"{CLIMB}jobs/<job>/diff/"): ("viewer", None),
-    ("post", f"{CLIMB}jobs/<job>/cancel/"): ("researcher", {}),
-    ("post", f"{CLIMB}jobs/<job>/retry/"): ("researcher", {}),
-    ("post", f"{CLIMB}jobs/<job>/merge/"): ("admin", {}),
-    ("post", f"{CLIMB}jobs/<job>/revert/"): ("admin", {}),
-    ("post", f"{CLIMB}checks/"): ("researcher", {}),
-    ("delete", f"{CLIMB}checks/<run>/"): ("researcher", None),
-    ("get", f"{CLIMB}runs/<run>/"): ("viewer", None),
-    ("get", f"{CLIMB}runs/<run>/log/"): ("viewer", None),
-    ("post", "node/claim/"): ("node", {}),
-    ("post", "node/heartbeat/"): ("node", {}),
-    ("post", "node/goodbye/"): ("node", {}),
-    ("post", "node/runs/<run>/log/"): ("node", {}),
-    ("post", "node/runs/<run>/finish/"): ("node", {}),
-}
+TABLES = [importlib.import_module(found.name) for found in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}.")]
+ROUTES = {route: entry for table in TABLES for route, entry in getattr(table, "API", {}).items()}
 
 
 def routes_in(patterns, prefix=""):
@@ -102,19 +48,7 @@ def test_every_route_has_an_entry():
 
 
 def test_every_route_admits_exactly_those_it_should(lab, owner, cast):
-    job = lab.outcome({"a.py": "LOSS = 1.0\n"})
-    names = {
-        "owner": "owner",
-        "slug": "test-climb",
-        "username": "teammate",
-        "job": job["id"],
-        "run": job["runs"][0]["id"],
-    }
-    names["token"] = accounts.issue_token(owner, "spare")[0].id
-    names |= {"provider": "openai", "message": ok(lab.post("say/", text="Hi."))["id"]}
-    names["memory"] = ok(lab.post("memories/", text="Mind this."))["id"]
-    for route in ("/api/v1/", lab.route):
-        ok(lab.api.put(f"{route}keys/openai/", {"key": "k"}))
+    names = {k: v for table in TABLES if hasattr(table, "names") for k, v in table.names(lab, owner).items()}
     wrong = []
     for (verb, route), (least, body) in ROUTES.items():
         admitted = {least} if least not in RANKS else {*RANKS[RANKS.index(least) :], *(["node"] * (least == "nobody"))}

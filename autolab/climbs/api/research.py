@@ -1,0 +1,5 @@
+"""Deep research jobs."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

@@ -1,0 +1,1 @@
+"""Pools, and the machines that they borrow or rent."""

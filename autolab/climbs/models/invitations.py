@@ -1,0 +1,1 @@
+"""Letting people in through a browser."""

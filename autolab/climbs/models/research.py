@@ -1,0 +1,1 @@
+"""Deep research, and the sources that a climb has found."""

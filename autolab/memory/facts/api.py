@@ -1,0 +1,5 @@
+"""Long-term memory over HTTP."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

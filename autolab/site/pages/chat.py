@@ -1,0 +1,5 @@
+"""The Chat page."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

@@ -1,0 +1,5 @@
+"""Deep research, and References."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

@@ -1,0 +1,13 @@
+from tests.access.routes import CLIMB
+from tests.support.lab import ok
+
+API = {
+    ("get", f"{CLIMB}memories/"): ("viewer", None),
+    ("post", f"{CLIMB}memories/"): ("researcher", {"text": "Mind this."}),
+    ("get", f"{CLIMB}memories/<memory>/"): ("viewer", None),
+    ("delete", f"{CLIMB}memories/<memory>/"): ("admin", None),
+}
+
+
+def names(lab, owner):
+    return {"memory": ok(lab.post("memories/", text="Mind this."))["id"]}
