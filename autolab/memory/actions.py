@@ -1,8 +1,10 @@
 """Every change to what a climb remembers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from autolab.climbs.access import require_role
+from autolab.climbs.actions import steps
 from autolab.climbs.actions.messages import ask_for_replan
 from autolab.climbs.actions.writing import locked
 from autolab.climbs.models import Climb, Job, Role, User
@@ -11,14 +13,38 @@ from autolab.common.sentences import title_of
 from autolab.memory.models import Memory
 
 MAX_CHARACTERS = 20_000
+MAX_TITLE_CHARACTERS = 120
+
+Reference = Mapping[str, Any]
+"""It has a `url` and a `title`. The agent's also have a `quote` and its `spot`."""
 
 
-def save_note(job: Job, title: str, text: str) -> None:
+def save_note(job: Job, title: str, text: str, references: Sequence[Reference] = ()) -> Memory:
     """Keep something that the agent learned from an experiment, and that should outlast its place in the history."""
-    note, _ = Memory.objects.get_or_create(
-        climb_id=job.climb_id, by=Memory.By.AUTOLAB, text=text, defaults={"title": title}
-    )
-    note.jobs.add(job)
+    with locked(job.climb_id) as climb:
+        note = climb.memories.filter(by=Memory.By.AUTOLAB, text=text).first()
+        note = note or Memory(climb=climb, by=Memory.By.AUTOLAB, title=_title(title, text), text=text)
+        cited = {reference["url"] for reference in note.references}
+        note.references += [dict(reference) for reference in references if reference["url"] not in cited]
+        note.save()
+        note.jobs.add(job)
+    return note
+
+
+def save_report(job: Job, title: str, text: str, references: Sequence[Reference]) -> Memory:
+    """Keep a deep research job's report, whatever its length. A job has one, however often this is called."""
+    with locked(job.climb_id) as climb:
+        report = job.memories.filter(by=Memory.By.RESEARCH).first()
+        if report is None:
+            fields = {"title": _title(title, text), "text": text, "references": list(map(dict, references))}
+            report = Memory.objects.create(climb=climb, by=Memory.By.RESEARCH, **fields)
+            report.jobs.add(job)
+            steps.advance_soon(climb)
+    return report
+
+
+def _title(title: str, text: str) -> str:
+    return " ".join(title.split())[:MAX_TITLE_CHARACTERS] or title_of(text)
 
 
 def add(

@@ -1,9 +1,12 @@
 """A climb's memories."""
 
+from typing import Any
+
 from django.db import models
 
 from autolab.climbs.models import Climb, Job, User
 from autolab.climbs.models.fields import Record
+from autolab.memory import search
 
 
 class Memory(Record):
@@ -19,16 +22,29 @@ class Memory(Record):
     title = models.CharField(max_length=120)
     text = models.TextField()
     references = models.JSONField(default=list, blank=True)
-    jobs = models.ManyToManyField(Job, blank=True, related_name="memories", help_text="The experiments behind it.")
+    jobs = models.ManyToManyField(Job, blank=True, related_name="memories", help_text="The jobs behind it.")
+    terms = models.TextField(editable=False, help_text="What it can be searched by.")
+    version = models.PositiveIntegerField(default=1, help_text="Counts edits. An edit must name the latest.")
+    edited_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
-        ordering = ["created_at"]
+        ordering = ["created_at", "id"]
         verbose_name_plural = "memories"
 
     def __str__(self) -> str:
         return self.title
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        sources = (f"{reference['title']} {reference['url']}" for reference in self.references)
+        self.terms = search.terms(" ".join([self.title, self.title, self.text, *sources]))  # The title counts double.
+        super().save(*args, **kwargs)
+
+    def get_absolute_url(self) -> str:
+        return f"{self.climb.get_absolute_url()}memory/{self.id}/"
+
     @property
     def source(self) -> str:
-        name = self.author.username if self.author else "AutoLab" if self.by == self.By.AUTOLAB else "a former member"
+        if self.by != self.By.PEOPLE:
+            return "AutoLab" if self.by == self.By.AUTOLAB else "deep research"
+        name = self.author.username if self.author else "a former member"
         return f"{name}, via chat" if self.via_chat else name

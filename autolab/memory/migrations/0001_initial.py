@@ -39,6 +39,12 @@ class Migration(migrations.Migration):
                 ("title", models.CharField(max_length=120)),
                 ("text", models.TextField()),
                 ("references", models.JSONField(blank=True, default=list)),
+                ("terms", models.TextField(editable=False, help_text="What it can be searched by.")),
+                (
+                    "version",
+                    models.PositiveIntegerField(default=1, help_text="Counts edits. An edit must name the latest."),
+                ),
+                ("edited_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "author",
                     models.ForeignKey(
@@ -58,13 +64,13 @@ class Migration(migrations.Migration):
                 (
                     "jobs",
                     models.ManyToManyField(
-                        blank=True, help_text="The experiments behind it.", related_name="memories", to="climbs.job"
+                        blank=True, help_text="The jobs behind it.", related_name="memories", to="climbs.job"
                     ),
                 ),
             ],
             options={
                 "verbose_name_plural": "memories",
-                "ordering": ["created_at"],
+                "ordering": ["created_at", "id"],
             },
         ),
     ]
