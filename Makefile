@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint constraints
+.PHONY: demo test test-postgres lint constraints
 
 demo: .venv/installed
 	@exec $(BIN)/autolab demo $(ARGS)
 
 test: .venv/installed
 	$(BIN)/pytest -n 2 $(ARGS)
+
+test-postgres: .venv/installed
+	TEST_DATABASE=postgresql $(BIN)/pytest -n 2 $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

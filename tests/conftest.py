@@ -1,14 +1,23 @@
+import gc
 from pathlib import Path
 
 import pytest
+from django.db import connection
 from hypothesis import settings as hypothesis
 
 from autolab.climbs.actions import accounts
-from tests.support.lab import Lab
 from tests.support.model import ScriptedModel
+from tests.support.services import Postgres
+from tests.support.snapshots import started_lab
 
 hypothesis.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 hypothesis.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Otherwise every full collection of garbage would walk all that the tests import."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
@@ -18,6 +27,21 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the samples are not beside this checkout, in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres().start()
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    """With TEST_DATABASE=postgresql, each test process has a server of its own."""
+    if connection.vendor == "postgresql":
+        server = request.getfixturevalue("postgres")
+        connection.settings_dict |= {"PORT": server.port, "PASSWORD": server.password}
 
 
 @pytest.fixture
@@ -43,7 +67,7 @@ def outsider(data_dir):
 @pytest.fixture
 def lab(owner):
     """A climb with one node, whose baseline has been measured."""
-    return Lab(owner).start()
+    return started_lab(owner)
 
 
 @pytest.fixture

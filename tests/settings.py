@@ -1,17 +1,30 @@
-"""The product's settings, cut off from the developer's own installation and keys."""
+"""The product's settings, cut off from the developer's own installation and keys, and from the web."""
 
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 
 for name in list(os.environ):
     if name.startswith(("AUTOLAB_", "ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_")):
         del os.environ[name]
-_scratch = tempfile.mkdtemp(prefix="autolab-tests-")
-atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
-os.environ |= {"AUTOLAB_HOME": _scratch, "XDG_CONFIG_HOME": _scratch}
+SCRATCH = tempfile.mkdtemp(prefix="autolab-tests-")
+atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
+
+# The processes that tests start inherit all of this.
+os.environ |= {"AUTOLAB_HOME": SCRATCH, "XDG_CONFIG_HOME": SCRATCH}
+os.environ |= {f"AUTOLAB_{service}_URL": "off" for service in ("ARXIV", "SEMANTIC_SCHOLAR", "OPENALEX", "CROSSREF")}
+os.environ["AUTOLAB_READ_HOSTS"] = "off"
+# Where bytecode is not kept, each of them would compile the whole product again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
+if os.environ.get("TEST_DATABASE") == "postgresql":
+    os.environ["AUTOLAB_DATABASE_URL"] = "postgresql://autolab@127.0.0.1:1/postgres"  # conftest.py gives it its port.
 
 from autolab.site.settings import *  # noqa: E402, F403
+
+os.environ.pop("AUTOLAB_DATABASE_URL", None)
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -82,7 +82,7 @@ def _services(listener: socket.socket | None, only: str | None) -> list[Service]
         web = children.python_module("gunicorn", f"--bind=fd://{listener.fileno()}", *options)
         services.append(Service("web server", [*web, "autolab.site.asgi:application"], (listener.fileno(),)))
     if only in (None, "worker"):
-        services += [_worker("quick", threads=4), _worker("thinking", threads=32)]
+        services += [_worker("quick", threads=4), _worker("thinking", threads=42)]
     if only in (None, "beat"):
         services.append(Service("beat", [*_CELERY, "beat"]))
     return services

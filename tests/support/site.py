@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from autolab.common import children
+from tests.support.services import free_port
 from tests.support.waiting import PATIENCE_S, eventually, is_alive
 
 AUTOLAB = children.python_module("autolab.cli")
@@ -26,11 +26,6 @@ PROJECT = {
     "model/layers.py": "WIDTH = 4\n",
 }
 GOAL = ("--objective", "minimize val_loss", "--run", "python -S train.py")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def write_files(folder, files):

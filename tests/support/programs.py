@@ -1,0 +1,22 @@
+"""Programs that some tests need, and that a developer's machine may lack."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+def find(program):
+    """Debian keeps servers off an ordinary user's PATH."""
+    postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    return shutil.which(program, path=os.pathsep.join(map(str, [os.environ["PATH"], "/usr/sbin", *postgres])))
+
+
+def needs(program):
+    """The program's path. Without it the test is skipped, except in CI, where that would hide a gap."""
+    path = find(program)
+    if path is None:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"{program} is not installed. `.ci/run` names its package.")
+    return path
