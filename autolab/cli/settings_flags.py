@@ -87,6 +87,7 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _many("--tune", "SPEC", "FILE:NAME=LOW..HIGH[:log], or arg:--flag=LOW..HIGH."),
     click.option("--model", metavar="PROVIDER:NAME", help="This climb's model. By default the server's."),
     click.option("--small-model", metavar="PROVIDER:NAME", help="A cheaper one, for explaining losses and the like."),
+    click.option("--internet", type=ON_OFF, help="Whether the agent may search, read pages and do deep research."),
     click.option("--max-cost", "max_cost_usd", type=NUMBER, metavar="USD", help="A hard limit on model spending."),
     click.option("--max-experiments", type=WHOLE, help="Complete after this many."),
     click.option("--max-hours", type=NUMBER, help="Propose nothing more, this long after the first start."),
@@ -115,7 +116,7 @@ def given_settings(flags: Json) -> Json:
 def _for_api(key: str, value: object) -> object:
     if isinstance(value, tuple):
         return [item for item in value if item]
-    if key == "autogen":
+    if key in ("autogen", "internet"):
         return value == "on"
     return _WHEN_UNSET.get(key) if value is UNSET else value
 

@@ -15,7 +15,10 @@ from autolab.climbs.models import Climb, Step
 
 logger = logging.getLogger(__name__)
 _handlers: dict[str, str] = {}
-_thinkers = threading.Semaphore(24)
+_shares: dict[tuple[Step.Kind, ...], threading.Semaphore] = {
+    Step.THINKING: threading.Semaphore(24),
+    Step.RESEARCHING: threading.Semaphore(10),
+}
 
 
 def register(kind: Step.Kind, handler: str) -> None:
@@ -27,14 +30,16 @@ def register(kind: Step.Kind, handler: str) -> None:
 
 
 def work_on(step_id: int) -> None:
-    """The agent's own steps never take every thread, so that chat and notices need not wait for them."""
-    if not Step.objects.filter(pk=step_id, kind__in=Step.THINKING).exists():
+    """The agent and deep research each have a share of the threads, so that neither holds up the other, or chat."""
+    kind = Step.objects.filter(pk=step_id).values_list("kind", flat=True).first()
+    share = next((share for kinds, share in _shares.items() if kind in kinds), None)
+    if share is None:
         _work_on(step_id)
-    elif _thinkers.acquire(blocking=False):  # Otherwise the sweep will offer it again.
+    elif share.acquire(blocking=False):  # Otherwise the sweep will offer it again.
         try:
             _work_on(step_id)
         finally:
-            _thinkers.release()
+            share.release()
 
 
 def _work_on(step_id: int) -> None:

@@ -25,9 +25,10 @@ FILES_LISTED = 12
 @click.command()
 @click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
 @click.option("--start", is_flag=True, help="Start the climb too.")
+@click.option("--no-internet", is_flag=True, help="The same as --internet off.")
 @settings_flags
 @options.on_server
-def init(yes: bool, start: bool, **flags: Any) -> None:
+def init(yes: bool, start: bool, no_internet: bool, **flags: Any) -> None:
     """Make a climb from this folder.
 
     The files are uploaded as they are, less what git ignores, environments, caches and secrets. Your own .git is not
@@ -35,6 +36,9 @@ def init(yes: bool, start: bool, **flags: Any) -> None:
     """
     from autolab.cli.workspace.tree import Workspace
 
+    if no_internet and flags["internet"] == "on":
+        raise click.UsageError("Give --no-internet or --internet on, not both.")
+    flags["internet"] = "off" if no_internet else flags["internet"]
     root, settings, may_ask = Path.cwd(), given_settings(flags), not yes and output.can_ask()
     _refuse_bad_place(root)
     client = session.connect()

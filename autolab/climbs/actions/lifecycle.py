@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from autolab.climbs.access import require_role
-from autolab.climbs.actions import jobs, steps, verdicts
+from autolab.climbs.actions import jobs, research, steps, verdicts
 from autolab.climbs.actions.attention import clear_trouble
 from autolab.climbs.actions.notices import notify
 from autolab.climbs.actions.runs import cancel_runs
@@ -48,6 +48,7 @@ def _interrupt(climb: Climb, why: str) -> None:
     """Queued work stays queued. A confirmation loses only its running runs, and a step resumes where it was."""
     for job in climb.jobs.filter(status=Job.Status.RUNNING):
         jobs.end(job, Job.Status.CANCELLED, why)
+    research.cancel_all(climb, why)
     cancel_runs(climb.runs.filter(status=Run.Status.RUNNING))
     for step in climb.steps.filter(status=Step.Status.RUNNING, kind__in=[Step.Kind.PLAN, Step.Kind.CODE]):
         steps.release(step)

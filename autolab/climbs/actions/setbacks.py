@@ -1,12 +1,13 @@
 """What becomes of a step that cannot finish."""
 
-from autolab.climbs.actions import jobs, messages, steps
+from autolab.climbs.actions import jobs, messages, research, steps
 from autolab.climbs.actions.attention import ask_for_help
 from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb, Job, Step
 from autolab.common.text import plain
 
 CRASHES_BEFORE_HELP = 3
+CRASHES_BEFORE_GIVING_UP = 5
 FAILED_PLANS_BEFORE_HELP = 3
 MAX_BACKOFF_S = 60
 
@@ -41,6 +42,8 @@ def give_up(step: Step, problem: str) -> None:
             messages.reply(step, f"I could not answer. {problem}")
         elif step.kind in (Step.Kind.SUMMARIZE, Step.Kind.LEARN):
             pass  # What was remembered before stays, and no experiment waits for it.
+        elif step.kind in Step.RESEARCHING:
+            research.give_up(climb, step, problem)
         elif job is None:
             _count_failed_plan(climb, step)
         elif step.kind == Step.Kind.ANALYZE:
@@ -64,7 +67,11 @@ def crash(step: Step, problem: str) -> None:
         problem = plain(problem).partition("\n")[0][:300]
         update(step, crashes=step.crashes + 1)
         steps.release(step, min(2**step.crashes - 2, MAX_BACKOFF_S), problem)
-        if step.crashes >= CRASHES_BEFORE_HELP and step.kind == Step.Kind.CHAT:
+        if step.kind in Step.RESEARCHING:  # No experiment waits for it, so it never holds the climb up.
+            if step.crashes >= CRASHES_BEFORE_GIVING_UP:
+                steps.close(step, Step.Status.FAILED, problem)
+                research.give_up(climb, step, "It kept hitting an internal error. The server's log has it.")
+        elif step.crashes >= CRASHES_BEFORE_HELP and step.kind == Step.Kind.CHAT:
             steps.close(step, Step.Status.FAILED, problem)
             messages.reply(step, "I could not answer, because of an internal error. The server's log has it.")
         elif step.crashes >= CRASHES_BEFORE_HELP:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from autolab.climbs import carrying, uploads
 from autolab.climbs.access import require_role
-from autolab.climbs.actions import baseline, confirming, jobs, revisions, steps
+from autolab.climbs.actions import baseline, confirming, jobs, research, revisions, steps
 from autolab.climbs.actions.attention import ask_for_help, clear_trouble
 from autolab.climbs.actions.writing import locked, record
 from autolab.climbs.models import Climb, Job, Revision, Role, User
@@ -137,6 +137,8 @@ def retry(user: User, source: Job) -> Job:
     require_role(user, climb, Role.RESEARCHER)
     if not source.has_ended:
         raise Refused(f"{source.short_id} is still {source.status}, so there is nothing to retry yet.")
+    if source.is_research:
+        return research.start(user, climb, source.research.question, source.research.context, source.research.depth)
     if source.origin == Job.Origin.BASELINE:
         raise Refused("`autolab start` runs a failed baseline again.")
     copied = ("name", "idea", "instructions", "references", "locked", "run_command", "prep_command", "node", "values")

@@ -11,6 +11,7 @@ from autolab.climbs.api.base import ClimbView, Dollars, PageSerializer, Shape, p
 from autolab.climbs.api.runs import RunSerializer
 from autolab.climbs.api.settings import command
 from autolab.climbs.models import Job
+from autolab.climbs.models.research import Research, Topic
 from autolab.climbs.queries.backlog import queue_of
 from autolab.climbs.queries.jobs import with_details
 from autolab.common.errors import Refused
@@ -21,6 +22,24 @@ MAX_DIFF_CHARACTERS = 5_000_000
 class ReferenceSerializer(Shape):
     url = serializers.CharField()
     title = serializers.CharField()
+    quote = serializers.CharField(required=False, help_text="Words that the agent read there, checked against it.")
+    spot = serializers.CharField(required=False, help_text="The page or section of the quote.")
+
+
+class TopicSerializer(serializers.ModelSerializer[Topic]):
+    opened = serializers.ListField(child=serializers.CharField())
+
+    class Meta:
+        model = Topic
+        fields = ["question", "activity", "searches", "opened", "gaps", "ended_at"]
+
+
+class ResearchSerializer(serializers.ModelSerializer[Research]):
+    topics = TopicSerializer(many=True)
+
+    class Meta:
+        model = Research
+        fields = ["question", "context", "depth", "researchers", "by_agent", "progress", "topics", "report"]
 
 
 class EvidenceSerializer(Shape):
@@ -45,14 +64,16 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     references = ReferenceSerializer(many=True)
     evidence = EvidenceSerializer(allow_null=True)
     runs = RunSerializer(many=True)
-    cost_usd = Dollars(allow_null=True, help_text="Of coding and analyzing it.")
+    cost_usd = Dollars(allow_null=True, help_text="Of its calls to a model.")
+    delay = serializers.CharField(allow_null=True, help_text="Why a step of it has to wait.")
+    research = ResearchSerializer(allow_null=True)
 
     class Meta:
         model = Job
         fields = [
             *("id", "kind", "origin", "author", "status", "name", "idea", "result", "score", "references"),
             *("commit", "base", "run", "prep", "node", "values", "locked", "evidence", "review"),
-            *("sources", "merged_in", "reverted_in", "runs", "cost_usd", "created_at", "ended_at"),
+            *("sources", "merged_in", "reverted_in", "runs", "cost_usd", "delay", "research", "created_at", "ended_at"),
         ]
 
 

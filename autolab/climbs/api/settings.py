@@ -61,7 +61,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
             *("run", "prep", "gpus", "hardware", "timeout_s", "prep_timeout_s"),
             *("exclude", "data_paths", "edit", "protect", "hide"),
             *("eval", "score", "metric_regex", "require", "repeats", "min_gain"),
-            *("autogen", "tune", "model", "small_model"),
+            *("autogen", "tune", "model", "small_model", "internet"),
             *("max_cost_usd", "max_experiments", "max_hours", "target", "stop_policy", "notify"),
         ]
         extra_kwargs = {

@@ -17,6 +17,127 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="CachedAnswer",
+            fields=[
+                ("key", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("value", models.JSONField()),
+                ("expires_at", models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Job",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=autolab.climbs.models.fields.new_id,
+                        editable=False,
+                        max_length=16,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("experiment", "Experiment"), ("research", "Research")],
+                        default="experiment",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("baseline", "Baseline"),
+                            ("person", "Person"),
+                            ("agent", "Agent"),
+                            ("tuner", "Tuner"),
+                            ("combination", "Combination"),
+                            ("merge", "Merge"),
+                            ("revert", "Revert"),
+                            ("research", "Research"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("coding", "Coding"),
+                            ("ready", "Ready"),
+                            ("running", "Running"),
+                            ("analyzing", "Analyzing"),
+                            ("confirming", "Confirming"),
+                            ("researching", "Researching"),
+                            ("merged", "Merged"),
+                            ("discarded", "Discarded"),
+                            ("inconclusive", "Inconclusive"),
+                            ("completed", "Completed"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="queued",
+                        max_length=16,
+                    ),
+                ),
+                ("rank", models.BigIntegerField(default=0, help_text="Lower goes first in the queue, and then older.")),
+                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                ("name", models.CharField(blank=True, max_length=120)),
+                ("idea", models.TextField(blank=True)),
+                ("instructions", models.TextField(blank=True, help_text="What the coder is told besides the idea.")),
+                ("references", models.JSONField(blank=True, default=list)),
+                (
+                    "locked",
+                    models.JSONField(blank=True, default=list, help_text="The fields that the agent may not change."),
+                ),
+                ("run_command", models.TextField(blank=True, help_text="Empty: main's.")),
+                ("prep_command", models.TextField(blank=True, help_text="Empty: main's.")),
+                ("node", models.CharField(blank=True, help_text="A node's name or label.", max_length=100)),
+                ("values", models.JSONField(blank=True, default=dict, help_text="What a tuner trial sets.")),
+                (
+                    "codings",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="How often it was sent back to be coded again."
+                    ),
+                ),
+                (
+                    "outcome",
+                    models.CharField(
+                        blank=True,
+                        choices=[("loss", "loss"), ("near_miss", "near miss"), ("promising", "promising")],
+                        help_text="What screening showed.",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "review",
+                    models.CharField(
+                        blank=True,
+                        choices=[("passed", "Passed"), ("vetoed", "Vetoed"), ("unreviewed", "Unreviewed")],
+                        max_length=16,
+                    ),
+                ),
+                ("holds_main", models.BooleanField(default=False, help_text="Whether it is the open confirmation.")),
+                (
+                    "tries",
+                    models.PositiveSmallIntegerField(default=0, help_text="Failed confirmations that it was part of."),
+                ),
+                ("combinable", models.BooleanField(default=False)),
+                ("score", models.FloatField(blank=True, null=True)),
+                ("evidence", models.JSONField(blank=True, null=True)),
+                ("result", models.TextField(blank=True)),
+                ("explanation", models.TextField(blank=True, help_text="The model's part of the result.")),
+                ("notes", models.TextField(blank=True, help_text="The model's technical notes, for planning.")),
+            ],
+            options={
+                "ordering": ["created_at", "id"],
+            },
+        ),
+        migrations.CreateModel(
             name="ModelPrice",
             fields=[
                 (
@@ -37,6 +158,18 @@ class Migration(migrations.Migration):
                         blank=True, decimal_places=6, help_text="Unset: as for input.", max_digits=14, null=True
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Pace",
+            fields=[
+                ("name", models.CharField(max_length=300, primary_key=True, serialize=False)),
+                ("free_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "throttles",
+                    models.PositiveSmallIntegerField(default=0, help_text="How often in a row it has turned us away."),
+                ),
+                ("problem", models.TextField(blank=True, help_text="Why it is being left alone until then.")),
             ],
         ),
         migrations.CreateModel(
@@ -302,153 +435,83 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Job",
+            name="Research",
             fields=[
                 (
-                    "id",
-                    models.CharField(
-                        default=autolab.climbs.models.fields.new_id,
-                        editable=False,
-                        max_length=16,
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
                         primary_key=True,
+                        related_name="research",
                         serialize=False,
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("kind", models.CharField(choices=[("experiment", "Experiment")], default="experiment", max_length=16)),
-                (
-                    "origin",
-                    models.CharField(
-                        choices=[
-                            ("baseline", "Baseline"),
-                            ("person", "Person"),
-                            ("agent", "Agent"),
-                            ("tuner", "Tuner"),
-                            ("combination", "Combination"),
-                            ("merge", "Merge"),
-                            ("revert", "Revert"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("queued", "Queued"),
-                            ("coding", "Coding"),
-                            ("ready", "Ready"),
-                            ("running", "Running"),
-                            ("analyzing", "Analyzing"),
-                            ("confirming", "Confirming"),
-                            ("merged", "Merged"),
-                            ("discarded", "Discarded"),
-                            ("inconclusive", "Inconclusive"),
-                            ("failed", "Failed"),
-                            ("cancelled", "Cancelled"),
-                        ],
-                        default="queued",
-                        max_length=16,
-                    ),
-                ),
-                ("rank", models.BigIntegerField(default=0, help_text="Lower goes first in the queue, and then older.")),
-                ("ended_at", models.DateTimeField(blank=True, null=True)),
-                ("name", models.CharField(blank=True, max_length=120)),
-                ("idea", models.TextField(blank=True)),
-                ("instructions", models.TextField(blank=True, help_text="What the coder is told besides the idea.")),
-                ("references", models.JSONField(blank=True, default=list)),
-                (
-                    "locked",
-                    models.JSONField(blank=True, default=list, help_text="The fields that the agent may not change."),
-                ),
-                ("run_command", models.TextField(blank=True, help_text="Empty: main's.")),
-                ("prep_command", models.TextField(blank=True, help_text="Empty: main's.")),
-                ("node", models.CharField(blank=True, help_text="A node's name or label.", max_length=100)),
-                ("values", models.JSONField(blank=True, default=dict, help_text="What a tuner trial sets.")),
-                (
-                    "codings",
-                    models.PositiveSmallIntegerField(
-                        default=0, help_text="How often it was sent back to be coded again."
-                    ),
-                ),
-                (
-                    "outcome",
-                    models.CharField(
-                        blank=True,
-                        choices=[("loss", "loss"), ("near_miss", "near miss"), ("promising", "promising")],
-                        help_text="What screening showed.",
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "review",
-                    models.CharField(
-                        blank=True,
-                        choices=[("passed", "Passed"), ("vetoed", "Vetoed"), ("unreviewed", "Unreviewed")],
-                        max_length=16,
-                    ),
-                ),
-                ("holds_main", models.BooleanField(default=False, help_text="Whether it is the open confirmation.")),
-                (
-                    "tries",
-                    models.PositiveSmallIntegerField(default=0, help_text="Failed confirmations that it was part of."),
-                ),
-                ("combinable", models.BooleanField(default=False)),
-                ("score", models.FloatField(blank=True, null=True)),
-                ("evidence", models.JSONField(blank=True, null=True)),
-                ("result", models.TextField(blank=True)),
-                ("explanation", models.TextField(blank=True, help_text="The model's part of the result.")),
-                ("notes", models.TextField(blank=True, help_text="The model's technical notes, for planning.")),
-                (
-                    "author",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "climb",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="jobs", to="climbs.climb"
-                    ),
-                ),
-                (
-                    "merged_in",
-                    models.ForeignKey(
-                        blank=True,
-                        help_text="The job that took it to main.",
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
                         to="climbs.job",
                     ),
                 ),
+                ("context", models.TextField(blank=True)),
                 (
-                    "reverted_in",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="climbs.job",
+                    "depth",
+                    models.CharField(
+                        choices=[("quick", "Quick"), ("standard", "Standard"), ("deep", "Deep")], max_length=16
                     ),
                 ),
                 (
-                    "sources",
-                    models.ManyToManyField(
-                        blank=True,
-                        help_text="What it combines, retries or reverts.",
-                        related_name="sequels",
-                        to="climbs.job",
+                    "by_agent",
+                    models.BooleanField(default=False, help_text="Whether the agent started it of its own accord."),
+                ),
+                (
+                    "report",
+                    models.TextField(
+                        blank=True, help_text="Markdown, in which [1] is the first of the job's references."
                     ),
                 ),
             ],
             options={
-                "ordering": ["created_at", "id"],
+                "verbose_name_plural": "research",
             },
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="author",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="climb",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="jobs", to="climbs.climb"
+            ),
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="merged_in",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="The job that took it to main.",
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="climbs.job",
+            ),
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="reverted_in",
+            field=models.ForeignKey(
+                blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="climbs.job"
+            ),
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="sources",
+            field=models.ManyToManyField(
+                blank=True, help_text="What it combines, retries or reverts.", related_name="sequels", to="climbs.job"
+            ),
         ),
         migrations.CreateModel(
             name="Message",
@@ -805,6 +868,44 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Source",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(help_text="The same for all of its addresses.", max_length=500)),
+                (
+                    "alias",
+                    models.CharField(
+                        blank=True, help_text="The key of a preprint's published version.", max_length=500
+                    ),
+                ),
+                ("url", models.TextField()),
+                ("titles", models.JSONField(default=list, help_text="Its title, and then any others that it goes by.")),
+                ("abstract", models.TextField(blank=True)),
+                (
+                    "passages",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Its text as it was read, as [spot, text] pairs."
+                    ),
+                ),
+                (
+                    "is_confirmed",
+                    models.BooleanField(
+                        default=False, help_text="Whether the title is from the source or its registry."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "climb",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="found_sources", to="climbs.climb"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Step",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -990,6 +1091,46 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Topic",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("question", models.TextField()),
+                ("activity", models.TextField(blank=True, help_text="What its researcher last did.")),
+                ("searches", models.PositiveIntegerField(default=0)),
+                (
+                    "opened",
+                    models.JSONField(blank=True, default=list, help_text="The addresses that its researcher read."),
+                ),
+                (
+                    "findings",
+                    models.JSONField(blank=True, default=list, help_text="Each is a claim and its checked reference."),
+                ),
+                (
+                    "gaps",
+                    models.TextField(
+                        blank=True, help_text="What could not be found out, or why the researcher failed."
+                    ),
+                ),
+                ("web_problem", models.TextField(blank=True, help_text="Why its latest failed search or read failed.")),
+                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "step",
+                    models.OneToOneField(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="topic", to="climbs.step"
+                    ),
+                ),
+                (
+                    "research",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="topics", to="climbs.research"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1105,6 +1246,10 @@ class Migration(migrations.Migration):
                 name="one_open_baseline_per_climb",
             ),
         ),
+        migrations.AddConstraint(
+            model_name="source",
+            constraint=models.UniqueConstraint(fields=("climb", "key"), name="one_source_per_key"),
+        ),
         migrations.AddIndex(
             model_name="step",
             index=models.Index(fields=["status", "due_at"], name="climbs_step_status_343382_idx"),
@@ -1124,7 +1269,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="step",
             constraint=models.UniqueConstraint(
-                condition=models.Q(("status__in", ["waiting", "running"])),
+                condition=models.Q(
+                    ("status__in", ["waiting", "running"]), models.Q(("kind", "research"), _negated=True)
+                ),
                 fields=("job", "kind"),
                 name="one_open_step_of_a_kind_per_job",
             ),

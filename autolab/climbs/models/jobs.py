@@ -11,6 +11,7 @@ from autolab.climbs.verdicts.decisions import Outcome
 class Job(Record):
     class Kind(models.TextChoices):
         EXPERIMENT = "experiment"
+        RESEARCH = "research"
 
     class Origin(models.TextChoices):
         BASELINE = "baseline"
@@ -20,6 +21,7 @@ class Job(Record):
         COMBINATION = "combination"
         MERGE = "merge"
         REVERT = "revert"
+        RESEARCH = "research"
 
     class Status(models.TextChoices):
         QUEUED = "queued"
@@ -28,9 +30,11 @@ class Job(Record):
         RUNNING = "running"
         ANALYZING = "analyzing"
         CONFIRMING = "confirming"
+        RESEARCHING = "researching"
         MERGED = "merged"
         DISCARDED = "discarded"
         INCONCLUSIVE = "inconclusive"
+        COMPLETED = "completed"
         FAILED = "failed"
         CANCELLED = "cancelled"
 
@@ -41,6 +45,7 @@ class Job(Record):
 
     BACKLOG = (Status.QUEUED, Status.CODING, Status.READY)
     OPEN = (*BACKLOG, Status.RUNNING, Status.ANALYZING, Status.CONFIRMING)
+    """The statuses of an experiment that has not ended. Deep research takes no slot, and is not among them."""
     PROPOSED = (Origin.PERSON, Origin.AGENT, Origin.TUNER)
     """The origins of new ideas. They count towards a climb's experiment limit."""
     OVERRULING = (Origin.MERGE, Origin.REVERT)
@@ -106,6 +111,9 @@ class Job(Record):
     def __str__(self) -> str:
         return f"{self.short_id} {self.name}"
 
+    def get_absolute_url(self) -> str:
+        return f"{self.climb.get_absolute_url()}{'research' if self.is_research else 'jobs'}/{self.id}/"
+
     @property
     def code(self) -> Revision:
         """The revision of a job that is past coding."""
@@ -119,7 +127,16 @@ class Job(Record):
 
     @property
     def has_ended(self) -> bool:
-        return self.status not in self.OPEN
+        return self.status not in (*self.OPEN, self.Status.RESEARCHING)
+
+    @property
+    def is_research(self) -> bool:
+        return self.kind == self.Kind.RESEARCH
+
+    @property
+    def source_count(self) -> int:
+        """A report can cite several passages of one source."""
+        return len({reference["url"] for reference in self.references})
 
     @property
     def reached_main(self) -> bool:

@@ -34,6 +34,8 @@ class Step(models.Model):
     OPEN = (Status.WAITING, Status.RUNNING)
     THINKING = (Kind.PLAN, Kind.CODE, Kind.ANALYZE, Kind.STOP_CHECK, Kind.SUMMARIZE)
     """The agent's own calls to a model."""
+    RESEARCHING = (Kind.SPLIT, Kind.RESEARCH, Kind.REPORT)
+    """The steps of a deep research job, in their order."""
     QUICK = (Kind.ADVANCE, Kind.TUNE)
     """These have a queue of their own, so that waiting on the outside world never delays a verdict."""
     ROUTINE = (Kind.ADVANCE, Kind.NOTIFY)
@@ -69,7 +71,7 @@ class Step(models.Model):
             ),
             models.UniqueConstraint(
                 fields=["job", "kind"],
-                condition=models.Q(status__in=["waiting", "running"]),
+                condition=models.Q(status__in=["waiting", "running"]) & ~models.Q(kind="research"),
                 name="one_open_step_of_a_kind_per_job",
             ),
         ]

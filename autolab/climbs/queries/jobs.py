@@ -2,7 +2,7 @@
 
 from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, Sum
 
-from autolab.climbs.models import Climb, Job, ModelCall, Revision, Run
+from autolab.climbs.models import Climb, Job, ModelCall, Revision, Run, Step
 from autolab.climbs.repository import Draft
 
 
@@ -10,7 +10,10 @@ def with_details(jobs: QuerySet[Job]) -> QuerySet[Job]:
     runs = Run.objects.select_related("node", "revision", "climb").defer("series")
     calls = ModelCall.objects.filter(step__job=OuterRef("pk")).values("step__job")
     jobs = jobs.annotate(cost_usd=Subquery(calls.annotate(total=Sum("cost_usd")).values("total")))
-    return jobs.select_related("revision__base", "author").prefetch_related(Prefetch("runs", runs), "sources")
+    held = Step.objects.filter(job=OuterRef("pk"), status=Step.Status.WAITING).exclude(problem="")
+    jobs = jobs.annotate(delay=Subquery(held.values("problem")[:1]))
+    related = Prefetch("runs", runs), "sources", "research__topics"
+    return jobs.select_related("revision__base", "author", "research").prefetch_related(*related)
 
 
 def earlier_try(climb: Climb, draft: Draft, base: Revision, besides: Job | None = None) -> Job | None:

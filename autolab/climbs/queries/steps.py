@@ -2,21 +2,24 @@
 
 from autolab.climbs.models import Climb, Step
 
+_NEED_A_MODEL = (*Step.THINKING, *Step.RESEARCHING)
 HELD_BY: dict[str, tuple[Step.Kind, ...]] = {
     Climb.Trouble.BASELINE: (Step.Kind.TUNE, Step.Kind.PLAN, Step.Kind.CODE, Step.Kind.STOP_CHECK),
     Climb.Trouble.FAILURES: (Step.Kind.TUNE, Step.Kind.PLAN, Step.Kind.STOP_CHECK),
-    Climb.Trouble.MODEL: Step.THINKING,
-    Climb.Trouble.MONEY: Step.THINKING,
+    Climb.Trouble.MODEL: _NEED_A_MODEL,
+    Climb.Trouble.MONEY: _NEED_A_MODEL,
     Climb.Trouble.TUNER: (Step.Kind.TUNE,),
-    Climb.Trouble.INTERNAL_ERROR: (Step.Kind.TUNE, *Step.THINKING),
+    Climb.Trouble.INTERNAL_ERROR: (Step.Kind.TUNE, *_NEED_A_MODEL),
 }
 
 
 def may_start(step: Step, climb: Climb) -> bool:
     if step.kind in (*Step.ROUTINE, Step.Kind.CHAT, Step.Kind.LEARN):
         return True
-    if step.kind in HELD_BY.get(climb.trouble, ()) or (step.kind in Step.THINKING and not climb.model_name):
+    if step.kind in HELD_BY.get(climb.trouble, ()) or (step.kind in _NEED_A_MODEL and not climb.model_name):
         return False
+    if step.kind in Step.RESEARCHING:
+        return True  # A job that was allowed to start completes, even after a stop.
     # A run that finishes while its climb is stopping is still analyzed.
     finishing = step.kind == Step.Kind.ANALYZE and climb.stopped_at is not None and step.created_at > climb.stopped_at
     return climb.is_active or finishing
