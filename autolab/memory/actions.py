@@ -1,19 +1,29 @@
 """Every change to what a climb remembers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
+
+from django.utils import timezone
 
 from autolab.climbs.access import require_role
 from autolab.climbs.actions import steps
 from autolab.climbs.actions.messages import ask_for_replan
-from autolab.climbs.actions.writing import locked
+from autolab.climbs.actions.notices import notify
+from autolab.climbs.actions.writing import locked, record
+from autolab.climbs.errors import Fenced, Forbidden, Missing
 from autolab.climbs.models import Climb, Job, Role, User
+from autolab.climbs.queries.news import MEMORY_CHANGED
 from autolab.common.errors import Refused
 from autolab.common.sentences import title_of
-from autolab.memory.models import Memory
+from autolab.common.text import plain
+from autolab.memory.models import Memory, Room, Summary
+from autolab.memory.room import fit_of, room_of
 
 MAX_CHARACTERS = 20_000
 MAX_TITLE_CHARACTERS = 120
+MAX_REFERENCES = 20
+MAX_URL_CHARACTERS = 2000
 
 Reference = Mapping[str, Any]
 """It has a `url` and a `title`. The agent's also have a `quote` and its `spot`."""
@@ -39,33 +49,133 @@ def save_report(job: Job, title: str, text: str, references: Sequence[Reference]
             fields = {"title": _title(title, text), "text": text, "references": list(map(dict, references))}
             report = Memory.objects.create(climb=climb, by=Memory.By.RESEARCH, **fields)
             report.jobs.add(job)
+            record(climb, MEMORY_CHANGED, f"Saved the report {report}")
             steps.advance_soon(climb)
     return report
 
 
-def _title(title: str, text: str) -> str:
-    return " ".join(title.split())[:MAX_TITLE_CHARACTERS] or title_of(text)
+def save_summary(climb: Climb, text: str) -> None:
+    """Only the summarize step calls this. One with nothing in it leaves the old one."""
+    if text.strip():
+        Summary.objects.update_or_create(climb=climb, defaults={"text": text, "written_at": timezone.now()})
+
+
+def note_room(climb: Climb, characters: int) -> None:
+    """Remember how much the planner's model could take. Call it under the climb's lock."""
+    if characters != room_of(climb):
+        with _telling_of_overflow(climb):
+            Room.objects.update_or_create(climb=climb, defaults={"characters": characters})
 
 
 def add(
-    user: User, climb: Climb, text: str, title: str = "", references: Sequence[str] = (), *, via_chat: bool = False
+    user: User,
+    climb: Climb,
+    text: str,
+    title: str = "",
+    references: Sequence[str] = (),
+    *,
+    jobs: Sequence[Job] = (),
+    via_chat: bool = False,
 ) -> Memory:
     """Keep a person's words as they are. The planner reads them every time."""
     require_role(user, climb, Role.RESEARCHER)
-    if not text.strip():
-        raise Refused("The memory is empty.")
-    if len(text) > MAX_CHARACTERS:
-        raise Refused(
-            f"The memory has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Split it by theme."
+    memory = Memory(climb=climb, by=Memory.By.PEOPLE, author=user, via_chat=via_chat)
+    _fill(memory, text, title, references)
+    with changing(user, climb, f"Added {memory}"):
+        memory.save()
+        memory.jobs.set(jobs)
+    return memory
+
+
+def edit(
+    user: User,
+    memory: Memory,
+    version: int,
+    *,
+    text: str | None = None,
+    title: str | None = None,
+    references: Sequence[str] | None = None,
+    jobs: Sequence[Job] | None = None,
+) -> Memory:
+    """`version` is the one that the person was looking at. What is not given stays."""
+    require_author(user, memory)
+    with changing(user, memory.climb, f"Edited {memory}"):
+        memory = _as_it_was(memory, version)
+        has_own_title = memory.title != _title("", memory.text)
+        _fill(
+            memory,
+            memory.text if text is None else text,
+            memory.title * has_own_title if title is None else title,
+            [reference["url"] for reference in memory.references] if references is None else references,
         )
-    fields = {"title": title or title_of(text), "references": [{"url": url, "title": ""} for url in references]}
-    with locked(climb.id) as climb:
-        ask_for_replan(climb)
-        return Memory.objects.create(
-            climb=climb, by=Memory.By.PEOPLE, author=user, via_chat=via_chat, text=text, **fields
-        )
+        memory.version, memory.edited_at = version + 1, timezone.now()
+        memory.save()
+        if jobs is not None:
+            memory.jobs.set(jobs)
+    return memory
 
 
 def remove(user: User, memory: Memory) -> None:
     require_role(user, memory.climb, Role.RESEARCHER if memory.author == user else Role.ADMIN)
-    memory.delete()
+    with changing(user, memory.climb, f"Deleted {memory}"):
+        memory.delete()
+
+
+def require_author(user: User, memory: Memory) -> None:
+    """Not even an admin may put words in another's mouth."""
+    require_role(user, memory.climb, Role.RESEARCHER)
+    if memory.author != user:
+        raise Forbidden(f"You can edit only your own memories, and this is from {memory.source}. Add one instead.")
+
+
+@contextmanager
+def changing(user: User, climb: Climb, what: str) -> Iterator[None]:
+    """The transaction for a person's change, which is news to the planner and to the summary."""
+    with locked(climb.id) as climb, _telling_of_overflow(climb):
+        yield
+        record(climb, MEMORY_CHANGED, what, user)
+        ask_for_replan(climb)
+
+
+@contextmanager
+def _telling_of_overflow(climb: Climb) -> Iterator[None]:
+    before = fit_of(climb)
+    yield
+    after = fit_of(climb)
+    if after.left_out.keys() - before.left_out.keys():
+        notify(climb, "memory_outgrown", after.warnings[0])
+
+
+def _as_it_was(memory: Memory, version: int) -> Memory:
+    current = Memory.objects.filter(pk=memory.pk).first()
+    if current is None:
+        raise Missing("The memory was deleted while you were editing it.")
+    if current.version != version:
+        raise Fenced("The memory was changed while you were editing it, so your edit was not saved. Reload it.")
+    return current
+
+
+def _fill(memory: Memory, text: str, title: str, references: Sequence[str]) -> None:
+    _check_text(text)
+    if len(title) > MAX_TITLE_CHARACTERS:
+        raise Refused(f"The title has {len(title):,} characters, and the limit is {MAX_TITLE_CHARACTERS}.")
+    urls = list(dict.fromkeys(plain(url).strip() for url in references if url.strip()))
+    if len(urls) > MAX_REFERENCES or any(len(url) > MAX_URL_CHARACTERS for url in urls):
+        raise Refused(f"A memory can cite {MAX_REFERENCES} sources, of {MAX_URL_CHARACTERS:,} characters each.")
+    memory.text, memory.title = text, _title(title, text)
+    memory.references = [{"url": url, "title": ""} for url in urls]
+
+
+def _check_text(text: str) -> None:
+    if not plain(text).strip():
+        raise Refused("The memory is empty.")
+    if "\0" in text:
+        raise Refused("The memory holds a NUL character, so it is not plain text.")
+    if len(text) > MAX_CHARACTERS:
+        raise Refused(
+            f"The memory has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Split it by theme."
+        )
+
+
+def _title(title: str, text: str) -> str:
+    return " ".join(plain(title).split())[:MAX_TITLE_CHARACTERS] or title_of(plain(text)) or "Untitled"

@@ -1,5 +1,7 @@
 """A climb's memories over HTTP."""
 
+from typing import Any
+
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -9,8 +11,12 @@ from rest_framework.response import Response
 from autolab.climbs import access
 from autolab.climbs.api.base import ClimbView, Shape, validated
 from autolab.climbs.api.jobs import ReferenceSerializer
-from autolab.memory import actions
+from autolab.common.direction import Direction
+from autolab.memory import actions, importing
+from autolab.memory.knowledge import knowledge_of
 from autolab.memory.models import Memory
+from autolab.memory.recall import memory_for, recall, with_details
+from autolab.memory.room import fit_of
 
 
 class MemorySerializer(serializers.ModelSerializer[Memory]):
@@ -19,34 +25,99 @@ class MemorySerializer(serializers.ModelSerializer[Memory]):
 
     class Meta:
         model = Memory
-        fields = ["id", "by", "author", "title", "text", "references", "created_at"]
+        fields = ["id", "by", "author", "title", "text", "references", "jobs", "version", "created_at", "edited_at"]
+
+
+class SavedMemorySerializer(MemorySerializer):
+    warnings = serializers.SerializerMethodField()
+
+    class Meta(MemorySerializer.Meta):
+        fields = [*MemorySerializer.Meta.fields, "warnings"]
+
+    def get_warnings(self, memory: Memory) -> list[str]:
+        return fit_of(memory.climb).warnings
+
+
+class FilterSerializer(Shape):
+    by = serializers.ChoiceField(Memory.By.values, required=False)
+    search = serializers.CharField(required=False, allow_blank=True, max_length=2000)
 
 
 class NewMemorySerializer(Shape):
     text = serializers.CharField(trim_whitespace=False, allow_blank=True)
-    title = serializers.CharField(required=False, allow_blank=True, max_length=120)
-    references = serializers.ListField(child=serializers.CharField(max_length=2000), required=False, max_length=20)
+    title = serializers.CharField(required=False, allow_blank=True)
+    references = serializers.ListField(child=serializers.CharField(), required=False)
+    jobs = serializers.ListField(child=serializers.CharField(), required=False, max_length=20, help_text="Their ids.")
 
 
-class Memories(ClimbView):
-    @extend_schema(operation_id="climbs_memories_list", responses=MemorySerializer(many=True))
+class MemoryEditSerializer(NewMemorySerializer):
+    text = serializers.CharField(trim_whitespace=False, allow_blank=True, required=False)
+    version = serializers.IntegerField(help_text="The one that you read. If there is a later one, the reply is 409.")
+
+
+class KnowledgeSerializer(Shape):
+    summary = serializers.CharField(help_text="Markdown. Empty until there is something to say.")
+    written_at = serializers.DateTimeField(allow_null=True, help_text="When the agent last wrote its part.")
+    warnings = serializers.ListField(child=serializers.CharField())
+
+
+class ResultsSerializer(Shape):
+    text = serializers.CharField(trim_whitespace=False, allow_blank=True, help_text="The table.")
+    name = serializers.CharField(max_length=255, default="a table", help_text="Of its file.")
+    metric = serializers.CharField(max_length=200, required=False, allow_blank=True)
+    direction = serializers.ChoiceField(list(map(str, Direction)), required=False, allow_blank=True)
+
+
+class ImportSerializer(Shape):
+    rows = serializers.IntegerField()
+    failed = serializers.IntegerField(help_text="The rows that have no usable score.")
+    added = serializers.IntegerField(help_text="The rows that had not been imported before.")
+    best = serializers.FloatField(allow_null=True)
+    metric = serializers.CharField()
+    direction = serializers.CharField()
+    memories = MemorySerializer(many=True, help_text="Those that this import made.")
+    report = serializers.CharField(help_text="All of this, in words.")
+    warnings = serializers.ListField(child=serializers.CharField())
+
+
+class MemoryView(ClimbView):
+    def fields(self, serializer: type[NewMemorySerializer]) -> dict[str, Any]:
+        fields = validated(serializer, self.request.data)
+        if "jobs" in fields:
+            fields["jobs"] = [access.job_for(self.climb, prefix) for prefix in fields["jobs"]]
+        return fields
+
+
+class Memories(MemoryView):
+    @extend_schema(
+        operation_id="climbs_memories_list", parameters=[FilterSerializer], responses=MemorySerializer(many=True)
+    )
     def get(self, request: Request, **_: str) -> Response:
-        return Response(MemorySerializer(self.climb.memories.select_related("author"), many=True).data)
+        """Oldest first, or with `search` the best match first."""
+        wanted = validated(FilterSerializer, request.query_params)
+        query = wanted.pop("search", "")
+        memories = self.climb.memories.filter(**wanted)
+        return Response(MemorySerializer(recall(query, memories) if query else with_details(memories), many=True).data)
 
-    @extend_schema(request=NewMemorySerializer, responses={201: MemorySerializer})
+    @extend_schema(request=NewMemorySerializer, responses={201: SavedMemorySerializer})
     def post(self, request: Request, **_: str) -> Response:
-        memory = actions.add(self.user, self.climb, **validated(NewMemorySerializer, request.data))
-        return Response(MemorySerializer(memory).data, status=201)
+        memory = actions.add(self.user, self.climb, **self.fields(NewMemorySerializer))
+        return Response(SavedMemorySerializer(memory).data, status=201)
 
 
-class MemoryDetail(ClimbView):
+class MemoryDetail(MemoryView):
     @property
     def memory(self) -> Memory:
-        return access.by_prefix(self.climb.memories.all(), self.kwargs["memory"], "memory", "autolab memory")
+        return memory_for(self.climb, self.kwargs["memory"])
 
     @extend_schema(responses=MemorySerializer)
     def get(self, request: Request, **_: str) -> Response:
         return Response(MemorySerializer(self.memory).data)
+
+    @extend_schema(request=MemoryEditSerializer, responses=SavedMemorySerializer)
+    def patch(self, request: Request, **_: str) -> Response:
+        memory = actions.edit(self.user, self.memory, **self.fields(MemoryEditSerializer))
+        return Response(SavedMemorySerializer(memory).data)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, **_: str) -> Response:
@@ -54,4 +125,25 @@ class MemoryDetail(ClimbView):
         return Response(status=204)
 
 
-urlpatterns = [path("", Memories.as_view()), path("<str:memory>/", MemoryDetail.as_view())]
+class WhatItKnows(ClimbView):
+    @extend_schema(responses=KnowledgeSerializer)
+    def get(self, request: Request, **_: str) -> Response:
+        known = knowledge_of(self.climb)
+        fields = {"summary": known.text, "written_at": known.written_at, "warnings": fit_of(self.climb).warnings}
+        return Response(KnowledgeSerializer(fields).data)
+
+
+class Import(ClimbView):
+    @extend_schema(request=ResultsSerializer, responses=ImportSerializer)
+    def post(self, request: Request, **_: str) -> Response:
+        """Turn a table of old results into memories. Rows that were imported before are not added again."""
+        done = importing.import_results(self.user, self.climb, **validated(ResultsSerializer, request.data))
+        return Response(ImportSerializer(done).data)
+
+
+urlpatterns = [
+    path("", Memories.as_view()),
+    path("summary/", WhatItKnows.as_view()),
+    path("import/", Import.as_view()),
+    path("<str:memory>/", MemoryDetail.as_view()),
+]

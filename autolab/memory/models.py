@@ -26,6 +26,7 @@ class Memory(Record):
     terms = models.TextField(editable=False, help_text="What it can be searched by.")
     version = models.PositiveIntegerField(default=1, help_text="Counts edits. An edit must name the latest.")
     edited_at = models.DateTimeField(null=True, blank=True)
+    imported = models.JSONField(default=list, blank=True, help_text="A fingerprint of each old result that it holds.")
 
     class Meta:
         ordering = ["created_at", "id"]
@@ -48,3 +49,27 @@ class Memory(Record):
             return "AutoLab" if self.by == self.By.AUTOLAB else "deep research"
         name = self.author.username if self.author else "a former member"
         return f"{name}, via chat" if self.via_chat else name
+
+
+class Summary(models.Model):
+    """The agent's part of what AutoLab knows. The best result is not here: it is read from the record each time."""
+
+    climb = models.OneToOneField(Climb, models.CASCADE, primary_key=True, related_name="+")
+    text = models.TextField()
+    written_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name_plural = "summaries"
+
+    def __str__(self) -> str:
+        return f"The summary of {self.climb}"
+
+
+class Room(models.Model):
+    """How much of people's memories the planner could take last time, if its model took less than the usual."""
+
+    climb = models.OneToOneField(Climb, models.CASCADE, primary_key=True, related_name="+")
+    characters = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.characters:,} characters"

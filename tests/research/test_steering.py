@@ -5,9 +5,10 @@ from django.utils import timezone
 
 from autolab.climbs.actions.sweep import sweep
 from autolab.climbs.models import Job
+from autolab.memory import actions
 from autolab.research.llm.loop import PROMPT_CHARACTERS
 from tests.support.lab import FILES, Lab, ok, refusal
-from tests.support.model import call
+from tests.support.model import Raw, call
 
 _numbers = itertools.count()
 
@@ -78,6 +79,41 @@ def test_the_planner_reads_peoples_memories_word_for_word(lab, model, planned):
     lab.work()
     assert "## Tried (from owner)\n# Tried\n- Warmup:  no gain." in model.asked("plan")[-1].text
     assert "20,000" in refusal(lab.post("memories/", text="x" * 20_001))
+
+
+def test_the_planner_reads_its_summary_and_titles_and_can_search_and_open_the_rest(lab, model, planned):
+    job, cited = Job.objects.first(), [{"url": "https://example.org/muon", "title": "Muon"}]
+    report = actions.save_report(job, "On optimizers", "Filler.\n" * 4000 + "Orthogonalizing helps [1].", cited)
+    actions.save_summary(lab.climb, "Wider is better.")
+    looks = [call("search_memory", words="orthogonalized")], [call("read_memory", id=report.short_id, page=2)]
+    model.will("plan", *looks, [propose()])
+    ok(lab.post("say/", text="Think again."))
+    lab.work()
+    first, found, opened = (request.last for request in model.asked("plan")[1:])
+    assert all(words in first for words in ("Wider is better.", f"{report.short_id} On optimizers"))
+    assert ["Orthogonalizing helps [1]." in text for text in (first, found, opened)] == [False, True, True]
+    assert opened.startswith("<data")
+    assert "[1] Muon, https://example.org/muon" in opened
+
+
+def test_the_planner_is_told_which_memories_did_not_fit_and_a_short_one_always_does(lab, model, planned):
+    model.will("plan", [propose()])
+    ok(lab.post("memories/", text="Never use more than 2 GPUs"))
+    first, *_ = [ok(lab.post("memories/", text=letter * 20_000, title=f"Part {letter}")) for letter in "wxyz"]
+    lab.work()
+    prompt = model.asked("plan")[-1].last
+    assert [letter * 20_000 in prompt for letter in "wxyz"] == [False, True, True, True]
+    assert all(words in prompt for words in ("2 GPUs", "Not shown: 1 more", f"- {first['id'][:8]} Part w"))
+
+
+def test_people_are_told_when_a_small_model_cannot_read_all_that_they_wrote(lab, model, planned):
+    too_long = Raw(400, {"error": {"message": "This model's maximum context length is 8192 tokens."}})
+    model.will("plan", too_long, [propose()])
+    assert [ok(lab.post("memories/", text=letter * 20_000))["warnings"] for letter in "xy"] == [[], []]
+    lab.work()
+    (warning,) = ok(lab.api.get(f"{lab.route}memories/summary/"))["warnings"]
+    assert "21,000 characters" in warning
+    assert lab.climb.events.get(kind="memory_outgrown").text == warning
 
 
 def test_a_dead_end_is_not_queued_again(lab, model, planned):

@@ -1,64 +1,120 @@
 """memory."""
 
-import codecs
+from pathlib import Path
 from typing import BinaryIO
 
 import click
 
 from autolab.cli import options, output, session
+from autolab.cli.session import Json
 from autolab.common.errors import Refused
+from autolab.common.saved_text import MAX_TABLE_BYTES, read_text
 
 MAX_FILE_BYTES = 1024**2
 
 
 @click.group(invoke_without_command=True)
+@click.option("--by", type=click.Choice(["people", "autolab", "research"]), help="Only memories from this source.")
+@click.option("--search", metavar="WORDS", help="Only memories that match, the best first.")
 @options.on_climb
 @click.pass_context
-def memory(context: click.Context) -> None:
-    """List what the climb remembers. The agent reads it whenever it plans."""
-    if context.invoked_subcommand is None:
-        memories = session.current_climb().get("memories/")
-        rows = [[item["id"][:8], item["author"], item["title"]] for item in memories]
-        output.result(
-            {"memories": memories}, output.table(rows, "Nothing yet. Tell it something with `autolab memory add`.")
-        )
+def memory(context: click.Context, by: str | None, search: str | None) -> None:
+    """Show what AutoLab knows, and list the climb's memories. The agent reads them whenever it plans."""
+    if context.invoked_subcommand is not None:
+        return
+    climb = session.current_climb()
+    known, memories = climb.get("memories/summary/"), climb.get("memories/", by=by, search=search)
+    rows = [[item["id"][:8], item["created_at"][:10], item["author"], item["title"]] for item in memories]
+    if by or search:
+        lines = output.table(rows, "No memory matches.")
+    else:
+        summary = known["summary"] or "Nothing yet. The summary begins once the baseline has a score."
+        table = output.table(rows, "None yet. Tell it what you have tried with `autolab memory add` or `import`.")
+        lines = ["# What AutoLab knows", "", summary, "", "# Memories", "", *table]
+    output.result(known | {"memories": memories}, lines)
+    output.warn(*known["warnings"])
+
+
+def _content(command: options.Command) -> options.Command:
+    for decorate in (
+        options.on_climb,
+        click.option("--exp", "jobs", metavar="ID", multiple=True, help="A job that it is about. May repeat."),
+        click.option("--ref", "references", metavar="URL", multiple=True, help="A source. May repeat."),
+        click.option("--title", help="By default, its first line."),
+        click.option("-f", "--file", type=click.File("rb"), help="Read the text from a file, or with - from stdin."),
+    ):
+        command = decorate(command)
+    return command
+
+
+def _given(text: str | None, file: BinaryIO | None, **others: str | tuple[str, ...] | None) -> Json:
+    if file and text is not None:
+        raise click.UsageError("Give the text or a file, not both.")
+    fields = {"text": read_text(file, _name_of(file), MAX_FILE_BYTES) if file else text, **others}
+    return {name: value for name, value in fields.items() if value not in (None, ())}
+
+
+def _name_of(file: BinaryIO) -> str:
+    name = str(getattr(file, "name", "<stdin>"))
+    return "standard input" if name == "<stdin>" else click.format_filename(Path(name).name)
+
+
+def _route(memory_id: str) -> str:
+    if not (memory_id.isascii() and memory_id.isalnum()) or memory_id in ("summary", "import"):
+        raise Refused(f"{memory_id!r} is not a memory's id. `autolab memory` lists them.")
+    return f"memories/{memory_id}/"
+
+
+def _tell_saved(saved: Json) -> None:
+    output.result(saved, f"Saved {saved['id'][:8]}: {saved['title']}")
+    output.warn(*saved["warnings"])
 
 
 @memory.command()
 @click.argument("text", required=False)
-@click.option("-f", "--file", type=click.File("rb"), help="Read the text from a file, or with - from standard input.")
-@click.option("--title", default="", help="By default, its first line.")
-@click.option("--ref", "references", metavar="URL", multiple=True, help="A source. May repeat.")
-@options.on_climb
-def add(text: str | None, file: BinaryIO | None, title: str, references: tuple[str, ...]) -> None:
+@_content
+def add(text: str | None, file: BinaryIO | None, **others: str | tuple[str, ...] | None) -> None:
     """Tell the agent something, above all what you have already tried. It is kept word for word."""
-    if (text is None) == (file is None):
+    fields = _given(text, file, **others)
+    if "text" not in fields:
         raise click.UsageError("Give the text, or a file with -f.")
-    made = session.current_climb().post(
-        "memories/", text=_text_of(file) if file else text, title=title, references=references
-    )
-    output.result(made, f"Saved {made['id'][:8]}: {made['title']}")
+    _tell_saved(session.current_climb().post("memories/", **fields))
 
 
-def _text_of(file: BinaryIO) -> str:
-    content = file.read(MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise Refused(f"{file.name} is far too long for a memory, which holds 20,000 characters. Split it by theme.")
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return content.decode("utf-16" if is_utf16 else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        raise Refused(f"{file.name} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from error
+@memory.command()
+@click.argument("memory_id", metavar="ID")
+@click.argument("text", required=False)
+@click.option("--if-version", "version", type=int, metavar="N", help="Refuse if it has changed since version N.")
+@_content
+def edit(
+    memory_id: str, text: str | None, file: BinaryIO | None, version: int | None, **others: str | tuple[str, ...] | None
+) -> None:
+    """Change a memory of your own. What you give replaces what it had, and the rest stays."""
+    fields = _given(text, file, **others)
+    if not fields:
+        raise click.UsageError("Give the new text, or one of -f, --title, --ref and --exp.")
+    climb, route = session.current_climb(), _route(memory_id)
+    fields["version"] = climb.get(route)["version"] if version is None else version
+    _tell_saved(climb.client.json("PATCH", climb.route(route), json=fields))
 
 
 @memory.command()
 @click.argument("memory_id", metavar="ID")
 @options.on_climb
 def show(memory_id: str) -> None:
-    """Show a memory in full."""
-    found = session.current_climb().get(f"memories/{session.segment(memory_id)}/")
-    sources = [f"[{number}] {reference['url']}" for number, reference in enumerate(found["references"], 1)]
-    output.result(found, [f"{found['title']} (from {found['author']})", "", found["text"], *sources])
+    """Show a memory in full, with its sources."""
+    found = session.current_climb().get(_route(memory_id))
+    about = output.facts(
+        [
+            ("From", f"{found['author']}, {found['created_at'][:10]}"),
+            ("Version", str(found["version"]) if found["edited_at"] else ""),
+            ("Jobs", " ".join(job_id[:8] for job_id in found["jobs"])),
+        ]
+    )
+    sources = [
+        f"[{n}] {cited['title']} {cited['url']}".replace("  ", " ") for n, cited in enumerate(found["references"], 1)
+    ]
+    output.result(found, [found["title"], *about, "", found["text"].rstrip(), *[""] * bool(sources), *sources])
 
 
 @memory.command("rm")
@@ -67,8 +123,28 @@ def show(memory_id: str) -> None:
 def remove(memory_id: str) -> None:
     """Delete a memory: your own, or as the climb's admin, any."""
     climb = session.current_climb()
-    climb.client.request("DELETE", climb.route(f"memories/{session.segment(memory_id)}/"))
+    climb.client.request("DELETE", climb.route(_route(memory_id)))
     output.result({"removed": memory_id}, f"Deleted {memory_id}.")
+
+
+@memory.command("import")
+@click.argument("file", type=click.File("rb"))
+@click.option("--metric", metavar="NAME", default="", help="The column with the score. By default, the climb's metric.")
+@click.option("--minimize", is_flag=True, help="Lower is better.")
+@click.option("--maximize", is_flag=True, help="Higher is better.")
+@options.on_climb
+def import_results(file: BinaryIO, metric: str, minimize: bool, maximize: bool) -> None:
+    """Turn a table of old results into memories, one line for each attempt.
+
+    It reads CSV, TSV, Markdown and JSON, as from W&B, MLflow, Optuna or a results.tsv. A row is added only once.
+    """
+    if minimize and maximize:
+        raise click.UsageError("Give --minimize or --maximize, not both.")
+    name, direction = _name_of(file), "minimize" if minimize else "maximize" if maximize else ""
+    text = read_text(file, name, MAX_TABLE_BYTES)
+    done = session.current_climb().post("memories/import/", text=text, name=name, metric=metric, direction=direction)
+    output.result(done, [done["report"], *(f"Saved {made['id'][:8]}: {made['title']}" for made in done["memories"])])
+    output.warn(*done["warnings"])
 
 
 COMMANDS = [memory]

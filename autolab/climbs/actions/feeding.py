@@ -1,26 +1,34 @@
-"""Keeping enough experiments planned and coded that a freed slot always finds one ready."""
+"""Keeping enough experiments planned and coded that a freed slot always finds one ready, and the summary current."""
 
 from autolab.climbs.actions import steps
 from autolab.climbs.actions.turn import Turn
-from autolab.climbs.models import Job, Step
-from autolab.climbs.queries import backlog, limits
+from autolab.climbs.models import Climb, Job, Step
+from autolab.climbs.queries import backlog, limits, news
+
+Work = tuple[Step.Kind, Job | None]
 
 
 def feed(turn: Turn) -> bool:
     climb = turn.climb
-    if not climb.is_active:
-        return False
     under_way = set(climb.steps.filter(status__in=Step.OPEN).values_list("kind", "job"))
-    room = backlog.room(climb)
-    due: list[tuple[Step.Kind, Job | None]] = [(kind, None) for kind in room if room[kind] > 0]
-    if Step.Kind.PLAN in room and climb.needs_replan:
-        due.append((Step.Kind.PLAN, None))
-    if climb.model_name:
-        due += [(Step.Kind.CODE, job) for job in backlog.next_to_code(climb)]
-        due += [(Step.Kind.STOP_CHECK, None)] * limits.stop_policy_is_due(climb)
+    due = _due(climb) if climb.is_active else []
+    is_planning = (Step.Kind.PLAN, None) in (*due, *under_way)
+    if climb.model_name and not climb.trouble and news.summary_is_due(climb, is_planning=is_planning):
+        due.append((Step.Kind.SUMMARIZE, None))
     for kind, job in due:
         if (kind, job.id if job else None) not in under_way:
             with turn.writing(*filter(None, [job])) as climb:
                 steps.schedule(climb, kind, job)
             return True
     return False
+
+
+def _due(climb: Climb) -> list[Work]:
+    room = backlog.room(climb)
+    due: list[Work] = [(kind, None) for kind in room if room[kind] > 0]
+    if Step.Kind.PLAN in room and climb.needs_replan:
+        due.append((Step.Kind.PLAN, None))
+    if climb.model_name:
+        due += [(Step.Kind.CODE, job) for job in backlog.next_to_code(climb)]
+        due += [(Step.Kind.STOP_CHECK, None)] * limits.stop_policy_is_due(climb)
+    return due

@@ -16,6 +16,42 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Room",
+            fields=[
+                (
+                    "climb",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="climbs.climb",
+                    ),
+                ),
+                ("characters", models.PositiveIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Summary",
+            fields=[
+                (
+                    "climb",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="climbs.climb",
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("written_at", models.DateTimeField()),
+            ],
+            options={
+                "verbose_name_plural": "summaries",
+            },
+        ),
+        migrations.CreateModel(
             name="Memory",
             fields=[
                 (
@@ -45,6 +81,12 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(default=1, help_text="Counts edits. An edit must name the latest."),
                 ),
                 ("edited_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "imported",
+                    models.JSONField(
+                        blank=True, default=list, help_text="A fingerprint of each old result that it holds."
+                    ),
+                ),
                 (
                     "author",
                     models.ForeignKey(

@@ -1,30 +1,85 @@
 """Where a climb stands, for every prompt that must know."""
 
+from collections.abc import Iterable
+
+from django.db.models.functions import Left
 from django.utils import timezone
 
-from autolab.climbs.models import Climb, Job
+from autolab.climbs.actions import steps
+from autolab.climbs.models import Climb, Job, Step
+from autolab.climbs.queries.news import verdicts_of
+from autolab.climbs.queries.research import running_research
 from autolab.climbs.queries.status import status_of
-from autolab.memory.models import Memory
+from autolab.memory.actions import note_room
+from autolab.memory.models import Memory, Summary
+from autolab.memory.room import USUAL_CHARACTERS
 from autolab.research.agent.history import history_of
 from autolab.research.agent.people import direction_of, memories_of
+from autolab.research.llm.loop import PROMPT_CHARACTERS, budget_of
 from autolab.research.prompts import clip
 
-MAX_NOTES = 40
+MAX_LISTED = 200
+OPENING_CHARACTERS = 300
 
 
-def briefing(climb: Climb, characters: int) -> dict[str, object]:
-    """The variables of `_briefing.md`."""
-    notes = climb.memories.filter(by=Memory.By.AUTOLAB).reverse().values_list("text", flat=True)[:MAX_NOTES]
-    ended = climb.jobs.filter(origin__in=Job.PROPOSED).exclude(status__in=[*Job.OPEN, Job.Status.CANCELLED])
+def briefing(
+    climb: Climb, characters: int, for_people: int | None = None, *, with_memory: bool = True
+) -> dict[str, object]:
+    """The variables of `_briefing.md`. People's memories have room of their own, so that nothing crowds them out."""
+    ended = verdicts_of(climb)
+    remembered = {
+        "memories": memories_of(climb, for_people or characters),
+        "summary": clip(summary_of(climb), characters // 6),
+        "notes": index_of(climb, Memory.By.AUTOLAB, characters // 6),
+        "reports": index_of(climb, Memory.By.RESEARCH, characters // 12),
+    }
     return {
+        **(remembered if with_memory else dict.fromkeys(remembered, "")),
+        "researching": "\n".join(f"- {job}" for job in running_research(climb)),
         "climb": climb,
         "status": status_of(climb),
         "now": timezone.now(),
         "ended": ended.count(),
         "trials": ended.filter(origin=Job.Origin.TUNER).count(),
         "since_merge": ended.filter(ended_at__gt=climb.main.became_main_at).count(),
-        "memories": clip(memories_of(climb, characters * 2 // 5), characters // 2),
-        "notes": clip("\n".join(f"- {note}" for note in notes), characters // 10),
         "history": history_of(climb, characters * 2 // 5),
         "direction": direction_of(climb, characters // 10),
     }
+
+
+def room_for_people(step: Step) -> int:
+    """It shrinks with the rest of the prompt, for a model that cannot take that much."""
+    return USUAL_CHARACTERS * budget_of(step) // PROMPT_CHARACTERS
+
+
+def note_what_fitted(step: Step) -> None:
+    """After a plan, so that people are told if this model could not read all that they wrote."""
+    if step.state.get("turns"):
+        with steps.holding(step) as climb:
+            note_room(climb, room_for_people(step))
+
+
+def summary_of(climb: Climb) -> str:
+    return Summary.objects.filter(climb=climb).values_list("text", flat=True).first() or ""
+
+
+def index_of(climb: Climb, by: Memory.By, characters: int, opening: int = OPENING_CHARACTERS) -> str:
+    """The agent's own memories, newest first. The newest have their opening words, and the rest only their titles."""
+    memories = climb.memories.filter(by=by).reverse()
+    lines = list(
+        _lines(memories.values_list("id", "title", Left("text", opening + 1))[:MAX_LISTED], characters, opening)
+    )
+    unlisted = memories.count() - len(lines)
+    return "\n".join([*lines, *[f"- and {unlisted} older ones"] * bool(unlisted)])
+
+
+def _lines(memories: Iterable[tuple[str, str, str]], characters: int, opening: int) -> Iterable[str]:
+    room = characters
+    for key, title, text in memories:
+        brief = f"- {key[:8]} {title}"
+        full = " ".join(f"{brief}: {text[:opening]}{'…' * (len(text) > opening)}".split())
+        line = full if room - len(full) > characters / 3 else brief
+        room -= len(line) + 1
+        if room < 0:
+            return
+        yield line

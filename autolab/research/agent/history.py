@@ -21,23 +21,24 @@ _GROUPS = {
 }
 
 
-def history_of(climb: Climb, characters: int) -> dict[str, str]:
+def history_of(climb: Climb, characters: int, *, with_notes: bool = True) -> dict[str, str]:
     """Each group's heading, with its lines, newest first. Of the tuner's many trials, only the gains are told."""
-    ideas = climb.jobs.exclude(origin__in=[Job.Origin.BASELINE, Job.Origin.COMBINATION, *Job.OVERRULING])
+    ideas = climb.jobs.filter(kind=Job.Kind.EXPERIMENT)
+    ideas = ideas.exclude(origin__in=[Job.Origin.BASELINE, Job.Origin.COMBINATION, *Job.OVERRULING])
     ideas = ideas.filter(~Q(origin=Job.Origin.TUNER) | Q(status=Job.Status.MERGED)).reverse()
     groups = {
-        heading: _within(ideas.filter(condition)[:MAX_JOBS_IN_A_GROUP], int(share * characters))
+        heading: _within(ideas.filter(condition)[:MAX_JOBS_IN_A_GROUP], int(share * characters), with_notes)
         for heading, (condition, share) in _GROUPS.items()
     }
     return {heading: lines for heading, lines in groups.items() if lines}
 
 
-def _within(jobs: Iterable[Job], characters: int) -> str:
+def _within(jobs: Iterable[Job], characters: int, with_notes: bool) -> str:
     """The newest are told in full. Older ones keep only their names, so that they are still not tried again."""
     lines, room = [], characters
     for job in jobs:
         brief = f"- {job.short_id} {job.name}" + ("" if job.has_ended else f" ({job.status}, from the {job.origin})")
-        full = " ".join(f"{brief}. {job.idea[:700]} {job.result} {job.notes}".split())
+        full = " ".join(f"{brief}. {job.idea[:700]} {job.result} {job.notes * with_notes}".split())
         line = full if room - len(full) > characters / 3 else brief
         if len(line) > room:
             lines.append("- and older ones")

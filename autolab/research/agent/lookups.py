@@ -12,11 +12,16 @@ from autolab.climbs.models import Climb
 from autolab.climbs.queries.jobs import visible_diff
 from autolab.climbs.queries.runs import log_excerpt, why_it_does_not_count
 from autolab.common.errors import Refused
-from autolab.common.figures import figure
+from autolab.common.figures import count, figure
+from autolab.memory.models import Memory
+from autolab.memory.recall import memory_for, recall
+from autolab.memory.search import passage
+from autolab.research.agent.people import in_full, sources_of
 from autolab.research.llm.tools import Arguments, Prose, Tool
 from autolab.research.prompts import as_data, clip
 
 JOBS_IN_A_PAGE = 30
+MEMORIES_IN_A_SEARCH = 10
 
 
 class FindJobs(Arguments):
@@ -39,10 +44,17 @@ class ReadLog(Arguments):
     id: str
 
 
+class SearchMemory(Arguments):
+    """Search all that is remembered, best match first: what people wrote, your notes, and deep research reports."""
+
+    words: Prose = Field(min_length=1, max_length=500)
+
+
 class ReadMemory(Arguments):
-    """Read a memory that was too long to show."""
+    """Read a memory, a note or a report, with its sources."""
 
     id: str
+    page: int = Field(default=1, ge=1, le=10_000)
 
 
 @dataclass(frozen=True)
@@ -57,7 +69,7 @@ class Lookups:
             Tool(ShowJob, self.show_job),
             Tool(ReadLog, self.read_log),
         ]
-        return [*jobs, Tool(ReadMemory, self.read_memory)]
+        return [*jobs, Tool(SearchMemory, self.search_memory), Tool(ReadMemory, self.read_memory)]
 
     def find_jobs(self, query: FindJobs) -> str:
         jobs = self.climb.jobs.reverse()
@@ -79,6 +91,8 @@ class Lookups:
         }
         facts |= {"Result": job.result, "Notes": job.notes, "Merged in": job.merged_in}
         lines = [f"{label}: {value}" for label, value in facts.items() if value]
+        lines += sources_of(job.references)
+        lines += [f"read_memory has more: {memory.short_id} {memory}" for memory in job.memories.all()[:10]]
         for run in job.runs.exclude(ending=""):
             outcome = f"scored {run.score}." if run.counts else why_it_does_not_count(run, self.climb.metric)
             lines.append(f"A {run.purpose} run of {figure(run.duration_s or 0, 3)} s {outcome}")
@@ -93,7 +107,18 @@ class Lookups:
             raise Refused(f"{job.short_id} has not run.")
         return as_data(log_excerpt(run, self.budget() // 10), f"log of {job.short_id}")
 
+    def search_memory(self, query: SearchMemory) -> str:
+        found = recall(query.words, self.climb.memories.all())[:MEMORIES_IN_A_SEARCH]
+        lines = [f"{m.short_id} {m.title} (from {m.source}): {passage(query.words, m.text, 400)}" for m in found]
+        return as_data(clip("\n".join(lines) or "Nothing matches.", self.budget() // 6), "best matches")
+
     def read_memory(self, which: ReadMemory) -> str:
-        return clip(
-            access.by_prefix(self.climb.memories.all(), which.id, "memory", "The prompt").text, self.budget() // 3
-        )
+        """Only a person's own words go unmarked. A report may repeat anything that a web page said."""
+        memory = memory_for(self.climb, which.id, "search_memory")
+        text, size = in_full(memory), self.budget() // 4
+        pages = -(-len(text) // size)
+        if which.page > pages:
+            raise Refused(f"It has {count(pages, 'page')}.")
+        page = text[(which.page - 1) * size : which.page * size]
+        label = f"{memory.title} (from {memory.source}), page {which.page} of {pages}"
+        return f"{label}\n{page}" if memory.by == Memory.By.PEOPLE else as_data(page, label)

@@ -1,8 +1,13 @@
 """What people have told the agent, for its prompts. These are their own words, so they are not marked as data."""
 
+from collections.abc import Sequence
+
 from autolab.climbs.models import Climb
 from autolab.common.text import plain
+from autolab.memory.actions import Reference
 from autolab.memory.models import Memory
+from autolab.memory.recall import with_details
+from autolab.memory.room import fit_of
 from autolab.research.prompts import as_data
 
 MAX_MESSAGES = 50
@@ -22,11 +27,23 @@ def direction_of(climb: Climb, characters: int) -> str:
 
 
 def memories_of(climb: Climb, characters: int) -> str:
-    """People's memories, word for word. One that does not fit is named, so that it can be opened."""
-    shown = []
-    for memory in climb.memories.filter(by=Memory.By.PEOPLE).select_related("author").reverse():
-        heading = f"## {plain(memory.title)} (from {memory.source})"
-        fits = len(memory.text) <= characters
-        shown.append(f"{heading}\n{plain(memory.text) if fits else f'Too long to show. Read it: {memory.short_id}'}")
-        characters -= len(shown[-1])
-    return "\n\n".join(reversed(shown))
+    """People's memories, word for word. Those that do not fit are named, so that they can be opened."""
+    left_out = fit_of(climb, characters).left_out
+    memories = with_details(climb.memories.filter(by=Memory.By.PEOPLE).exclude(pk__in=left_out))
+    shown = [f"## {memory.title} (from {memory.source})\n{in_full(memory)}" for memory in memories]
+    if left_out:
+        names = [f"- {key[:8]} {title}" for key, title in list(left_out.items())[: max(3, characters // 2000)]]
+        heading = f"## Not shown: {len(left_out)} more from people, for lack of room"
+        advice = "They count as much. Check an idea against them with search_memory, or open one with read_memory."
+        shown.append("\n".join([heading, advice, *names]))
+    return "\n\n".join(shown)
+
+
+def in_full(memory: Memory) -> str:
+    jobs = [f"About the job {job}" for job in memory.jobs.all()]
+    return plain("\n".join([memory.text, *sources_of(memory.references), *jobs]))
+
+
+def sources_of(references: Sequence[Reference]) -> list[str]:
+    named = (", ".join(filter(None, [cited["title"], cited["url"]])) for cited in references)
+    return [f"[{number}] {source}" for number, source in enumerate(named, 1)]

@@ -5,6 +5,9 @@ API = {
     ("get", f"{CLIMB}memories/"): ("viewer", None),
     ("post", f"{CLIMB}memories/"): ("researcher", {"text": "Mind this."}),
     ("get", f"{CLIMB}memories/<memory>/"): ("viewer", None),
+    ("get", f"{CLIMB}memories/summary/"): ("viewer", None),
+    ("post", f"{CLIMB}memories/import/"): ("researcher", {"text": "name,loss\nwider,1.5"}),
+    ("patch", f"{CLIMB}memories/<memory>/"): ("owner", {"title": "Its author's alone", "version": 1}),
     ("delete", f"{CLIMB}memories/<memory>/"): ("admin", None),
 }
 

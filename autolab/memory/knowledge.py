@@ -1,0 +1,68 @@
+"""What AutoLab knows: the best result, told from the record, and then the agent's own summary."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Q
+
+from autolab.climbs.models import Climb, Job
+from autolab.climbs.queries.news import verdicts_of
+from autolab.climbs.queries.samples import Samples
+from autolab.climbs.verdicts.estimate import estimate, least_selected
+from autolab.common.figures import count, figure, figures
+from autolab.common.sentences import first_sentences
+from autolab.memory.models import Summary
+
+MAX_MERGES_TOLD = 12
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    best: str
+    """One sentence. Empty until main has a score."""
+    merges: list[Job]
+    """The latest changes to main, oldest first."""
+    earlier_merges: int
+    summary: str
+    written_at: datetime | None
+    verdicts_since: int
+    """How many experiments have ended that the summary does not know of."""
+
+    @property
+    def progress(self) -> str:
+        lines = [f"- {count(self.earlier_merges, 'earlier merge')}, and then:"] if self.earlier_merges else []
+        lines += [f"- {job.name} ({job.short_id}): {first_sentences(job.result, 1)}" for job in self.merges]
+        return "\n\n".join(filter(None, ["## Best so far", self.best, "\n".join(lines)])) if self.best else ""
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(filter(None, [self.progress, self.summary]))
+
+
+def knowledge_of(climb: Climb) -> Knowledge:
+    summary = Summary.objects.filter(climb=climb).first()
+    merged = climb.jobs.filter(~Q(origin=Job.Origin.BASELINE), status=Job.Status.MERGED).order_by("-ended_at")
+    merges = list(merged[:MAX_MERGES_TOLD])[::-1]
+    verdicts = verdicts_of(climb)
+    return Knowledge(
+        best=_best(climb, verdicts.count()),
+        merges=merges,
+        earlier_merges=merged.count() - len(merges),
+        summary=summary.text if summary else "",
+        written_at=summary.written_at if summary else None,
+        verdicts_since=verdicts.filter(ended_at__gt=summary.written_at).count() if summary else 0,
+    )
+
+
+def _best(climb: Climb, verdicts: int) -> str:
+    samples = Samples(climb, [climb.baseline_id])
+    main = samples.of(climb.head_id)
+    best, baseline = estimate(main), estimate(samples.of(climb.baseline_id))
+    if best is None:
+        return ""
+    runs, tried = count(len(least_selected(main)), "run"), count(verdicts, "experiment")
+    if baseline is None or climb.head_id == climb.baseline_id:
+        since = f"{tried.capitalize()} so far." if verdicts else "No experiment has ended yet."
+        return f"{climb.metric} is {figure(best)} over {runs} of the baseline. {since}"
+    now, then = figures(best, baseline)
+    return f"{climb.metric} is {now} over {runs} of main, against {then} for the baseline, after {tried}."

@@ -1,0 +1,1 @@
+"""Reading a table of old results. Nothing here touches the database."""

@@ -1,0 +1,85 @@
+"""Attempts as text for the planner: one line each, in parts that fit a memory."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from autolab.common.direction import Direction
+from autolab.common.figures import count
+from autolab.memory.results.attempts import Attempt, History
+from autolab.memory.results.columns import shown
+
+MAX_LINE_CHARACTERS = 2000
+MAX_VALUES_CHARACTERS = 600
+_VERDICTS = {"keep": "kept", "discard": "discarded", "crash": "crashed", "fail": "failed"}
+_VERDICTS |= dict.fromkeys(["complete", "completed", "finished"], "")
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str
+    attempts: list[Attempt]
+
+
+def outcome_of(history: History) -> str:
+    lower = history.goal.direction is Direction.MINIMIZE
+    best = history.best.score if history.best else None
+    failed = f", {history.failed:,} with no usable score" if history.failed else ""
+    score = (
+        ""
+        if best is None
+        else f" The {'lowest' if lower else 'highest'} {history.goal.metric}, and so the best, is {best:.7g}."
+    )
+    return f"{count(len(history.attempts), 'attempt')}{failed}.{score}"
+
+
+def parts_of(history: History, attempts: list[Attempt], name: str, characters: int) -> Iterator[Part]:
+    """Settings that every attempt shares are said once, at the top of each part."""
+    shared, best = _shared(history.attempts), history.best
+    top = _cut(f"Results from before this climb. {name} has {outcome_of(history)}", MAX_LINE_CHARACTERS)
+    top += f" All have {_values(shared)}.\n" if shared else "\n"
+    text, taken = top, list[Attempt]()
+    for attempt in attempts:
+        line = _line(attempt, history.goal.metric, shared, is_best=attempt is best)
+        if len(text) + len(line) + 1 > characters:
+            yield Part(text, taken)
+            text, taken = top, []
+        text += f"\n{line}"
+        taken.append(attempt)
+    if taken:
+        yield Part(text, taken)
+
+
+def _shared(attempts: list[Attempt]) -> dict[str, str]:
+    first, *rest = attempts
+    return {
+        name: cell for name, cell in first.settings.items() if rest and all(a.settings.get(name) == cell for a in rest)
+    }
+
+
+def _line(attempt: Attempt, metric: str, shared: dict[str, str], *, is_best: bool) -> str:
+    settings = _values({name: cell for name, cell in attempt.settings.items() if name not in shared})
+    change = "; ".join(filter(None, [_cut(attempt.description, MAX_LINE_CHARACTERS), settings]))
+    label = _cut(attempt.label, 80)
+    what = f"{change} ({label})" if change and label else change or label or "No description"
+    result = "no score" if attempt.score is None else f"{_cut(metric, 80)} {attempt.score:.7g}"
+    result += f" ({_values(attempt.measures)})" if attempt.measures else ""
+    verdict = _cut(_VERDICTS.get(attempt.status, attempt.status).replace("_", " "), 80)
+    return (
+        ". ".join(filter(None, [f"- {what}: {result}", verdict[:1].upper() + verdict[1:], "The best" * is_best])) + "."
+    )
+
+
+def _values(cells: dict[str, str]) -> str:
+    return _cut(", ".join(f"{shown(name)}={_brief(cell)}" for name, cell in cells.items()), MAX_VALUES_CHARACTERS)
+
+
+def _brief(cell: str) -> str:
+    """Seventeen digits of a learning rate only take room."""
+    if re.fullmatch(r"-?\d+[.,]\d{7,}(?:[eE][-+]?\d+)?", cell):
+        return f"{float(cell.replace(',', '.')):.5g}"
+    return _cut(cell, 100)
+
+
+def _cut(text: str, characters: int) -> str:
+    return text if len(text) <= characters else f"{text[:characters]}…"

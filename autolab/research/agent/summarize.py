@@ -1,0 +1,95 @@
+"""The summarize step: rewrite the agent's part of what AutoLab knows."""
+
+import re
+
+from autolab.climbs.actions.setbacks import GaveUp, Postponed
+from autolab.climbs.models import Step
+from autolab.common.sentences import backed_by, sentences
+from autolab.memory.actions import save_summary
+from autolab.memory.knowledge import knowledge_of
+from autolab.memory.models import Memory
+from autolab.research.agent.briefing import index_of, room_for_people
+from autolab.research.agent.history import history_of
+from autolab.research.agent.people import direction_of, memories_of
+from autolab.research.llm.loop import Conversation, Prompt, budget_of
+from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
+from autolab.research.prompts import render
+
+MAX_TURNS = 4
+MAX_OUTAGES = 3
+MAX_POINTS = 6
+MAX_POINT_CHARACTERS = 500
+REPORT_CHARACTERS = 3000
+
+_HEADINGS = {
+    "worked": "What worked",
+    "did_not_work": "What did not",
+    "literature": "What the literature says",
+    "next_steps": "What comes next",
+}
+_POINTER = re.compile(r"(?:\w+://|www\.)[^\s<>()\[\]]*[\w/]|(?<![\w.])(?=\d*[a-f])[\da-f]{8}(?:[\da-f]{8})?\b")
+"""A link or an id. Its digits are not figures."""
+
+
+class WriteSummary(Arguments):
+    """Replace the whole summary. Each point is one or two plain sentences. This ends your work."""
+
+    worked: list[Prose] = []
+    """What has helped, and why it seems to."""
+    did_not_work: list[Prose] = []
+    """What is not worth trying again, here or in what people tried before."""
+    literature: list[Prose] = []
+    """Only what the deep research reports or people's memories say."""
+    next_steps: list[Prose] = []
+    """What is most worth trying, within what people have asked for."""
+
+
+def summarize(step: Step) -> None:
+    def prompt(budget: int) -> Prompt:
+        return Prompt(render("summarize"), _task(step, index_of(step.climb, Memory.By.AUTOLAB, budget // 10)))
+
+    def write(summary: WriteSummary) -> Reply:
+        # A model wrote the notes, so a number that is only there is not from the record.
+        text = _as_text(summary, record=_task(step, notes=""))
+        return Reply("Saved.", lambda climb: save_summary(climb, text), is_final=True)
+
+    try:
+        Conversation(step, prompt, [Tool(WriteSummary, write)], MAX_TURNS, is_small=True).run()
+    except Postponed as setback:
+        # Nothing waits for a summary, so it is no reason to wake a person or to keep on asking.
+        if setback.trouble or step.state.get("outages", 0) >= MAX_OUTAGES:
+            raise GaveUp(str(setback)) from setback
+        raise
+
+
+def _task(step: Step, notes: str) -> str:
+    climb, budget = step.climb, budget_of(step)
+    return render(
+        "summarize_task",
+        climb=climb,
+        known=knowledge_of(climb),
+        notes=notes,
+        memories=memories_of(climb, room_for_people(step)),
+        reports=index_of(climb, Memory.By.RESEARCH, budget // 6, REPORT_CHARACTERS),
+        history=history_of(climb, budget // 4, with_notes=False),
+        direction=direction_of(climb, budget // 20),
+    )
+
+
+def _as_text(summary: WriteSummary, record: str) -> str:
+    parts = []
+    for name, heading in _HEADINGS.items():
+        points = [checked for point in getattr(summary, name) if (checked := _checked(point, record))]
+        parts += [f"## {heading}", "\n".join(f"- {point}" for point in points[:MAX_POINTS])] if points else []
+    return "\n\n".join(parts)
+
+
+def _checked(point: str, record: str) -> str:
+    """As many of its sentences as fit, of those whose figures, ids and links are all in the record."""
+    figures, pointers = _POINTER.sub("", record), set(_POINTER.findall(record))
+    kept = ""
+    for sentence in sentences(point.removeprefix("- ").lstrip("# ")):
+        is_backed = pointers.issuperset(_POINTER.findall(sentence)) and backed_by(_POINTER.sub("", sentence), figures)
+        if is_backed and len(kept) + len(sentence) <= MAX_POINT_CHARACTERS:
+            kept += f" {sentence}"
+    return kept.strip()
