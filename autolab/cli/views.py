@@ -15,14 +15,59 @@ def _sequel(job: Json) -> str:
     return f" (merged in {job['merged_in'][:8]})" if job["merged_in"] else ""
 
 
+def numbered_sources(references: list[Json]) -> list[str]:
+    lines = []
+    for number, reference in enumerate(references, 1):
+        name = ", ".join(filter(None, [reference["title"], reference.get("spot")]))
+        lines.append(" ".join(filter(None, [f"[{number}]", name, reference["url"]])))
+        lines += [f'    "{reference["quote"]}"'] if reference.get("quote") else []
+    return lines
+
+
 def job_summary(job: Json) -> list[tuple[str, str]]:
-    sources = (
-        f"[{number}] {ref['title']} {ref['url']}".replace("  ", " ") for number, ref in enumerate(job["references"], 1)
+    return [
+        ("Idea", job["idea"]),
+        ("Sources", "\n".join(numbered_sources(job["references"]))),
+        ("Result", job["result"]),
+    ]
+
+
+def job_gist(job: Json) -> str:
+    """What goes under its title in a list."""
+    if not job["research"]:
+        return str(job["result"] or job["idea"])
+    if job["status"] == "completed":
+        return f"{count(len({reference['url'] for reference in job['references']}), 'source')}. {job['result']}"
+    return str(job["result"] or research_progress(job))
+
+
+def research_progress(job: Json) -> str:
+    return " ".join(filter(None, [job["research"]["progress"], job["delay"]]))
+
+
+def _research_in_full(job: Json) -> list[str]:
+    research, is_running = job["research"], not job["ended_at"]
+    states = ((topic["question"], "done" if topic["ended_at"] else topic["activity"]) for topic in research["topics"])
+    lines = output.facts(
+        [
+            ("Job", f"{job['id'][:8]} {job['name']}"),
+            ("Status", job["status"]),
+            ("Question", research["question"]),
+            ("Context", research["context"]),
+            ("Depth", f"{research['depth']}, {count(research['researchers'], 'researcher')}"),
+            ("Progress", research_progress(job)),
+            ("Topics", "\n".join(f"{topic} ({state or 'starting'})" for topic, state in states) * is_running),
+            ("From", job["author"] or "agent"),
+            ("Cost", money(job["cost_usd"]) if job["cost_usd"] else ""),
+            ("Result", job["result"]),
+        ]
     )
-    return [("Idea", job["idea"]), ("Sources", "\n".join(sources)), ("Result", job["result"])]
+    return [*lines, "", research["report"], "", *numbered_sources(job["references"])] if research["report"] else lines
 
 
 def job_in_full(job: Json) -> list[str]:
+    if job["research"]:
+        return _research_in_full(job)
     commit = f"{job['commit'][:8]} on {(job['base'] or 'nothing')[:8]}" if job["base"] else (job["commit"] or "")[:8]
     lines = output.facts(
         [

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from autolab.climbs import webhooks
+from autolab.climbs import outbound, webhooks
 from autolab.climbs.actions.sweep import sweep
 from autolab.climbs.models import Climb, Node, Step
 from tests.support.lab import Lab, ok, refusal
@@ -99,4 +99,4 @@ def test_a_name_that_comes_to_mean_a_private_address_is_refused_when_posting(hoo
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "::1", "::ffff:127.0.0.1", "64:ff9b::7f00:1", "2002:7f00:1::"])
 def test_loopback_is_private_however_it_is_spelled(address):
-    assert not webhooks._is_public(address)
+    assert not outbound.is_public(address)

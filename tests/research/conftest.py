@@ -1,13 +1,14 @@
 import pytest
 
-from tests.support.lab import Lab, ok
+from tests.support.lab import ok
 from tests.support.model import PROVIDERS
+from tests.support.snapshots import started_lab
 
 
 @pytest.fixture
 def lab(owner):
     """With one run of everything, since these tests are not about noise."""
-    return Lab(owner, repeats=1).start()
+    return started_lab(owner, repeats=1)
 
 
 @pytest.fixture

@@ -69,12 +69,7 @@ def log(limit: int | None) -> None:
         page = climb.get("jobs/", limit=min(PAGE, limit - offset), offset=offset)
         jobs |= {job["id"]: job for job in page}
         offset = offset + PAGE if len(page) == PAGE else limit
-    rows = [
-        row
-        for job in jobs.values()
-        for row in (views.job_row(job), ["", "", "", job["result"] or job["idea"]])
-        if row[-1]
-    ]
+    rows = [row for job in jobs.values() for row in (views.job_row(job), ["", "", "", views.job_gist(job)]) if row[-1]]
     output.result(
         list(jobs.values()), output.table(rows, "There are no jobs yet. Run `autolab start` or `autolab submit`.")
     )

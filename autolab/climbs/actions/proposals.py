@@ -1,5 +1,6 @@
 """What the agent and the tuner add to the record. Each is called inside its step's `holding`."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from autolab.climbs.actions import jobs
@@ -21,9 +22,17 @@ def begin_plan(climb: Climb) -> None:
     update(climb, needs_replan=False)
 
 
-def add_idea(climb: Climb, name: str, idea: str, instructions: str, rank: int) -> None:
+def add_idea(
+    climb: Climb, name: str, idea: str, instructions: str, rank: int, references: Sequence[Mapping[str, str]] = ()
+) -> None:
     if climb.autogen and limits.experiments_left(climb):
-        fields = {"name": name, "idea": idea, "instructions": instructions, "rank": rank}
+        fields = {
+            "name": name,
+            "idea": idea,
+            "instructions": instructions,
+            "rank": rank,
+            "references": list(references),
+        }
         Job.objects.create(climb=climb, origin=Job.Origin.AGENT, **fields)
 
 

@@ -10,7 +10,7 @@ from autolab.climbs.actions import jobs, steps
 from autolab.climbs.actions.writing import locked, record, update
 from autolab.climbs.models import Climb, Job, Role, Step, User
 from autolab.climbs.models.research import Research, Topic
-from autolab.climbs.queries.research import running_research, why_none_can_start
+from autolab.climbs.queries.research import asked_before, running_research, why_none_can_start
 from autolab.common.errors import Refused
 from autolab.common.sentences import title_of
 from autolab.common.text import plain
@@ -29,6 +29,8 @@ def start(user: User | None, climb: Climb, question: str, context: str = "", dep
     with locked(climb.id) as climb:
         if reason := why_none_can_start(climb, by_agent=user is None):
             raise Refused(reason)
+        if user is None and (earlier := asked_before(climb, question)):
+            raise Refused(f"That question was already asked, as {earlier}.")
         job = Job.objects.create(climb=climb, author=user, name=title_of(question), idea=question, **fields)
         research = Research.objects.create(job=job, context=context, depth=depth, by_agent=user is None)
         if research.researchers == 1:

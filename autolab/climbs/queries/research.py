@@ -24,6 +24,11 @@ def running_research(climb: Climb) -> QuerySet[Job]:
     return climb.jobs.filter(status=Job.Status.RESEARCHING)
 
 
+def asked_before(climb: Climb, question: str) -> Job | None:
+    """One that a person cancelled counts, so that the agent does not start it again."""
+    return research_jobs(climb).filter(idea__iexact=question).exclude(status=Job.Status.FAILED).last()
+
+
 def why_none_can_start(climb: Climb, *, by_agent: bool = False) -> str:
     """The reason and when to try again, or nothing. It holds only as long as the climb's lock does."""
     return _why_not_now(climb, by_agent) or _why_unpaid(climb) or _daily_limit(climb, by_agent) or _crowding(climb)

@@ -20,6 +20,8 @@ def may_start(step: Step, climb: Climb) -> bool:
         return False
     if step.kind in Step.RESEARCHING:
         return True  # A job that was allowed to start completes, even after a stop.
+    if step.kind == Step.Kind.SUMMARIZE and climb.status == Climb.Status.COMPLETED:
+        return True  # Its last summary is the one that people read.
     # A run that finishes while its climb is stopping is still analyzed.
     finishing = step.kind == Step.Kind.ANALYZE and climb.stopped_at is not None and step.created_at > climb.stopped_at
     return climb.is_active or finishing

@@ -17,8 +17,10 @@ from autolab.research.agent.reading import TreeReader
 from autolab.research.llm.loop import Conversation, Prompt, budget_of
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
+from autolab.research.web.references import Checker, Citations, Cited
+from autolab.research.web.tools import Web
 
-MAX_TURNS = 8
+MAX_TURNS = 10
 CURVES_SHOWN = 8
 POINTS_SHOWN = 10
 
@@ -36,6 +38,8 @@ class SubmitAnalysis(Arguments):
     """Leave out, unless you were told that a repair is possible."""
     lesson: Prose = Field(default="", max_length=400)
     """Leave out, unless this showed something about the problem that all later planning should know."""
+    references: Citations = []
+    """Leave out, unless the lesson rests on sources that were found or opened on this climb. Cite them in it as [1]."""
     name: Prose = Field(default="", max_length=80)
     """Leave out, unless the experiment has no idea written. Then a short title for it."""
     idea: Prose = Field(default="", max_length=700)
@@ -49,13 +53,17 @@ def analyze(step: Step) -> None:
     def submit(analysis: SubmitAnalysis) -> Reply:
         record = _prompt(step.climb, job, budget_of(step)).task
         checked = analysis.model_copy(update={"explanation": backed_by(analysis.explanation, record)})
-        return Reply("Recorded.", lambda _: _record(job, checked), is_final=True)
+        checker = Checker(step, MAX_TURNS)
+        lesson = checker.cite(analysis.lesson, analysis.references if analysis.lesson else [])
+        checker.settle()
+        return Reply("Recorded.", lambda _: _record(job, checked, lesson), is_final=True)
 
     # Nothing hangs on the analysis of a plain loss: no merge, and no repair.
     is_small = job.outcome == Outcome.LOSS and job.score is not None
     prompt = partial(_prompt, step.climb, job)
     reader = TreeReader(step.climb, lambda: job.change.tree, partial(budget_of, step))
-    Conversation(step, prompt, [*reader.tools, Tool(SubmitAnalysis, submit)], MAX_TURNS, is_small=is_small).run()
+    tools = [*reader.tools, *Web(step).tools, Tool(SubmitAnalysis, submit)]
+    Conversation(step, prompt, tools, MAX_TURNS, is_small=is_small).run()
 
 
 def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
@@ -89,12 +97,12 @@ def _curves(metric: str, run: Run, base_run: Run | None) -> str:
     return "\n".join(lines)
 
 
-def _record(job: Job, analysis: SubmitAnalysis) -> None:
+def _record(job: Job, analysis: SubmitAnalysis, lesson: Cited) -> None:
     job.refresh_from_db()
     if not job.idea:
         proposals.fill_blanks(job, name=analysis.name, idea=first_sentences(analysis.idea, 3))
-    if analysis.lesson:
-        save_note(job, job.name, analysis.lesson)
+    if lesson.text:
+        save_note(job, job.name, lesson.text, lesson.references)
     proposals.add_analysis(
         job, proposals.Analysis(analysis.explanation, analysis.notes, analysis.veto, analysis.repair)
     )

@@ -23,6 +23,7 @@ from autolab.research.agent.writing import TreeWriter
 from autolab.research.llm.loop import Conversation, Prompt, budget_of, has_just_erred
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
+from autolab.research.web.tools import Web
 
 MAX_TURNS = 30
 
@@ -68,6 +69,7 @@ class Coder:
         return [
             *self.reader.tools,
             Tool(ShowJob, Lookups(self.climb, self.reader.budget).show_job),
+            *Web(self.step).tools,
             *writing,
             Tool(Finish, self.finish),
             Tool(GiveUp, self.give_up),

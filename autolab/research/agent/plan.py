@@ -1,12 +1,12 @@
 """The plan step: propose the next experiments, revise the queue, and hand numbers to the tuner."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
 from autolab.climbs import access
-from autolab.climbs.actions import proposals, queue, steps
+from autolab.climbs.actions import proposals, queue, research, steps
 from autolab.climbs.models import Climb, Job, Step
 from autolab.climbs.queries import backlog, dispatch, limits
 from autolab.climbs.queries.runs import latest_scored_run, log_tail
@@ -20,8 +20,10 @@ from autolab.research.agent.reading import TreeReader
 from autolab.research.llm.loop import Conversation, Prompt, budget_of, has_just_erred
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import render
+from autolab.research.web.references import Checker, Citations, Cited
+from autolab.research.web.tools import Web
 
-MAX_TURNS = 15
+MAX_TURNS = 20
 MAX_IDEAS = 12
 PLATEAU_EXPERIMENTS = 10
 
@@ -34,6 +36,8 @@ class Idea(Arguments):
     instructions: Prose = Field(default="", max_length=4000)
     """For the coder, who sees only this experiment and the code: which files, which values, what to take care of.
     To build on a job that did not merge, give its id: the coder can look up its diff."""
+    references: Citations = []
+    """Only if the idea comes from sources that you found or opened, or that a report cites. Cite them in it as [1]."""
 
 
 class ProposeExperiments(Arguments):
@@ -67,6 +71,20 @@ class HandToTuner(Arguments):
     """About eight for each setting."""
 
 
+class StartResearch(Arguments):
+    """Send researchers to answer a question from papers and the web. Their report comes to your memory in some minutes.
+
+    It costs as much as many plans, so keep it for a question that would change your direction and that no report has
+    answered. Do not wait for it: go on to propose experiments.
+    """
+
+    question: Prose = Field(min_length=1, max_length=500)
+    context: Prose = Field(default="", max_length=4000)
+    """What the researchers should know: the model, the data, the budget, and what has been tried."""
+    depth: Literal["quick", "standard", "deep"] = "standard"
+    """One, three or five researchers."""
+
+
 class Planner:
     def __init__(self, step: Step) -> None:
         self.step, self.climb = step, step.climb
@@ -76,6 +94,8 @@ class Planner:
     def tools(self) -> list[Tool[Any]]:
         lookups = Lookups(self.climb, self.reader.budget).tools
         own: list[Tool[Any]] = [Tool(Withdraw, self.withdraw), Tool(HandToTuner, self.hand_to_tuner)]
+        if web := Web(self.step).tools:
+            own += [*web, Tool(StartResearch, self.start_research)]
         return [*self.reader.tools, *lookups, *own, Tool(ProposeExperiments, self.propose)]
 
     def prompt(self, budget: int) -> Prompt:
@@ -107,6 +127,16 @@ class Planner:
         told = f"The tuner starts from {', '.join(f'{key}={value}' for key, value in present.items())}."
         return Reply(told, lambda climb: proposals.hand_to_tuner(climb, task.ranges, task.trials))
 
+    def start_research(self, asked: StartResearch) -> Reply:
+        def start(climb: Climb) -> str:
+            """A limit is no mistake of the model's, and must not hold back the experiments in the same reply."""
+            try:
+                return f"Started as {research.start(None, climb, **asked.model_dump()).short_id}."
+            except Refused as refusal:
+                return f"It was not started. {refusal}"
+
+        return Reply("Started.", start)
+
     def propose(self, proposal: ProposeExperiments) -> Reply:
         if has_just_erred(self.step):
             raise Refused(
@@ -122,8 +152,11 @@ class Planner:
             )
         if self.step.state["wanted"] and not fresh and not backlog.queue_of(self.climb).filter(origin=Job.Origin.AGENT):
             raise Refused("None of your experiments is queued, so a machine would stand idle. Propose at least one.")
+        checker = Checker(self.step, MAX_TURNS)
+        cited = [(idea, checker.cite(_told(idea), idea.references)) for idea in fresh]
+        checker.settle()
         self.step.state["held_back"] = len(fresh) < self.step.state["wanted"]
-        return Reply("Queued.", lambda climb: _add(climb, fresh, go_first=proposal.go_first), is_final=True)
+        return Reply("Queued.", lambda climb: _add(climb, cited, go_first=proposal.go_first), is_final=True)
 
     def _was_proposed(self, idea: Idea) -> bool:
         """The same idea again, or the same name while main has not moved."""
@@ -136,11 +169,11 @@ def _told(idea: Idea) -> str:
     return " ".join(sentences(idea.idea)[:3])
 
 
-def _add(climb: Climb, ideas: list[Idea], *, go_first: bool) -> None:
+def _add(climb: Climb, ideas: list[tuple[Idea, Cited]], *, go_first: bool) -> None:
     rank = queue.first_rank_for_agent(climb) if go_first else 0
-    for idea in ideas:
+    for idea, cited in ideas:
         instructions = " ".join([*sentences(idea.idea)[3:], idea.instructions]).strip()
-        proposals.add_idea(climb, idea.name, _told(idea), instructions, rank)
+        proposals.add_idea(climb, idea.name, cited.text, instructions, rank, cited.references)
 
 
 def plan(step: Step) -> None:

@@ -7,6 +7,7 @@ API = {
     ("get", f"{CLIMB}research/"): ("viewer", None),
     ("post", f"{CLIMB}research/"): ("researcher", {"question": "What helps?"}),
     ("get", f"{CLIMB}research/<research>/"): ("viewer", None),
+    ("get", f"{CLIMB}sources/"): ("viewer", None),
     ("get", f"{CLIMB}internet/"): ("viewer", None),
 }
 

@@ -1,0 +1,24 @@
+"""What everyone who works on a research job is told."""
+
+from django.utils import timezone
+
+from autolab.climbs.models import Step
+from autolab.climbs.models.research import Research
+from autolab.research.agent.people import direction_of
+from autolab.research.prompts import clip
+
+
+def research_of(step: Step) -> Research:
+    return Research.objects.select_related("job").get(job=step.job)
+
+
+def brief(step: Step, budget: int) -> dict[str, object]:
+    """The variables of `_question.md`."""
+    research = research_of(step)
+    return {
+        "climb": step.climb,
+        "research": research,
+        "context": clip(research.context, budget // 8),
+        "direction": direction_of(step.climb, budget // 20),
+        "today": timezone.now().date(),
+    }

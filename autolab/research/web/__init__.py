@@ -1,0 +1,1 @@
+"""Searching, reading and checking sources. Nothing here calls a model."""

@@ -1,0 +1,62 @@
+"""Asking each search service one real question, past the cache."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+from django.db import connection
+
+from autolab.climbs import internet
+from autolab.climbs.internet import CROSSREF, Service
+from autolab.climbs.rules.links import link_of
+from autolab.common.errors import Refused
+from autolab.research.web import crossref
+from autolab.research.web.hits import Hit
+from autolab.research.web.search import PAPER_SEARCHES, WEB_SEARCHES
+
+WORDS = ["gradient", "descent"]
+A_LASTING_DOI = "10.1038/nature14539"
+
+
+@dataclass(frozen=True)
+class Checkup:
+    name: str
+    works: bool | None
+    """None where it is switched off or not set up."""
+    detail: str
+    mend: str = ""
+
+
+def check_services() -> list[Checkup]:
+    questions: dict[Service, Callable[[], list[Hit]]] = {
+        **{service: partial(search, WORDS, None) for service, search in PAPER_SEARCHES.items()},
+        CROSSREF: lambda: [crossref.look_up(link_of(A_LASTING_DOI))],
+        **{service: partial(search, " ".join(WORDS)) for service, search in WEB_SEARCHES.items() if service.is_on},
+    }
+    with ThreadPoolExecutor(len(questions)) as pool:
+        checkups = list(pool.map(_check, questions, questions.values()))
+    if not internet.has_web_search():
+        mend = "For it, set AUTOLAB_SEARXNG_URL, AUTOLAB_BRAVE_KEY or AUTOLAB_TAVILY_KEY."
+        checkups.append(Checkup("Web search", None, "It is not set up, so the agent searches only papers.", mend))
+    return checkups
+
+
+def _check(service: Service, ask: Callable[[], list[Hit]]) -> Checkup:
+    if not service.is_on:
+        return Checkup(service.name, None, f"It is switched off by {service.prefix}_URL.")
+    try:
+        titles = [hit.title for hit in ask() if hit.title]
+    except Refused as error:
+        return Checkup(service.name, False, str(error), _mend(service))
+    finally:
+        connection.close()
+    if not titles:
+        return Checkup(service.name, False, "It found nothing for a common query.", _mend(service))
+    return Checkup(service.name, True, f'It found "{titles[0][:60]}".')
+
+
+def _mend(service: Service) -> str:
+    advice = f"Check this machine's way to the internet, and {service.prefix}_URL if you set it."
+    has_free_keys = service in (internet.SEMANTIC_SCHOLAR, internet.OPENALEX) and not service.key
+    return advice + f" A free key in {service.prefix}_KEY raises its limits." * has_free_keys

@@ -1,0 +1,62 @@
+"""Turning a download into text. This package needs no Django, so that it can run in a process of its own."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+from autolab.common.text import plain
+
+MAX_CHARACTERS = 600_000
+_HEADING_OR_FENCE = re.compile(r"^(?:```|#{1,6} +(\S.*))", re.MULTILINE)
+Passage = tuple[str, str]
+"""A spot, such as "Appendix B, p. 14", and the text there."""
+
+
+@dataclass(frozen=True)
+class Document:
+    titles: list[str]
+    passages: list[Passage]
+
+
+def document(titles: list[str], passages: list[Passage]) -> Document:
+    """One that can be stored and shown, whatever was in the file."""
+    kept, room = [], MAX_CHARACTERS
+    for spot, text in passages:
+        if text := plain(text).strip():
+            kept.append((_line(spot, 100), text if len(text) <= room else f"{text[:room]}\n[The rest was not read.]"))
+        if (room := room - len(text)) < 0:
+            break
+    return Document(list(dict.fromkeys(filter(None, (_line(title, 300) for title in titles)))), kept)
+
+
+def _line(text: str, characters: int) -> str:
+    return " ".join(plain(text).split())[:characters]
+
+
+def sections(markdown: str) -> list[Passage]:
+    starts, is_code = [(0, "")], False
+    for found in _HEADING_OR_FENCE.finditer(markdown):
+        if found[1] is None:
+            is_code = not is_code
+        elif not is_code:
+            starts.append((found.start(), found[1].strip("#*`¶ ")))
+    return split_at(markdown, starts)
+
+
+def split_at(text: str, starts: list[tuple[int, str]]) -> list[Passage]:
+    ends = [start for start, _ in starts[1:]] + [len(text)]
+    return [(spot, text[start:end]) for (start, spot), end in zip(starts, ends, strict=True)]
+
+
+def decoded(content: bytes, content_type: str) -> str:
+    """By its byte order mark, else by what the server or the page declares, else as UTF-8 or Windows text."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", "replace")
+    declared = re.search(r"charset=[\"']?([\w-]+)", f"{content_type} {content[:2000].decode('latin-1')}", re.IGNORECASE)
+    likeliest = declared[1] if declared and not content.startswith(codecs.BOM_UTF8) else "utf-8-sig"
+    for encoding in (likeliest, "utf-8-sig"):
+        try:
+            return content.decode(encoding)
+        except (LookupError, ValueError):
+            continue
+    return content.decode("cp1252", "replace")

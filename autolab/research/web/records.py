@@ -1,0 +1,46 @@
+"""Looking a paper up by its id: with its registry, and with an index when that does not answer."""
+
+from collections.abc import Callable
+from functools import partial
+
+from autolab.climbs.rules.links import Link
+from autolab.research.web import arxiv, crossref, openalex, semantic_scholar
+from autolab.research.web.cache import DAY_S, cached
+from autolab.research.web.failures import Absent, Unavailable
+from autolab.research.web.hits import Hit
+
+KEEP_S = 30 * DAY_S
+
+
+def record_of(link: Link) -> Hit:
+    """Only arXiv can deny an id. An index lags, and Crossref is just one of the registries of DOIs."""
+    askers = [arxiv.look_up, semantic_scholar.look_up] if link.arxiv_id else [crossref.look_up, openalex.look_up]
+    problems = []
+    for look_up in askers:
+        try:
+            return _record(look_up, link)
+        except (Absent, Unavailable) as error:
+            if isinstance(error, Absent) and look_up is arxiv.look_up:
+                raise
+            problems.append(str(error))
+    raise Unavailable(" ".join(problems))
+
+
+def free_copy_of(link: Link) -> str:
+    """The address at which a published paper can be read without paying, if one is known."""
+    try:
+        record = _record(openalex.look_up, link)
+    except (Absent, Unavailable):
+        return ""
+    return record.url if record.link.arxiv_id else record.text_url
+
+
+def _record(look_up: Callable[[Link], Hit], link: Link) -> Hit:
+    return cached(Hit, [look_up.__module__, link.key, link.version], partial(_titled, look_up, link), KEEP_S)
+
+
+def _titled(look_up: Callable[[Link], Hit], link: Link) -> Hit:
+    record = look_up(link)
+    if not record.title:
+        raise Unavailable("Its record has no title.")
+    return record
