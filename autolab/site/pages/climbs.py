@@ -1,17 +1,19 @@
 """The web pages. They only read."""
 
+from typing import Any
+
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET
 
 from autolab.climbs import access
 from autolab.climbs.actions import accounts
-from autolab.climbs.errors import Missing
 from autolab.climbs.models import User
 from autolab.climbs.queries.status import status_of
+from autolab.site.pages.base import ClimbPage
 
 JOBS_SHOWN = 200
 
@@ -34,11 +36,8 @@ def climbs(request: HttpRequest) -> HttpResponse:
     return render(request, "climbs.html", {"statuses": [status_of(climb) for climb in access.climbs_of(request.user)]})
 
 
-@login_required
-def climb(request: HttpRequest, owner: str, slug: str) -> HttpResponse:
-    assert isinstance(request.user, User)
-    try:
-        found = access.climb_for(request.user, f"{owner}/{slug}")
-    except Missing as error:
-        raise Http404 from error
-    return render(request, "climb.html", {"status": status_of(found), "jobs": found.jobs.reverse()[:JOBS_SHOWN]})
+class Overview(ClimbPage):
+    template, section, parts = "overview.html", "overview", ["standing.html"]
+
+    def context(self) -> dict[str, Any]:
+        return {"status": status_of(self.climb), "jobs": self.climb.jobs.reverse()[:JOBS_SHOWN]}

@@ -1,0 +1,175 @@
+"""What every page is built from.
+
+A page shows a template. Its forms post back to its own address and name an act: `do=stop` calls `do_stop`.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils.cache import add_never_cache_headers
+from django.views import View
+from django_htmx.http import HttpResponseClientRefresh
+from rest_framework.exceptions import ValidationError
+
+from autolab.climbs import access
+from autolab.climbs.errors import Forbidden, Missing
+from autolab.climbs.models import Climb, Role, User
+from autolab.common.errors import Refused
+from autolab.site.pages import live
+
+
+class OpenPage(View):
+    """A page that needs no login. Its templates know it as `page`, so a `cached_property` is read only if shown."""
+
+    template = ""
+    section = ""
+    """Which link of the sidebar it belongs under."""
+    parts: Sequence[str] = ()
+    """The templates that it shows with `{% live %}`."""
+
+    def context(self) -> dict[str, Any]:
+        return {}
+
+    def refresh_s(self, part: str) -> float:
+        """How long a live part waits before it asks again. At 0 it stops asking."""
+        return 2
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            self.admit()
+            response = super().dispatch(request, *args, **kwargs)
+        except (Refused, ValidationError, Climb.DoesNotExist) as error:
+            response = self._turn_away(error)
+        add_never_cache_headers(response)
+        return response
+
+    def admit(self) -> None:
+        """Raise `Refused` to turn the request away before anything else is looked at."""
+
+    def get(self, request: HttpRequest, **_: Any) -> HttpResponseBase:
+        part = request.headers.get("Live-Part")
+        if part is None:
+            return self.show()
+        if part not in self.parts:
+            raise Http404
+        html = render_to_string(part, self.layout() | self.context(), request)
+        return live.reply(request, part, html, self.refresh_s(part))
+
+    def post(self, request: HttpRequest, **_: Any) -> HttpResponseBase:
+        """An act returns where to go next, or a whole response, or nothing to come back to this page."""
+        act = getattr(self, f"do_{request.POST.get('do', '')}", None)
+        try:
+            if act is None:
+                raise Refused("This page cannot do that. Load it again.")
+            _refuse_nul(request)
+            outcome = act()
+        except (Refused, ValidationError) as error:
+            return self.show(_status_of(error), problem=_first_words(error), errors=_errors(error), typed=request.POST)
+        if isinstance(outcome, HttpResponseBase):
+            return outcome
+        return HttpResponseRedirect(outcome or request.get_full_path(), status=303)
+
+    def layout(self) -> dict[str, Any]:
+        return {"page": self}
+
+    def show(self, status: int = 200, **more: Any) -> HttpResponse:
+        return render(self.request, self.template, self.layout() | self.context() | more, status=status)
+
+    def say(self, text: str) -> None:
+        """Tell the person, on the next page that they see, what was done."""
+        messages.success(self.request, text)
+
+    def typed(self, *names: str) -> dict[str, str]:
+        """Those of these fields that were sent, with the line ends that a browser adds taken off again."""
+        sent = self.request.POST
+        return {name: str(sent[name]).replace("\r\n", "\n") for name in names if name in sent}
+
+    def _turn_away(self, error: Exception) -> HttpResponse:
+        if "Live-Part" in self.request.headers:
+            return HttpResponseClientRefresh()
+        if isinstance(error, SignedOut):
+            return redirect_to_login(self.request.get_full_path())
+        if isinstance(error, Climb.DoesNotExist):
+            error = Missing("The climb has just been deleted.")
+        status = _status_of(error)
+        return render(self.request, f"{status}.html", {"why": _first_words(error)}, status=status)
+
+
+class SignedOut(Refused):
+    """The page needs a login."""
+
+
+class Page(OpenPage):
+    def admit(self) -> None:
+        if not self.request.user.is_authenticated:
+            raise SignedOut
+        _refuse_nul(self.request, query_only=True)
+
+    @property
+    def user(self) -> User:
+        assert isinstance(self.request.user, User)
+        return self.request.user
+
+
+class ClimbPage(Page):
+    """A page under one climb. Its templates also get `climb`, and `can.research`, `can.admin` and `can.own`."""
+
+    def admit(self) -> None:
+        super().admit()
+        _ = self.climb
+
+    @cached_property
+    def climb(self) -> Climb:
+        return access.climb_for(self.user, f"{self.kwargs['owner']}/{self.kwargs['slug']}")
+
+    @cached_property
+    def can(self) -> dict[str, bool]:
+        role = Role.OWNER if self.user.is_superuser else self.climb.memberships.get(user=self.user).role
+        needs = {"research": Role.RESEARCHER, "admin": Role.ADMIN, "own": Role.OWNER}
+        return {verb: role in least.and_above() for verb, least in needs.items()}
+
+    def url(self, under: str = "") -> str:
+        return f"{self.climb.get_absolute_url()}{under}"
+
+    def layout(self) -> dict[str, Any]:
+        return super().layout() | {"climb": self.climb, "can": self.can, "home": self.url()}
+
+
+def _refuse_nul(request: HttpRequest, *, query_only: bool = False) -> None:
+    """PostgreSQL cannot store or search for one."""
+    sent = request.GET if query_only else request.POST
+    if "\0" in request.path or any("\0" in text for _, texts in sent.lists() for text in texts):
+        raise Refused("Text cannot hold a NUL character.")
+
+
+def _status_of(error: Exception) -> int:
+    return 404 if isinstance(error, Missing) else 403 if isinstance(error, Forbidden) else 400
+
+
+def _first_words(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    name, words = next(iter(_errors(error).items()))
+    return words if name == "non_field_errors" else f"{name.replace('_', ' ').capitalize()}: {words}"
+
+
+def _errors(error: Exception) -> dict[str, str]:
+    """What is wrong with each field."""
+    if not isinstance(error, ValidationError):
+        return {}
+    fields = error.detail if isinstance(error.detail, dict) else {"non_field_errors": error.detail}
+    return {str(name): next(_leaves(detail), "Invalid.") for name, detail in fields.items()}
+
+
+def _leaves(detail: object) -> Iterator[str]:
+    if isinstance(detail, dict | list):
+        for inner in detail.values() if isinstance(detail, dict) else detail:
+            yield from _leaves(inner)
+    else:
+        yield str(detail)

@@ -1,0 +1,135 @@
+"""The dashboard's tags and filters: `{% load pages %}`."""
+
+import re
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from django import template
+from django.templatetags.static import static
+from django.utils import timezone
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from autolab.common import figures
+from autolab.common.text import plain
+from autolab.site.pages import live as live_parts
+from autolab.site.pages import markdown as markdown_html
+
+register = template.Library()
+
+NOTHING = "\N{EN DASH}"
+# A state's tone and icon. Every state has a shape of its own besides its colour.
+_LOOKS = {
+    ("good", "merged"): ["merged"],
+    ("good", "check"): ["succeeded", "completed", "done", "online"],
+    ("busy", "working"): ["running", "coding", "analyzing", "confirming", "researching", "active"],
+    ("warn", "half"): ["inconclusive"],
+    ("warn", "pause"): ["stopping", "draining"],
+    ("warn", "alert"): ["no_llm"],
+    ("bad", "alert"): ["needs_attention"],
+    ("bad", "cross"): ["failed"],
+    ("quiet", "minus"): ["discarded"],
+    ("quiet", "slash"): ["cancelled", "offline"],
+    ("quiet", "stop"): ["stopped"],
+}
+_LOOK_OF = {state: look for look, states in _LOOKS.items() for state in states}
+_UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
+
+
+@register.simple_tag(takes_context=True)
+def live(context: template.Context, part: str) -> SafeString:
+    """Show one of the page's `parts`, and keep it up to date. It sees the page's context and no loop's."""
+    page = context["page"]
+    assert part in page.parts, f"{part} is not in {type(page).__name__}.parts"
+    assert context.template
+    html = context.template.engine.get_template(part).render(context)
+    return live_parts.wrapped(page.request, part, html, page.refresh_s(part))
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name)
+
+
+@register.simple_tag
+def state(name: str, label: str = "") -> SafeString:
+    """The status of a job, run, node or agent."""
+    tone, shape = _LOOK_OF.get(name, ("quiet", "circle"))
+    words = label or ("No model" if name == "no_llm" else name.replace("_", " ").capitalize())
+    return format_html('<span class="tag {}">{}{}</span>', tone, icon(shape), words)
+
+
+@register.simple_tag
+def state_icon(name: str) -> SafeString:
+    tone, shape = _LOOK_OF.get(name, ("quiet", "circle"))
+    return format_html('<span class="mark {}" role="img" aria-label="{}">{}</span>', tone, name, icon(shape))
+
+
+@register.inclusion_tag("parts/command.html")
+def command(*words: object) -> dict[str, Any]:
+    """A command with a button that copies it."""
+    return {"command": " ".join(map(str, words))}
+
+
+@register.inclusion_tag("parts/link.html", takes_context=True)
+def sidebar_link(context: template.Context, section: str, url: str, label: str, count: int = 0) -> dict[str, Any]:
+    is_current = getattr(context.get("page"), "section", "") == section
+    return {"section": section, "url": url, "label": label, "count": count, "is_current": is_current}
+
+
+@register.filter
+def markdown(text: str, references: markdown_html.References | None = None) -> SafeString:
+    return format_html('<div class="prose">{}</div>', mark_safe(markdown_html.to_html(text or "", references or ())))
+
+
+@register.filter
+def ticks(text: str) -> SafeString:
+    """Plain text, with only its `commands` set apart."""
+    return mark_safe(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(plain(str(text)))))
+
+
+@register.filter
+def web_address(url: str) -> str:
+    """Empty, unless it is safe as a link's target."""
+    return url if markdown_html.is_web_address(url or "") else ""
+
+
+@register.filter
+def figure(value: float | None, digits: int = 4) -> str:
+    return figures.figure(value, digits) if isinstance(value, int | float) else NOTHING
+
+
+@register.filter
+def money(usd: Decimal | float | None) -> str:
+    return figures.money(usd) if isinstance(usd, Decimal | int | float) else NOTHING
+
+
+@register.filter
+def counted(number: int, noun: str) -> str:
+    return figures.count(number or 0, noun)
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if not isinstance(seconds, int | float):
+        return NOTHING
+    if seconds < 10:
+        return f"{max(seconds, 0):.1f} s"
+    place = next(place for place, (_, size) in enumerate(_UNITS) if seconds >= size)
+    words, left = [], int(seconds)
+    for unit, size in _UNITS[place : place + 2]:
+        amount, left = divmod(left, size)
+        words += [f"{amount} {unit}"] if amount else []
+    return " ".join(words)
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    """Coarse, so that it seldom makes a live part change."""
+    if not moment:
+        return NOTHING
+    seconds = (timezone.now() - moment).total_seconds()
+    words = next((f"{seconds // size:.0f} {unit} ago" for unit, size in _UNITS[:3] if seconds >= size), "just now")
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
