@@ -6,7 +6,9 @@ class ClimbsConfig(AppConfig):
 
     def ready(self) -> None:
         from autolab.climbs import worker
+        from autolab.climbs.actions import sweep
         from autolab.climbs.models import Step
 
         worker.register(Step.Kind.ADVANCE, "autolab.climbs.actions.advance.advance")
         worker.register(Step.Kind.NOTIFY, "autolab.climbs.actions.delivery.deliver")
+        sweep.register("autolab.climbs.actions.node_health.check_again")

@@ -1,5 +1,6 @@
 """The kinds of refusal that callers tell apart."""
 
+from autolab import __version__
 from autolab.common.errors import Refused
 
 
@@ -13,3 +14,8 @@ class Forbidden(Refused):
 
 class Fenced(Refused):
     """The caller no longer holds the run or step that it is writing to."""
+
+
+class Outdated(Refused):
+    def __init__(self) -> None:
+        super().__init__(f"This node is too old for the server. Install AutoLab {__version__} on it, and serve again.")

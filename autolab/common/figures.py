@@ -21,7 +21,8 @@ def count(number: int, noun: str) -> str:
 def size_in_words(size_bytes: int) -> str:
     if size_bytes < 1024**2:
         return f"{-(-size_bytes // 1024)} KB"
-    return f"{-(-size_bytes * 10 // 1024**2) / 10:,.1f} MB".replace(".0 ", " ")
+    unit, name = (1024**2, "MB") if size_bytes < 1024**3 else (1024**3, "GB")
+    return f"{-(-size_bytes * 10 // unit) / 10:,.1f} {name}".replace(".0 ", " ")
 
 
 def money(usd: Decimal | float) -> str:

@@ -1,13 +1,20 @@
 """What the server and its clients agree on."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal, Self
 
 VERSION = 1
+OLDEST_VERSION = 1
+"""The oldest that this server can give runs to."""
+JOIN_PREFIX = "autolab_join_"
 UPLOAD_REF = "refs/upload"
 LOG_CHUNK_BYTES = 1024**2
 MAX_LOG_BYTES = 32 * 1024**2
+MAX_ARTIFACT_BYTES = 100 * 1024**2
+"""For all of one run's files together."""
+MAX_ARTIFACTS = 100
 
 
 class Ending(StrEnum):
@@ -50,3 +57,11 @@ class Assignment:
     pick: Literal["last", "best"]
     metric_regex: str
     require: list[str]
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    upcoming: list[str] = field(default_factory=list)
+    """The commits that are next in line, which are worth fetching meanwhile."""
+
+    @classmethod
+    def of(cls, sent: Mapping[str, Any]) -> Self:
+        """A newer server may send more than this node knows of."""
+        return cls(**{known.name: sent[known.name] for known in fields(cls) if known.name in sent})

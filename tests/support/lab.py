@@ -4,6 +4,7 @@ import random
 import re
 import tempfile
 from pathlib import Path
+from urllib.parse import urlencode
 
 from django.utils import timezone
 from rest_framework.test import APIClient
@@ -79,6 +80,10 @@ class Machine:
     def log(self, run, offset, chunk):
         route = f"/api/v1/node/runs/{run['run']}/log/?attempt={run['attempt']}&offset={offset}"
         return self.api.post(route, chunk, content_type="application/octet-stream")
+
+    def upload(self, run, path, content):
+        route = f"/api/v1/node/runs/{run['run']}/artifacts/?{urlencode({'attempt': run['attempt'], 'path': path})}"
+        return self.api.post(route, content, content_type="application/octet-stream")
 
     def finish(self, run, **report):
         self.holding.pop(run["run"], None)

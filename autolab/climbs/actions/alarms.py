@@ -10,7 +10,8 @@ from autolab.climbs.actions.notices import notify
 from autolab.climbs.actions.writing import locked, update
 from autolab.climbs.models import Climb, Node, Run
 from autolab.climbs.queries import dispatch
-from autolab.climbs.queries.status import status_of, why_stranded
+from autolab.climbs.queries.obstacles import why_stranded
+from autolab.climbs.queries.status import status_of
 from autolab.common.figures import count
 
 IDLE_AFTER_S = 15 * 60
@@ -51,7 +52,7 @@ def _symptoms(climb: Climb) -> dict[str, Symptom]:
     }
     if stranded := why_stranded(climb):
         symptoms["stranded"] = Symptom("needs_attention", 2 * grace_s, stranded)
-    busy = Run.objects.filter(node__in=dispatch.online_nodes(climb), status=Run.Status.RUNNING).count()
+    busy = Run.objects.filter(node__climbs=climb, status=Run.Status.RUNNING).count()
     if (idle := dispatch.slot_count(climb) - busy) > 0:
         text = f"{count(idle, 'slot')} with nothing to run for {IDLE_AFTER_S // 60} minutes."
         symptoms["idle"] = Symptom("slots_idle", IDLE_AFTER_S, text)

@@ -11,7 +11,7 @@ from django.utils.text import slugify
 
 from autolab.climbs import uploads, webhooks
 from autolab.climbs.access import require_role
-from autolab.climbs.actions import baseline, confirming, jobs, revisions, steps
+from autolab.climbs.actions import baseline, confirming, jobs, node_health, revisions, steps
 from autolab.climbs.actions.attention import clear_trouble
 from autolab.climbs.actions.writing import locked, record, update
 from autolab.climbs.models import Climb, Job, Membership, Revision, Role, Step, User
@@ -130,6 +130,7 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
     if own.keys() != {"autogen"}:
         # The change may be the cure for whatever the climb asked about, so it tries again.
         clear_trouble(climb)
+        node_health.forgive(climb.attachments.exclude(set_aside_for=""))
         update(climb, resumed_at=timezone.now())
     steps.wake_all(climb)
 
@@ -155,7 +156,7 @@ def _change_commands(climb: Climb, draft: Draft) -> None:
 
 def delete(user: User, climb: Climb) -> None:
     require_role(user, climb, Role.OWNER)
-    folders = [climb.repository.path, settings.DATA_DIR / "logs" / climb.id]
+    folders = [climb.repository.path, *(settings.DATA_DIR / kind / climb.id for kind in ("logs", "artifacts"))]
     with locked(climb.id) as climb:
         climb.delete()
     for folder in folders:

@@ -4,6 +4,7 @@ from django.db.models import QuerySet
 
 from autolab.climbs.access import require_role
 from autolab.climbs.actions.spending import try_again
+from autolab.climbs.encryption import encrypt
 from autolab.climbs.errors import Missing
 from autolab.climbs.models import Climb, ProviderKey, Role, User
 
@@ -19,7 +20,7 @@ def keys_of(user: User, climb: Climb | None) -> QuerySet[ProviderKey]:
 def add(user: User, climb: Climb | None, provider: str, key: str) -> ProviderKey:
     holder = {"climb": climb} if climb else {"user": user}
     stored, _ = keys_of(user, climb).update_or_create(
-        provider=provider, defaults={**holder, "ciphertext": ProviderKey.encrypt(key)}
+        provider=provider, defaults={**holder, "ciphertext": encrypt(key)}
     )
     try_again([climb] if climb else list(user.owned_climbs.all()), Climb.Trouble.MODEL)
     return stored

@@ -5,27 +5,26 @@ names the latest attempt.
 """
 
 import fcntl
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from django.conf import settings
+from django.db.models import F
 from django.utils import timezone
 
-from autolab.climbs.actions.attention import ask_for_help, clear_trouble
+from autolab.climbs.actions import node_health
 from autolab.climbs.actions.steps import advance_soon
 from autolab.climbs.actions.writing import from_now, locked, update
 from autolab.climbs.errors import Fenced
-from autolab.climbs.models import Climb, Job, Node, Run
+from autolab.climbs.models import Attachment, Climb, Job, Node, Run
 from autolab.climbs.queries import dispatch
-from autolab.climbs.rules.fitting import Placement, place
+from autolab.climbs.rules.fitting import Placement
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
-from autolab.common.protocol import MAX_LOG_BYTES, Assignment, Ending
+from autolab.common.protocol import MAX_LOG_BYTES, Ending
 from autolab.scores.measurement import Measurement
-
-FAULTS_BEFORE_HELP = 3
 
 
 @dataclass(frozen=True)
@@ -36,34 +35,23 @@ class Report:
     started_at: datetime | None = None
     finished_at: datetime | None = None
     interpreter: str = ""
+    peak_memory_mb: float | None = None
+    peak_gpu_memory_mb: float | None = None
+    gpu_utilization: float | None = None
     measurement: Measurement = field(default_factory=Measurement)
 
 
-def claim(node: Node, free_gpus: Collection[str], holding: Collection[str]) -> Assignment | None:
-    """Give the node the first ready run that fits. `holding` is every run that it knows it has."""
-    update(node, seen_at=timezone.now())
-    for unheard in node.runs.filter(status=Run.Status.RUNNING).exclude(pk__in=holding):
-        _requeue_unheard_claim(unheard)
-    offer = dispatch.offer_of(node, free_gpus)
-    for run_id, demand in dispatch.ready_demands(offer.climbs).items():
-        placement = None if run_id in holding else place(demand, offer)
-        if placement and (run := _take(node, demand.climb, run_id, placement)):
-            return dispatch.assignment_of(run, placement)
-    return None
-
-
-def _requeue_unheard_claim(run: Run) -> None:
-    """The reply to an earlier claim never arrived, or the machine lost its state."""
+def requeue(run: Run) -> None:
     with locked(run.climb_id):
         if Run.objects.filter(pk=run.pk, attempt=run.attempt, status=Run.Status.RUNNING).exists():
             _set_running(run, False)
 
 
-def _take(node: Node, climb_id: str, run_id: str, placement: Placement) -> Run | None:
-    with locked(climb_id):
-        run = dispatch.ready_runs().filter(pk=run_id).first()
+def take(node: Node, climb_id: str, run_id: str, placement: Placement) -> Run | None:
+    with locked(climb_id) as climb:
+        run = dispatch.ready_runs().filter(pk=run_id).select_related("revision", "job").first()
         if run:
-            now = timezone.now()
+            run.climb, now = climb, timezone.now()
             update(run, node=node, attempt=run.attempt + 1, hardware_class=placement.hardware_class, claimed_at=now)
             _set_running(run, True)
         return run
@@ -86,7 +74,7 @@ def expire(run: Run) -> None:
 
 
 @contextmanager
-def _holding(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Climb, Run]]:
+def holding(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Climb, Run]]:
     mine = Run.objects.filter(pk=run_id, node=node, attempt=attempt, climb__nodes=node).exclude(claimed_at=None)
     climb_id = mine.values_list("climb_id", flat=True).first()
     if climb_id is None:
@@ -95,6 +83,7 @@ def _holding(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Climb, Run
         run = mine.exclude(status=Run.Status.CANCELLED).first()
         if run is None:
             raise Fenced("This run was cancelled, or has passed to another node.")
+        run.climb = climb
         if run.status == Run.Status.READY:
             _set_running(run, True)
         yield climb, run
@@ -102,23 +91,26 @@ def _holding(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Climb, Run
 
 def heartbeat(node: Node, attempts: Mapping[str, int]) -> list[str]:
     """Renew the leases of these runs. Returns the ones that the node must kill."""
-    update(node, seen_at=timezone.now())
-    lost = []
-    for run_id, attempt in attempts.items():
-        try:
-            with _holding(node, run_id, attempt) as (_, run):
-                if run.status == Run.Status.RUNNING:
-                    update(run, lease_expires_at=from_now(settings.RUN_LEASE_S))
-        except Fenced:
-            lost.append(run_id)
-    return lost
+    mine = node.runs.filter(pk__in=attempts, status=Run.Status.RUNNING, climb__nodes=node)
+    usual = [run_id for run_id, attempt in mine.values_list("id", "attempt") if attempts[run_id] == attempt]
+    # This asks again whether the node holds them, so it needs no climb's lock.
+    node.runs.filter(pk__in=usual, status=Run.Status.RUNNING).update(lease_expires_at=from_now(settings.RUN_LEASE_S))
+    return [run_id for run_id in attempts if run_id not in usual and not _is_taken_back(node, run_id, attempts[run_id])]
+
+
+def _is_taken_back(node: Node, run_id: str, attempt: int) -> bool:
+    try:
+        with holding(node, run_id, attempt):
+            return True
+    except Fenced:
+        return False
 
 
 def append_log(node: Node, run_id: str, attempt: int, offset: int, chunk: bytes) -> int:
     """Store whatever part of the chunk is new, and return the offset that should come next."""
     if offset + len(chunk) > MAX_LOG_BYTES:
         raise Refused(f"A stored log holds at most {MAX_LOG_BYTES:,} bytes.")
-    with _holding(node, run_id, attempt) as (_, run):
+    with holding(node, run_id, attempt) as (_, run):
         run.log_path.parent.mkdir(parents=True, exist_ok=True)
         with run.log_path.open("ab") as log:
             fcntl.flock(log, fcntl.LOCK_EX)
@@ -131,28 +123,25 @@ def append_log(node: Node, run_id: str, attempt: int, offset: int, chunk: bytes)
 def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
     if Run.objects.filter(pk=run_id, node=node, attempt=attempt, claimed_at=None).exists():
         return  # This attempt was already handed back.
-    with _holding(node, run_id, attempt) as (climb, run):
+    with holding(node, run_id, attempt) as (climb, run):
         if run.status != Run.Status.RUNNING:
             return
-        if report.ending in (Ending.INTERRUPTED, Ending.MACHINE_FAULT):
-            _hand_back(climb, run, report)
+        attachment = node.attachments.get(climb=climb)
+        Attachment.objects.filter(pk=attachment.pk).update(served_s=F("served_s") + slot_seconds(run))
+        ending = node_health.believed_ending(climb, attachment, run, Ending(report.ending), report.detail)
+        if ending is None:
+            update(run, claimed_at=None, detail=report.detail)
+            _set_running(run, False)
             return
-        _store(run, report)
-        clear_trouble(climb, Climb.Trouble.MACHINES)
+        _store(run, replace(report, ending=ending))
         if run.purpose == Purpose.SCREEN:
             Job.objects.filter(screen=run).update(status=Job.Status.ANALYZING, score=run.score)
         advance_soon(climb)
 
 
-def _hand_back(climb: Climb, run: Run, report: Report) -> None:
-    """What went wrong with a machine is never a verdict on an idea."""
-    update(run, claimed_at=None, faults=run.faults + (report.ending == Ending.MACHINE_FAULT), detail=report.detail)
-    _set_running(run, False)
-    if run.faults >= FAULTS_BEFORE_HELP:
-        reason = (
-            f"Node {run.node} cannot execute runs: {report.detail} Mend it, or attach another with `autolab serve`."
-        )
-        ask_for_help(climb, Climb.Trouble.MACHINES, reason)
+def slot_seconds(run: Run) -> float:
+    assert run.claimed_at
+    return (timezone.now() - run.claimed_at).total_seconds() * (run.climb.gpus or 1)
 
 
 def _store(run: Run, report: Report) -> None:
@@ -165,7 +154,6 @@ def _store(run: Run, report: Report) -> None:
         ended_at=timezone.now(),
         score=score,
         score_line=measured.line,
-        **{name: getattr(report, name) for name in ("ending", "detail", "exit_code", "interpreter")},
-        **{name: getattr(report, name) for name in ("started_at", "finished_at")},
+        **{name: value for name, value in vars(report).items() if name != "measurement"},
         **{name: getattr(measured, name) for name in ("resolution", "metrics", "series", "limited", "unmet")},
     )

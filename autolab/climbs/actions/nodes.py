@@ -1,5 +1,6 @@
-"""Attaching machines."""
+"""Attaching machines, and letting them go."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,28 +8,125 @@ from django.db import transaction
 from django.utils import timezone
 
 from autolab.climbs.access import require_role
-from autolab.climbs.actions import accounts, steps
-from autolab.climbs.actions.writing import locked, update
-from autolab.climbs.models import Climb, Node, Role, Token, User
+from autolab.climbs.actions import accounts, leases, node_health, steps
+from autolab.climbs.actions.runs import cancel_runs
+from autolab.climbs.actions.writing import from_now, locked, record, update
+from autolab.climbs.errors import Missing
+from autolab.climbs.models import Attachment, Climb, JoinToken, Node, Role, Run, Token, User
+from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
+from autolab.common.protocol import JOIN_PREFIX
+
+JOIN_WITHIN_S = 24 * 3600
 
 
-def register(user: User, name: str, climbs: Sequence[Climb], facts: Mapping[str, Any]) -> tuple[Node, str]:
+def register(user: User, climbs: Sequence[Climb], name: str, **facts: Any) -> tuple[Node, str]:
     """Trade a person's token for one that can only do this node's work. Any earlier one stops working."""
     for climb in climbs:
         require_role(user, climb, Role.RESEARCHER)
     with transaction.atomic():
-        namesake = user.nodes.filter(name=name).exclude(machine=facts["machine"]).first()
-        if namesake and namesake.is_online:
-            raise Refused(f"Another machine is serving as {name}. Give this one its own --name.")
-        node, _ = Node.objects.update_or_create(owner=user, name=name, defaults={**facts, "seen_at": timezone.now()})
-        node.climbs.set(climbs)
+        User.objects.select_for_update(no_key=True).get(pk=user.pk)  # Two machines may ask for one name at once.
+        node = _save(user, name, facts)
+        node.attachments.filter(is_lasting=False).exclude(climb__in=climbs).delete()
+        node.climbs.add(*climbs)
+        node.attachments.update(served_s=0)
+        node_health.forgive(node.attachments.all())
         Token.objects.filter(node=node).delete()
         _, secret = accounts.issue_token(user, name, Token.Kind.NODE, node)
-    for climb in climbs:
+    for climb in node.climbs.all():
         with locked(climb.id) as climb:
             steps.advance_soon(climb)
     return node, secret
+
+
+def _save(user: User, name: str, facts: Mapping[str, Any]) -> Node:
+    if namesake := user.nodes.filter(name=name).exclude(machine=facts["machine"]).first():
+        if namesake.is_online:
+            raise Refused(f"Another machine is serving as {name}. Give this one its own --name.")
+        namesake.attachments.all().delete()
+        namesake.join_tokens.all().delete()
+    fresh = {"seen_at": timezone.now(), "problem": "", "taken_gpus": []}
+    return Node.objects.update_or_create(owner=user, name=name, defaults={**facts, **fresh})[0]
+
+
+def issue_join_token(user: User, climb: Climb, within_s: float = JOIN_WITHIN_S) -> tuple[JoinToken, str]:
+    """With it a machine becomes this person's node, and never holds their own token."""
+    require_role(user, climb, Role.RESEARCHER)
+    secret = JOIN_PREFIX + secrets.token_urlsafe(32)
+    fields = {"user": user, "climb": climb, "expires_at": from_now(within_s)}
+    return JoinToken.objects.create(digest=Token.digest_of(secret), **fields), secret
+
+
+@transaction.atomic
+def join(secret: str, name: str, **facts: Any) -> tuple[Node, str]:
+    tokens = JoinToken.objects.filter(digest=Token.digest_of(secret), user__is_active=True)
+    token = tokens.select_for_update(of=["self"]).first()
+    if token is None or not _admits(token, name, facts["machine"]):
+        raise Refused("This join token has been used or has expired. `autolab nodes add` makes another.")
+    node, node_secret = register(token.user, [token.climb], name, **facts)
+    update(token, node=node)
+    return node, node_secret
+
+
+def _admits(token: JoinToken, name: str, machine: str) -> bool:
+    if token.node is None:
+        return token.expires_at > timezone.now()
+    return token.node.name == name and secrets.compare_digest(token.node.machine.encode(), machine.encode())
+
+
+def attach(user: User, climb: Climb, name: str) -> Attachment:
+    """Only its owner lets a climb's members run code on a machine."""
+    require_role(user, climb, Role.RESEARCHER)
+    node = user.nodes.filter(name=name, token__isnull=False).first()
+    if node is None:
+        raise Missing(f"You have no node {name}. `autolab nodes add` shows how to make one.")
+    with locked(climb.id) as climb:
+        attachment, _ = climb.attachments.update_or_create(
+            node=node, defaults={"is_lasting": True, "is_drained": False}
+        )
+        node.attachments.update(served_s=0)
+        record(climb, "node_attached", name, user)
+        steps.advance_soon(climb)
+    return attachment
+
+
+def set_drained(user: User, attachment: Attachment, is_drained: bool) -> None:
+    """Its owner speaks for the whole node. An admin of a climb speaks for that climb."""
+    _require_say_over(user, attachment)
+    concerned = attachment.node.attachments.all()
+    if attachment.node.owner != user:
+        concerned = concerned.filter(pk=attachment.pk)
+    with locked(attachment.climb_id) as climb:
+        concerned.update(is_drained=is_drained)
+        if not is_drained:
+            node_health.forgive(concerned)
+        record(climb, "node_drained" if is_drained else "node_resumed", attachment.node.name, user)
+        steps.advance_soon(climb)
+
+
+def detach(user: User, attachment: Attachment) -> None:
+    """Its runs go back into the queue. A node that is left with no climb loses its token, and its daemon ends."""
+    _require_say_over(user, attachment)
+    node = attachment.node
+    with locked(attachment.climb_id) as climb:
+        attachment.delete()
+        node.join_tokens.filter(climb=climb).delete()
+        cancel_runs(climb.runs.filter(purpose=Purpose.CHECK, wanted_node=node.name))
+        for run in climb.runs.filter(node=node, status=Run.Status.RUNNING):
+            leases.requeue(run)
+        if not node.attachments.exists():
+            Token.objects.filter(node=node).delete()
+            say_goodbye(node)
+        record(climb, "node_removed", node.name, user)
+        steps.advance_soon(climb)
+
+
+def _require_say_over(user: User, attachment: Attachment) -> None:
+    require_role(user, attachment.climb, Role.VIEWER if attachment.node.owner == user else Role.ADMIN)
+
+
+def hear_from(node: Node, problem: str, taken_gpus: list[str]) -> None:
+    update(node, seen_at=timezone.now(), problem=problem, taken_gpus=taken_gpus)
 
 
 def say_goodbye(node: Node) -> None:

@@ -11,6 +11,8 @@ from autolab.climbs import access
 from autolab.climbs.actions import runs
 from autolab.climbs.api.base import ClimbView, Shape, validated
 from autolab.climbs.models import Run
+from autolab.climbs.queries.dispatch import demand_of, online_attachments
+from autolab.climbs.queries.obstacles import why_nothing_fits
 from autolab.climbs.queries.runs import read_log, why_it_does_not_count
 from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES
 
@@ -20,16 +22,21 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     commit = serializers.CharField(source="revision.commit")
     hardware = serializers.CharField(source="hardware_class")
     metrics = serializers.DictField(child=serializers.FloatField())
-    problem = serializers.SerializerMethodField()
+    problem = serializers.SerializerMethodField(help_text="Why it does not count, or why no node can take it.")
 
     class Meta:
         model = Run
         fields = [
             *("id", "job", "purpose", "status", "attempt", "node", "hardware", "seed", "commit", "evaluation"),
             *("score", "score_line", "metrics", "ending", "exit_code", "problem", "started_at", "finished_at"),
+            *("peak_memory_mb", "peak_gpu_memory_mb", "gpu_utilization"),
         ]
 
     def get_problem(self, run: Run) -> str:
+        if run.status == Run.Status.READY:
+            if "online" not in self.context:  # One reply is about one climb.
+                self.context["online"] = online_attachments(run.climb_id)
+            return why_nothing_fits(run.climb, demand_of(run), self.context["online"])
         has_problem = run.ending and not run.counts
         return f"The run {why_it_does_not_count(run, run.climb.metric)}" if has_problem else ""
 

@@ -6,6 +6,7 @@ from drf_spectacular.views import SpectacularAPIView
 from autolab.climbs.api import (
     accounts,
     approvals,
+    artifacts,
     climbs,
     compute,
     jobs,
@@ -16,12 +17,14 @@ from autolab.climbs.api import (
     reports,
     research,
     runs,
+    secrets,
     work,
 )
 
 _of_a_job = [
     path("", jobs.JobDetail.as_view()),
     path("diff/", jobs.JobDiff.as_view()),
+    path("artifacts/", artifacts.JobArtifacts.as_view()),
     path("top/", jobs.Top.as_view()),
     path("cancel/", jobs.Cancel.as_view()),
     path("retry/", jobs.Retry.as_view()),
@@ -36,6 +39,12 @@ _of_a_climb: list[URLPattern | URLResolver] = [
     path("members/", members.Members.as_view()),
     path("members/<str:username>/", members.MemberDetail.as_view()),
     path("nodes/", nodes.ClimbNodes.as_view()),
+    path("nodes/<str:node>/", nodes.NodeDetail.as_view()),
+    path("nodes/<str:node>/drain/", nodes.Drain.as_view()),
+    path("nodes/<str:node>/resume/", nodes.Resume.as_view()),
+    path("join-tokens/", nodes.JoinTokens.as_view()),
+    path("secrets/", secrets.Secrets.as_view()),
+    path("secrets/<str:secret>/", secrets.SecretDetail.as_view()),
     *messages.urlpatterns,
     *research.urlpatterns,
     *reports.urlpatterns,
@@ -49,12 +58,15 @@ _of_a_climb: list[URLPattern | URLResolver] = [
     path("checks/<str:run>/", runs.CheckDetail.as_view()),
     path("runs/<str:run>/", runs.RunDetail.as_view()),
     path("runs/<str:run>/log/", runs.RunLog.as_view()),
+    path("runs/<str:run>/artifacts/", artifacts.RunArtifacts.as_view()),
+    path("artifacts/<str:artifact>/", artifacts.ArtifactFile.as_view()),
 ]
 _of_this_node = [
     path("claim/", work.Claim.as_view()),
     path("heartbeat/", work.Heartbeat.as_view()),
     path("goodbye/", work.Goodbye.as_view()),
     path("runs/<slug:run>/log/", work.Log.as_view()),
+    path("runs/<slug:run>/artifacts/", work.Artifacts.as_view()),
     path("runs/<slug:run>/finish/", work.Finish.as_view()),
 ]
 urlpatterns = [
@@ -74,5 +86,6 @@ urlpatterns = [
     path("climbs/", climbs.Climbs.as_view()),
     path("climbs/<str:owner>/<slug:slug>/", include(_of_a_climb)),
     path("nodes/", nodes.Registration.as_view()),
+    path("nodes/join/", nodes.Join.as_view()),
     path("node/", include(_of_this_node)),
 ]

@@ -101,7 +101,8 @@ class WaitingRoom:
 
 def _waiter_for(authorization: str, free_gpus: list[str]) -> Waiter | None:
     token = token_in(authorization)
-    return Waiter(token.node.id, dispatch.offer_of(token.node, free_gpus)) if token and token.node else None
+    node = token.node if token else None
+    return Waiter(node.id, dispatch.offer_of(node, node.attachments.order_by(), free_gpus)) if node else None
 
 
 async def _hang_up(receive: Receive) -> None:

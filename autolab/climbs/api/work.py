@@ -1,6 +1,7 @@
 """A node's own routes: claim a run, keep it, send its log and report on it."""
 
 from dataclasses import asdict
+from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -9,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from autolab.climbs.actions import leases, nodes
+from autolab.climbs.actions import artifacts, claims, leases, nodes
 from autolab.climbs.api.authentication import IsNode
 from autolab.climbs.api.base import Finite, Shape, body_chunks, body_size, validated
 from autolab.climbs.models import Node, Token
@@ -23,17 +24,31 @@ def _attempt() -> serializers.IntegerField:
     return serializers.IntegerField(min_value=1, max_value=2**31 - 1)
 
 
+def _amount() -> Finite:
+    return Finite(required=False, allow_null=True, min_value=0)
+
+
 def _text(max_length: int) -> serializers.CharField:
     return serializers.CharField(required=False, allow_blank=True, max_length=max_length)
 
 
-class ClaimSerializer(Shape):
+class ConditionSerializer(Shape):
+    problem = serializers.CharField(default="", allow_blank=True, max_length=2000, help_text="Why it takes no runs.")
+    taken_gpus = serializers.ListField(child=serializers.CharField(max_length=100), default=list, max_length=1024)
+
+
+class ClaimSerializer(ConditionSerializer):
     free_gpus = serializers.ListField(child=serializers.CharField())
     holding = serializers.ListField(child=serializers.CharField(), max_length=1024, help_text="The runs it has.")
 
 
-class HeartbeatSerializer(Shape):
+class HeartbeatSerializer(ConditionSerializer):
     attempts = serializers.DictField(child=_attempt(), help_text="Each run that it has, with its attempt.")
+
+    def validate_attempts(self, attempts: dict[str, int]) -> dict[str, int]:
+        if len(attempts) > 2048 or not all(run.isascii() and run.isalnum() for run in attempts):
+            raise serializers.ValidationError("Name each run by its id.")
+        return attempts
 
 
 class LostSerializer(Shape):
@@ -43,6 +58,11 @@ class LostSerializer(Shape):
 class LogPositionSerializer(Shape):
     attempt = _attempt()
     offset = serializers.IntegerField(min_value=0)
+
+
+class ArtifactPlaceSerializer(Shape):
+    attempt = _attempt()
+    path = serializers.CharField(max_length=500, trim_whitespace=False)
 
 
 class MeasurementSerializer(Shape):
@@ -66,6 +86,7 @@ class ReportSerializer(Shape):
     started_at = serializers.DateTimeField(required=False, allow_null=True)
     finished_at = serializers.DateTimeField(required=False, allow_null=True)
     interpreter = _text(2000)
+    peak_memory_mb, peak_gpu_memory_mb, gpu_utilization = _amount(), _amount(), _amount()
     measurement = MeasurementSerializer(required=False)
 
 
@@ -78,19 +99,25 @@ class NodeView(APIView):
         assert self.request.auth.node
         return self.request.auth.node
 
+    def hear(self, serializer: type[ConditionSerializer]) -> dict[str, Any]:
+        """Note the node's condition, and return what else it sent."""
+        fields = validated(serializer, self.request.data)
+        nodes.hear_from(self.node, fields.pop("problem"), fields.pop("taken_gpus"))
+        return fields
+
 
 class Claim(NodeView):
     @extend_schema(request=ClaimSerializer, responses={200: OpenApiTypes.OBJECT, 204: None})
     def post(self, request: Request) -> Response:
         """Take a run. When there is none, `GET /api/v1/node/wait?gpu=0&gpu=1` returns once it is worth asking again."""
-        assignment = leases.claim(self.node, **validated(ClaimSerializer, request.data))
+        assignment = claims.claim(self.node, **self.hear(ClaimSerializer))
         return Response(asdict(assignment)) if assignment else Response(status=204)
 
 
 class Heartbeat(NodeView):
     @extend_schema(request=HeartbeatSerializer, responses=LostSerializer)
     def post(self, request: Request) -> Response:
-        return Response({"lost": leases.heartbeat(self.node, **validated(HeartbeatSerializer, request.data))})
+        return Response({"lost": leases.heartbeat(self.node, **self.hear(HeartbeatSerializer))})
 
 
 class Goodbye(NodeView):
@@ -113,6 +140,19 @@ class Log(NodeView):
             raise Refused(f"A chunk of log holds at most {LOG_CHUNK_BYTES:,} bytes.")
         offset = leases.append_log(self.node, run, chunk=b"".join(body_chunks(request)), **position)
         return Response(position | {"offset": offset})
+
+
+class Artifacts(NodeView):
+    @extend_schema(
+        parameters=[ArtifactPlaceSerializer],
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses={204: None},
+    )
+    def post(self, request: Request, run: str) -> Response:
+        """Add a file to a run, before it is finished."""
+        place = validated(ArtifactPlaceSerializer, request.query_params)
+        artifacts.store(self.node, run, size_bytes=body_size(request), chunks=body_chunks(request), **place)
+        return Response(status=204)
 
 
 class Finish(NodeView):

@@ -6,14 +6,18 @@ from autolab.climbs.models.climbs import Climb, Event, Membership, Revision, Rol
 from autolab.climbs.models.jobs import Job
 from autolab.climbs.models.messages import Message
 from autolab.climbs.models.money import ModelCall, ModelPrice, ProviderKey
-from autolab.climbs.models.nodes import Node
-from autolab.climbs.models.runs import Run
+from autolab.climbs.models.nodes import Attachment, JoinToken, Node
+from autolab.climbs.models.runs import Artifact, Run
+from autolab.climbs.models.secrets import Secret
 from autolab.climbs.models.steps import Pulse, Step
 
 __all__ = [
+    "Artifact",
+    "Attachment",
     "Climb",
     "Event",
     "Job",
+    "JoinToken",
     "Membership",
     "Message",
     "ModelCall",
@@ -24,6 +28,7 @@ __all__ = [
     "Revision",
     "Role",
     "Run",
+    "Secret",
     "Step",
     "Token",
     "User",

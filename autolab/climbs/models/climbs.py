@@ -27,7 +27,6 @@ class Climb(Record):
         MODEL = "model"
         MONEY = "money"
         TUNER = "tuner"
-        MACHINES = "machines"
         INTERNAL_ERROR = "internal_error"
 
     class Pick(models.TextChoices):

@@ -1,14 +1,11 @@
 """Models, their keys, and what has been spent on them."""
 
-import base64
 from decimal import Decimal
 
-from cryptography.fernet import Fernet, InvalidToken
-from django.conf import settings
 from django.db import models
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 
+from autolab.climbs import encryption
 from autolab.climbs.models.accounts import User
 from autolab.climbs.models.climbs import Climb
 from autolab.climbs.models.fields import DOLLARS
@@ -78,19 +75,7 @@ class ProviderKey(models.Model):
     def __str__(self) -> str:
         return f"{self.provider} key of {self.user or self.climb}"
 
-    @staticmethod
-    def _cipher() -> Fernet:
-        material = salted_hmac("provider keys", "", secret=settings.SECRET_KEY, algorithm="sha256").digest()
-        return Fernet(base64.urlsafe_b64encode(material))
-
-    @classmethod
-    def encrypt(cls, key: str) -> str:
-        return cls._cipher().encrypt(key.encode()).decode()
-
     def decrypt(self) -> str:
-        try:
-            return self._cipher().decrypt(self.ciphertext).decode()
-        except InvalidToken as error:
-            raise Refused(
-                f"The {self} was stored under another secret key. Add it again with `autolab keys add`."
-            ) from error
+        if key := encryption.decrypt(self.ciphertext):
+            return key
+        raise Refused(f"The {self} was stored under another secret key. Add it again with `autolab keys add`.")

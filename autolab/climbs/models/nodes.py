@@ -15,11 +15,14 @@ class Node(Record):
     owner = models.ForeignKey(User, models.CASCADE, related_name="nodes")
     name = models.CharField(max_length=100)
     machine = models.CharField(max_length=64, help_text="Tells apart two machines that claim one name.")
-    climbs = models.ManyToManyField(Climb, related_name="nodes", blank=True)
+    climbs = models.ManyToManyField(Climb, related_name="nodes", through="Attachment")
+    protocol = models.PositiveSmallIntegerField()
     labels = models.JSONField(default=list, blank=True)
     slots = models.PositiveSmallIntegerField()
     cpu = models.CharField(max_length=150)
-    gpus = models.JSONField(default=dict, blank=True, help_text="Each GPU's model, by its index.")
+    gpus = models.JSONField(default=dict, blank=True, help_text="Each GPU's model, by the name that CUDA knows it by.")
+    taken_gpus = models.JSONField(default=list, blank=True, help_text="Those that someone else is using.")
+    problem = models.TextField(blank=True, help_text="Why it takes no runs, in its own words.")
     seen_at = models.DateTimeField(null=True, blank=True, help_text="Unset once it has said goodbye.")
 
     class Meta:
@@ -36,3 +39,50 @@ class Node(Record):
     @property
     def is_online(self) -> bool:
         return self.seen_at is not None and self.seen_at >= self.online_since()
+
+    @property
+    def own_gpus(self) -> list[str]:
+        return [gpu for gpu in self.gpus if gpu not in self.taken_gpus]
+
+
+class Attachment(models.Model):
+    """A node serves a climb. It may be fit for one climb and not for another, so its record is kept for each."""
+
+    node = models.ForeignKey(Node, models.CASCADE, related_name="attachments")
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="attachments")
+    is_lasting = models.BooleanField(default=False, help_text="Whether it outlasts a `serve` that does not name it.")
+    is_drained = models.BooleanField(default=False)
+    served_s = models.FloatField(default=0, help_text="The climb's share of the node so far, in slot seconds.")
+
+    has_scored = models.BooleanField(default=False, help_text="Since its daemon started.")
+    failures = models.PositiveIntegerField(default=0, help_text="Runs in a row that ended with no score.")
+    set_aside_for = models.TextField(blank=True, help_text="Why it is given nothing but checks.")
+    checked_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["node__name", "id"]
+        constraints = [models.UniqueConstraint(fields=["node", "climb"], name="a_node_is_attached_once")]
+
+    def __str__(self) -> str:
+        return f"{self.node} serves {self.climb}"
+
+    @property
+    def state(self) -> str:
+        if not self.node.is_online:
+            return "offline"
+        if self.is_drained:
+            return "drained"
+        return "set_aside" if self.set_aside_for else "held_back" if self.node.problem else "online"
+
+
+class JoinToken(models.Model):
+    """It makes one node. After that it is good only on that machine, for starting that node again."""
+
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="+")
+    node = models.ForeignKey(Node, models.CASCADE, null=True, blank=True, related_name="join_tokens")
+    expires_at = models.DateTimeField(help_text="Unless it has been used by then.")
+
+    def __str__(self) -> str:
+        return f"join token for {self.climb}"

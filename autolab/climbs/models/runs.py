@@ -38,6 +38,16 @@ class Run(Record):
     status = models.CharField(max_length=16, choices=Status, default=Status.READY)
     attempt = models.PositiveIntegerField(default=0, help_text="Counts claims. A node's writes must name the latest.")
     faults = models.PositiveSmallIntegerField(default=0, help_text="How often a machine failed to execute it.")
+    failed_on = models.JSONField(default=list, blank=True, help_text="Nodes whose failure at it was not believed.")
+    reserved_by = models.ForeignKey(
+        Node,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="The node that is freeing GPUs for it.",
+    )
+    reserved_at = models.DateTimeField(null=True, blank=True)
     node = models.ForeignKey(Node, models.SET_NULL, null=True, blank=True, related_name="runs")
     hardware_class = models.CharField(max_length=200, blank=True)
     claimed_at = models.DateTimeField(null=True, blank=True)
@@ -50,6 +60,9 @@ class Run(Record):
     detail = models.TextField(blank=True, help_text="What went wrong, in the node's words.")
     exit_code = models.IntegerField(null=True, blank=True)
     interpreter = models.TextField(blank=True)
+    peak_memory_mb = models.FloatField(null=True, blank=True)
+    peak_gpu_memory_mb = models.FloatField(null=True, blank=True, help_text="Of all its GPUs together.")
+    gpu_utilization = models.FloatField(null=True, blank=True, help_text="The mean, in percent.")
     score = models.FloatField(null=True, blank=True)
     score_line = models.TextField(blank=True)
     resolution = models.FloatField(default=0)
@@ -89,3 +102,23 @@ class Run(Record):
     def counts(self) -> bool:
         """Whether its score can be used as evidence."""
         return self.score is not None and not self.unmet
+
+
+class Artifact(Record):
+    """A file that a run left in its output folder. It is stored under its id, so its path is only ever text."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="artifacts")
+    attempt = models.PositiveIntegerField(help_text="Its run's.")
+    path = models.CharField(max_length=500)
+    size_bytes = models.PositiveBigIntegerField()
+
+    class Meta:
+        ordering = ["path"]
+        constraints = [models.UniqueConstraint(fields=["run", "path"], name="one_artifact_at_a_path")]
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def file(self) -> Path:
+        return Path(settings.DATA_DIR, "artifacts", self.run.climb_id, self.id)

@@ -1,16 +1,21 @@
 """Which runs are ready, which nodes could take them, and what a node is told."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from functools import cache
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
-from autolab.climbs.models import Climb, Node, Run
+from autolab.climbs.encryption import decrypt
+from autolab.climbs.models import Attachment, Climb, Node, Run
 from autolab.climbs.rules.fitting import Demand, Offer, Placement, place, placements
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.protocol import Assignment
 
 MIN_TIMEOUT_S = 600
 UNMEASURED_TIMEOUT_S = 24 * 3600
+UPCOMING = 8
 
 
 def ready_runs() -> QuerySet[Run]:
@@ -23,52 +28,73 @@ def ready_runs() -> QuerySet[Run]:
 
 def ready_demands(climb_ids: Collection[str] | None = None) -> dict[str, Demand]:
     runs = ready_runs() if climb_ids is None else ready_runs().filter(climb__in=climb_ids)
-    rows = runs.values_list("id", "climb", "climb__gpus", "wanted_node", "wanted_class")
-    return {run_id: Demand(climb, gpus, node, hardware) for run_id, climb, gpus, node, hardware in rows}
+    rows = runs.values_list("id", "climb", "climb__gpus", "wanted_node", "wanted_class", "purpose", "failed_on")
+    demands, attachments_of = {}, cache(online_attachments)
+    for run_id, climb, gpus, node, hardware, purpose, failed_on in rows:
+        demand = Demand(climb, gpus, node, hardware, purpose == Purpose.CHECK)
+        only = second_opinions(demand, failed_on, attachments_of(climb)) if failed_on else frozenset()
+        demands[run_id] = replace(demand, only=only)
+    return demands
 
 
-def offer_of(node: Node, free_gpus: Collection[str]) -> Offer:
+def demand_of(run: Run) -> Demand:
+    return Demand(run.climb_id, run.climb.gpus, run.wanted_node, run.wanted_class, run.purpose == Purpose.CHECK)
+
+
+def second_opinions(demand: Demand, failed_on: Collection[str], attachments: list[Attachment]) -> frozenset[str]:
+    """The nodes that could show whether it was the run that failed, or the machine."""
+    sound = (each for each in attachments if each.node_id not in failed_on and not each.failures)
+    return frozenset(each.node_id for each in sound if place(demand, idle_offer(each)))
+
+
+def offer_of(node: Node, attachments: Iterable[Attachment], free_gpus: Collection[str]) -> Offer:
+    willing = [attachment for attachment in attachments if not attachment.is_drained and not node.problem]
     return Offer(
-        climbs=frozenset(node.climbs.values_list("id", flat=True)),
+        id=node.id,
+        climbs=frozenset(attachment.climb_id for attachment in willing),
+        checks_only=frozenset(attachment.climb_id for attachment in willing if attachment.set_aside_for),
         names=frozenset([node.name, *node.labels]),
         cpu=node.cpu,
         has_gpus=bool(node.gpus),
-        free_gpus={index: node.gpus[index] for index in free_gpus if index in node.gpus},
+        free_gpus={gpu: node.gpus[gpu] for gpu in node.own_gpus if gpu in free_gpus},
     )
 
 
-def online_nodes(climb: Climb) -> QuerySet[Node]:
-    return climb.nodes.filter(seen_at__gte=Node.online_since())
+def idle_offer(attachment: Attachment) -> Offer:
+    """What its node would offer if it had nothing to do."""
+    return offer_of(attachment.node, [attachment], attachment.node.gpus)
 
 
-def nodes_with_load(climb: Climb) -> list[Node]:
-    busy = Count("runs", filter=Q(runs__status=Run.Status.RUNNING))
-    return list(climb.nodes.select_related("owner").annotate(busy=busy).order_by("name"))
+def online_attachments(climb_id: str) -> list[Attachment]:
+    online = Attachment.objects.filter(climb=climb_id, node__seen_at__gte=Node.online_since())
+    return list(online.select_related("node"))
+
+
+def attachments_with_load(climb: Climb) -> list[Attachment]:
+    running = Run.objects.filter(node=OuterRef("node"), status=Run.Status.RUNNING).values("node")
+    busy = Coalesce(Subquery(running.annotate(count=Count("id")).values("count")), 0)
+    return list(climb.attachments.select_related("node__owner").annotate(busy=busy))
 
 
 def idle_offers(climb: Climb) -> list[Offer]:
-    """What each online node would offer if it had nothing to do."""
-    return [offer_of(node, node.gpus) for node in online_nodes(climb)]
+    return list(map(idle_offer, online_attachments(climb.id)))
 
 
 def slot_count(climb: Climb, hardware_class: str = "") -> int:
     """How many of this climb's runs the online nodes could hold at once."""
-    total = 0
-    for node in online_nodes(climb):
-        if placement := place(Demand(climb.id, climb.gpus, "", hardware_class), offer_of(node, node.gpus)):
-            total += min(node.slots, len(node.gpus) // len(placement.gpus)) if placement.gpus else node.slots
-    return total
+    demand = Demand(climb.id, climb.gpus, "", hardware_class)
+    return sum(slots_for(demand, attachment) for attachment in online_attachments(climb.id))
+
+
+def slots_for(demand: Demand, attachment: Attachment) -> int:
+    node, placement = attachment.node, place(demand, idle_offer(attachment))
+    if placement is None:
+        return 0
+    return min(node.slots, len(node.own_gpus) // len(placement.gpus)) if placement.gpus else node.slots
 
 
 def online_classes(climb: Climb) -> set[str]:
     return {placement.hardware_class for offer in idle_offers(climb) for placement in placements(climb.gpus, offer)}
-
-
-def stranded_demand(climb: Climb) -> Demand | None:
-    """A ready run that no online node could take even if it were idle."""
-    offers = idle_offers(climb)
-    demands = dict.fromkeys(ready_demands([climb.id]).values())
-    return next((demand for demand in demands if not any(place(demand, offer) for offer in offers)), None)
 
 
 def timeout_s(climb: Climb) -> int:
@@ -103,4 +129,6 @@ def assignment_of(run: Run, placement: Placement) -> Assignment:
         pick="best" if climb.pick == Climb.Pick.BEST else "last",
         metric_regex=climb.metric_regex,
         require=climb.require,
+        secrets={secret.name: value for secret in climb.secrets.all() if (value := decrypt(secret.ciphertext))},
+        upcoming=list(ready_runs().filter(climb=climb).values_list("revision__commit", flat=True)[:UPCOMING]),
     )

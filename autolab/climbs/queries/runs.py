@@ -2,7 +2,9 @@
 
 import re
 
-from autolab.climbs.models import Climb, Revision, Run
+from django.db.models import F, QuerySet
+
+from autolab.climbs.models import Artifact, Climb, Revision, Run
 from autolab.climbs.rules import results
 from autolab.common.text import as_displayed
 
@@ -12,6 +14,10 @@ _TROUBLE = re.compile(r"warning|error:|traceback|out of memory|overflow|\bnan\b"
 
 def latest_scored_run(climb: Climb, revision: Revision) -> Run | None:
     return revision.runs.filter(evaluation=climb.evaluation, status=Run.Status.SUCCEEDED).last()
+
+
+def artifacts_of(runs: QuerySet[Run]) -> QuerySet[Artifact]:
+    return Artifact.objects.filter(run__in=runs, attempt=F("run__attempt")).order_by("run__seed", "path")
 
 
 def read_log(run: Run, offset: int, limit: int) -> bytes:

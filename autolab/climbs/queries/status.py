@@ -6,18 +6,18 @@ from decimal import Decimal
 from django.db.models import Count
 from django.utils import timezone
 
-from autolab.climbs.models import Climb, Job, Node, Run, Step
-from autolab.climbs.queries import dispatch, limits
+from autolab.climbs.encryption import decrypt
+from autolab.climbs.models import Attachment, Climb, Job, Run, Step
+from autolab.climbs.queries import dispatch
+from autolab.climbs.queries.obstacles import why_stranded
 from autolab.climbs.queries.samples import Samples
 from autolab.climbs.queries.spending import spent_usd
 from autolab.climbs.queries.steps import may_start
 from autolab.climbs.rules.agent_status import Agent, Facts, agent_status
-from autolab.climbs.rules.fitting import Demand
 from autolab.climbs.verdicts.estimate import estimate, least_selected
 from autolab.climbs.verdicts.noise import Noise, learn_noise
 from autolab.climbs.verdicts.policy import tradeoff
 from autolab.climbs.verdicts.snapshot import Purpose, Sample
-from autolab.common.figures import count
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Status:
     noise: float | None
     cost_usd: Decimal
     counts: dict[str, int]
-    nodes: list[Node]
+    nodes: list[Attachment]
     warnings: list[str]
 
 
@@ -52,7 +52,7 @@ def status_of(climb: Climb) -> Status:
         noise=noise.sd if noise else None,
         cost_usd=spent_usd(climb.model_calls.all()),
         counts=counts,
-        nodes=dispatch.nodes_with_load(climb),
+        nodes=dispatch.attachments_with_load(climb),
         warnings=[text for text in (*_doubts(climb, main, noise), tradeoff(climb.policy), *_gaps(climb)) if text],
     )
 
@@ -84,24 +84,6 @@ def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
     )
 
 
-def why_stranded(climb: Climb) -> str:
-    demand = dispatch.stranded_demand(climb)
-    serve = f"`autolab serve --project {climb}`"
-    if not dispatch.online_nodes(climb).exists():
-        would_propose = climb.proposes and limits.experiments_left(climb)
-        return f"No node is online. Run {serve} on a machine." if demand or would_propose else ""
-    return _why_nothing_fits(demand, serve) if demand else ""
-
-
-def _why_nothing_fits(demand: Demand, serve: str) -> str:
-    if demand.node:
-        return f"A run waits for a node with the name or label {demand.node}. Run {serve} there, or cancel it."
-    if demand.hardware_class:
-        other_way = "or measure main on other hardware with `autolab settings --hardware CLASS`"
-        return f"A run needs {demand.hardware_class}, which no online node has. Run {serve} on one, {other_way}."
-    return f"No online node has {count(demand.gpus or 1, 'GPU')} of one model. Run {serve} on one that does."
-
-
 def _doubts(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:
     """Reasons to take this climb's verdicts with care."""
     doubts = []
@@ -123,6 +105,8 @@ def _doubts(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:
 def _gaps(climb: Climb) -> list[str]:
     """What the person asked for, and is not getting."""
     gaps = [f"A notice was not delivered: {climb.notify_problem}"] if climb.notify_problem else []
+    if unreadable := [secret.name for secret in climb.secrets.all() if decrypt(secret.ciphertext) is None]:
+        gaps.append(f"Runs get no {', '.join(unreadable)}, which was stored under another secret key. Set it again.")
     if climb.stop_policy and not climb.model_name:
         gaps.append("The stop policy needs a model to read it, and there is none.")
     unpriced_calls = climb.model_calls.filter(cost_usd=None).exclude(model__startswith="local:")

@@ -1,7 +1,7 @@
 """Whether a run fits what a node has free, and which hardware class that makes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,9 @@ class Demand:
     """None takes one GPU on a node that has any, and the CPU elsewhere."""
     node: str = ""
     hardware_class: str = ""
+    is_check: bool = False
+    only: frozenset[str] = frozenset()
+    """If there are any, the ids of the only nodes that may have it."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,10 @@ class Offer:
     cpu: str
     has_gpus: bool
     free_gpus: Mapping[str, str]
-    """Each free GPU's model, by its index."""
+    """Each free GPU's model, by its name."""
+    id: str = ""
+    checks_only: frozenset[str] = frozenset()
+    """The climbs for which it is set aside."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Placement:
 
 def place(demand: Demand, offer: Offer) -> Placement | None:
     if demand.climb not in offer.climbs or (demand.node and demand.node not in offer.names):
+        return None
+    if (demand.only and offer.id not in demand.only) or (demand.climb in offer.checks_only and not demand.is_check):
         return None
     options = placements(demand.gpus, offer)
     return next((option for option in options if demand.hardware_class in ("", option.hardware_class)), None)
@@ -44,5 +52,12 @@ def placements(gpus: int | None, offer: Offer) -> list[Placement]:
         return [Placement(offer.cpu)]
     cards: dict[str, list[str]] = {}
     for index, model in offer.free_gpus.items():
-        cards.setdefault(model, []).append(index)
+        if count == 1 or not index.startswith("MIG-"):  # CUDA shows a process only one slice.
+            cards.setdefault(model, []).append(index)
     return [Placement(f"{count} x {model}", tuple(free[:count])) for model, free in cards.items() if len(free) >= count]
+
+
+def keeping_for(placement: Placement, idle: Offer, offer: Offer) -> Offer:
+    """What is left to offer, while GPUs of one model are kept free until there are enough for this placement."""
+    model = idle.free_gpus[placement.gpus[0]]
+    return replace(offer, free_gpus={gpu: other for gpu, other in offer.free_gpus.items() if other != model})

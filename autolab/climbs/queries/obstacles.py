@@ -1,0 +1,57 @@
+"""Why a run waits, when it is not just for its turn."""
+
+from dataclasses import replace
+
+from autolab.climbs.models import Attachment, Climb
+from autolab.climbs.queries import dispatch, limits
+from autolab.climbs.rules.fitting import Demand, place
+from autolab.common.figures import count
+
+
+def why_stranded(climb: Climb) -> str:
+    """Why work that is ready, or would be proposed, has no node that could take it even when idle."""
+    demands = list(dict.fromkeys(dispatch.ready_demands([climb.id]).values()))
+    if climb.proposes and limits.experiments_left(climb):
+        demands.append(Demand(climb.id, climb.gpus))
+    attachments = dispatch.online_attachments(climb.id) if demands else []
+    return next(filter(None, (why_nothing_fits(climb, demand, attachments) for demand in demands)), "")
+
+
+def why_nothing_fits(climb: Climb, demand: Demand, online: list[Attachment]) -> str:
+    """Empty if some node does."""
+    if any(place(demand, dispatch.idle_offer(attachment)) for attachment in online):
+        return ""
+    serve = f"`autolab serve --project {climb}`"
+    if not online:
+        return f"No node is online. Run {serve} on a machine."
+    if hindered := next((attachment for attachment in online if _would_fit(demand, attachment)), None):
+        return f"Node {hindered.node} {hindrance(hindered)}"
+    if demand.node:
+        return f"A run waits for a node with the name or label {demand.node}. Run {serve} there, or cancel it."
+    if demand.hardware_class:
+        other_way = "or measure main on other hardware with `autolab settings --hardware CLASS`"
+        return f"A run needs {demand.hardware_class}, which no online node has. Run {serve} on one, {other_way}."
+    return f"No online node has {count(demand.gpus or 1, 'GPU')} of one model. Run {serve} on one that does."
+
+
+def _would_fit(demand: Demand, attachment: Attachment) -> bool:
+    offer = dispatch.idle_offer(attachment)
+    unhindered = replace(
+        offer, climbs=frozenset([demand.climb]), checks_only=frozenset(), free_gpus=attachment.node.gpus
+    )
+    return place(demand, unhindered) is not None
+
+
+def hindrance(attachment: Attachment) -> str:
+    """What keeps an online node from giving all that it has, to follow its name. Empty if nothing does."""
+    node = attachment.node
+    if attachment.is_drained:
+        return f"is drained. `autolab nodes resume {node}` gives it runs again."
+    if attachment.set_aside_for:
+        return f"is set aside. {attachment.set_aside_for} Mend it, and run `autolab nodes resume {node}`."
+    if node.problem:
+        return f"takes no runs. {node.problem}"
+    if node.taken_gpus:
+        gpus = ", ".join(node.taken_gpus)
+        return f"leaves GPU {gpus} alone, since someone else is using it. `autolab serve --share-gpus` would not."
+    return ""
