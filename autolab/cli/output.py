@@ -16,8 +16,8 @@ from autolab.common.text import plain
 _COLOURS = {
     **dict.fromkeys(("merged", "online"), "green"),
     **dict.fromkeys(("running", "confirming"), "cyan"),
-    **dict.fromkeys(("failed", "needs attention"), "red"),
-    **dict.fromkeys(("inconclusive", "no llm", "stopping"), "yellow"),
+    **dict.fromkeys(("failed", "needs attention", "set aside"), "red"),
+    **dict.fromkeys(("inconclusive", "no llm", "stopping", "drained", "held back"), "yellow"),
 }
 
 

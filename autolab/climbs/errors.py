@@ -13,7 +13,7 @@ class Forbidden(Refused):
 
 
 class Fenced(Refused):
-    """The caller no longer holds the run or step that it is writing to."""
+    """The caller no longer holds the run or step that it is writing to, or what it read has since changed."""
 
 
 class Outdated(Refused):

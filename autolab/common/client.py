@@ -65,12 +65,13 @@ class Client:
 
     def _error_in(self, response: requests.Response) -> Refused:
         status = response.status_code
-        if status >= 500:
-            return Unreachable(f"The server at {self.url} failed with status {status}. Its log says why.")
         try:
-            return Rejected(str(response.json()["detail"]), status)
+            detail = str(response.json()["detail"])
         except (ValueError, KeyError, TypeError):
+            if status >= 500:
+                return Unreachable(f"The server at {self.url} failed with status {status}. Its log says why.")
             return Unreachable(f"{self.url} answered with status {status}, and not as AutoLab does. Check the address.")
+        return Unreachable(detail) if status >= 500 else Rejected(detail, status)
 
     def git_url(self, project: str) -> str:
         return f"{self.url}/git/{project}.git"

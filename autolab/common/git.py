@@ -118,16 +118,20 @@ class Git:
         signed = replace(self, config={"user.name": author, "user.email": "autolab@localhost"})
         return signed.line("commit-tree", tree, *(["-p", parent] if parent else []), stdin=message.encode())
 
-    def fetch(self, url: str, token: str, commit: str) -> None:
-        """Get a commit from the server. Its ref also tells the next fetch what is already here."""
-        if self.attempt("show-ref", "--verify", "--quiet", f"refs/fetched/{commit}").returncode == 0:
+    def has_fetched(self, commit: str) -> bool:
+        return (self.path / "refs" / "fetched" / commit).exists()
+
+    def fetch(self, url: str, token: str, *commits: str) -> None:
+        """Get commits from the server. Their refs also tell the next fetch what is already here."""
+        wanted = [f"{commit}:refs/fetched/{commit}" for commit in set(commits) if not self.has_fetched(commit)]
+        if not wanted:
             return
         http = {"extraHeader": f"Authorization: Bearer {token}", "followRedirects": "false"}
         http |= {"lowSpeedLimit": "1", "lowSpeedTime": "60"}
         if is_loopback(url):
             http["proxy"] = ""
         remote = replace(self, config={f"http.{key}": value for key, value in http.items()})
-        remote.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", url, f"{commit}:refs/fetched/{commit}")
+        remote.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", url, *wanted)
 
     @contextmanager
     def scratch_index(self) -> Iterator[Self]:

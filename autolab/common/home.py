@@ -10,7 +10,7 @@ from autolab.common.errors import Refused
 
 
 def autolab_home() -> Path:
-    return Path(os.environ.get("AUTOLAB_HOME") or "~/.autolab").expanduser().absolute()
+    return Path(os.environ.get("AUTOLAB_HOME") or "~/.autolab").expanduser().resolve()
 
 
 def server_home() -> Path:

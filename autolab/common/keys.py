@@ -11,9 +11,11 @@ KEY_VARIABLES = {
 """Where each model provider's key is looked for."""
 
 KEPT_FROM_RUNS = frozenset(
-    {"AUTOLAB_TOKEN", "AUTOLAB_DATABASE_URL", "AUTOLAB_REDIS_URL", "ANTHROPIC_AUTH_TOKEN"}.union(
-        *KEY_VARIABLES.values()
-    )
+    {
+        *(name for names in KEY_VARIABLES.values() for name in names),
+        *("AUTOLAB_TOKEN", "AUTOLAB_DATABASE_URL", "AUTOLAB_REDIS_URL", "ANTHROPIC_AUTH_TOKEN", "AUTOLAB_SEARXNG_URL"),
+        *("AUTOLAB_BRAVE_KEY", "AUTOLAB_TAVILY_KEY", "AUTOLAB_SEMANTIC_SCHOLAR_KEY", "AUTOLAB_OPENALEX_KEY"),
+    }
 )
 
 

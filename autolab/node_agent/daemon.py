@@ -5,39 +5,28 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from autolab.common import protocol
-from autolab.common.client import Client, Rejected, Unreachable
+from autolab.common.client import Rejected, Unreachable
 from autolab.common.errors import Refused
 from autolab.common.protocol import Assignment, Ending
+from autolab.node_agent.condition import Condition
 from autolab.node_agent.execution import Report
-from autolab.node_agent.hardware import cpu_model
 from autolab.node_agent.held_run import HeldRun
 from autolab.node_agent.layout import Layout
+from autolab.node_agent.registration import Registration, Setup
 
 RETRY_S = 1
-REST_AFTER_FAULT_S = 10
+LOOK_AGAIN_S = 3
+REST_AFTER_FAULT_S = 5
+SAMPLE_GPUS_EVERY_S = 2
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Capacity:
-    slots: int
-    gpus: Mapping[str, str]
-    labels: Sequence[str] = ()
-
-
 class Daemon:
-    def __init__(self, person: Client, layout: Layout, projects: Sequence[str], capacity: Capacity) -> None:
-        """Register with a person's token. From then on only the node's own token is used."""
-        facts = {"machine": layout.machine_id(), "cpu": cpu_model(), **vars(capacity)}
-        reply = person.post("nodes/", protocol=protocol.VERSION, name=layout.name, projects=projects, **facts)
-        self.client, self.layout, self.capacity = Client(person.url, reply["token"]), layout, capacity
-        self.coders: list[str] = reply["coders"]
-        self._heartbeat_s: float = reply["heartbeat_s"]
+    def __init__(self, registration: Registration, layout: Layout, setup: Setup) -> None:
+        self.client, self.layout, self.setup = registration.client, layout, setup
+        self._heartbeat_s, self._condition = registration.heartbeat_s, Condition(layout, setup)
         self._held: dict[str, HeldRun] = {}
         self._news: queue.SimpleQueue[None] = queue.SimpleQueue()  # Unlike an Event, safe to use in a signal handler.
         self._waiting_with: list[str] | None = None
@@ -60,9 +49,10 @@ class Daemon:
         self.drain()
 
     def serve(self) -> None:
-        for held in HeldRun.left_behind(self.layout, self.client):
+        for held in HeldRun.left_behind(self.layout, self.client, self.setup.wrap):
             self._hold(held, "Picked up")
-        threading.Thread(target=self._beat, daemon=True).start()
+        for duty in (self._beat, self._sample_gpus):
+            threading.Thread(target=duty, daemon=True).start()
         while self._held or not self._is_draining:
             if self._is_aborting:
                 for held in list(self._held.values()):
@@ -70,28 +60,27 @@ class Daemon:
             pause_s = RETRY_S if self._is_draining else self._claim()
             with contextlib.suppress(queue.Empty):
                 self._news.get(timeout=pause_s)
-        with contextlib.suppress(Refused):
-            self.client.request("POST", "node/goodbye/", timeout_s=2)
         if self._refusal:
             raise self._refusal
 
     def _claim(self) -> float | None:
         """Take one run if there is room for it. Returns how long to pause for news before trying again."""
         running = self.running
-        if len(running) >= self.capacity.slots or time.monotonic() < self._rest_until:
+        if len(running) >= self.setup.slots or time.monotonic() < self._rest_until:
             return RETRY_S
-        free_gpus = [gpu for gpu in self.capacity.gpus if not any(gpu in held.assignment.gpus for held in running)]
-        reply = self._call("node/claim/", free_gpus=free_gpus, holding=list(self._held))
-        if reply:
-            slot = min(set(range(self.capacity.slots)) - {held.slot for held in running})
-            self._hold(HeldRun(self.layout, self.client, Assignment(**reply), slot), "Started")
+        self._condition.look(running)
+        in_use = {*self._condition.taken_gpus, *(gpu for held in running for gpu in held.assignment.gpus)}
+        free_gpus = [gpu.name for gpu in self.setup.gpus if gpu.name not in in_use]
+        if reply := self._call("node/claim/", free_gpus=free_gpus, holding=list(self._held)):
+            slot = min(set(range(self.setup.slots)) - {held.slot for held in running})
+            self._hold(HeldRun(self.layout, self.client, Assignment.of(reply), slot, self.setup.wrap), "Started")
             return 0
-        if self._is_cut_off:
+        if self._is_cut_off or self._is_draining:
             return RETRY_S
         if self._waiting_with != free_gpus:
             self._waiting_with = free_gpus
             threading.Thread(target=self._long_poll, args=[free_gpus], daemon=True).start()
-        return None
+        return LOOK_AGAIN_S if self._condition.problem or self._condition.taken_gpus else None
 
     def _long_poll(self, free_gpus: list[str]) -> None:
         try:
@@ -112,7 +101,7 @@ class Daemon:
             if report["ending"] == Ending.MACHINE_FAULT:
                 self._rest_until = time.monotonic() + REST_AFTER_FAULT_S  # So that other nodes get the run first.
             summary = f"{report['ending'].replace('_', ' ')} {report['measurement']['score'] or ''}".strip()
-            logger.info("Run %s ended: %s.", held.assignment.run[:8], summary)
+            logger.info("%s", f"Run {held.assignment.run[:8]} ended: {summary}. {report['detail']}".strip())
             self._news.put(None)
 
         try:
@@ -132,8 +121,15 @@ class Daemon:
                     held_runs[run].aborted.set()
             time.sleep(self._heartbeat_s)
 
+    def _sample_gpus(self) -> None:
+        while self.setup.gpus:
+            self._condition.record_gpu_use(self.running)
+            time.sleep(SAMPLE_GPUS_EVERY_S)
+
     def _call(self, route: str, **body: object) -> Any:
         """The server's reply, or None if there was none."""
+        problem = "It is finishing its runs, and will then stop." if self._is_draining else self._condition.problem
+        body |= {"problem": problem, "taken_gpus": self._condition.taken_gpus}
         try:
             reply = self.client.json("POST", route, json=body, timeout_s=20)
         except Unreachable as error:
@@ -142,11 +138,19 @@ class Daemon:
             self._is_cut_off = True
             return None
         except Rejected as error:
-            cause = "Its token was revoked, or another machine took its name." if error.status == 401 else error
-            self._refusal = Refused(f"The server no longer accepts this node. {cause}")
-            self.abort()
+            self._give_up(error)
             return None
         if self._is_cut_off:
             logger.info("The server is back.")
         self._is_cut_off = False
         return reply
+
+    def _give_up(self, error: Rejected) -> None:
+        """Without a token no run could be reported. After any other refusal, those in hand still can."""
+        if error.status == 401:
+            cause = "It was removed, its token was revoked, or another machine took its name."
+            self._refusal = Refused(f"The server no longer accepts this node. {cause}")
+            self.abort()
+        else:
+            self._refusal = error
+            self.drain()

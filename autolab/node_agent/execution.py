@@ -6,6 +6,7 @@ whatever is still running.
 
 import contextlib
 import os
+import re
 import shutil
 import threading
 from dataclasses import asdict, dataclass, field, replace
@@ -15,6 +16,8 @@ from typing import Any
 
 from autolab.common.keys import KEPT_FROM_RUNS
 from autolab.common.protocol import LOG_CHUNK_BYTES, Assignment, Ending
+from autolab.node_agent import confinement
+from autolab.node_agent.confinement import Places
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.logs import ScoreFollower, last_words
 from autolab.node_agent.prep import POLL_S, Aborted, PrepKeys, holding
@@ -25,6 +28,10 @@ from autolab.scores.metrics_file import FILE_NAMES
 Report = dict[str, Any]
 
 _one_prep_at_a_time = threading.Lock()
+_SICK_MACHINE = re.compile(
+    "uncorrectable (ECC|NVLink)|fallen off the bus|CUDA driver initialization failed|Driver/library version mismatch"
+    "|busy or unavailable|No space left on device|Disk quota exceeded|Stale file handle"
+)
 
 
 @dataclass(frozen=True)
@@ -39,18 +46,23 @@ class Outcome:
         times = {"started_at": self.exit.started_at, "finished_at": self.exit.finished_at}
         report = {name: datetime.fromtimestamp(at, UTC).isoformat() for name, at in times.items() if at}
         facts = {"ending": self.ending, "detail": self.detail, "interpreter": self.interpreter}
-        return report | facts | {"exit_code": self.exit.exit_code, "measurement": asdict(self.measurement)}
+        numbers = {"exit_code": self.exit.exit_code, "peak_memory_mb": self.exit.peak_memory_mb}
+        return report | facts | numbers | {"measurement": asdict(self.measurement)}
 
 
 class Execution:
     def __init__(
-        self, layout: Layout, folder: Path, assignment: Assignment, slot: int, aborted: threading.Event
+        self, layout: Layout, folder: Path, assignment: Assignment, slot: int, aborted: threading.Event, wrap: str = ""
     ) -> None:
-        self.assignment, self.aborted = assignment, aborted
+        self.assignment, self.aborted, self.wrap = assignment, aborted, wrap
         self.log, self.output = folder / "log", folder / "output"
         self.stages = {name: Stage(folder / name) for name in ("prep", "run", "eval")}
         self.layout, self.tree = layout, layout.work_tree(assignment, slot)
         self.shared = layout.shared_prep(assignment)
+
+    @property
+    def is_past_prep(self) -> bool:
+        return self.stages["run"].has_begun
 
     def _end_processes(self) -> None:
         for stage in self.stages.values():
@@ -64,7 +76,7 @@ class Execution:
         keys = PrepKeys.of(assignment.prep_command, entries, self.layout.data_links(assignment))
         try:
             with self.shared.admitted(keys, self.aborted):
-                return (None if self.stages["run"].has_begun else self._prepare(keys)) or self._run_and_score(keys)
+                return (None if self.is_past_prep else self._prepare(keys)) or self._run_and_score(keys)
         finally:
             self._end_processes()
 
@@ -111,9 +123,10 @@ class Execution:
             f"{name} (run)" if name in scored.measurement.series else name: c
             for name, c in ran.measurement.series.items()
         }
+        peak_mb = max(ran.exit.peak_memory_mb or 0, scored.exit.peak_memory_mb or 0)
         return replace(
             scored,
-            exit=replace(scored.exit, started_at=ran.exit.started_at),
+            exit=replace(scored.exit, started_at=ran.exit.started_at, peak_memory_mb=peak_mb),
             measurement=replace(scored.measurement, series=curves | scored.measurement.series),
             interpreter=ran.interpreter,
         )
@@ -137,8 +150,7 @@ class Execution:
         if not stage.has_begun:
             if self.aborted.is_set():
                 raise Aborted
-            self.output.mkdir(exist_ok=True)
-            stage.begin(command, self.tree.path, self._environment(), self.log, timeout_s)
+            self._begin(stage, command, timeout_s)
         is_behind = False
         while (ended := stage.wait(0 if is_behind else POLL_S)) is None:
             is_behind = follower is not None and follower.read_on(stage.log_offset) == LOG_CHUNK_BYTES
@@ -149,6 +161,13 @@ class Execution:
         if self.aborted.is_set():
             raise Aborted
         return ended
+
+    def _begin(self, stage: Stage, command: str, timeout_s: int) -> None:
+        self.output.mkdir(exist_ok=True)
+        data, links = self.layout.data_dir(self.assignment), self.layout.data_links(self.assignment)
+        places = Places(self.tree.path, self.output, data, self.output.with_name("tmp"), list(links.values()))
+        command_line = confinement.command_line(command, list(self.assignment.secrets), self.wrap, places)
+        stage.begin(command_line, self.tree.path, self._environment() | places.variables, self.log, timeout_s)
 
     def _failure(self, name: str, ended: Exit, ending: Ending) -> Outcome:
         match ended.reason:
@@ -161,21 +180,24 @@ class Execution:
                 return Outcome(Ending.INTERRUPTED)
             case "vanished":
                 return Outcome(Ending.MACHINE_FAULT, "Its supervisor was killed, or the machine restarted.")
-        return Outcome(ending, last_words(self.log, self.stages[name].log_offset or 0), ended)
+        words = last_words(self.log, self.stages[name].log_offset or 0)
+        return Outcome(Ending.MACHINE_FAULT if _SICK_MACHINE.search(words) else ending, words, ended)
 
     def _environment(self) -> dict[str, str]:
         assignment = self.assignment
         env = {"PYTHONUNBUFFERED": "1"} | {k: v for k, v in os.environ.items() if k not in KEPT_FROM_RUNS}
-        return env | {
-            "AUTOLAB_SEED": str(assignment.seed),
-            "AUTOLAB_JOB_ID": assignment.job,
-            "AUTOLAB_DATA_DIR": str(self.layout.data_dir(assignment)),
-            "AUTOLAB_OUTPUT_DIR": str(self.output),
-            "CUDA_VISIBLE_DEVICES": ",".join(assignment.gpus),
-            "CUDA_DEVICE_ORDER": "PCI_BUS_ID",  # The order in which nvidia-smi counts.
-            # A run that asks git about itself must not find a repository that happens to be above its tree.
-            "GIT_CEILING_DIRECTORIES": str(self.tree.path.parent),
-        }
+        return (
+            env
+            | confinement.carried(assignment.secrets)
+            | {
+                "AUTOLAB_SEED": str(assignment.seed),
+                "AUTOLAB_JOB_ID": assignment.job,
+                "CUDA_VISIBLE_DEVICES": ",".join(assignment.gpus),
+                "CUDA_DEVICE_ORDER": "PCI_BUS_ID",  # The order in which nvidia-smi counts.
+                # A run that asks git about itself must not find a repository that happens to be above its tree.
+                "GIT_CEILING_DIRECTORIES": str(self.tree.path.parent),
+            }
+        )
 
     def _interpreter(self) -> str:
         """The program that the run command starts, as this node's PATH resolves it."""

@@ -3,24 +3,34 @@
 import os
 import platform
 import re
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from autolab.common.errors import Refused
-
-NVIDIA_SMI_TIMEOUT_S = 20
+from autolab.node_agent import nvidia_smi
 
 
 @dataclass(frozen=True)
 class Gpu:
-    index: str
-    uuid: str
+    """A whole card, or one MIG slice of a card."""
+
+    name: str
+    """For CUDA_VISIBLE_DEVICES. A card goes by its index, since some programs take a UUID badly."""
     model: str
+    card: nvidia_smi.Card
+
+    @property
+    def is_slice(self) -> bool:
+        return self.name != self.card.index
+
+    @property
+    def uuid(self) -> str:
+        return self.name if self.is_slice else self.card.uuid
 
     def answers_to(self, name: str) -> bool:
-        return name == self.index or (name.startswith("GPU-") and self.uuid.startswith(name))
+        by_uuid = name.startswith(("GPU-", "MIG-")) and (self.card.uuid.startswith(name) or self.name.startswith(name))
+        return by_uuid or name == self.card.index
 
 
 def cpu_model() -> str:
@@ -29,33 +39,35 @@ def cpu_model() -> str:
     return " ".join((named[1] if named else f"{platform.processor() or platform.machine()} CPU").split())[:150]
 
 
-def usable_gpus(chosen: Sequence[str] | None) -> dict[str, str]:
-    """Each GPU's model by its index: those that were chosen, or else all that CUDA_VISIBLE_DEVICES leaves."""
+def usable_gpus(chosen: Sequence[str] | None) -> list[Gpu]:
+    """Those that were chosen, or else all that CUDA_VISIBLE_DEVICES leaves."""
     inherited = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = chosen if chosen is not None or inherited is None else inherited.split(",")
     if names is None:
-        return {gpu.index: gpu.model for gpu in _installed_gpus()}
-    installed, usable = _installed_gpus() if any(names) else [], {}
+        return _installed()
+    installed, usable = _installed() if any(names) else [], list[Gpu]()
     for name in map(str.strip, names):
-        if gpu := next((gpu for gpu in installed if gpu.answers_to(name)), None):
-            usable[gpu.index] = gpu.model
+        if named := [gpu for gpu in installed if gpu.answers_to(name)]:
+            usable += [gpu for gpu in named if gpu not in usable]
         elif chosen is not None:
-            found = ", ".join(gpu.index for gpu in installed) or "none"
+            found = ", ".join(gpu.name for gpu in installed) or "none"
             raise Refused(f"This machine has no GPU {name}. nvidia-smi lists: {found}.")
         else:
             break  # As in CUDA, an entry that is not valid hides all that follow it.
     return usable
 
 
-def _installed_gpus() -> list[Gpu]:
-    query = ["nvidia-smi", "--query-gpu=index,uuid,name", "--format=csv,noheader,nounits"]
+def _installed() -> list[Gpu]:
     try:
-        done = subprocess.run(query, capture_output=True, text=True, timeout=NVIDIA_SMI_TIMEOUT_S)
-    except FileNotFoundError:
+        cards, slices = nvidia_smi.cards(), nvidia_smi.slices()
+    except nvidia_smi.NoDriver:
         return []
-    except subprocess.TimeoutExpired as error:
-        raise Refused(
-            "nvidia-smi hangs, so the GPU driver may be sick. Use --gpus none to serve on the CPU."
-        ) from error
-    rows = [[cell.strip() for cell in line.split(",", 2)] for line in done.stdout.splitlines()]
-    return [Gpu(*row) for row in rows if len(row) == 3 and row[0].isdigit()]
+    except Refused as error:
+        raise Refused(f"{error} Mend it, or serve on the CPU with --gpus none.") from error
+    gpus = []
+    for card in cards:
+        if card.uuid in slices:
+            gpus += [Gpu(uuid, f"{card.model} MIG {profile}", card) for uuid, profile in slices[card.uuid].items()]
+        else:
+            gpus.append(Gpu(card.index, card.model, card))
+    return gpus

@@ -11,42 +11,50 @@ from typing import Self
 
 from autolab.common.client import Client, Rejected, Unreachable
 from autolab.common.errors import Refused
-from autolab.common.git import GitFailed
 from autolab.common.home import write_private
 from autolab.common.protocol import Assignment, Ending
 from autolab.common.text import plain
+from autolab.node_agent import disk, fetching
+from autolab.node_agent.artifacts import Artifacts
 from autolab.node_agent.execution import Execution, Outcome, Report
+from autolab.node_agent.gpu_watch import GpuUse
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.logs import Uploader
+from autolab.node_agent.masking import Masker
 from autolab.node_agent.prep import Aborted
 
 UPLOAD_EVERY_S = 0.5
 MAX_RETRY_DELAY_S = 5
-FETCH_TRIES = 3
+
 logger = logging.getLogger(__name__)
-_one_fetch_at_a_time = threading.Lock()
 
 
 class HeldRun:
-    def __init__(self, layout: Layout, client: Client, assignment: Assignment, slot: int) -> None:
-        self.assignment, self.slot, self.client = assignment, slot, client
+    def __init__(self, layout: Layout, client: Client, assignment: Assignment, slot: int, wrap: str) -> None:
+        self.assignment, self.slot, self.client, self.layout = assignment, slot, client, layout
         self.folder = layout.runs / f"{assignment.run}.{assignment.attempt}"
-        self.repository = layout.repository(assignment)
         self.aborted, self.executed = threading.Event(), threading.Event()
-        self.execution = Execution(layout, self.folder, assignment, slot, self.aborted)
-        self.uploader = Uploader(client, assignment, self.execution.log)
+        self.execution = Execution(layout, self.folder, assignment, slot, self.aborted, wrap)
+        self.gpu_use, self.masker = GpuUse(assignment.gpus), Masker(assignment.secrets.values())
+        self.uploader = Uploader(client, assignment, self.execution.log, self.masker)
 
     @classmethod
-    def left_behind(cls, layout: Layout, client: Client) -> list[Self]:
+    def left_behind(cls, layout: Layout, client: Client, wrap: str) -> list[Self]:
         """The runs that an earlier daemon held when it ended."""
-        records = [json.loads(path.read_text()) for path in sorted(layout.runs.glob("*/assignment.json"))]
-        return [cls(layout, client, Assignment(**record["assignment"]), record["slot"]) for record in records]
+        found = []
+        for folder in sorted(layout.runs.glob("*")):
+            try:
+                record = json.loads((folder / "assignment.json").read_text())
+                found.append(cls(layout, client, Assignment.of(record["assignment"]), record["slot"], wrap))
+            except (FileNotFoundError, ValueError):  # It never began, or a power cut emptied the file.
+                shutil.rmtree(folder, ignore_errors=True)
+        return found
 
     def see_through(self, on_slot_free: Callable[[Report], None]) -> None:
-        streaming = threading.Thread(target=self._stream_log, daemon=True)
+        streaming = threading.Thread(target=self._keep_in_touch, daemon=True)
         streaming.start()
         saved = self.folder / "report.json"
-        report = json.loads(saved.read_text()) if saved.exists() else self._execute().as_report()
+        report = json.loads(saved.read_text()) if saved.exists() else self._report(self._execute())
         with contextlib.suppress(OSError):
             write_private(saved, json.dumps(report))
         self.executed.set()
@@ -60,7 +68,7 @@ class HeldRun:
             record = {"assignment": asdict(self.assignment), "slot": self.slot}
             write_private(self.folder / "assignment.json", json.dumps(record))
             self.execution.log.touch()
-            self._fetch()
+            fetching.fetch(self.client, self.layout.repository(self.assignment), self.assignment, self.aborted)
             return self.execution.execute()
         except Aborted:
             return Outcome(Ending.INTERRUPTED)
@@ -73,34 +81,33 @@ class HeldRun:
             )
             return Outcome(Ending.MACHINE_FAULT, f"{plain(str(error))[:300].rstrip('.')}.")
 
-    def _fetch(self) -> None:
-        for tries_left in reversed(range(FETCH_TRIES)):
-            try:
-                with _one_fetch_at_a_time:
-                    if not (self.repository.path / "info" / "attributes").exists():
-                        self.repository.create()
-                    url = self.client.git_url(self.assignment.project)
-                    self.repository.fetch(url, self.client.token, self.assignment.commit)
-            except GitFailed:
-                if not tries_left:
-                    raise
-                if self.aborted.wait(1):
-                    raise Aborted from None
-            else:
-                return
+    def _report(self, outcome: Outcome) -> Report:
+        if outcome.ending != Ending.INTERRUPTED and disk.free_bytes(self.layout.root) < disk.FULL_BYTES:
+            # Even a score cannot be trusted, since the end of the log may be missing.
+            outcome = Outcome(Ending.MACHINE_FAULT, f"The disk of {self.layout.root} filled up.")
+        report = outcome.as_report() | self.gpu_use.as_report()
+        measurement = {name: self.masker.within(value) for name, value in report["measurement"].items()}
+        return report | {"detail": self.masker.within(outcome.detail), "measurement": measurement}
 
-    def _stream_log(self) -> None:
-        while not self.executed.wait(UPLOAD_EVERY_S):
+    def _keep_in_touch(self) -> None:
+        """While the command runs, send its log and fetch what comes next."""
+        ahead = [self.client, self.layout.repository(self.assignment), self.assignment]
+        if not self.executed.wait(UPLOAD_EVERY_S):
+            threading.Thread(target=fetching.fetch_ahead, args=ahead, daemon=True).start()
+        while not self.executed.is_set():
             with contextlib.suppress(Refused, OSError):  # The heartbeat tells us if the run was lost.
                 self.uploader.send_head()
+            self.executed.wait(UPLOAD_EVERY_S)
 
     def _deliver(self, report: Report) -> bool:
         """Keep trying until the server has answered. If the node must end first, the next daemon will try."""
-        delay_s = 0.2
+        delay_s, artifacts = 0.2, None
+        if report["ending"] not in (Ending.INTERRUPTED, Ending.MACHINE_FAULT):
+            artifacts = Artifacts(self.client, self.assignment, self.execution.output, self.masker)
         while True:
             try:
                 with contextlib.suppress(FileNotFoundError):
-                    self.uploader.send_all()
+                    self._upload(artifacts)
                 route = f"node/runs/{self.assignment.run}/finish/"
                 self.client.post(route, attempt=self.assignment.attempt, **report)
             except Unreachable:
@@ -113,3 +120,10 @@ class HeldRun:
                 return error.status != 401
             else:
                 return True
+
+    def _upload(self, artifacts: Artifacts | None) -> None:
+        self.uploader.send_all()
+        if artifacts and not artifacts.is_empty:
+            self.uploader.ping()  # So that an outage of the server does not use up their tries.
+            artifacts.send()
+            self.uploader.send_all(artifacts.postscript)

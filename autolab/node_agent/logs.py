@@ -6,11 +6,13 @@ from autolab.common.client import Client
 from autolab.common.figures import size_in_words
 from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES, Assignment
 from autolab.common.text import as_displayed
+from autolab.node_agent.masking import Masker
 from autolab.scores.measurement import Scoring
 from autolab.scores.reader import LogReader
 
 TAIL_BYTES = 4 * 1024**2
-HEAD_BYTES = MAX_LOG_BYTES - TAIL_BYTES - 1024
+POSTSCRIPT_BYTES = 2048
+HEAD_BYTES = MAX_LOG_BYTES - TAIL_BYTES - 2 * POSTSCRIPT_BYTES
 
 
 def _read(path: Path, offset: int, size: int) -> bytes:
@@ -22,22 +24,29 @@ def _read(path: Path, offset: int, size: int) -> bytes:
 class Uploader:
     """The head goes as it is written. Of a log that outgrows the limit, only the tail follows, once the run is over."""
 
-    def __init__(self, client: Client, assignment: Assignment, path: Path) -> None:
-        self._client, self._assignment, self._path = client, assignment, path
+    def __init__(self, client: Client, assignment: Assignment, path: Path, masker: Masker) -> None:
+        self._client, self._assignment, self._path, self._masker = client, assignment, path, masker
         self._sent = 0
 
-    def send_head(self) -> None:
-        while chunk := _read(self._path, self._sent, max(0, min(LOG_CHUNK_BYTES, HEAD_BYTES - self._sent))):
+    def send_head(self, *, is_growing: bool = True) -> None:
+        while size := max(0, min(LOG_CHUNK_BYTES, HEAD_BYTES - self._sent)):
+            if not (chunk := self._masker.read(self._path, self._sent, size, is_growing=is_growing)):
+                return
             self._send(chunk)
 
-    def send_all(self) -> None:
-        self.send_head()
-        skipped = max(0, self._path.stat().st_size - HEAD_BYTES - TAIL_BYTES)
+    def send_all(self, postscript: str = "") -> None:
+        self.send_head(is_growing=False)
+        size = self._path.stat().st_size
+        head, skipped = min(size, HEAD_BYTES), max(0, size - HEAD_BYTES - TAIL_BYTES)
         notice = f"\n[AutoLab left out {size_in_words(skipped)} of this log here.]\n".encode() if skipped else b""
-        tail = notice + _read(self._path, HEAD_BYTES + skipped, TAIL_BYTES)
-        while tail and (chunk := tail[self._sent - HEAD_BYTES :][:LOG_CHUNK_BYTES]):
+        tail = notice + self._masker.read(self._path, head + skipped, TAIL_BYTES)
+        tail += self._masker.mask(f"\n[{postscript}]\n".encode())[:POSTSCRIPT_BYTES] if postscript else b""
+        while chunk := tail[self._sent - head :][:LOG_CHUNK_BYTES]:
             self._send(chunk)
-            self.send_head()  # In case the server has less than we thought.
+            self.send_head(is_growing=False)  # In case the server has less than we thought.
+
+    def ping(self) -> None:
+        self._send(b"")
 
     def _send(self, chunk: bytes) -> None:
         position = {"attempt": self._assignment.attempt, "offset": self._sent}

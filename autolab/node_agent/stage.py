@@ -25,6 +25,7 @@ class Exit:
     exit_code: int | None = None
     started_at: float | None = None
     finished_at: float | None = None
+    peak_memory_mb: float | None = None
 
 
 class Stage:
@@ -44,7 +45,7 @@ class Stage:
         except FileNotFoundError:
             return None
 
-    def begin(self, command: str, cwd: Path, env: Mapping[str, str], log: Path, timeout_s: float) -> None:
+    def begin(self, command: list[str], cwd: Path, env: Mapping[str, str], log: Path, timeout_s: float) -> None:
         self.folder.mkdir(exist_ok=True)
         order = {"command": command, "cwd": str(cwd), "log": str(log), "timeout_s": timeout_s, "grace_s": GRACE_S}
         (self.folder / "order.json").write_text(json.dumps(order))

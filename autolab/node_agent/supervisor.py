@@ -14,6 +14,7 @@ import contextlib
 import ctypes
 import json
 import os
+import resource
 import select
 import signal
 import subprocess
@@ -22,20 +23,22 @@ import time
 from pathlib import Path
 
 POLL_S = 0.1
+WEIGH_EVERY_S = 2
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def parents() -> dict[int, int]:
-    """Every process's parent. On Linux a zombie counts, since its other threads may still hold a GPU's memory."""
+def processes() -> dict[int, tuple[int, int]]:
+    """Each one's parent and resident bytes. On Linux a zombie counts, since its threads may still hold a GPU."""
     if not Path("/proc/self/stat").exists():
-        with subprocess.Popen(["ps", "-A", "-o", "pid=,ppid=,stat="], stdout=subprocess.PIPE, text=True) as ps:
+        with subprocess.Popen(["ps", "-A", "-o", "pid=,ppid=,rss=,stat="], stdout=subprocess.PIPE, text=True) as ps:
             rows = [line.split() for line in ps.stdout or ()]
-        return {int(pid): int(parent) for pid, parent, state in rows if state[0] != "Z" and int(pid) != ps.pid}
+        alive = [map(int, row[:3]) for row in rows if row[3][0] != "Z" and int(row[0]) != ps.pid]
+        return {pid: (parent, kilobytes * 1024) for pid, parent, kilobytes in alive}
     found = {}
     for process in os.scandir("/proc"):
-        with contextlib.suppress(OSError, ValueError):
-            pid = int(process.name)
-            found[pid] = int(Path(process, "stat").read_bytes().rpartition(b")")[2].split()[1])
+        with contextlib.suppress(OSError, ValueError, IndexError):
+            pid, facts = int(process.name), Path(process, "stat").read_bytes().rpartition(b")")[2].split()
+            found[pid] = int(facts[1]), int(facts[21]) * resource.getpagesize()
     return found
 
 
@@ -48,23 +51,32 @@ class Family:
             sys.platform == "linux" and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
         )
         self.known: set[int] = set()
+        self._peak_bytes = 0
 
     def look(self) -> set[int]:
-        parent_of = parents()
-        family = {os.getpid(), *(self.known & parent_of.keys())}
-        while children := {pid for pid, parent in parent_of.items() if parent in family} - family:
+        everyone = processes()
+        family = {os.getpid(), *(self.known & everyone.keys())}
+        while children := {pid for pid, (parent, _) in everyone.items() if parent in family} - family:
             family |= children
         self.known = family - {os.getpid()}
+        self._peak_bytes = max(self._peak_bytes, sum(everyone[pid][1] for pid in self.known))
         return self.known
+
+    def peak_mb(self) -> float:
+        """The most that they were seen to hold together, or that the kernel knows any one to have held."""
+        largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return round(max(self._peak_bytes, largest) / 1024**2, 1)
 
     def end(self, grace_s: float) -> None:
         """TERM, a grace period, then KILL. One that is stuck in the kernel is given up on after as long again."""
         started, asked = time.monotonic(), set[int]()
         while (alive := self.look()) and (waited_s := time.monotonic() - started) < 2 * grace_s + 5:
-            for pid in alive if waited_s > grace_s else alive - asked:
+            # What is started by one that is cleaning up, as to save a checkpoint, is left to finish.
+            unasked = set() if alive & asked else alive
+            for pid in alive if waited_s > grace_s else sorted(unasked):
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.kill(pid, signal.SIGKILL if waited_s > grace_s else signal.SIGTERM)
-            asked |= alive
+            asked |= unasked
             time.sleep(0.02)
             reap()
 
@@ -80,14 +92,15 @@ def reap(child: int = 0) -> int | None:
 
 
 def watch(folder: Path, child: int, family: Family, timeout_s: float, signals: int) -> tuple[str, int | None]:
-    deadline = time.monotonic() + timeout_s
+    deadline, look_at = time.monotonic() + timeout_s, time.monotonic() + WEIGH_EVERY_S / 2
     while (exit_code := reap(child)) is None:
         if (folder / "stop").exists():
             return (folder / "stop").read_text(), None
         if time.monotonic() > deadline:
             return "timed_out", None
-        if not family.adopts_orphans:
+        if not family.adopts_orphans or time.monotonic() > look_at:
             family.look()
+            look_at = time.monotonic() + WEIGH_EVERY_S
         if select.select([signals], [], [], POLL_S)[0] and signal.SIGTERM in os.read(signals, 1024):
             return "interrupted", None
     return "exited", exit_code
@@ -116,7 +129,7 @@ def supervise(folder: Path) -> None:
         save(folder / "began.json", log_offset=log.tell())
         started_at = time.time()
         child = subprocess.Popen(
-            ["sh", "-c", order["command"]],
+            order["command"],
             cwd=order["cwd"],
             stdin=subprocess.DEVNULL,
             stdout=log,
@@ -128,7 +141,8 @@ def supervise(folder: Path) -> None:
         finished_at = time.time()
     finally:
         family.end(order["grace_s"])
-    save(folder / "exit.json", reason=reason, exit_code=exit_code, started_at=started_at, finished_at=finished_at)
+    times = {"started_at": started_at, "finished_at": finished_at}
+    save(folder / "exit.json", reason=reason, exit_code=exit_code, peak_memory_mb=family.peak_mb(), **times)
 
 
 if __name__ == "__main__":

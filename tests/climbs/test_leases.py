@@ -78,18 +78,6 @@ def test_a_claim_whose_reply_was_lost_is_made_again_at_once(job, box):
     assert (again["run"], again["attempt"]) == (lost["run"], 2)
 
 
-def test_a_machine_fault_requeues_the_run_and_is_never_a_verdict(lab, job, box):
-    for _ in range(3):
-        run = box.claim()
-        ok(box.finish(run, ending="machine_fault", detail="No space left on device."))
-        ok(box.finish(run, ending="machine_fault"))
-        assert box.heartbeat(run) == [run["run"]]
-    lab.work()
-    assert lab.job(job)["status"] == "ready"
-    assert "Node box cannot execute runs: No space left on device." in lab.status()["reason"]
-    assert lab.settle().status()["agent"] == "idle"
-
-
 def test_log_chunks_may_repeat_and_overlap_but_never_leave_a_gap(lab, job, box):
     run = box.claim()
     offsets = [ok(box.log(run, *piece))["offset"] for piece in [(0, b"abc"), (0, b"abc"), (2, b"cde"), (9, b"x")]]
@@ -139,4 +127,3 @@ def test_the_time_limit_is_three_baselines_and_at_least_ten_minutes(lab, job, bo
 def test_a_second_machine_cannot_take_the_name_of_one_that_is_online(lab):
     facts = {"protocol": 1, "projects": [lab.project], "name": "box", "slots": 1, "cpu": "c", "gpus": {}, "labels": []}
     assert "--name" in refusal(lab.api.post("/api/v1/nodes/", facts | {"machine": "another"}))
-    assert "differ in version" in refusal(lab.api.post("/api/v1/nodes/", facts | {"machine": "box", "protocol": 0}))

@@ -3,20 +3,26 @@
 import itertools
 import os
 import signal
+import socket
 import sys
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
 
+from autolab.common.errors import Refused
 from autolab.common.git import EMPTY_TREE, FILE, Entry
 from autolab.common.protocol import Assignment, Ending
-from autolab.node_agent import stage
+from autolab.node_agent import confinement, disk, stage
 from autolab.node_agent.execution import Execution
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.prep import Aborted
+from tests.support.programs import needs
+from tests.support.site import write_files
 from tests.support.waiting import eventually, is_alive
 
 USUAL = Assignment(
@@ -39,14 +45,14 @@ class Node:
         self.git = layout.repository(USUAL)
         self.git.create()
 
-    def execution(self, command, files=None, slot=0, **fields):
+    def execution(self, command, files=None, slot=0, wrap="", **fields):
         entries = {path: Entry(FILE, self.git.write_blob(text.encode())) for path, text in (files or {}).items()}
         commit = self.git.commit(self.git.tree_with(EMPTY_TREE, entries), None, "Test")
         folder = self.layout.runs / str(next(self.numbers))
         folder.mkdir(parents=True)
         (folder / "log").touch()
         assignment = replace(USUAL, commit=commit, run_command=command, **fields)
-        return Execution(self.layout, folder, assignment, slot, threading.Event())
+        return Execution(self.layout, folder, assignment, slot, threading.Event(), wrap)
 
     def run(self, *args, **fields):
         self.latest = self.execution(*args, **fields)
@@ -209,3 +215,84 @@ def test_with_eval_only_the_restored_protected_command_counts(node):
     assert node.run(cheat, files, eval_command="true").ending == Ending.NO_METRIC
     assert node.run(cheat, files, eval_command="false").ending == Ending.EVAL_FAILED
     assert node.run("exit 1", files, eval_command="echo loss: 1").ending == Ending.CRASHED
+
+
+def test_the_peak_memory_of_a_run_is_recorded(node):
+    outcome = node.run(f"""{sys.executable} -c 'held = b"x" * 150 * 1024**2'; echo loss: 1""")
+    assert 150 < outcome.exit.peak_memory_mb < 250
+
+
+def test_a_sick_gpu_is_the_machines_fault(node):
+    assert node.run("echo 'CUDA error: uncorrectable ECC error encountered'; false").ending == Ending.MACHINE_FAULT
+
+
+def test_a_wrapper_runs_the_command_and_is_not_given_secrets_by_their_names(node):
+    wrap = 'echo "outside:$MY_KEY:$(basename "$AUTOLAB_WORK_DIR")"; env WRAPPED=yes'
+    seen = node.output('echo "$WRAPPED" "$MY_KEY"', wrap=wrap, secrets={"MY_KEY": "it's$(secret)"})
+    assert seen == ["outside::tree", "yes", "it's$(secret)"]
+    confinement.check("env A=1")
+    with pytest.raises(Refused, match="does not run the command"):
+        confinement.check("true")
+
+
+@pytest.fixture
+def confined(monkeypatch):
+    """Its home is outside /tmp, which the recipe replaces as a whole."""
+    needs("bwrap")
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        for variable, folder in (("HOME", ""), ("AUTOLAB_HOME", "lab é"), ("XDG_CONFIG_HOME", "config")):
+            monkeypatch.setenv(variable, f"{name}/{folder}")
+        monkeypatch.setattr(stage, "GRACE_S", 5)
+        yield Node(Layout("http://127.0.0.1:1", "box", {("o/c", "sets"): Path(name, "own")}))
+
+
+def test_the_bubblewrap_recipe_hides_logins_tokens_and_server_data(confined, monkeypatch):
+    private = [
+        "config/autolab/logins.json",
+        "lab é/server/secret_key",
+        "lab é/nodes/other/machine",
+        ".ssh/id",
+        ".netrc",
+    ]
+    home = write_files(Path.home(), dict.fromkeys(private, "PRIVATE\n") | {"notes": "public\n", "own/x": "mine\n"})
+    monkeypatch.setenv("AUTOLAB_TOKEN", "PRIVATE")
+    looking = 'grep -rhs -e PRIVATE -e public "$HOME" --exclude=log --exclude=order.json; cat sets/x'
+    assert confined.output(looking, data=["sets"]).count("PRIVATE") == len(private)
+    looking += f"; test -e /proc/{os.getpid()} && echo daemon; touch ~/notes 2>/dev/null && echo wrote"
+    assert sorted(confined.output(looking, wrap="bubblewrap", data=["sets"])) == ["mine", "public"]
+
+    writing = 'touch made /tmp/x sets/y "$AUTOLAB_DATA_DIR/z" "$AUTOLAB_OUTPUT_DIR/plot" && echo loss: 1'
+    assert confined.run(writing, wrap="bubblewrap", data=["sets"]).ending == Ending.SCORED
+    assert ((home / "own" / "y").exists(), (confined.latest.output / "plot").exists()) == (True, True)
+
+
+def test_a_confined_run_gets_its_grace_period_and_leaves_no_process(confined):
+    command = "trap 'sleep 0.3 && echo saved; exit' TERM; setsid sleep 600 & echo begun; while :; do sleep 1; done"
+    execution = confined.execution(command, wrap="bubblewrap")
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(execution.execute)
+        eventually(lambda: "begun" in execution.log.read_text())
+        family = psutil.Process(execution.stages["run"]._supervisor.pid).children(recursive=True)
+        execution.aborted.set()
+        assert isinstance(running.exception(), Aborted)
+    assert "saved" in execution.log.read_text()
+    assert not any(is_alive(process.pid) for process in family)
+
+
+def test_two_hosts_that_share_a_home_share_nothing_in_it(node, monkeypatch):
+    here = node.layout.root, node.layout.machine_id()
+    monkeypatch.setattr(socket, "gethostname", lambda: "another-host")
+    assert not {node.layout.root, node.layout.machine_id()} & set(here)
+
+
+def test_old_trees_are_cleared_away_and_data_never_is(node):
+    for slot in (0, 1):
+        node.run("echo kept > sets/x", None, slot, data=["sets"])
+    climb = node.latest.tree.path.parents[1]
+    os.utime(climb / "slot-0", (0, 0))
+    disk.clear_away(node.layout.root, [])
+    assert sorted(path.name for path in climb.iterdir()) == ["code.git", "data", "slot-1"]
+    disk.clear_away(node.layout.root, [climb / "slot-1"], unused_for_s=0)
+    assert (climb / "slot-1").exists()
+    disk.clear_away(node.layout.root, [], unused_for_s=0)
+    assert [path.name for path in climb.rglob("*")] == ["data", "sets", "x"]

@@ -17,6 +17,7 @@ from autolab.common.git import EMPTY_TREE, FILE, Entry, Git
 
 FILES = {"train.py": "LOSS = 5.0\n", "a.py": "LOSS = 0.0\n", "b.py": "LOSS = 0.0\n", "c.py": "LOSS = 0.0\n"}
 NOISE = 0.1
+_FILES_OF = {}
 
 
 def client_of(user):
@@ -144,9 +145,13 @@ class Lab:
         return self.post(f"jobs/{job['id']}/{verb}/")
 
     def files(self, commit=None):
-        repository = self.climb.repository
-        entries = repository.entries(commit or self.climb.main.commit)
-        return {path: repository.read_blob(entry.blob).decode("latin-1") for path, entry in entries.items()}
+        commit = commit or self.climb.main.commit
+        if commit not in _FILES_OF:
+            git = self.climb.repository
+            _FILES_OF[commit] = {
+                path: git.read_blob(e.blob).decode("latin-1") for path, e in git.entries(commit).items()
+            }
+        return dict(_FILES_OF[commit])
 
     def try_to_submit(self, changes, on=None, **fields):
         on = on or self.climb.main.commit

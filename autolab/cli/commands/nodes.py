@@ -1,112 +1,107 @@
-"""serve and nodes."""
+"""nodes, and its subcommands."""
 
-import logging
-import signal
-import socket
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+import shlex
+from urllib.parse import urlsplit
 
 import click
 
 from autolab.cli import options, output, session
 from autolab.cli.session import Climb, Json
-from autolab.cli.workspace.state import State
+from autolab.common.addresses import is_loopback
 from autolab.common.errors import Refused
-from autolab.common.figures import count
-from autolab.common.home import lock_folder, server_home
-from autolab.common.logins import logins_path
-
-if TYPE_CHECKING:
-    from autolab.node_agent.daemon import Daemon
 
 
-@click.command()
-@click.option("--project", "projects", metavar="OWNER/SLUG", multiple=True, help="A climb to serve. May repeat.")
-@click.option("--name", help="The node's name. By default, the host's.")
-@click.option("--slots", type=click.IntRange(1, 1024), help="Runs at a time. By default one for each GPU, or one.")
-@click.option("--gpus", metavar="0,1", help="The GPUs to use, or `none`. By default all that are visible.")
-@click.option("--label", "labels", multiple=True, help="A label for `submit --node`. May repeat.")
-@click.option("--data", metavar="PATH=DIR", multiple=True, help="Where this machine has a --data path. May repeat.")
-@options.url
-def serve(
-    projects: tuple[str, ...],
-    name: str | None,
-    slots: int | None,
-    gpus: str | None,
-    labels: tuple[str, ...],
-    data: tuple[str, ...],
-) -> None:
-    """Run experiments on this machine.
-
-    Start it in the environment that your script needs, since runs inherit it. The first Ctrl-C lets the runs in hand
-    finish. The second ends them, and they go back into the queue.
-    """
-    from autolab.node_agent.daemon import Capacity, Daemon
-    from autolab.node_agent.hardware import usable_gpus
-    from autolab.node_agent.layout import Layout
-
-    client = session.connect()
-    climbs = [Climb(client, session.checked_project(project)) for project in projects] or [session.current_climb()]
-    cards = usable_gpus(None if gpus is None else [] if gpus in ("", "none") else gpus.split(","))
-    layout = Layout(client.url, name or socket.gethostname(), _local_data(climbs, data))
-    with lock_folder(layout.root, "node", f"This machine is already serving as {layout.name}. Use another --name."):
-        capacity = Capacity(slots or len(cards) or 1, cards, labels)
-        daemon = Daemon(client, layout, [climb.project for climb in climbs], capacity)
-        hardware = f"{count(capacity.slots, 'slot')} and {count(len(cards), 'GPU')}"
-        output.say(f"Serving {', '.join(climb.project for climb in climbs)} as {layout.name}, with {hardware}.")
-        output.say(f"Code from the agent and from {', '.join(daemon.coders)} runs here with your user's rights.")
-        if exposed := [str(path) for path in (logins_path(), server_home()) if path.exists()]:
-            output.warn(f"Runs can read {' and '.join(exposed)}. To prevent that, serve as another user.")
-        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-        _obey_signals(daemon)
-        daemon.serve()
-
-
-def _local_data(climbs: list[Climb], pairs: tuple[str, ...]) -> dict[tuple[str, str], Path]:
-    """The workspace's own copies of its climb's data, and those that were named."""
-    wanted, state = [(climb.project, path) for climb in climbs for path in climb.get()["data"]], State.find(Path.cwd())
-    found = {
-        (project, path): (state.root / path).resolve()
-        for project, path in wanted
-        if state and state.project == project and (state.root / path).exists()
-    }
-    for pair in pairs:
-        path, _, place = pair.partition("=")
-        keys = [key for key in wanted if key[1] == str(PurePosixPath(path))]
-        if not keys:
-            raise Refused(f"{path} is not a data path of this climb. Add it with `autolab settings --data {path}`.")
-        if not place or not Path(place).expanduser().exists():
-            raise Refused(f"--data {pair} names nothing on this machine. Write it as PATH=DIR.")
-        found |= dict.fromkeys(keys, Path(place).expanduser().resolve())
-    return found
-
-
-def _obey_signals(daemon: "Daemon") -> None:
-    def on_first_interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, lambda *_: daemon.abort())
-        if daemon.running:
-            logging.info("Finishing %s first. Press Ctrl-C again to end now.", count(len(daemon.running), "run"))
-        daemon.drain()
-
-    signal.signal(signal.SIGINT, on_first_interrupt)
-    signal.signal(signal.SIGTERM, lambda *_: daemon.abort())
-
-
-@click.command()
+@click.group(invoke_without_command=True)
 @options.on_climb
-def nodes() -> None:
-    """List the climb's nodes."""
-    found = session.current_climb().get("nodes/")
-    output.result(
-        found, output.table([_row(node) for node in found], "There are none. Attach one with `autolab serve`.")
-    )
+@click.pass_context
+def nodes(context: click.Context) -> None:
+    """List the climb's nodes, or change them."""
+    if context.invoked_subcommand is None:
+        found = session.current_climb().get("nodes/")
+        table = output.table(
+            [_row(node) for node in found], "There are none. Run `autolab serve` or `autolab nodes add`."
+        )
+        output.result(found, [*table, *(f"\n{node['name']}: {node['problem']}" for node in found if node["problem"])])
 
 
 def _row(node: Json) -> list[str]:
     models = list(node["gpus"].values())
     hardware = ", ".join(f"{models.count(model)} x {model}" for model in dict.fromkeys(models)) or node["cpu"]
-    state = "online" if node["online"] else "offline"
-    return [node["name"], state, f"{node['busy']} of {node['slots']} busy", ",".join(node["labels"]), hardware]
+    load = f"{node['busy']} of {node['slots']} busy"
+    return [node["name"], node["state"].replace("_", " "), load, ",".join(node["labels"]), hardware]
 
 
-COMMANDS = [serve, nodes]
+@nodes.command()
+@options.on_climb
+def add() -> None:
+    """Print the command that makes another machine a node. Your own login never goes there."""
+    climb = session.current_climb()
+    made = climb.post("join-tokens/")
+    port = urlsplit(made["url"]).port or 80
+    tunnel = f"ssh -R {port}:127.0.0.1:{port} THE_MACHINE" if is_loopback(made["url"]) else None
+    command = f"AUTOLAB_TOKEN={made['join_token']} autolab serve --url {shlex.quote(made['url'])}"
+    lines = (
+        ["This server listens on loopback, so log in to the other machine with:", f"\n    {tunnel}\n"] if tunnel else []
+    )
+    lines += ["With AutoLab installed there, run this in the environment that your script needs:", f"\n    {command}\n"]
+    lines += ["It admits one machine, within 24 hours. On that machine the same command keeps working."]
+    output.result(made | {"command": command, "tunnel": tunnel}, lines)
+
+
+@nodes.command()
+@click.argument("name")
+@options.on_climb
+def attach(name: str) -> None:
+    """Have one of your nodes serve this climb too, until `nodes rm`."""
+    climb = session.current_climb()
+    made = climb.post("nodes/", name=name)
+    coders = f"Code from the agent and from {', '.join(made['coders'])} runs there."
+    output.result(made, [f"{name} now serves {climb.project}.", coders])
+
+
+@nodes.command()
+@click.argument("name")
+@options.on_climb
+def drain(name: str) -> None:
+    """Let a node finish its runs, and give it no more until `nodes resume`."""
+    _act(name, "drain", f"{name} finishes its runs and gets no more. `autolab nodes resume {name}` undoes this.")
+
+
+@nodes.command()
+@click.argument("name")
+@options.on_climb
+def resume(name: str) -> None:
+    """Give runs again to a node that is drained or set aside."""
+    _act(name, "resume", f"{name} gets runs again.")
+
+
+def _act(name: str, verb: str, done: str) -> None:
+    climb = session.current_climb()
+    node_id = _find(climb, name)["id"]
+    climb.post(f"nodes/{node_id}/{verb}/")
+    output.result(_find(climb, node_id), done)
+
+
+@nodes.command("rm")
+@click.argument("name")
+@options.on_climb
+def remove(name: str) -> None:
+    """Take a node off this climb. Its runs go back into the queue, and with no climb left it stops."""
+    climb = session.current_climb()
+    node = _find(climb, name)
+    climb.client.request("DELETE", climb.route(f"nodes/{node['id']}/"))
+    output.result({"removed": node["name"]}, f"{node['name']} no longer serves {climb.project}.")
+
+
+def _find(climb: Climb, name: str) -> Json:
+    every: list[Json] = climb.get("nodes/")
+    found = [node for node in every if name in (node["name"], f"{node['owner']}/{node['name']}")]
+    found = found or [node for node in every if name and node["id"].startswith(name)]
+    if len(found) > 1:
+        raise Refused(f"That could be {' or '.join('{owner}/{name}'.format(**node) for node in found)}. Name one.")
+    if not found:
+        raise Refused(f"{climb.project} has no node {name}. `autolab nodes` lists them.")
+    return found[0]
+
+
+COMMANDS = [nodes]

@@ -1,5 +1,6 @@
 """settings, and its subcommands."""
 
+import sys
 from typing import Any
 
 import click
@@ -100,6 +101,42 @@ def remove_member(user: str) -> None:
     climb = session.current_climb()
     climb.client.request("DELETE", climb.route(f"members/{session.segment(user)}/"))
     output.result({"removed": user}, f"{user} is no longer a member of {climb.project}.")
+
+
+@settings.group(invoke_without_command=True)
+@options.on_climb
+@click.pass_context
+def secret(context: click.Context) -> None:
+    """List the variables that the climb's runs are given, and that are masked in their logs."""
+    if context.invoked_subcommand is None:
+        found = session.current_climb().get("secrets/")
+        none = "There are none. Add one with `autolab settings secret set NAME`."
+        output.result(found, output.table([[each["name"], f"set {each['set_at'][:10]}"] for each in found], none))
+
+
+@secret.command("set")
+@click.argument("name", metavar="NAME[=VALUE]")
+@click.argument("value", required=False)
+@options.on_climb
+def set_secret(name: str, value: str | None) -> None:
+    """Set a secret. Without a value it is asked for, or read from standard input, and stays out of your history."""
+    climb = session.current_climb()
+    if value is None and "=" in name:
+        name, _, value = name.partition("=")
+    if value is None:
+        value = click.prompt(name, hide_input=True, err=True) if output.can_ask() else sys.stdin.read().rstrip("\r\n")
+    stored = climb.client.json("PUT", climb.route(f"secrets/{session.segment(name)}/"), json={"value": value})
+    output.result(stored, f"Runs that start from now on have {name}.")
+
+
+@secret.command("rm")
+@click.argument("name")
+@options.on_climb
+def remove_secret(name: str) -> None:
+    """Remove a secret."""
+    climb = session.current_climb()
+    climb.client.request("DELETE", climb.route(f"secrets/{session.segment(name)}/"))
+    output.result({"removed": name}, f"Removed {name}.")
 
 
 @settings.command()

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -11,7 +12,7 @@ from django.utils.text import slugify
 
 from autolab.climbs import uploads, webhooks
 from autolab.climbs.access import require_role
-from autolab.climbs.actions import baseline, confirming, jobs, node_health, revisions, steps
+from autolab.climbs.actions import baseline, confirming, jobs, node_health, research, revisions, steps
 from autolab.climbs.actions.attention import clear_trouble
 from autolab.climbs.actions.writing import locked, record, update
 from autolab.climbs.models import Climb, Job, Membership, Revision, Role, Step, User
@@ -125,6 +126,8 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
         baseline.measure_afresh(climb, "What defines the score was changed.")
     if own.get("autogen") is False:
         _withdraw_proposals(climb)
+    if own.get("internet") is False:
+        research.cancel_all(climb, "Cancelled when internet research was switched off.")
     if own.keys() & {"objective", "constraints"}:
         update(climb, needs_replan=True)
     if own.keys() != {"autogen"}:
@@ -159,5 +162,5 @@ def delete(user: User, climb: Climb) -> None:
     folders = [climb.repository.path, *(settings.DATA_DIR / kind / climb.id for kind in ("logs", "artifacts"))]
     with locked(climb.id) as climb:
         climb.delete()
-    for folder in folders:
-        shutil.rmtree(folder, ignore_errors=True)
+        for folder in folders:
+            transaction.on_commit(partial(shutil.rmtree, folder, ignore_errors=True))

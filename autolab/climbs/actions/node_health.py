@@ -47,7 +47,7 @@ def _weigh_fault(climb: Climb, attachment: Attachment, run: Run, detail: str) ->
     update(attachment, failures=attachment.failures + 1)
     if attachment.failures >= FAILURES_BEFORE_CHECK:
         _set_aside(climb, attachment, f"It cannot execute runs: {detail}")
-    return None
+    return Ending.MACHINE_FAULT if run.purpose == Purpose.CHECK else None  # A check is about the machine.
 
 
 def _weigh_failure(climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str) -> Ending | None:

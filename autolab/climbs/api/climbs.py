@@ -76,6 +76,8 @@ class UploadSerializer(Shape):
 
 
 class Uploads(PersonView):
+    max_body_bytes = uploads.MAX_BUNDLE_BYTES
+
     @extend_schema(request={"application/octet-stream": OpenApiTypes.BINARY}, responses={201: UploadSerializer})
     def post(self, request: Request) -> Response:
         """Send a git bundle whose `refs/upload` holds a working tree, for a new climb or an experiment to use."""

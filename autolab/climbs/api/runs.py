@@ -1,5 +1,8 @@
 """Runs and their logs, as people read them."""
 
+from collections.abc import Callable
+from functools import cache, cached_property
+
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -10,7 +13,7 @@ from rest_framework.response import Response
 from autolab.climbs import access
 from autolab.climbs.actions import runs
 from autolab.climbs.api.base import ClimbView, Shape, validated
-from autolab.climbs.models import Run
+from autolab.climbs.models import Attachment, Run
 from autolab.climbs.queries.dispatch import demand_of, online_attachments
 from autolab.climbs.queries.obstacles import why_nothing_fits
 from autolab.climbs.queries.runs import read_log, why_it_does_not_count
@@ -32,11 +35,13 @@ class RunSerializer(serializers.ModelSerializer[Run]):
             *("peak_memory_mb", "peak_gpu_memory_mb", "gpu_utilization"),
         ]
 
+    @cached_property
+    def _online(self) -> Callable[[str], list[Attachment]]:
+        return cache(online_attachments)
+
     def get_problem(self, run: Run) -> str:
         if run.status == Run.Status.READY:
-            if "online" not in self.context:  # One reply is about one climb.
-                self.context["online"] = online_attachments(run.climb_id)
-            return why_nothing_fits(run.climb, demand_of(run), self.context["online"])
+            return why_nothing_fits(run.climb, demand_of(run), self._online(run.climb_id))
         has_problem = run.ending and not run.counts
         return f"The run {why_it_does_not_count(run, run.climb.metric)}" if has_problem else ""
 

@@ -1,5 +1,6 @@
 """A node's own routes: claim a run, keep it, send its log and report on it."""
 
+from collections import deque
 from dataclasses import asdict
 from typing import Any
 
@@ -16,7 +17,7 @@ from autolab.climbs.api.base import Finite, Shape, body_chunks, body_size, valid
 from autolab.climbs.models import Node, Token
 from autolab.climbs.models.fields import choices
 from autolab.common.errors import Refused
-from autolab.common.protocol import LOG_CHUNK_BYTES, Ending
+from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_ARTIFACT_BYTES, Ending
 from autolab.scores.measurement import Measurement
 
 
@@ -143,6 +144,8 @@ class Log(NodeView):
 
 
 class Artifacts(NodeView):
+    max_body_bytes = MAX_ARTIFACT_BYTES
+
     @extend_schema(
         parameters=[ArtifactPlaceSerializer],
         request={"application/octet-stream": OpenApiTypes.BINARY},
@@ -151,7 +154,11 @@ class Artifacts(NodeView):
     def post(self, request: Request, run: str) -> Response:
         """Add a file to a run, before it is finished."""
         place = validated(ArtifactPlaceSerializer, request.query_params)
-        artifacts.store(self.node, run, size_bytes=body_size(request), chunks=body_chunks(request), **place)
+        chunks = body_chunks(request)
+        try:
+            artifacts.store(self.node, run, size_bytes=body_size(request), chunks=chunks, **place)
+        finally:
+            deque(chunks, maxlen=0)  # A sender that is cut off would never hear why.
         return Response(status=204)
 
 

@@ -351,7 +351,6 @@ class Migration(migrations.Migration):
                             ("model", "Model"),
                             ("money", "Money"),
                             ("tuner", "Tuner"),
-                            ("machines", "Machines"),
                             ("internal_error", "Internal Error"),
                         ],
                         max_length=20,
@@ -400,6 +399,39 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["created_at"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Attachment",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "is_lasting",
+                    models.BooleanField(
+                        default=False, help_text="Whether it outlasts a `serve` that does not name it."
+                    ),
+                ),
+                ("is_drained", models.BooleanField(default=False)),
+                (
+                    "served_s",
+                    models.FloatField(default=0, help_text="The climb's share of the node so far, in slot seconds."),
+                ),
+                ("has_scored", models.BooleanField(default=False, help_text="Since its daemon started.")),
+                (
+                    "failures",
+                    models.PositiveIntegerField(default=0, help_text="Runs in a row that ended with no score."),
+                ),
+                ("set_aside_for", models.TextField(blank=True, help_text="Why it is given nothing but checks.")),
+                ("checked_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "climb",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="attachments", to="climbs.climb"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["node__name", "id"],
             },
         ),
         migrations.CreateModel(
@@ -590,12 +622,26 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("name", models.CharField(max_length=100)),
                 ("machine", models.CharField(help_text="Tells apart two machines that claim one name.", max_length=64)),
+                ("protocol", models.PositiveSmallIntegerField()),
                 ("labels", models.JSONField(blank=True, default=list)),
                 ("slots", models.PositiveSmallIntegerField()),
                 ("cpu", models.CharField(max_length=150)),
-                ("gpus", models.JSONField(blank=True, default=dict, help_text="Each GPU's model, by its index.")),
+                (
+                    "gpus",
+                    models.JSONField(
+                        blank=True, default=dict, help_text="Each GPU's model, by the name that CUDA knows it by."
+                    ),
+                ),
+                (
+                    "taken_gpus",
+                    models.JSONField(blank=True, default=list, help_text="Those that someone else is using."),
+                ),
+                ("problem", models.TextField(blank=True, help_text="Why it takes no runs, in its own words.")),
                 ("seen_at", models.DateTimeField(blank=True, help_text="Unset once it has said goodbye.", null=True)),
-                ("climbs", models.ManyToManyField(blank=True, related_name="nodes", to="climbs.climb")),
+                (
+                    "climbs",
+                    models.ManyToManyField(related_name="nodes", through="climbs.Attachment", to="climbs.climb"),
+                ),
                 (
                     "owner",
                     models.ForeignKey(
@@ -606,6 +652,41 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["name"],
             },
+        ),
+        migrations.CreateModel(
+            name="JoinToken",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                ("expires_at", models.DateTimeField(help_text="Unless it has been used by then.")),
+                (
+                    "climb",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="climbs.climb"),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "node",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="join_tokens",
+                        to="climbs.node",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="attachment",
+            name="node",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="attachments", to="climbs.node"
+            ),
         ),
         migrations.CreateModel(
             name="ProviderKey",
@@ -783,6 +864,11 @@ class Migration(migrations.Migration):
                     "faults",
                     models.PositiveSmallIntegerField(default=0, help_text="How often a machine failed to execute it."),
                 ),
+                (
+                    "failed_on",
+                    models.JSONField(blank=True, default=list, help_text="Nodes whose failure at it was not believed."),
+                ),
+                ("reserved_at", models.DateTimeField(blank=True, null=True)),
                 ("hardware_class", models.CharField(blank=True, max_length=200)),
                 ("claimed_at", models.DateTimeField(blank=True, null=True)),
                 ("lease_expires_at", models.DateTimeField(blank=True, null=True)),
@@ -810,6 +896,9 @@ class Migration(migrations.Migration):
                 ("detail", models.TextField(blank=True, help_text="What went wrong, in the node's words.")),
                 ("exit_code", models.IntegerField(blank=True, null=True)),
                 ("interpreter", models.TextField(blank=True)),
+                ("peak_memory_mb", models.FloatField(blank=True, null=True)),
+                ("peak_gpu_memory_mb", models.FloatField(blank=True, help_text="Of all its GPUs together.", null=True)),
+                ("gpu_utilization", models.FloatField(blank=True, help_text="The mean, in percent.", null=True)),
                 ("score", models.FloatField(blank=True, null=True)),
                 ("score_line", models.TextField(blank=True)),
                 ("resolution", models.FloatField(default=0)),
@@ -845,6 +934,17 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "reserved_by",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="The node that is freeing GPUs for it.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="climbs.node",
+                    ),
+                ),
+                (
                     "revision",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="runs", to="climbs.revision"
@@ -866,6 +966,52 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="climbs.run",
             ),
+        ),
+        migrations.CreateModel(
+            name="Artifact",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=autolab.climbs.models.fields.new_id,
+                        editable=False,
+                        max_length=16,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("attempt", models.PositiveIntegerField(help_text="Its run's.")),
+                ("path", models.CharField(max_length=500)),
+                ("size_bytes", models.PositiveBigIntegerField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="artifacts", to="climbs.run"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["path"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Secret",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100)),
+                ("ciphertext", models.TextField()),
+                ("set_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "climb",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="secrets", to="climbs.climb"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
         ),
         migrations.CreateModel(
             name="Source",
@@ -1180,6 +1326,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("owner", "name"), name="one_node_name_per_owner"),
         ),
         migrations.AddConstraint(
+            model_name="attachment",
+            constraint=models.UniqueConstraint(fields=("node", "climb"), name="a_node_is_attached_once"),
+        ),
+        migrations.AddConstraint(
             model_name="providerkey",
             constraint=models.UniqueConstraint(fields=("user", "provider"), name="one_key_per_user_and_provider"),
         ),
@@ -1245,6 +1395,14 @@ class Migration(migrations.Migration):
                 fields=("climb",),
                 name="one_open_baseline_per_climb",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="artifact",
+            constraint=models.UniqueConstraint(fields=("run", "path"), name="one_artifact_at_a_path"),
+        ),
+        migrations.AddConstraint(
+            model_name="secret",
+            constraint=models.UniqueConstraint(fields=("climb", "name"), name="one_secret_of_a_name_per_climb"),
         ),
         migrations.AddConstraint(
             model_name="source",

@@ -13,9 +13,11 @@ class Standing:
         self.climb = climb
         jobs = Job.objects.filter(climb=climb).select_related("revision", "screen__revision__base")
         jobs = jobs.defer("screen__series", "screen__metrics")
-        judged = list(jobs.filter(status__in=[Job.Status.ANALYZING, Job.Status.CONFIRMING]))
-        recent_near_misses = jobs.filter(combinable=True).order_by("-created_at")[:NEAR_MISS_MEMORY]
-
+        ids = Job.objects.filter(climb=climb).values_list("id", flat=True)
+        judged_ids = list(ids.filter(status__in=[Job.Status.ANALYZING, Job.Status.CONFIRMING]))
+        near_miss_ids = list(ids.filter(combinable=True).order_by("-created_at")[:NEAR_MISS_MEMORY])
+        rows = list(jobs.filter(pk__in=judged_ids + near_miss_ids)) if judged_ids or near_miss_ids else []
+        judged = [job for job in rows if job.status in (Job.Status.ANALYZING, Job.Status.CONFIRMING)]
         self.holder = next((job for job in judged if job.holds_main), None)
         self.members = [self.holder] if self.holder and self.holder.screen else []
         if self.holder and self.holder.origin == Job.Origin.COMBINATION:
@@ -23,7 +25,7 @@ class Standing:
         scored = [job for job in judged if job.screen and job.screen.counts and job not in self.members]
         self.unscreened = [job for job in scored if job.status == Job.Status.ANALYZING and not job.outcome]
         self.waiting = [job for job in scored if job.status == Job.Status.CONFIRMING]
-        self.near_misses = [job for job in reversed(recent_near_misses) if job not in self.members]
+        self.near_misses = [job for job in rows if job.combinable and job not in self.members]
         self.overruling = [job for job in judged if job.origin in Job.OVERRULING]
         self.jobs = {job.id: job for job in (*self.members, *scored, *self.near_misses)}
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.utils import timezone
 
 from autolab.climbs.encryption import decrypt
@@ -36,9 +36,7 @@ class Status:
 
 
 def status_of(climb: Climb) -> Status:
-    counts = dict.fromkeys(Job.Status.values, 0) | dict(
-        climb.jobs.order_by().values_list("status").annotate(Count("id"))
-    )
+    counts = _counts(climb)
     samples = Samples(climb, [climb.baseline_id])
     main, noise = samples.of(climb.head_id), learn_noise(samples.history())
     agent, reason = agent_status(_facts(climb, counts))
@@ -57,6 +55,13 @@ def status_of(climb: Climb) -> Status:
     )
 
 
+def _counts(climb: Climb) -> dict[str, int]:
+    """Experiments by status, and deep research only while it runs."""
+    jobs = climb.jobs.filter(Q(kind=Job.Kind.EXPERIMENT) | Q(status=Job.Status.RESEARCHING))
+    statuses = (status for status in Job.Status.values if status != Job.Status.COMPLETED)
+    return dict.fromkeys(statuses, 0) | dict(jobs.order_by().values_list("status").annotate(Count("id")))
+
+
 def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
     open_steps = (
         climb.steps.filter(status__in=Step.OPEN)
@@ -64,6 +69,7 @@ def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
         .defer("transcript")
     )
     live = [step for step in open_steps if step.status == Step.Status.RUNNING or may_start(step, climb)]
+    live = [step for step in live if climb.is_active or step.kind != Step.Kind.SUMMARIZE]
     postponed = [step for step in live if step.status == Step.Status.WAITING and step.due_at > timezone.now()]
     # The sweep advances every active climb every few seconds, which is no sign of work.
     has_results = counts[Job.Status.ANALYZING] or counts[Job.Status.CONFIRMING] or climb.baseline_id is None

@@ -51,7 +51,9 @@ def failure(ending: str, metric: str, exit_code: int | None, detail: str, names_
             return f"failed in its prep command{last_words}"
         case Ending.EVAL_FAILED:
             return f"failed in the eval command{last_words}"
-        case _ if exit_code is not None and exit_code < 0:
+        case _ if exit_code is None or ending == Ending.MACHINE_FAULT:
+            return f"could not be executed{last_words}"
+        case _ if exit_code < 0:
             return f"was killed by signal {-exit_code}{last_words}"
         case _:
             return f"crashed with exit code {exit_code}{last_words}"

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from scipy.special import ndtri, stdtr, stdtrit  # type: ignore[import-untyped]
+from autolab.climbs.verdicts.distributions import t_as_normal, t_quantile
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,12 @@ class Margin:
         """Student's t as the normal score that is equally rare, so that one bar serves however little is known."""
         if not self.error:
             return math.copysign(math.inf, self.size) if self.size else 0.0
-        tail = stdtr(self.degrees_of_freedom, -abs(self.size) / self.error)
-        return math.copysign(ndtri(tail), self.size)
+        return math.copysign(t_as_normal(self.size / self.error, self.degrees_of_freedom), self.size)
 
     @property
     def interval(self) -> tuple[float, float] | None:
         """The 90% interval."""
         if not self.error:
             return None
-        reach = float(stdtrit(self.degrees_of_freedom, 0.95)) * self.error
+        reach = t_quantile(0.95, self.degrees_of_freedom) * self.error
         return self.size - reach, self.size + reach

@@ -7,9 +7,8 @@ from functools import reduce
 from itertools import accumulate
 from typing import Self
 
-from scipy.special import fdtrc  # type: ignore[import-untyped]
-
 from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts.distributions import f_tail
 from autolab.climbs.verdicts.samples import mean, repeats, resolution, sd, tame, values
 from autolab.climbs.verdicts.snapshot import Purpose, Sample
 
@@ -36,7 +35,7 @@ class Noise:
         if not self.sd > other.sd > 0:
             return False
         ratio = self.sd / other.sd
-        return bool(fdtrc(self.degrees_of_freedom, other.degrees_of_freedom, ratio * ratio) < bars.DIFFERENT_NOISE_P)
+        return f_tail(ratio * ratio, self.degrees_of_freedom, other.degrees_of_freedom) < bars.DIFFERENT_NOISE_P
 
     def judging(self, numbers: Sequence[float]) -> "Noise":
         """The noise to judge one revision by: its own, where that is plainly larger."""

@@ -1,0 +1,59 @@
+"""artifacts."""
+
+from pathlib import Path
+
+import click
+
+from autolab.cli import options, output, session
+from autolab.cli.session import Climb, Json
+from autolab.common.errors import Refused
+from autolab.common.figures import count, size_in_words
+from autolab.common.files import is_safe_path
+
+
+@click.command()
+@click.argument("wanted", metavar="ID")
+@click.option("--get", "folder", metavar="DIR", type=click.Path(path_type=Path), help="Download them into this folder.")
+@options.on_climb
+def artifacts(wanted: str, folder: Path | None) -> None:
+    """List the files that a job's runs left in AUTOLAB_OUTPUT_DIR, or one run's.
+
+    With --get, the first run's go into the folder itself, and those of each later run under runs/RUN.
+    """
+    climb = session.current_climb()
+    found = _listing(climb, session.segment(wanted))
+    lines = output.table(
+        [[each["run"][:8], size_in_words(each["size_bytes"]), each["path"]] for each in found],
+        "There are none. A run's files are kept if it writes them to AUTOLAB_OUTPUT_DIR.",
+    )
+    if folder and found:
+        places = {each["id"]: _place(folder, each, found[0]["run"]) for each in found}
+        if taken := next((place for place in places.values() if place.exists() or place.is_symlink()), None):
+            raise Refused(f"{taken} already exists. Name another folder.")
+        for artifact_id, place in places.items():
+            place.parent.mkdir(parents=True, exist_ok=True)
+            place.write_bytes(climb.client.request("GET", climb.route(f"artifacts/{artifact_id}/")).content)
+        lines = [f"Saved {count(len(found), 'file')} in {folder}."]
+    output.result(found, lines)
+
+
+def _listing(climb: Climb, wanted: str) -> list[Json]:
+    from autolab.common.client import Rejected
+
+    try:
+        return list(climb.get(f"jobs/{wanted}/artifacts/"))
+    except Rejected as no_such_job:
+        try:
+            return list(climb.get(f"runs/{wanted}/artifacts/"))
+        except Rejected:
+            raise no_such_job from None
+
+
+def _place(folder: Path, artifact: Json, first_run: str) -> Path:
+    path = artifact["path"] if artifact["run"] == first_run else f"runs/{artifact['run'][:8]}/{artifact['path']}"
+    if not is_safe_path(path):
+        raise Refused(f"The server named a file {path!r}, which is not inside the folder.")
+    return folder / str(path)
+
+
+COMMANDS = [artifacts]

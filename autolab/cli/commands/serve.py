@@ -1,0 +1,113 @@
+"""serve."""
+
+import logging
+import signal
+import socket
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from autolab.cli import options, output, session
+from autolab.cli.workspace.state import State
+from autolab.common.errors import Refused
+from autolab.common.figures import count
+from autolab.common.home import server_home
+from autolab.common.logins import logins_path
+from autolab.common.protocol import JOIN_PREFIX
+
+if TYPE_CHECKING:
+    from autolab.node_agent.daemon import Daemon
+    from autolab.node_agent.registration import Registration, Setup
+
+
+@click.command()
+@click.option("--project", "projects", metavar="OWNER/SLUG", multiple=True, help="A climb to serve. May repeat.")
+@click.option("--name", help="The node's name. By default, the host's.")
+@click.option("--slots", type=click.IntRange(1, 1024), help="Runs at a time. By default one for each GPU, or one.")
+@click.option("--gpus", metavar="0,1", help="The GPUs to use, or `none`. By default all that are visible.")
+@click.option("--share-gpus", is_flag=True, help="Use a GPU even while someone else does.")
+@click.option("--label", "labels", multiple=True, help="A label for `submit --node`. May repeat.")
+@click.option("--data", metavar="PATH=DIR", multiple=True, help="Where this machine has a --data path. May repeat.")
+@click.option("--wrap", metavar="CMD", default="", help="Put this before each run, or `bubblewrap` for our recipe.")
+@click.option("--min-free", metavar="MB", type=click.IntRange(2), default=1024, help="Take no run with less disk left.")
+@options.url
+def serve(projects: tuple[str, ...], name: str | None, data: tuple[str, ...], **choices: Any) -> None:
+    """Run experiments on this machine.
+
+    Start it in the environment that your script needs, since runs inherit it. The first Ctrl-C lets the runs in hand
+    finish. The second ends them, and they go back into the queue.
+    """
+    from autolab.node_agent.daemon import Daemon
+    from autolab.node_agent.layout import Layout
+    from autolab.node_agent.registration import registered
+
+    client, wanted = session.connect(), list(map(session.checked_project, projects))
+    if not wanted and not client.token.startswith(JOIN_PREFIX):
+        wanted = [session.current_climb().project]
+    setup, layout = _setup(**choices), Layout(client.url, name or socket.gethostname())
+    with registered(client, layout, wanted, setup) as registration:
+        daemon = Daemon(registration, replace(layout, local_data=_local_data(registration.projects, data)), setup)
+        _obey_signals(daemon)
+        _introduce(layout.name, registration, setup)
+        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+        daemon.serve()
+
+
+def _setup(
+    slots: int | None, gpus: str | None, share_gpus: bool, labels: tuple[str, ...], wrap: str, min_free: int
+) -> "Setup":
+    from autolab.node_agent import confinement
+    from autolab.node_agent.hardware import usable_gpus
+    from autolab.node_agent.registration import Setup
+
+    if wrap:
+        confinement.check(wrap)
+    usable = usable_gpus(None if gpus is None else [] if gpus in ("", "none") else gpus.split(","))
+    return Setup(slots or len(usable) or 1, usable, labels, wrap, share_gpus, min_free * 1024**2)
+
+
+def _introduce(name: str, registration: "Registration", setup: "Setup") -> None:
+    hardware = f"{count(setup.slots, 'slot')} and {count(len(setup.gpus), 'GPU')}"
+    rights = "under --wrap" if setup.wrap else "with your user's rights"
+    output.say(f"Serving {', '.join(registration.projects)} as {name}, with {hardware}.")
+    output.say(f"Code from the agent and from {', '.join(registration.coders)} runs here {rights}.")
+    if not setup.wrap and (exposed := [str(path) for path in (logins_path(), server_home()) if path.exists()]):
+        output.warn(f"Runs can read {' and '.join(exposed)}. To prevent that, serve with `--wrap bubblewrap`.")
+    if registration.is_drained:
+        output.warn(f"This node is drained, and gets no runs until `autolab nodes resume {name}`.")
+
+
+def _local_data(projects: Mapping[str, list[str]], pairs: tuple[str, ...]) -> dict[tuple[str, str], Path]:
+    """The workspace's own copies of its climb's data, and those that were named."""
+    wanted, state = [(project, path) for project in projects for path in projects[project]], State.find(Path.cwd())
+    found = {
+        (project, path): (state.root / path).resolve()
+        for project, path in wanted
+        if state and state.project == project and (state.root / path).exists()
+    }
+    for pair in pairs:
+        path, _, place = pair.partition("=")
+        keys = [key for key in wanted if key[1] == str(PurePosixPath(path))]
+        if not keys:
+            raise Refused(f"{path} is not a data path of this climb. Add it with `autolab settings --data {path}`.")
+        if not place or not Path(place).expanduser().exists():
+            raise Refused(f"--data {pair} names nothing on this machine. Write it as PATH=DIR.")
+        found |= dict.fromkeys(keys, Path(place).expanduser().resolve())
+    return found
+
+
+def _obey_signals(daemon: "Daemon") -> None:
+    def on_first_interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, lambda *_: daemon.abort())
+        if daemon.running:
+            logging.info("Finishing %s first. Press Ctrl-C again to end now.", count(len(daemon.running), "run"))
+        daemon.drain()
+
+    signal.signal(signal.SIGINT, on_first_interrupt)
+    signal.signal(signal.SIGTERM, lambda *_: daemon.abort())
+
+
+COMMANDS = [serve]

@@ -1,0 +1,87 @@
+"""The command line and environment that a run's command starts with, under `--wrap` if there is one."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autolab.common.errors import Refused
+from autolab.common.home import autolab_home
+from autolab.common.logins import logins_path
+from autolab.common.text import plain
+
+BUBBLEWRAP = "bubblewrap"
+_CARRIER = "AUTOLAB_SECRET_"
+_PRIVATE = [
+    *("~/.autolab", "~/.config/autolab", "~/.ssh", "~/.gnupg", "~/.netrc", "~/.git-credentials", "~/.config/gh"),
+    *("~/.aws", "~/.azure", "~/.config/gcloud", "~/.kube", "~/.docker", "~/.sky", "~/.cache/huggingface/token"),
+    *("~/.bash_history", "~/.zsh_history", "/run/user", "/run/docker.sock", "/run/munge", "/run/postgresql"),
+]
+
+
+@dataclass(frozen=True)
+class Places:
+    """All that a run needs to write to."""
+
+    work: Path
+    output: Path
+    data: Path
+    scratch: Path
+    linked: Sequence[Path] = ()
+
+    @property
+    def variables(self) -> dict[str, str]:
+        named = {"AUTOLAB_WORK_DIR": self.work, "AUTOLAB_OUTPUT_DIR": self.output, "AUTOLAB_DATA_DIR": self.data}
+        return {name: str(path) for name, path in named.items()}
+
+
+def carried(secrets: Mapping[str, str]) -> dict[str, str]:
+    """Secrets get their own names only inside the wrapper, or one called LD_PRELOAD could take that over."""
+    return {_CARRIER + name: value for name, value in secrets.items()}
+
+
+def command_line(command: str, secrets: Sequence[str], wrap: str, places: Places) -> list[str]:
+    unpacking = "".join(f'export {name}="${_CARRIER}{name}"; unset {_CARRIER}{name}; ' for name in secrets)
+    shell = ["sh", "-c", unpacking + command]
+    if wrap == BUBBLEWRAP:
+        return ["bwrap", *_bubblewrap_options(places), *shell]
+    return ["sh", "-c", f'{wrap} "$@"', "sh", *shell] if wrap else shell
+
+
+def _bubblewrap_options(places: Places) -> Iterator[str]:
+    """There is no --die-with-parent: it would turn the TERM that bwrap gets into a KILL for the run."""
+    yield from ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+    yield from ("--unshare-pid", "--unshare-ipc", "--new-session", "--cap-drop", "ALL")
+    for device in (*Path("/dev").glob("nvidia*"), *Path("/dev").glob("infiniband")):
+        yield from ("--dev-bind", str(device), str(device))
+    private = {path.expanduser().resolve() for path in (autolab_home(), logins_path().parent, *map(Path, _PRIVATE))}
+    for path in sorted(filter(os.path.exists, private), reverse=True):
+        yield from ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
+    places.scratch.mkdir(exist_ok=True)
+    yield from ("--bind", str(places.scratch), "/tmp", "--setenv", "TMPDIR", "/tmp")
+    # A link within the data folder was made by a run, and must not open up whatever it points at.
+    own_copies = [path for path in places.linked if not path.is_relative_to(places.data)]
+    for path in (places.work, places.output, places.data, *own_copies):
+        yield from ("--bind", str(path), str(path))
+    for variable, folder in (("XDG_CACHE_HOME", ".cache"), ("TRITON_CACHE_DIR", ".cache/triton")):
+        yield from ("--setenv", variable, str(places.data / folder))
+    yield from ("--chdir", str(places.work))
+
+
+def check(wrap: str) -> None:
+    """Refuse a wrapper that does not run what it is given, before any experiment is blamed for that."""
+    with tempfile.TemporaryDirectory(prefix="autolab-") as name:
+        folder = Path(name)
+        places = Places(folder, folder, folder, folder / "tmp")
+        command = command_line("echo wrapped", [], wrap, places)
+        try:
+            done = subprocess.run(
+                command, cwd=folder, env=os.environ | places.variables, stdin=subprocess.DEVNULL, capture_output=True
+            )
+        except FileNotFoundError as error:
+            raise Refused("bwrap is not installed. Install the bubblewrap package.") from error
+    if done.returncode or b"wrapped" not in done.stdout.split():
+        cause = plain(done.stderr.decode(errors="replace")).strip().partition("\n")[0] or "It printed nothing."
+        raise Refused(f"--wrap does not run the command that is put after it. {cause}")

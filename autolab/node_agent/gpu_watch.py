@@ -1,0 +1,64 @@
+"""Who is using the GPUs: strangers, who are left alone, and our own runs, whose use is recorded."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from autolab.node_agent import nvidia_smi
+from autolab.node_agent.hardware import Gpu
+from autolab.node_agent.nvidia_smi import Card
+
+DESKTOP_MB, DESKTOP_SHARE = 1024, 0.1
+"""A screen holds some memory too. With no process listed, a card is in use only above both of these."""
+
+
+@dataclass
+class GpuUse:
+    gpus: Sequence[str]
+    peak_mb: float | None = None
+    _utilization_sum: float = 0
+    _samples: int = 0
+
+    def add(self, used_mb: Sequence[float | None], utilization: Sequence[float | None]) -> None:
+        if used_mb and None not in used_mb:
+            self.peak_mb = max(self.peak_mb or 0, sum(filter(None, used_mb)))
+        if utilization and None not in utilization:
+            self._utilization_sum += sum(filter(None, utilization)) / len(utilization)
+            self._samples += 1
+
+    def as_report(self) -> dict[str, float | None]:
+        mean = round(self._utilization_sum / self._samples, 1) if self._samples else None
+        return {"peak_gpu_memory_mb": self.peak_mb, "gpu_utilization": mean}
+
+
+class GpuWatch:
+    def __init__(self, gpus: Sequence[Gpu]) -> None:
+        self.gpus = gpus
+        self._strangers: dict[str, set[str]] = {}
+
+    def taken(self, ours: Collection[str]) -> list[str]:
+        """The GPUs that someone else is using, or that have gone missing. Raises Refused if the driver is sick."""
+        free = [gpu for gpu in self.gpus if gpu.name not in ours]
+        if not free:
+            return []
+        cards, processes = {card.uuid: card for card in nvidia_smi.cards()}, nvidia_smi.processes()
+        shared = {gpu.card.uuid for gpu in self.gpus if gpu.name in ours}
+        for uuid in cards:
+            # MIG lists every slice's processes under the card, so strangers are told apart by having come first.
+            present = set(processes.get(uuid, ()))
+            self._strangers[uuid] = self._strangers.get(uuid, set()) & present if uuid in shared else present
+        return [gpu.name for gpu in free if self._is_taken(gpu, cards.get(gpu.card.uuid))]
+
+    def _is_taken(self, gpu: Gpu, card: Card | None) -> bool:
+        if card is None or self._strangers[card.uuid]:
+            return True
+        return not gpu.is_slice and (card.used_mb or 0) > max(DESKTOP_MB, DESKTOP_SHARE * (card.total_mb or 0))
+
+    def sample(self, uses: Iterable[GpuUse]) -> None:
+        """Nothing is known of one slice's use."""
+        cards = {card.index: card for card in nvidia_smi.cards()}
+        # Where the GPU shares the machine's memory, only each process's part is known.
+        processes = nvidia_smi.processes() if any(card.used_mb is None for card in cards.values()) else {}
+        for use in uses:
+            own = [cards[gpu] for gpu in use.gpus if gpu in cards]
+            used_mb = [card.used_mb or sum(filter(None, processes.get(card.uuid, {}).values())) or None for card in own]
+            use.add(used_mb, [card.utilization for card in own])

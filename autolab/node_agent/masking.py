@@ -1,0 +1,54 @@
+"""Keeping a climb's secrets out of whatever leaves the node. A mask is as long as what it hides, so offsets hold."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+MIN_LINE_BYTES = 6
+FRAGMENT_CHARACTERS = 12
+
+
+class Masker:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._texts = list(secrets)
+        # Each line on its own too, since a logger may put something before each.
+        lines = {line.strip().encode() for text in self._texts for line in text.splitlines()}
+        self._secrets = {text.encode() for text in self._texts} | {s for s in lines if len(s) >= MIN_LINE_BYTES}
+        self._reach = max(map(len, self._secrets), default=0)
+
+    def mask(self, data: bytes) -> bytes:
+        masked = bytearray(data)
+        for secret in self._secrets:
+            at = -1
+            while (at := data.find(secret, at + 1)) >= 0:
+                masked[at : at + len(secret)] = b"*" * len(secret)
+        return bytes(masked)
+
+    def read(self, path: Path, offset: int, size: int, *, is_growing: bool = False) -> bytes:
+        """Part of a file, masked. Of one that is growing, an end that may turn into a secret is held back."""
+        start = max(0, offset - self._reach)
+        with path.open("rb") as file:
+            file.seek(start)
+            window = file.read(offset - start + size + self._reach)
+        settled = len(window) - (self._unfinished(window) if is_growing else 0)
+        return self.mask(window)[offset - start : min(settled, offset - start + size)]
+
+    def _unfinished(self, data: bytes) -> int:
+        ends = (data[-length:] for length in range(min(len(data), self._reach - 1), 0, -1))
+        return next((len(end) for end in ends if any(s.startswith(end) and s != end for s in self._secrets)), 0)
+
+    def within(self, value: Any) -> Any:
+        """A report with its every text masked."""
+        if isinstance(value, dict):
+            return {self.within(key): self.within(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(self.within, value))
+        return self._excerpt(value) if isinstance(value, str) else value
+
+    def _excerpt(self, text: str) -> str:
+        """It may have been cut in the middle of a secret, so fragments are masked too."""
+        characters = list(text)
+        for at in range(len(text) - FRAGMENT_CHARACTERS + 1 if self._texts else 0):
+            if any(text[at : at + FRAGMENT_CHARACTERS] in secret for secret in self._texts):
+                characters[at : at + FRAGMENT_CHARACTERS] = "*" * FRAGMENT_CHARACTERS
+        return self.mask("".join(characters).encode(errors="replace")).decode(errors="replace")

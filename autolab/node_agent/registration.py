@@ -1,0 +1,62 @@
+"""Becoming a node: claiming this machine's GPUs, and trading a person's token or a join token for a node's own."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from autolab.common import protocol
+from autolab.common.client import Client
+from autolab.common.errors import Refused
+from autolab.common.home import autolab_home, lock_folder
+from autolab.node_agent.hardware import Gpu, cpu_model
+from autolab.node_agent.layout import Layout
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the person who runs the node chose."""
+
+    slots: int
+    gpus: Sequence[Gpu]
+    labels: Sequence[str]
+    wrap: str
+    shares_gpus: bool
+    min_free_bytes: int
+
+
+@dataclass(frozen=True)
+class Registration:
+    client: Client
+    """It has the node's own token."""
+    heartbeat_s: float
+    coders: list[str]
+    projects: Mapping[str, list[str]]
+    """Each climb's data paths."""
+    is_drained: bool
+
+
+@contextlib.contextmanager
+def registered(client: Client, layout: Layout, projects: Sequence[str], setup: Setup) -> Iterator[Registration]:
+    with contextlib.ExitStack() as stack:
+        serving = f"This machine is already serving as {layout.name}. Use another --name."
+        stack.enter_context(lock_folder(layout.root, "node", serving))
+        for gpu in () if setup.shares_gpus else setup.gpus:
+            taken = f"Another node on this machine already serves GPU {gpu.name}. Give each its own --gpus."
+            stack.enter_context(lock_folder(autolab_home() / "nodes" / "gpus", gpu.uuid.replace("/", "-"), taken))
+        registration = _register(client, layout, projects, setup)
+        try:
+            yield registration
+        finally:
+            with contextlib.suppress(Refused):
+                registration.client.request("POST", "node/goodbye/", timeout_s=2)
+
+
+def _register(client: Client, layout: Layout, projects: Sequence[str], setup: Setup) -> Registration:
+    facts = {"protocol": protocol.VERSION, "name": layout.name, "machine": layout.machine_id(), "cpu": cpu_model()}
+    facts |= {"slots": setup.slots, "labels": setup.labels, "gpus": {gpu.name: gpu.model for gpu in setup.gpus}}
+    if client.token.startswith(protocol.JOIN_PREFIX):
+        reply = Client(client.url).post("nodes/join/", join_token=client.token, **facts)
+    else:
+        reply = client.post("nodes/", projects=projects, **facts)
+    own = Client(client.url, reply["token"])
+    return Registration(own, reply["heartbeat_s"], reply["coders"], reply["projects"], reply["drained"])
