@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# More processes than cores, since the system tests spend much of their time waiting for leases to run out.
+PYTEST := $(BIN)/pytest -n 3 --dist loadgroup
 
 .PHONY: demo test test-postgres lint constraints
 
@@ -7,10 +9,10 @@ demo: .venv/installed
 	@exec $(BIN)/autolab demo $(ARGS)
 
 test: .venv/installed
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-postgres: .venv/installed
-	TEST_DATABASE=postgresql $(BIN)/pytest -n 2 $(ARGS)
+	TEST_DATABASE=postgresql $(PYTEST) $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

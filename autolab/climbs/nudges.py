@@ -11,25 +11,34 @@ from celery import current_app
 from autolab.climbs.models import Step
 
 logger = logging.getLogger(__name__)
+Outbox = queue.Queue[tuple[str, int | str, str]]
 
 
 def nudge(step: Step) -> None:
+    send("step", step.pk, "quick" if step.kind in Step.QUICK else "thinking")
+
+
+def send(task: str, argument: int | str, queue_name: str) -> None:
     """Never blocks and never fails, whatever state the broker is in."""
     with contextlib.suppress(queue.Full):
-        _outbox().put_nowait((step.pk, "quick" if step.kind in Step.QUICK else "thinking"))
+        _outbox().put_nowait((task, argument, queue_name))
 
 
 @cache
-def _outbox() -> queue.Queue[tuple[int, str]]:
-    outbox: queue.Queue[tuple[int, str]] = queue.Queue(maxsize=1000)
+def _outbox() -> Outbox:
+    outbox = Outbox(maxsize=1000)
     threading.Thread(target=_publish, args=[outbox], name="nudges", daemon=True).start()
     return outbox
 
 
-def _publish(outbox: queue.Queue[tuple[int, str]]) -> None:
+def _publish(outbox: Outbox) -> None:
+    was_failing = False
     while True:
-        step_id, queue_name = outbox.get()
+        task, argument, queue_name = outbox.get()
         try:
-            current_app.send_task("step", args=[step_id], queue=queue_name, ignore_result=True)
+            current_app.send_task(task, args=[argument], queue=queue_name, ignore_result=True)
+            was_failing = False
         except Exception as error:
-            logger.warning("The broker took no message for step %s: %s", step_id, error)
+            if not was_failing:
+                logger.warning("The broker takes no messages, so work waits until it is back: %s", error)
+            was_failing = True

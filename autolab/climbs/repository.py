@@ -1,16 +1,16 @@
 """A climb's bare repository on the server. Nothing here may be called inside a transaction."""
 
 import os
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from autolab.climbs import bundles
 from autolab.climbs.tuning.program import Program, set_values
-from autolab.common.errors import Refused
-from autolab.common.files import check_sizes, is_safe_path
-from autolab.common.git import FILE, SUBMODULE, Entry, Git, GitFailed
-from autolab.common.protocol import UPLOAD_REF
+from autolab.common.files import is_safe_path
+from autolab.common.git import FILE, Entry, Git
 
 
 @dataclass(frozen=True)
@@ -23,31 +23,34 @@ class Draft:
 
 
 class Repository(Git):
+    def environment(self) -> dict[str, str]:
+        return super().environment() | {"GIT_DEFAULT_REF_FORMAT": "files"}
+
     def receive(self, bundle: Path) -> str:
         """Take in an uploaded bundle's objects and return its tree. It moves no ref."""
-        try:
-            heads = dict(line.split()[::-1] for line in self.line("bundle", "unbundle", str(bundle)).splitlines())
-            tree = self.tree_of(heads[UPLOAD_REF])
-            entries = self.entries(tree)
-            self.run("rev-list", "--objects", "--quiet", tree)
-        except (GitFailed, KeyError, ValueError) as error:
-            raise Refused("The upload is not a whole git bundle of this climb. Submit it again.") from error
-        for path, entry in entries.items():
-            if not is_safe_path(path) or entry.mode == SUBMODULE:
-                raise Refused(f"The upload holds {path!r}, which is not a plain file inside the project.")
-        check_sizes({path: entry.size for path, entry in entries.items()})
-        return tree
+        return bundles.receive(self, bundle)
 
     def keep(self, commit: str, job_id: str | None) -> None:
         """Give a commit a lasting ref, before any row names it."""
-        self.run("update-ref", f"refs/experiments/{job_id or 'start'}/{commit[:12]}", commit)
+        self._set_ref(f"refs/experiments/{job_id or 'start'}/{commit[:12]}", commit)
 
     def point_branch(self, commit: str) -> None:
         """The database says which commit is main. The branch follows it, for people who use plain git."""
-        branch = self.path / "refs" / "heads" / "main"
-        # The sweep asks this of every climb, so the usual answer costs no process.
-        if not branch.exists() or branch.read_text().strip() != commit:
-            self.run("update-ref", "refs/heads/main", commit)
+        self._set_ref("refs/heads/main", commit)
+
+    def _set_ref(self, name: str, commit: str) -> None:
+        """In one rename. `git update-ref` takes a lock, which would stay for ever if it were killed."""
+        ref, draft = self.path / name, self.path / f"tmp_{uuid.uuid4().hex}"
+        if ref.exists() and ref.read_text() == f"{commit}\n":
+            return
+        try:
+            with draft.open("w") as file:
+                print(commit, file=file, flush=True)
+                os.fsync(file)
+            ref.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(ref)
+        finally:
+            draft.unlink(missing_ok=True)
 
     def read_file(self, tree: str, path: str) -> bytes | None:
         done = self.attempt("cat-file", "blob", f"{tree}:{path}") if is_safe_path(path) else None

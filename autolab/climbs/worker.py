@@ -3,18 +3,22 @@
 import contextlib
 import logging
 import threading
+import time
 from collections.abc import Iterator
 
 from django.conf import settings
 from django.db import DatabaseError, connection
 from django.utils.module_loading import import_string
 
+from autolab.climbs import disk
 from autolab.climbs.actions import setbacks, steps
 from autolab.climbs.errors import Fenced
 from autolab.climbs.models import Climb, Step
 
 logger = logging.getLogger(__name__)
 _handlers: dict[str, str] = {}
+_in_hand: dict[int, Step] = {}
+_leaving = threading.Event()
 _shares: dict[tuple[Step.Kind, ...], threading.Semaphore] = {
     Step.THINKING: threading.Semaphore(24),
     Step.RESEARCHING: threading.Semaphore(10),
@@ -43,7 +47,7 @@ def work_on(step_id: int) -> None:
 
 
 def _work_on(step_id: int) -> None:
-    step = steps.claim(step_id)
+    step = None if _leaving.is_set() else steps.claim(step_id)
     if step is None:
         return
     with _renewing_lease(step), contextlib.suppress(Fenced, Climb.DoesNotExist):
@@ -52,13 +56,37 @@ def _work_on(step_id: int) -> None:
             steps.finish(step)
         except (Fenced, Climb.DoesNotExist):
             raise
-        except setbacks.Postponed as setback:
-            setbacks.postpone(step, setback)
-        except setbacks.GaveUp as setback:
-            setbacks.give_up(step, str(setback))
         except Exception as error:
-            logger.exception("Step %s crashed.", step)
-            setbacks.crash(step, f"{type(error).__name__}: {error}")
+            _record(step, error)
+
+
+def _record(step: Step, error: Exception) -> None:
+    if isinstance(error, setbacks.Postponed):
+        setbacks.postpone(step, error)
+    elif isinstance(error, setbacks.GaveUp):
+        setbacks.give_up(step, str(error))
+    elif disk.is_to_blame_for(error):
+        logger.error("%s", disk.FULL)
+        _put_back(step, settings.SWEEP_S, disk.FULL)
+    else:
+        logger.error("Step %s crashed.", step, exc_info=error)
+        setbacks.crash(step, f"{type(error).__name__}: {error}")
+
+
+def _put_back(step: Step, delay_s: float = 0, problem: str = "") -> None:
+    with steps.holding(step):
+        steps.release(step, delay_s, problem)
+
+
+def hand_back(after_s: float) -> None:
+    """This worker is about to end. What it cannot finish need not wait for a lease, or count as a crash."""
+    _leaving.set()
+    deadline = time.monotonic() + after_s
+    while _in_hand and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for step in list(_in_hand.values()):
+        with contextlib.suppress(Fenced, Climb.DoesNotExist):
+            _put_back(step)
 
 
 @contextlib.contextmanager
@@ -72,7 +100,9 @@ def _renewing_lease(step: Step) -> Iterator[None]:
             connection.close()
 
     threading.Thread(target=renew, name=f"lease of {step}", daemon=True).start()
+    _in_hand[threading.get_ident()] = step
     try:
         yield
     finally:
+        _in_hand.pop(threading.get_ident(), None)
         done.set()

@@ -2,36 +2,85 @@
 
 import json
 import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
 
 from autolab.common.errors import Refused
+from autolab.common.home import server_home
+
+# Each verb imports what it needs: the launcher must stay small, and the models need Django to be set up.
 
 
-def main(verb: str, *args: str) -> None:
-    if verb == "launch":
-        from autolab.site.launcher import launch
+def launch(host: str, port: str, only: str) -> None:
+    from autolab.site import launcher
 
-        launch(host=args[0], port=int(args[1]), only=args[2] or None)
-        return
+    launcher.launch(host, int(port), only or None)
 
-    from autolab.site.installation import prepare
 
-    prepare()
+def prepare(url: str = "") -> None:
+    from autolab.site import installation
+
+    installation.prepare()
     from autolab.research.llm.providers import check_configuration
     from autolab.site import enrolment
 
-    if verb == "prepare":
-        check_configuration()
-        if args[0] and (welcome := enrolment.log_this_machine_in(args[0])):
-            print(welcome)
-    elif verb == "readmit":
-        print(json.dumps(enrolment.readmit(args[0])))
-    else:
-        print(json.dumps(enrolment.add_user(args[0], site_admin=verb == "add-admin")))
+    check_configuration()
+    if url and (welcome := enrolment.log_this_machine_in(url)):
+        print(welcome)
 
+
+def add_user(name: str, role: str) -> object:
+    from autolab.site import installation
+
+    installation.prepare()
+    from autolab.site import enrolment
+
+    return enrolment.add_user(name, site_admin=role == "admin")
+
+
+def readmit(name: str) -> object:
+    from autolab.site import installation
+
+    installation.prepare()
+    from autolab.site import enrolment
+
+    return enrolment.readmit(name)
+
+
+def backup(path: str) -> object:
+    from autolab.site import installation
+    from autolab.site.backup.saving import save
+
+    if not (server_home() / "secret_key").exists():
+        raise Refused(f"No server has run on {server_home()}. Set AUTOLAB_HOME as it is set for the server.")
+    with installation.using_database():
+        return asdict(save(Path(path)))
+
+
+def restore(path: str) -> object:
+    from autolab.site import installation
+    from autolab.site.backup import restoring
+
+    with installation.exclusively(), installation.using_database():
+        return asdict(restoring.restore(Path(path)))
+
+
+def checkup(user_id: str, climb_id: str) -> object:
+    from autolab.site import installation
+
+    with installation.using_database():
+        from autolab.site.checkup.outside import check_outside
+
+        return [asdict(found) for found in check_outside(int(user_id), climb_id)]
+
+
+VERBS: list[Callable[..., object]] = [launch, prepare, add_user, readmit, backup, restore, checkup]
 
 if __name__ == "__main__":
     try:
-        main(*sys.argv[1:])
+        if (result := {verb.__name__: verb for verb in VERBS}[sys.argv[1]](*sys.argv[2:])) is not None:
+            print(json.dumps(result))
     except (Refused, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:

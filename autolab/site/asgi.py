@@ -1,6 +1,8 @@
 """The web entry point: the nodes' long poll on the event loop, and Django in a pool of threads."""
 
+import string
 from typing import Any
+from urllib.parse import quote
 
 from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
@@ -9,10 +11,15 @@ import autolab.site.celery  # noqa: F401
 
 _django: Any = WSGIMiddleware(get_wsgi_application(), workers=12)  # type: ignore[arg-type]
 
-from autolab.climbs.api import waiting  # noqa: E402  Its models need Django to be set up.
+# Their models need Django to be set up.
+from autolab.climbs.api import waiting  # noqa: E402
+from autolab.site import health  # noqa: E402
 
 _waiting_room = waiting.WaitingRoom()
+health.start_pulse()
 
 
 async def application(scope: waiting.Message, receive: waiting.Receive, send: waiting.Send) -> None:
+    if not scope.get("query_string", b"").isascii():  # curl sends it as it was typed, and a2wsgi takes only ASCII.
+        scope["query_string"] = quote(scope["query_string"], safe=string.punctuation).encode()
     await (_waiting_room if scope.get("path") == waiting.PATH else _django)(scope, receive, send)

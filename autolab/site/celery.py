@@ -1,9 +1,16 @@
 """The Celery app. Importing it makes it the current one, which `climbs.nudges` publishes through."""
 
+import logging
 import os
+import threading
+import time
 import warnings
+from typing import Any
 
-from celery import Celery
+from celery import Celery, signals
+from django.conf import settings
+
+FINISH_WITHIN_S = 1.0
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "autolab.site.settings")
 # Its concern is pickled messages, and ours are JSON that hold only a row's id.
@@ -13,3 +20,34 @@ app = Celery("autolab")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(["autolab.climbs"])
 app.set_default()
+
+
+@signals.worker_ready.connect
+def _start_pulse(**_: Any) -> None:
+    threading.Thread(target=_pulse, name="pulse", daemon=True).start()
+
+
+def _pulse() -> None:
+    """It goes round by the broker, and so shows that this queue's messages are really being worked on."""
+    from autolab.climbs import nudges
+
+    while True:
+        for queue in app.amqp.queues.consume_from:
+            nudges.send("pulse", queue, queue)
+        time.sleep(settings.SWEEP_S)
+
+
+@signals.worker_shutting_down.connect
+def _leave_soon(**_: Any) -> None:
+    threading.Thread(target=_leave, name="leaving", daemon=True).start()
+
+
+def _leave() -> None:
+    """Celery would wait for every model call to end, however long that takes."""
+    from autolab.climbs import worker
+
+    try:
+        worker.hand_back(after_s=FINISH_WITHIN_S)
+    except Exception as error:
+        logging.getLogger(__name__).warning("The steps in hand must wait for their leases to expire: %s", error)
+    os._exit(0)

@@ -18,7 +18,8 @@ from autolab.common.home import lock_folder, server_home
 GRACE_S = 4
 HEALTHY_AFTER_S = 30
 MAX_RESTART_DELAY_S = 30
-_CELERY = children.python_module("celery", "--app=autolab.site.celery", "--quiet")
+# A pool of threads for numerics, a heap for every thread and Django's checks would each only take memory.
+_FRUGAL = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2", "CELERY_SKIP_CHECKS": "1"}
 
 
 @dataclass
@@ -53,6 +54,7 @@ def launch(host: str, port: int, only: str | None) -> None:
         url = _local_url(listener) if listener else ""
         if listener and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             os.environ["AUTOLAB_ANY_HOST"] = "1"
+        os.environ.update(_FRUGAL | os.environ)
         _supervise(_services(listener, only), url)
 
 
@@ -84,7 +86,7 @@ def _services(listener: socket.socket | None, only: str | None) -> list[Service]
     if only in (None, "worker"):
         services += [_worker("quick", threads=4), _worker("thinking", threads=42)]
     if only in (None, "beat"):
-        services.append(Service("beat", [*_CELERY, "beat"]))
+        services.append(Service("beat", _celery("beat", "beat")))
     return services
 
 
@@ -96,7 +98,11 @@ def _worker(queue: str, threads: int) -> Service:
         f"--concurrency={threads}",
     ]
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    return Service(f"{queue} worker", [*_CELERY, "worker", *options, *quiet])
+    return Service(f"{queue} worker", _celery("celery", "worker", *options, *quiet))
+
+
+def _celery(app: str, *args: str) -> list[str]:
+    return children.python_module("celery", f"--app=autolab.site.{app}", "--quiet", *args)
 
 
 def _supervise(services: list[Service], url: str) -> None:

@@ -5,27 +5,24 @@ import secrets
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
-import django_stubs_ext
-
 from autolab import __version__
 from autolab.common.home import server_home
-
-django_stubs_ext.monkeypatch()
+from autolab.site import environment
 
 DATA_DIR = server_home()
 SECRET_KEY_FILE = DATA_DIR / "secret_key"
-# `autolab server` writes the key. Commands that only inspect the code can do with a passing one.
+# `autolab server` saves the key at its first start. Commands that only inspect the code can do with a passing one.
 SECRET_KEY = SECRET_KEY_FILE.read_text().strip() if SECRET_KEY_FILE.exists() else secrets.token_urlsafe(50)
 
-PUBLIC_URL = os.environ.get("AUTOLAB_PUBLIC_URL", "").rstrip("/")
+PUBLIC_URL = environment.public_url()
+TRUSTED_PROXIES = environment.trusted_proxies()
 MODEL = os.environ.get("AUTOLAB_MODEL", "").strip()
 SMALL_MODEL = os.environ.get("AUTOLAB_SMALL_MODEL", "").strip()
 MODEL_TOOLS = os.environ.get("AUTOLAB_MODEL_TOOLS", "on") != "off"
 MODEL_URL = os.environ.get("AUTOLAB_MODEL_URL", "").strip()
 
-RUN_LEASE_S = float(os.environ.get("AUTOLAB_LEASE_S", "60"))
-STEP_LEASE_S = RUN_LEASE_S / 2
+RUN_LEASE_S = environment.lease_s()
+STEP_LEASE_S = STALLED_AFTER_S = RUN_LEASE_S / 2
 HEARTBEAT_S = min(2.0, RUN_LEASE_S / 6)
 SWEEP_S = min(5.0, RUN_LEASE_S / 6)
 
@@ -35,7 +32,15 @@ if PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 else:
     ALLOWED_HOSTS = ["*"] if os.environ.get("AUTOLAB_ANY_HOST") else _LOOPBACK
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    # The server's own machine reaches these over loopback, and a redirect cannot protect a token already sent.
+    SECURE_REDIRECT_EXEMPT = [r"^api/", r"^git/", r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains, and preloading, are for whoever owns the domain to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
     "django.contrib.admin",
@@ -58,6 +63,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "autolab.site.guard.Guard",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -83,25 +89,12 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 
 AUTH_USER_MODEL = "climbs.User"
+AUTHENTICATION_BACKENDS = ["autolab.site.sign_in.LimitedBackend"]
 AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
 LOGIN_URL = "/sign-in/"
 LOGIN_REDIRECT_URL = "/"
 
-
-def _database() -> dict[str, Any]:
-    url = os.environ.get("AUTOLAB_DATABASE_URL")
-    database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "autolab.sqlite3"}
-    if url:
-        database = dict(dj_database_url.parse(url))
-    if "sqlite" not in database["ENGINE"]:
-        return database | {"OPTIONS": {"pool": {"min_size": 1, "max_size": 72}, **database.get("OPTIONS", {})}}
-    # A deferred transaction that reads and then writes fails at once under load, instead of waiting its turn.
-    options = {"transaction_mode": "IMMEDIATE", "timeout": 30}
-    pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
-    return database | {"CONN_MAX_AGE": None, "OPTIONS": {**options, "init_command": pragmas}}
-
-
-DATABASES = {"default": _database()}
+DATABASES = {"default": environment.database(DATA_DIR / "autolab.sqlite3")}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024**2
 
@@ -112,7 +105,7 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["autolab.climbs.api.authentication.IsPerson"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["autolab.climbs.api.parsing.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "DEFAULT_THROTTLE_RATES": {"sign_in": "10/minute"},
     "EXCEPTION_HANDLER": "autolab.climbs.api.errors.handle",
@@ -132,9 +125,13 @@ SPECTACULAR_SETTINGS = {
     },
 }
 
-if _redis_url := os.environ.get("AUTOLAB_REDIS_URL"):
+if _redis_url := environment.redis_url():
     CELERY_BROKER_URL = _redis_url
-    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"socket_timeout": 10, "socket_connect_timeout": 10}
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
+        "socket_timeout": 10,
+        "socket_connect_timeout": 10,
+        "socket_keepalive": True,
+    }
 else:
     CELERY_BROKER_URL = "filesystem://localhost"
     CELERY_BROKER_TRANSPORT = "autolab.site.transport:Transport"

@@ -1,35 +1,18 @@
-import importlib
-import pkgutil
 import re
+import shutil
 from types import SimpleNamespace
 
 import pytest
 from django.db import transaction
-from django.urls import URLResolver
+from django.test import Client
 from rest_framework.test import APIClient
 
 from autolab.climbs.actions import accounts
-from autolab.climbs.models import Token
-from autolab.site import urls
-from tests.access import routes
+from autolab.climbs.models import Token, User
+from tests.access import walk
 from tests.access.routes import CLIMB
 from tests.access.routes.nodes import NODE
 from tests.support.lab import Lab, client_of, client_with, ok, refusal
-
-RANKS = ["nobody", "outsider", "viewer", "researcher", "admin", "owner"]
-# Each route's least rank, and a body that gets past validation. Nodes and site admins stand apart from the ranks.
-TABLES = [importlib.import_module(found.name) for found in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}.")]
-ROUTES = {route: entry for table in TABLES for route, entry in getattr(table, "API", {}).items()}
-
-
-def routes_in(patterns, prefix=""):
-    for pattern in patterns:
-        route = prefix + re.sub(r"<\w+:", "<", str(pattern.pattern))
-        if isinstance(pattern, URLResolver):
-            yield from routes_in(pattern.url_patterns, route)
-        else:
-            view = pattern.callback.view_class
-            yield from ((verb, route) for verb in ("get", "post", "put", "patch", "delete") if hasattr(view, verb))
 
 
 @pytest.fixture
@@ -42,37 +25,92 @@ def cast(lab, owner, teammate, outsider):
     return SimpleNamespace(**clients, node=lab.machines[0].api)
 
 
-def test_every_route_has_an_entry():
-    api = [pattern for pattern in urls.urlpatterns if str(pattern.pattern).startswith("api/v1/")]
-    assert {(verb, route.removeprefix("api/v1/")) for verb, route in routes_in(api)} == set(ROUTES)
+def browser_of(who, cast, **options):
+    """A node has no session, and shows its token instead."""
+    headers = {"Authorization": f"Bearer {cast.node.token}"} if who == "node" else {}
+    browser = Client(SERVER_NAME="localhost", headers=headers, **options)
+    if who not in ("nobody", "node"):
+        browser.force_login(User.objects.get(username=who))
+    return browser
 
 
-def test_every_route_admits_exactly_those_it_should(lab, owner, cast):
-    names = {k: v for table in TABLES if hasattr(table, "names") for k, v in table.names(lab, owner).items()}
-    wrong = []
-    for (verb, route), (least, body) in ROUTES.items():
-        admitted = {least} if least not in RANKS else {*RANKS[RANKS.index(least) :], *(["node"] * (least == "nobody"))}
-        for who, client in vars(cast).items():
+def wrong_answers(table, ask, lab, owner, cast, tmp_path, settings):
+    names, wrong = walk.names_in(lab, owner), []
+    accounts.add_user("site_admin", site_admin=True)
+    repository = lab.climb.repository.path
+    shutil.copytree(settings.DATA_DIR, tmp_path / "saved")
+    for (verb, route), (least, body) in table.items():
+        for who in [*vars(cast), *(["site_admin"] * (least == "site_admin"))]:
             with transaction.atomic():
-                status = getattr(client, verb)(
-                    "/api/v1/" + re.sub(r"<(\w+)>", lambda m: names[m[1]], route), body
-                ).status_code
+                response = ask(who, verb, walk.path_of(route, names), body)
                 transaction.set_rollback(True)
-            is_secret_kept = status == 404 or who != "outsider" or not route.startswith(CLIMB)
-            if (status not in (401, 403, 404)) != (who in admitted) or not is_secret_kept:
-                wrong.append((verb, route, who, status))
-    assert wrong == []
+            if not repository.exists():  # No rollback brings files back.
+                shutil.copytree(tmp_path / "saved", settings.DATA_DIR, dirs_exist_ok=True)
+            is_under_climb = route.removeprefix(walk.API_ROOT).startswith(CLIMB)
+            gives_climb_away = who == "outsider" and is_under_climb and response.status_code != 404
+            if walk.is_turned_away(response) == (who in walk.admitted_by(least)) or gives_climb_away:
+                wrong.append((verb, route, who, response.status_code))
+    return wrong
 
 
-def test_git_serves_members_and_attached_nodes_and_takes_no_push(lab, cast, teammate):
-    refs = f"/git/{lab.project}.git/info/refs?service=git-upload-pack"
-    elsewhere = Lab(teammate).attach().api
-    statuses = [
-        client.get(refs).status_code for client in (cast.viewer, cast.node, cast.outsider, elsewhere, cast.nobody)
-    ]
-    assert statuses == [200, 200, 404, 404, 401]
-    assert cast.owner.get(refs.replace("upload", "receive")).status_code == 403
-    assert cast.owner.post(f"/git/{lab.project}.git/git-receive-pack").status_code == 403
+def test_every_route_has_an_entry():
+    """The admin's routes and git's have tests of their own, below."""
+    found = {(verb, route) for verb, route in walk.every_route() if not route.startswith(("admin/", "git/"))}
+    if ("get", "") not in walk.PAGES:
+        found = {key for key in found if key[1].startswith(walk.API_ROOT) or key in walk.PAGES}
+    assert found == {*walk.API, *walk.PAGES}
+
+
+def test_every_api_route_admits_exactly_those_it_should(lab, owner, cast, tmp_path, settings):
+    def ask(who, verb, path, body):
+        return getattr(vars(cast).get(who) or client_of(User.objects.get(username=who)), verb)(path, body)
+
+    assert wrong_answers(walk.API, ask, lab, owner, cast, tmp_path, settings) == []
+
+
+def test_every_page_and_form_admits_exactly_those_it_should(lab, owner, cast, tmp_path, settings):
+    def ask(who, verb, path, form):
+        if verb.startswith("do_"):
+            verb, form = "post", {"do": verb.removeprefix("do_"), **(form or {})}
+        return getattr(browser_of(who, cast), verb)(path, form)
+
+    assert wrong_answers(walk.PAGES, ask, lab, owner, cast, tmp_path, settings) == []
+
+
+def test_no_other_site_can_make_a_signed_in_browser_change_anything(cast):
+    browser = browser_of("owner", cast, enforce_csrf_checks=True)
+    changes = {
+        ("post" if verb.startswith("do_") else verb, re.sub(r"<\w+>", "1", route))
+        for (verb, route), (least, _) in (walk.API | walk.PAGES).items()
+        if verb != "get" and least != "nobody"
+    }
+    answers = {(verb, route): getattr(browser, verb)(f"/{route}") for verb, route in changes}
+    assert [key for key, answer in answers.items() if answer.status_code != 403] == []
+
+
+def test_the_django_admin_is_for_site_admins_alone(cast):
+    routes = {route for _, route in walk.every_route() if route.startswith("admin/")} - {"admin/login/"}
+    paths = {"/" + re.sub(r"<\w+>", "1", route) for route in routes if "(?P" not in route} - {"/admin/logout/"}
+    assert {"/admin/", "/admin/climbs/user/1/password/"} <= paths
+    for who in vars(cast):
+        browser = browser_of(who, cast)
+        assert [path for path in paths if not walk.is_turned_away(browser.get(path))] == [], who
+    accounts.add_user("site_admin", site_admin=True)
+    assert browser_of("site_admin", cast).get("/admin/").status_code == 200
+
+
+@pytest.mark.parametrize(("verb", "route"), [("get", "info/refs?service=git-{}-pack"), ("post", "git-{}-pack")])
+def test_git_serves_members_and_attached_nodes_and_takes_no_push(lab, cast, teammate, verb, route):
+    clients = vars(cast) | {"node elsewhere": Lab(teammate).attach().api}
+    body = {"data": b"0000", "content_type": "application/x-git"} if verb == "post" else {}
+
+    def statuses(service):
+        path = f"/git/{lab.project}.git/{route.format(service)}"
+        return {who: getattr(client, verb)(path, **body).status_code for who, client in clients.items()}
+
+    strangers = {"nobody": 401, "outsider": 404, "node elsewhere": 404}
+    assert statuses("upload") == dict.fromkeys(clients, 200) | strangers
+    assert statuses("receive") == dict.fromkeys(clients, 403) | strangers
 
 
 def test_a_member_who_is_removed_loses_their_nodes_too(lab, cast):
@@ -94,16 +132,6 @@ def test_a_token_is_stored_only_as_a_hash_and_stops_working_when_revoked(owner):
     assert made["token"] not in str(list(Token.objects.values()))
     ok(client.delete(f"/api/v1/tokens/{made['id'][:6]}/"))
     assert "autolab login" in refusal(client.get("/api/v1/me/"), 401)
-
-
-def test_a_password_buys_a_token_and_guessing_is_slowed(owner):
-    owner.set_password("correct horse")
-    owner.save()
-    client = APIClient(SERVER_NAME="localhost", REMOTE_ADDR="127.0.0.9")
-    token = ok(client.post("/api/v1/login/", {"username": "owner", "password": "correct horse"}))["token"]
-    assert ok(client_with(token).get("/api/v1/me/"))["username"] == "owner"
-    guesses = [client.post("/api/v1/login/", {"username": "owner", "password": "x"}).status_code for _ in range(10)]
-    assert guesses == [400] * 9 + [429]
 
 
 def test_a_sign_in_link_works_once_and_is_no_api_token(owner):

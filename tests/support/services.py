@@ -38,6 +38,14 @@ class Service:
         assert self.process.poll() is None, (self.folder / "log").read_text()
         return self
 
+    @contextlib.contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
     def close(self):
         self.stop()
         shutil.rmtree(self.folder)

@@ -1,14 +1,25 @@
 """An installation made of real processes, driven through the `autolab` command."""
 
+import atexit
+import contextlib
 import json
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
+import tempfile
+import time
+from functools import cache, cached_property
 from pathlib import Path
 
 import psutil
+import psycopg
+import requests
 
+from autolab.cli.workspace.state import State
 from autolab.common import children
+from autolab.common.client import Client
 from tests.support.services import free_port
 from tests.support.waiting import PATIENCE_S, eventually, is_alive
 
@@ -36,37 +47,108 @@ def write_files(folder, files):
     return folder
 
 
+@cache
+def _migrated_database():
+    """Migrating takes seconds, so installations start from a copy of this."""
+    site = Site(Path(tempfile.mkdtemp(prefix="autolab-migrated-")))
+    atexit.register(shutil.rmtree, site.folder)
+    subprocess.run(children.python_module("autolab.site", "prepare"), env=site.env, check=True)
+    return site.home / "server"
+
+
+def kill_tree(process):
+    """As a power cut would: all at once, with no chance to tidy up."""
+    family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+    for act in (psutil.Process.suspend, psutil.Process.kill):
+        for member in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                act(member)
+    process.wait()
+    eventually(lambda: not any(is_alive(member.pid) for member in family))
+
+
 class Site:
+    """The embedded server: SQLite, messages in files, and one command that runs every part."""
+
+    PARTS = {"server": ()}
+
     def __init__(self, folder, **env):
         self.folder, self.port, self.processes = folder, free_port(), []
         self.url, self.home = f"http://127.0.0.1:{self.port}", folder / "home"
+        self.parts, self.wrapper = {}, ()
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         own = {"AUTOLAB_HOME": str(self.home), "XDG_CONFIG_HOME": str(folder / "config"), "PATH": path}
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("DJANGO_")} | own | env
 
-    def spawn(self, *args, cwd=None, **env):
+    def spawn(self, *args, cwd=None, wrapper=(), **env):
         log_path = self.folder / f"{args[0]}-{len(self.processes)}.log"
         with log_path.open("wb") as log:
             process = children.spawn(
-                [*AUTOLAB, *args], cwd=cwd or self.folder, env=self.env | env, stdout=log, stderr=log
+                [*wrapper, *AUTOLAB, *args], cwd=cwd or self.folder, env=self.env | env, stdout=log, stderr=log
             )
         process.log = log_path.read_text
         self.processes.append(process)
         return process
 
-    def start(self):
-        self.server = self.spawn("server", "--port", str(self.port))
-        eventually(lambda: "is serving" in self.server.log() or self.server.poll() is not None)
-        assert self.server.poll() is None, self.server.log()
+    def start(self, *parts):
+        """Start these parts, or else every one that is not running."""
+        if not (self.home / "server").exists() and "AUTOLAB_DATABASE_URL" not in self.env and not self.wrapper:
+            shutil.copytree(_migrated_database(), self.home / "server")
+        parts = parts or [name for name in self.PARTS if name not in self.parts or self.parts[name].poll() is not None]
+        for name in parts:
+            self.parts[name] = self.spawn("server", "--port", str(self.port), *self.PARTS[name], wrapper=self.wrapper)
+        for part in map(self.parts.get, parts):
+            eventually(lambda: "AutoLab is " in part.log() or part.poll() is not None)  # noqa: B023
+            assert part.poll() is None, part.log()
         return self
+
+    @property
+    def server(self):
+        """The command that runs the web server."""
+        return self.parts[next(iter(self.PARTS))]
+
+    def kill(self):
+        for part in self.parts.values():
+            if part.poll() is None:
+                kill_tree(part)
+
+    def children_named(self, words):
+        """The live processes of the server that have these words in their command."""
+        found = []
+        for part in self.parts.values():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                for child in psutil.Process(part.pid).children() if part.poll() is None else ():
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        found += [child] * (words in " ".join(child.cmdline()))
+        return found
+
+    def server_log(self):
+        return "".join(path.read_text() for path in sorted(self.folder.glob("server-*.log")))
+
+    @cached_property
+    def api(self):
+        """As the first admin. It is far cheaper to ask than the command is."""
+        logins = json.loads(Path(self.env["XDG_CONFIG_HOME"], "autolab", "logins.json").read_text())
+        return Client(self.url, logins["tokens"][self.url])
+
+    def health(self):
+        return requests.get(f"{self.url}/healthz", timeout=PATIENCE_S, proxies={"http": ""})
+
+    def query(self, sql):
+        if url := self.env.get("AUTOLAB_DATABASE_URL"):
+            with psycopg.connect(url) as database:
+                return database.execute(sql).fetchall()
+        with contextlib.closing(sqlite3.connect(self.home / "server" / "autolab.sqlite3", timeout=30)) as database:
+            return database.execute(sql).fetchall()
 
     def stop(self, *processes):
         children.stop(processes, grace_s=30)
 
     def close(self):
         for process in reversed(self.processes):
-            if process.poll() is None:
+            if process.poll() is None and process not in self.parts.values():
                 self.stop(process)
+        self.stop(*(part for part in self.parts.values() if part.poll() is None))
 
     def attempt(self, *args, cwd=None, **env):
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": PATIENCE_S}
@@ -97,6 +179,16 @@ class Site:
         return found
 
 
+class SplitSite(Site):
+    """As in production: PostgreSQL, Redis, and a command for each part."""
+
+    PARTS = {name: ("--only", name.split()[0]) for name in ("web", "worker 1", "worker 2", "beat")}
+
+    def __init__(self, folder, postgres, redis, **env):
+        super().__init__(folder, AUTOLAB_DATABASE_URL=postgres.new_database(), AUTOLAB_REDIS_URL=redis.url, **env)
+        self.postgres, self.redis = postgres, redis
+
+
 class Folder:
     """A person's project folder, and the commands that they run in it."""
 
@@ -122,8 +214,21 @@ class Folder:
     def serve(self, *args):
         return self.site.spawn("serve", "--name", self.path.name, "--gpus", "none", *args, cwd=self.path)
 
+    @property
+    def project(self):
+        return State.find(self.path).project
+
+    def get(self, route):
+        return self.site.api.get(f"climbs/{self.project}/{route}")
+
+    def post(self, route, **body):
+        return self.site.api.post(f"climbs/{self.project}/{route}", **body)
+
     def status_when(self, condition):
-        return eventually(lambda: condition(status := self.json("status")) and status, "the status")
+        return self._when("status/", condition, "the status")
 
     def job_when(self, job, condition):
-        return eventually(lambda: condition(now := self.json("show", job["id"])) and now, "the job's state")
+        return self._when(f"jobs/{job['id']}/", condition, "the job's state")
+
+    def _when(self, route, condition, what):
+        return eventually(lambda: (condition(now := self.get(route)) and now) or time.sleep(0.15), what)

@@ -5,6 +5,8 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,6 +14,9 @@ from autolab.cli import options, output
 from autolab.common.addresses import DEFAULT_PORT
 from autolab.common.children import python_module
 from autolab.common.errors import Refused
+from autolab.common.figures import count, size_in_words
+
+_COUNTED = ("user", "climb", "job")
 
 
 def site_command(*args: str) -> list[str]:
@@ -49,7 +54,7 @@ def user() -> None:
 @options.json
 def add_user(name: str, admin: bool) -> None:
     """Add a user, and print how they log in."""
-    _print_credentials("add-admin" if admin else "add-user", name)
+    _print_credentials(_ask_site("add_user", name, "admin" if admin else ""))
 
 
 @user.command("token")
@@ -57,16 +62,60 @@ def add_user(name: str, admin: bool) -> None:
 @options.json
 def user_token(name: str) -> None:
     """Print a new token and sign-in link for a user who has lost theirs."""
-    _print_credentials("readmit", name)
+    _print_credentials(_ask_site("readmit", name))
 
 
-def _print_credentials(verb: str, name: str) -> None:
-    done = subprocess.run(site_command(verb, name), stdout=subprocess.PIPE)
-    if done.returncode:
-        raise click.exceptions.Exit(1)  # It has said why.
-    made = json.loads(done.stdout)
+def _print_credentials(made: dict[str, str]) -> None:
     login = f"autolab login --url {made['url']} --token {made['token']}"
     output.result(made, output.facts([("User", made["username"]), ("Log in", login), ("Browser", made["sign_in_url"])]))
+
+
+@server.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@options.json
+def backup(file: Path) -> None:
+    """Copy the database, repositories, logs, artifacts and secret key into one file.
+
+    The server may be running. Run this with its AUTOLAB_HOME and AUTOLAB_DATABASE_URL.
+    """
+    made = _summary(file, _ask_site("backup", str(file)))
+    saved = f"Saved {_contents(made)} in {file} ({size_in_words(made['size_bytes'])})."
+    output.result(made, [saved, "It holds the server's secret key, so keep it private."])
+
+
+@server.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@options.json
+def restore(file: Path) -> None:
+    """Fill an empty AUTOLAB_HOME and an empty database from a backup.
+
+    With AUTOLAB_DATABASE_URL set, this moves an installation from SQLite to PostgreSQL.
+    """
+    made = _summary(file, _ask_site("restore", str(file)))
+    restored = f"Restored {_contents(made)}, as of {made['created_at'][:16].replace('T', ' ')} UTC."
+    output.result(made, [restored, "Start it with `autolab server`. Everyone's tokens still work."])
+
+
+def _summary(file: Path, manifest: dict[str, Any]) -> dict[str, Any]:
+    counts = {f"{noun}s": manifest["rows"].get(f"climbs_{noun}", 0) for noun in _COUNTED}
+    return {
+        "file": str(file.absolute()),
+        "size_bytes": file.stat().st_size,
+        "created_at": manifest["created_at"],
+        **counts,
+    }
+
+
+def _contents(summary: dict[str, Any]) -> str:
+    *most, last = (count(summary[f"{noun}s"], noun) for noun in _COUNTED)
+    return f"{', '.join(most)} and {last}"
+
+
+def _ask_site(*args: str) -> Any:
+    done = subprocess.run(site_command(*args), stdout=subprocess.PIPE)
+    if done.returncode:
+        raise click.exceptions.Exit(1)  # It has said why.
+    return json.loads(done.stdout)
 
 
 COMMANDS = [server]

@@ -2,18 +2,15 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from datetime import timedelta
 from typing import TypeVar
 
-from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from autolab.climbs import nudges, uploads
-from autolab.climbs.actions import alarms, leases, setbacks, steps
-from autolab.climbs.actions.writing import from_now, locked
-from autolab.climbs.models import Climb, Pulse, Run, Step, Token
+from autolab.climbs.actions import alarms, leases, pulses, setbacks, steps
+from autolab.climbs.actions.writing import locked
+from autolab.climbs.models import Climb, Run, Step, Token
 from autolab.climbs.queries.steps import may_start
 
 logger = logging.getLogger(__name__)
@@ -27,14 +24,15 @@ def register(duty: str) -> None:
 
 
 def sweep() -> None:
-    _forgive_outage()
+    pulses.note(pulses.Part.SWEEP)
     now = timezone.now()
     open_steps = Step.objects.select_related("climb").defer("transcript")
-    _each(Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=now).only("climb"), leases.expire)
+    if not pulses.is_down(pulses.Part.WEB):  # Without it, no node can renew a lease or be heard from.
+        _each(Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=now).only("climb"), leases.expire)
+        _each(Climb.objects.filter(status=Climb.Status.ACTIVE), alarms.watch)
     _each(open_steps.filter(status=Step.Status.RUNNING, lease_expires_at__lt=now), _expire_step)
     _each(open_steps.filter(status=Step.Status.WAITING, due_at__lte=now), _resend)
     _each(Climb.objects.filter(status=Climb.Status.ACTIVE), _advance)
-    _each(Climb.objects.filter(status=Climb.Status.ACTIVE), alarms.watch)
     _each(Climb.objects.select_related("head"), _repair_branch)
     _each(_duties, lambda duty: import_string(duty)())
     Token.objects.filter(expires_at__lt=now).delete()
@@ -46,22 +44,16 @@ def _each(rows: Iterable[Row], duty: Callable[[Row], None]) -> None:
     for row in rows:
         try:
             duty(row)
+        except Climb.DoesNotExist:
+            continue  # It has just been deleted.
         except Exception:
             logger.exception("The sweep failed on %r.", row)
 
 
-@transaction.atomic
-def _forgive_outage() -> None:
-    """Nodes could not renew while the server was down or asleep, so they get a full lease to come back."""
-    last = Pulse.objects.filter(name="sweep").values_list("at", flat=True).first()
-    if last is None or timezone.now() - last > timedelta(seconds=settings.RUN_LEASE_S / 2):
-        Run.objects.filter(status=Run.Status.RUNNING).update(lease_expires_at=from_now(settings.RUN_LEASE_S))
-    Pulse.objects.update_or_create(name="sweep", defaults={"at": timezone.now()})
-
-
 def _expire_step(step: Step) -> None:
     with locked(step.climb_id):
-        if Step.objects.filter(pk=step.pk, attempt=step.attempt, lease_expires_at__lt=timezone.now()).exists():
+        overdue = Step.objects.filter(status=Step.Status.RUNNING, lease_expires_at__lt=timezone.now())
+        if overdue.filter(pk=step.pk, attempt=step.attempt).exists():
             setbacks.crash(step, "its worker stopped answering")
 
 

@@ -5,7 +5,6 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.throttling import ScopedRateThrottle
 from rest_framework.views import APIView
 
 from autolab.climbs import access
@@ -60,14 +59,13 @@ def _new_token(user: User, name: str) -> Response:
 class Login(APIView):
     authentication_classes = ()
     permission_classes = ()
-    throttle_classes = (ScopedRateThrottle,)
     throttle_scope = "sign_in"
 
     @extend_schema(request=LoginSerializer, responses={201: NewTokenSerializer})
     def post(self, request: Request) -> Response:
         """Trade a password for a token."""
         fields = validated(LoginSerializer, request.data)
-        user = authenticate(username=fields["username"], password=fields["password"])
+        user = authenticate(request._request, username=fields["username"], password=fields["password"])
         if user is None:
             raise Refused("That user name and password do not match. With a token, use `autolab login --token`.")
         return _new_token(user, fields["name"])

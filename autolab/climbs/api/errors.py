@@ -7,6 +7,7 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from autolab.climbs import disk
 from autolab.climbs.errors import Fenced, Forbidden, Missing
 from autolab.climbs.models import Climb
 from autolab.common.errors import Refused
@@ -15,6 +16,8 @@ _STATUS = {Missing: 404, Forbidden: 403, Fenced: 409}
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
+    if disk.is_to_blame_for(error):
+        return None  # It is no fault of the request's, and is answered alike on every route.
     if isinstance(error, Climb.DoesNotExist):
         error = Missing("The climb has just been deleted.")
     if isinstance(error, exceptions.NotAuthenticated):

@@ -1,0 +1,97 @@
+"""doctor: checking everything that a climb depends on."""
+
+import re
+import subprocess
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from autolab import __version__
+from autolab.cli import options, output, session
+from autolab.cli.workspace.state import State
+from autolab.common.errors import Refused
+from autolab.common.figures import count
+from autolab.common.findings import Finding
+
+OLDEST_GIT = (2, 32)
+TIMEOUT_S = 120
+_ON_THE_SERVER = ("workers", "beat", "model", "search")
+
+
+@click.command()
+@options.on_climb
+def doctor() -> None:
+    """Check the server, its workers, the model, search, git and GPUs, and say how to mend each.
+
+    Git and GPUs are this machine's. The model and each search service get one small request. In a workspace, the model
+    is that climb's. The exit status is 1 if anything failed.
+    """
+    findings = [*_server(), _git(), _gpus()]
+    output.result(list(map(asdict, findings)), _lines(findings))
+    if any(found.status == "failed" for found in findings):
+        raise click.exceptions.Exit(1)
+
+
+def _lines(findings: list[Finding]) -> list[str]:
+    width = max(len(found.name) for found in findings)
+    lines = []
+    for found in findings:
+        lines.append(f"{found.status:<8}{found.name:<{width}}  {found.detail}")
+        if found.mend:
+            lines.append(f"{'':<{8 + width}}  {found.mend}")
+    return lines
+
+
+def _server() -> list[Finding]:
+    output.progress("Asking the server, the model and the search services.")
+    try:
+        client = session.connect()
+        reply = client.json("POST", "checkup/", json=_climb_meant(client.url), timeout_s=TIMEOUT_S)
+    except Refused as error:
+        detail, _, mend = str(error).replace(", or run `autolab doctor`", "").partition(". ")
+        unchecked = [Finding.off(name, "Not checked, since that needs the server.") for name in _ON_THE_SERVER]
+        return [Finding.failed("server", f"{detail.rstrip('.')}.", mend), *unchecked]
+    mend = "" if reply["version"] == __version__ else f"This machine has {__version__}. Install the same on both."
+    server = Finding("server", "ok", f"AutoLab {reply['version']} at {client.url}.", mend)
+    return [
+        server,
+        *(Finding(*(found[key] for key in ("name", "status", "detail", "mend"))) for found in reply["findings"]),
+    ]
+
+
+def _climb_meant(url: str) -> dict[str, str]:
+    state = State.find(Path.cwd())
+    project = options.given("project") or (state.project if state and state.url == url else "")
+    return {"project": session.checked_project(project)} if project else {}
+
+
+def _git() -> Finding:
+    mend = "Install git {}.{} or later.".format(*OLDEST_GIT)
+    try:
+        said = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout
+    except OSError:
+        said = ""
+    version = re.search(r"(\d+)\.(\d+)\S*", said)
+    if version is None:
+        return Finding.failed("git", "It is not installed on this machine.", mend)
+    if (int(version[1]), int(version[2])) < OLDEST_GIT:
+        return Finding.failed("git", f"Version {version[0]} is too old.", mend)
+    return Finding.ok("git", f"Version {version[0]}.")
+
+
+def _gpus() -> Finding:
+    from autolab.node_agent.hardware import usable_gpus
+
+    try:
+        models = list(usable_gpus(None).values())
+    except Refused as error:
+        return Finding.failed("gpus", str(error), "Run nvidia-smi, and reload the driver or reboot if it fails too.")
+    if not models:
+        mend = "If it has some, check that nvidia-smi lists them, and that CUDA_VISIBLE_DEVICES does not hide them."
+        return Finding.off("gpus", "This machine shows none, so a node here would run on its CPU.", mend)
+    kinds = ", ".join(f"{models.count(model)} x {model}" for model in dict.fromkeys(models))
+    return Finding.ok("gpus", f"{count(len(models), 'GPU')}: {kinds}.")
+
+
+COMMANDS = [doctor]

@@ -1,0 +1,25 @@
+"""What a check of one part of an installation found."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Literal["ok", "failed", "off"]
+    detail: str
+    mend: str = ""
+
+    @classmethod
+    def ok(cls, name: str, detail: str) -> Self:
+        return cls(name, "ok", detail)
+
+    @classmethod
+    def failed(cls, name: str, detail: str, mend: str) -> Self:
+        return cls(name, "failed", detail, mend)
+
+    @classmethod
+    def off(cls, name: str, detail: str, mend: str = "") -> Self:
+        """It is not in use, or could not be checked. Nothing need be wrong."""
+        return cls(name, "off", detail, mend)

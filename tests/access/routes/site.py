@@ -1,0 +1,2 @@
+API = {("post", "checkup/"): ("outsider", {"project": []})}
+PAGES = {("get", "healthz"): ("nobody", None)}

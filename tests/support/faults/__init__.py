@@ -1,0 +1,9 @@
+"""Making a real server go wrong at a chosen moment.
+
+A server whose environment has `environment(folder)` loads this app. A fault is then set by a file in that folder.
+"""
+
+
+def environment(folder):
+    folder.mkdir(exist_ok=True)
+    return {"DJANGO_SETTINGS_MODULE": f"{__name__}.settings", "FAULTS": str(folder)}
