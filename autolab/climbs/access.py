@@ -2,10 +2,11 @@
 
 from typing import TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 
 from autolab.climbs.errors import Forbidden, Missing
 from autolab.climbs.models import Climb, Job, Message, Node, Role, Run, Token, User
+from autolab.climbs.models.messages import Thread
 from autolab.common.errors import Refused
 
 Row = TypeVar("Row", bound=Model)
@@ -31,8 +32,17 @@ def run_for(climb: Climb, prefix: str) -> Run:
     return by_prefix(climb.runs.all(), prefix, "run", "autolab show ID")
 
 
-def message_for(climb: Climb, prefix: str) -> Message:
-    return by_prefix(climb.messages.all(), prefix, "message", "autolab open")
+def threads_of(user: User, climb: Climb) -> QuerySet[Thread]:
+    """No role opens another member's private thread."""
+    return climb.threads.filter(Q(owner=None) | Q(owner=user))
+
+
+def thread_for(user: User, climb: Climb, prefix: str) -> Thread:
+    return by_prefix(threads_of(user, climb), prefix, "thread", "autolab open")
+
+
+def message_for(user: User, climb: Climb, prefix: str) -> Message:
+    return by_prefix(climb.messages.filter(thread__in=threads_of(user, climb)), prefix, "message", "autolab open")
 
 
 def token_for(user: User, prefix: str) -> Token:

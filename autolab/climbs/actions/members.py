@@ -22,6 +22,15 @@ def set_role(actor: User, climb: Climb, username: str, role: Role) -> Membership
     return membership
 
 
+def warnings_for_adding(climb: Climb) -> list[str]:
+    return [
+        f"A new member sees all of {climb}'s earlier history: its jobs, memory and shared thread, with anything that "
+        "the agent repeated there from account memory. Private threads stay private.",
+        "In a climb with several members, the agent's shared work uses a person's account memory only if they share "
+        "it, with `autolab facts share on`.",
+    ]
+
+
 def remove(actor: User, climb: Climb, username: str) -> None:
     """Anyone but the owner may also leave by themselves."""
     require_role(actor, climb, Role.VIEWER if username == actor.username else Role.ADMIN)

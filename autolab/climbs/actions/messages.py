@@ -1,27 +1,41 @@
 """Steering the agent, and talking with it."""
 
-from autolab.climbs.access import require_role
-from autolab.climbs.actions import steps
-from autolab.climbs.actions.writing import locked, update
-from autolab.climbs.models import Climb, Message, Role, Step, User
-from autolab.common.errors import Refused
+from typing import Any
 
+from autolab.climbs.access import require_role
+from autolab.climbs.actions import steps, threads
+from autolab.climbs.actions.writing import locked, update
+from autolab.climbs.errors import Missing
+from autolab.climbs.models import Climb, Message, Role, Step, User
+from autolab.climbs.models.messages import Thread
+from autolab.common.errors import Refused
+from autolab.common.sentences import title_of
+from autolab.common.text import plain
+
+MAX_CHARACTERS = 4000
 MAX_UNANSWERED = 3
+_KEPT_STATE = ("model", "quirks", "turns", "is_done")
 
 
 def say(user: User, climb: Climb, text: str) -> Message:
     """Direction for every later step. It needs no reply, so it is kept whatever state the climb is in."""
     with locked(climb.id) as climb:
-        message = Message.objects.create(climb=climb, by=Message.By.PERSON, author=user, text=text)
+        message = _write(user, climb, threads.shared(climb), text)
         steer_by(climb, message)
     return message
 
 
-def steer_by(climb: Climb, message: Message, gloss: str = "") -> None:
+def steer_by(climb: Climb, message: Message, gloss: str = "") -> Message:
+    """Every member can see what steers the climb, so a private message is copied into the shared thread."""
     assert message.author
     require_role(message.author, climb, Role.RESEARCHER)
+    if message.thread.is_private:
+        shared = threads.shared(climb)
+        fields = {"by": message.by, "author": message.author, "text": message.text}
+        message = shared.messages.filter(original=message).first() or _add(shared, original=message, **fields)
     update(message, steers=True, gloss=gloss)
     ask_for_replan(climb)
+    return message
 
 
 def ask_for_replan(climb: Climb) -> None:
@@ -30,19 +44,53 @@ def ask_for_replan(climb: Climb) -> None:
     steps.advance_soon(climb)
 
 
-def ask(user: User, climb: Climb, text: str) -> Message:
+def ask(user: User, climb: Climb, text: str, thread: Thread | None = None) -> Message:
     """Any member may. What the agent then does for them, it does with their rights."""
     if not climb.model_name:
         raise Refused("Chat needs a model. Set one with `autolab settings --model`, or steer with `autolab say`.")
     with locked(climb.id) as climb:
+        if thread and not climb.threads.filter(pk=thread.pk).exists():
+            raise Missing("That thread has just been deleted.")
         if climb.steps.filter(message__author=user, status__in=Step.OPEN).count() >= MAX_UNANSWERED:
             raise Refused(f"{MAX_UNANSWERED} of your messages are still being answered. Wait for one.")
-        message = Message.objects.create(climb=climb, by=Message.By.PERSON, author=user, text=text)
+        message = _write(user, climb, thread or threads.shared(climb), text)
         steps.announce(Step.objects.create(climb=climb, kind=Step.Kind.CHAT, message=message))
     return message
 
 
+def _write(user: User, climb: Climb, thread: Thread, text: str) -> Message:
+    text = plain(text).strip()
+    if not text:
+        raise Refused("The message is empty.")
+    if len(text) > MAX_CHARACTERS:
+        raise Refused(f"The message has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}.")
+    if thread.is_private and not thread.title:
+        update(thread, title=title_of(text))
+    is_new = thread.uses_memory and bool(climb.model_name)
+    return _add(thread, by=Message.By.PERSON, author=user, text=text, is_new=is_new)
+
+
+def _add(thread: Thread, **fields: Any) -> Message:
+    message = thread.messages.create(climb_id=thread.climb_id, **fields)
+    update(thread, active_at=message.created_at)
+    return message
+
+
+def show_draft(step: Step, words: str) -> None:
+    """One statement, which a worker that has lost the step cannot make take effect."""
+    held = Step.objects.filter(pk=step.pk, attempt=step.attempt, status=Step.Status.RUNNING)
+    Message.objects.filter(step__in=held, reply=None).update(draft=plain(words))
+
+
 def reply(step: Step, text: str) -> None:
-    """Call it inside the step's `holding`. A message has one reply, however often its step is run."""
-    fields = {"climb_id": step.climb_id, "by": Message.By.AGENT, "text": text, "actions": step.state.get("actions", [])}
-    Message.objects.get_or_create(reply_to=step.message, defaults=fields)
+    """Call it inside the step's `holding`. A message has one reply, however often its step is run.
+
+    The step keeps nothing that was said, so a fact that is forgotten later has no copy there.
+    """
+    asked = Message.objects.select_related("thread").get(step=step)
+    if not Message.objects.filter(reply_to=asked).exists():
+        done = {name: step.state.get(name, []) for name in ("actions", "used")}
+        readings = step.state.get("readings", []) if asked.is_new else []
+        _add(asked.thread, by=Message.By.AGENT, text=text, reply_to=asked, readings=readings, **done)
+    update(asked, draft="")
+    update(step, transcript=[], state={name: step.state[name] for name in _KEPT_STATE if name in step.state})

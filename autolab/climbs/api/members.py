@@ -18,6 +18,13 @@ class MemberSerializer(serializers.ModelSerializer[Membership]):
         fields = ["username", "role"]
 
 
+class ChangedMemberSerializer(MemberSerializer):
+    warnings = serializers.ListField(child=serializers.CharField(), read_only=True, default=list)
+
+    class Meta(MemberSerializer.Meta):
+        fields = [*MemberSerializer.Meta.fields, "warnings"]
+
+
 class Members(ClimbView):
     @extend_schema(responses=MemberSerializer(many=True))
     def get(self, request: Request, **_: str) -> Response:
@@ -25,10 +32,12 @@ class Members(ClimbView):
 
 
 class MemberDetail(ClimbView):
-    @extend_schema(request=MemberSerializer, responses=MemberSerializer)
+    @extend_schema(request=MemberSerializer, responses=ChangedMemberSerializer)
     def put(self, request: Request, username: str, **_: str) -> Response:
         role = Role(validated(MemberSerializer, request.data)["role"])
-        return Response(MemberSerializer(members.set_role(self.user, self.climb, username, role)).data)
+        is_new = not self.climb.memberships.filter(user__username=username).exists()
+        member = MemberSerializer(members.set_role(self.user, self.climb, username, role)).data
+        return Response({**member, "warnings": members.warnings_for_adding(self.climb) if is_new else []})
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, username: str, **_: str) -> Response:

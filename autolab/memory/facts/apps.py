@@ -3,3 +3,8 @@ from django.apps import AppConfig
 
 class FactsConfig(AppConfig):
     name = "autolab.memory.facts"
+
+    def ready(self) -> None:
+        from autolab.climbs.actions import sweep
+
+        sweep.register(f"{self.name}.actions.learning.start_passes")

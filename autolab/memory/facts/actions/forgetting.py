@@ -1,0 +1,119 @@
+"""Forgetting: a fact goes, with every earlier value and every copy that AutoLab made of it."""
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from autolab.climbs import access
+from autolab.climbs.access import require_role
+from autolab.climbs.actions.writing import update
+from autolab.climbs.models import Climb, Message, Role, Step, User
+from autolab.climbs.models.messages import Thread
+from autolab.common.sentences import sentences, title_of
+from autolab.memory.facts import queries, wording
+from autolab.memory.facts.actions.writing import changing, fresh
+from autolab.memory.facts.models import Bar, Change, Document, Fact, Proposal, Source
+from autolab.memory.facts.models.documents import Scope, of
+
+RESTATING_SHARE = 0.75
+IDS_IN_A_QUERY = 200
+
+
+def forget(user: User, fact: Fact, asked: Message | None = None) -> None:
+    """`asked` is the message that asked for this, which is likely to repeat the fact."""
+    with changing(user, fact.document.scope):
+        fact = fresh(fact)
+        _erase(user, fact.document, [fact], asked)
+
+
+def delete(user: User, document: Document) -> None:
+    with changing(user, document.scope):
+        document = queries.document_for(user, document.id)
+        _erase(user, document, list(document.facts.all()))
+
+
+def _erase(user: User, document: Document, facts: list[Fact], asked: Message | None = None) -> None:
+    if document.climb and any(fact.author_id != user.pk for fact in facts):
+        require_role(user, document.climb, Role.ADMIN)
+    is_last = not document.facts.exclude(text="").exclude(pk__in=[fact.pk for fact in facts]).exists()
+    facts = list(document.facts.all()) if is_last else facts
+    values = list(Change.objects.filter(fact__in=facts).exclude(text=""))
+    scope, digests = document.scope, {value.digest for value in values}
+    Bar.objects.bulk_create(Bar(**of(scope), kind=Bar.Kind.FORGOTTEN, digest=digest) for digest in digests)
+    _erase_proposals(scope, values)
+    _mute(scope, values, asked)
+    _erase_copies(scope, {fact.id for fact in facts} | ({document.id} if is_last else set()))
+    if is_last:
+        document.delete()
+        return
+    Fact.objects.filter(pk__in=[fact.pk for fact in facts]).delete()
+    update(document, version=document.version + 1)
+    document.changes.create(version=document.version, kind=Change.Kind.FORGOT, actor=user, source=Source.PERSON)
+
+
+def _climbs_of(scope: Scope) -> QuerySet[Climb]:
+    """Those where it may have been read, which includes any that a person has chatted in and left."""
+    if isinstance(scope, Climb):
+        return Climb.objects.filter(pk=scope.pk)
+    spoken_in = Message.objects.filter(author=scope).values("climb")
+    return Climb.objects.filter(Q(pk__in=access.climbs_of(scope)) | Q(pk__in=spoken_in))
+
+
+def _restates(text: str, values: list[Change]) -> bool:
+    said = sentences(text)
+    return any(wording.share_in(value.text, sentence) >= RESTATING_SHARE for value in values for sentence in said)
+
+
+def _erase_proposals(scope: Scope, values: list[Change]) -> None:
+    waiting = Proposal.objects.filter(Q(climb=scope) if isinstance(scope, Climb) else Q(author=scope))
+    waiting.filter(pk__in=[found.pk for found in waiting if _restates(found.text, values)]).delete()
+    for proposal in waiting:
+        if _restates(proposal.reason, values):
+            update(proposal, reason="")
+
+
+def _mute(scope: Scope, values: list[Change], asked: Message | None) -> None:
+    """Messages stay as they were written, but no search, chat or background pass reads these ones again."""
+    messages = Message.objects.filter(climb__in=_climbs_of(scope))
+    theirs = messages.filter(Q(author=scope) | Q(reply_to__author=scope)) if isinstance(scope, User) else messages
+    ids = {message_id for message_id, text in theirs.values_list("id", "text") if _restates(text, values)}
+    ids |= {value.message_id for value in values if value.message_id} | ({asked.id} if asked else set())
+    ids |= set(messages.filter(reply_to__in=ids).values_list("id", flat=True))
+    muted = Message.objects.filter(Q(pk__in=ids) | Q(original__in=ids))
+    muted.update(is_muted=True, is_new=False, readings=[])
+    for thread_id, text in muted.values_list("thread", "text"):
+        Thread.objects.filter(pk=thread_id, title=title_of(text)).update(title="Untitled")
+
+
+def _erase_copies(scope: Scope, ids: set[str]) -> None:
+    """A step that is under way sees for itself that something was forgotten, and begins its conversation again."""
+    steps = Step.objects.filter(climb__in=_climbs_of(scope))
+    steps.filter(kind=Step.Kind.LEARN).update(transcript=[])
+    for mark in _batches(sorted(row_id[:8] for row_id in ids)):
+        steps.filter(pk__in=_holding(steps, "transcript", mark).values("pk")).update(transcript=[])
+        for step in _holding(steps.filter(kind=Step.Kind.CHAT), "state", mark).defer("transcript"):
+            update(step, state=step.state | without(step.state, ids))
+        replies = Message.objects.filter(climb__in=_climbs_of(scope), by=Message.By.AGENT)
+        for reply in [*_holding(replies, "actions", mark), *_holding(replies, "used", mark)]:
+            update(reply, **without({"actions": reply.actions, "used": reply.used}, ids))
+
+
+def without(done: dict[str, Any], ids: set[str]) -> dict[str, Any]:
+    """A reply's `actions` and `used`, with nothing left of these facts and documents."""
+    gone = {"kind": "fact_forgotten", "id": "", "text": "A fact that has since been forgotten."}
+    return {
+        "actions": [gone if action["id"] in ids else action for action in done.get("actions", [])],
+        "used": [document for document in done.get("used", []) if document["id"] not in ids],
+    }
+
+
+def _batches(marks: list[str]) -> Iterable[list[str]]:
+    return (marks[at : at + IDS_IN_A_QUERY] for at in range(0, len(marks), IDS_IN_A_QUERY))
+
+
+def _holding(rows: QuerySet[Any], column: str, marks: list[str]) -> QuerySet[Any]:
+    return rows.alias(stored=Cast(column, TextField())).filter(reduce(or_, (Q(stored__contains=m) for m in marks)))

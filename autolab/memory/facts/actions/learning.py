@@ -1,0 +1,107 @@
+"""The writes of a background pass. What its two models say is only a suggestion: the rules are all here."""
+
+import contextlib
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from autolab.climbs.actions import steps
+from autolab.climbs.actions.writing import locked, update
+from autolab.climbs.models import Climb, Message, Step, User
+from autolab.common.errors import Refused
+from autolab.memory.facts import evidence, queries, wording
+from autolab.memory.facts.actions import reviewing, writing
+from autolab.memory.facts.models import Fact, Proposal
+from autolab.memory.facts.models.documents import Scope
+from autolab.memory.facts.models.switches import IDLE_MINUTES
+
+SEEN_BY_MEMBERS = "It comes from a private thread, and every member can see the climb's memory."
+
+
+def start_passes() -> None:
+    """The sweep's duty. While nothing is due, it costs one query on a small index."""
+    learning = Step.objects.filter(climb=OuterRef("climb"), kind=Step.Kind.LEARN, status__in=Step.OPEN)
+    for climb_id in {climb_id for climb_id, *_ in idle(Message.objects.filter(~Exists(learning)))}:
+        with contextlib.suppress(Climb.DoesNotExist), locked(climb_id) as climb:
+            steps.schedule(climb, Step.Kind.LEARN)
+
+
+def idle(messages: QuerySet[Message]) -> list[tuple[str, str, int | None]]:
+    """The climb, thread and author of new messages whose thread has gone quiet, longest quiet first."""
+    columns = ("climb", "thread", "author", "thread__active_at", "author__switches__idle_minutes")
+    rows = messages.filter(is_new=True).order_by("thread__active_at").values_list(*columns).distinct()
+    return [
+        (climb, thread, author)
+        for climb, thread, author, active_at, minutes in rows
+        if timezone.now() - active_at >= timedelta(minutes=minutes or IDLE_MINUTES)
+    ]
+
+
+def mark_read(messages: QuerySet[Message]) -> None:
+    Message.objects.filter(reply_to__in=messages).update(readings=[])
+    messages.update(is_new=False)
+
+
+def writable_scopes(user: User | None, climb: Climb) -> list[Scope]:
+    if user is None or not user.is_active or not climb.memberships.filter(user=user).exists():
+        return []
+    return [scope for scope in queries.own_scopes(user, climb) if queries.may_write(user, scope)]
+
+
+def would_expose(scope: Scope, message: Message) -> bool:
+    return isinstance(scope, Climb) and message.thread.is_private and queries.has_other_members(scope)
+
+
+@dataclass(frozen=True)
+class Noticed:
+    text: str
+    quote: str
+    category: str
+    subject: str
+    is_about_climb: bool
+    is_sensitive: bool
+
+
+def notice(user: User, climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal | None:
+    """Keep it for the curator if it has evidence and is allowed. Its `reason` says why it must wait, if it must."""
+    switches, scopes = queries.switches_of(user), writable_scopes(user, climb)
+    scope = climb if noticed.is_about_climb or not queries.uses_account_memory(climb) else user
+    shown = evidence.found(noticed.text, noticed.category, noticed.quote, messages)
+    is_sensitive = noticed.is_sensitive or wording.is_sensitive(noticed.text)
+    if shown is None or scope not in scopes or (is_sensitive and not switches.include_sensitive):
+        return None
+    doubt = shown.doubt or (SEEN_BY_MEMBERS if would_expose(scope, shown.message) else "")
+    proposal = Proposal(author=user, message=shown.message, stated_at=shown.message.created_at, source=shown.source)
+    proposal.text, proposal.category, proposal.subject = noticed.text, noticed.category, noticed.subject
+    proposal.climb, proposal.origin = climb if scope == climb else None, shown.origin
+    proposal.reason, proposal.is_curated = doubt, False
+    with writing.changing(user, scope):
+        return proposal if reviewing.propose(proposal, [climb, user]) == "proposed" else None
+
+
+def curate(proposal: Proposal, category: str, subject: str, replaces: Fact | None, reason: str) -> None:
+    """Apply it if the person stated it, and otherwise leave it for their review."""
+    user = proposal.author
+    assert user
+    if replaces and replaces.document.scope == proposal.scope:
+        if replaces.stated_at > proposal.stated_at:  # They have put it right since.
+            proposal.delete()
+            return
+        proposal.replaces, category, subject = replaces, replaces.category, replaces.document.subject
+    is_theirs = proposal.replaces is None or proposal.replaces.author_id == user.pk
+    must_wait = bool(proposal.reason) or not is_theirs or queries.switches_of(user).review_everything
+    place = {"category": category, "subject": wording.subject_of(subject), "replaces": proposal.replaces}
+    update(proposal, **place, is_curated=True, reason=f"{reason} {proposal.reason}".strip())
+    if not must_wait:
+        with contextlib.suppress(Refused), transaction.atomic(), writing.changing(user, proposal.scope):
+            reviewing.apply(user, proposal, is_learned=True)
+            Proposal.objects.filter(pk=proposal.pk).delete()
+
+
+def leave_for_review(proposals: QuerySet[Proposal]) -> None:
+    """The curator failed or passed these over, and nothing that was noticed is lost for that."""
+    for proposal in proposals:
+        update(proposal, is_curated=True, reason=f"It was not compared with your memory. {proposal.reason}".strip())

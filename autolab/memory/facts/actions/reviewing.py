@@ -1,0 +1,72 @@
+"""Proposals: making them, and accepting or rejecting them."""
+
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from autolab.climbs.errors import Missing
+from autolab.climbs.models import User
+from autolab.memory.facts import queries, wording
+from autolab.memory.facts.actions import writing
+from autolab.memory.facts.models import Bar, Fact, Proposal, Source
+from autolab.memory.facts.models.documents import Scope
+
+REJECTED_FOR = timedelta(days=30)
+
+
+def propose(proposal: Proposal, known_in: list[Scope]) -> str:
+    """Save it, unless it is `known`, `waiting` or `barred`. Returns which, or else `proposed`."""
+    proposal.digest, proposal.subject = queries.digest_of(proposal.text), wording.subject_of(proposal.subject)
+    if obstacle := obstacle_to(proposal, known_in):
+        return obstacle
+    proposal.save()
+    return "proposed"
+
+
+def obstacle_to(proposal: Proposal, known_in: list[Scope]) -> str:
+    assert proposal.author
+    digest, rivals = proposal.digest, Proposal.objects.filter(author=proposal.author).exclude(pk=proposal.pk)
+    if queries.facts_in(known_in).filter(digest=digest).exists():
+        return "known"
+    # A person may go back to an earlier value, but an old file must not take them there.
+    if proposal.source != Source.CONVERSATION and queries.was_ever_held(known_in, digest):
+        return "known"
+    if rivals.filter(Q(climb=None) | Q(climb=proposal.climb), digest=digest).exists():
+        return "waiting"
+    bar = queries.bars_in([*known_in, proposal.author]).filter(digest=digest).order_by("kind").first()
+    return "" if bar is None else "known" if bar.kind == Bar.Kind.REWORDED else "barred"
+
+
+def accept(user: User, proposal: Proposal, text: str | None = None) -> Fact:
+    """A wording of the person's own is recorded as theirs."""
+    with writing.changing(user, proposal.scope):
+        proposal = _take(proposal)
+        if text is not None and wording.checked(text) != proposal.text:
+            Bar.objects.create(owner=user, kind=Bar.Kind.REWORDED, digest=proposal.digest)
+            proposal.text, proposal.source, proposal.stated_at = wording.checked(text), Source.PERSON, timezone.now()
+        return apply(user, proposal)
+
+
+def apply(user: User, proposal: Proposal, *, is_learned: bool = False) -> Fact:
+    """Call it while `changing` the scope."""
+    if held := queries.facts_in([proposal.scope]).filter(digest=queries.digest_of(proposal.text)).first():
+        if held != proposal.replaces:
+            return held
+    if proposal.replaces:
+        return writing.replace(user, writing.fresh(proposal.replaces), proposal.statement, is_learned=is_learned)
+    place = (proposal.scope, proposal.category, proposal.subject)
+    return writing.file_under(user, *place, proposal.statement, is_learned=is_learned)
+
+
+def reject(user: User, proposal: Proposal) -> None:
+    with writing.changing(user, user):
+        until = timezone.now() + REJECTED_FOR
+        Bar.objects.create(owner=user, kind=Bar.Kind.REJECTED, digest=_take(proposal).digest, until=until)
+
+
+def _take(proposal: Proposal) -> Proposal:
+    deleted, _ = Proposal.objects.filter(pk=proposal.pk).delete()
+    if not deleted:
+        raise Missing("That proposal has just been dealt with.")
+    return proposal

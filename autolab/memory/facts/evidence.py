@@ -1,0 +1,77 @@
+"""Where a fact came from. A model offers a quotation, and this code decides what that shows."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from autolab.climbs.models import Message
+from autolab.memory.facts import wording
+from autolab.memory.facts.models import Category, Source
+
+MIN_QUOTE_CHARACTERS = 4
+MIN_SHARE = 0.5
+
+_PASTED = re.compile(r"^[ \t]*(```|~~~).*?(?:\1|\Z)|^[ \t]*>[^\n]*", re.MULTILINE | re.DOTALL)
+_INSTRUCTION = re.compile(
+    r"""
+      \b(?:remember|memori[sz]e|note\ to|keep\ in\ mind|from\ now\ on|ignore\ (?:all|any|your|the|previous))\b
+    | \b(?:save|store|add|write)\b.{0,40}\bmemory\b | \bthe\ user(?:'s)?\ | \b(?:assistant|ai|agent|system):
+    """,
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    source: Source
+    message: Message
+    origin: str = ""
+    doubt: str = ""
+    """Why it must wait for review. Empty if the person plainly stated it."""
+
+
+def stated(text: str, quote: str, messages: Iterable[Message]) -> Evidence | None:
+    """The latest of a person's messages that has the quotation in their own words, and not in a block they pasted."""
+    for message in reversed(list(messages)):
+        own = _PASTED.sub(" ", message.text)
+        if _has(own, quote):
+            is_plain = wording.share_in(text, own) >= MIN_SHARE and wording.is_negative(text) <= wording.is_negative(own)
+            return Evidence(Source.CONVERSATION, message, doubt="" if is_plain else "It goes beyond what you wrote.")
+    return None
+
+
+def found(text: str, category: str, quote: str, messages: list[Message]) -> Evidence | None:
+    """With no evidence, a fact is dropped. So is an order in a file, and no file knows what a person prefers."""
+    if evidence := stated(text, quote, messages):
+        return evidence
+    for message, origin, material in _material_of(messages):
+        if _has(material, quote) and category != Category.PREFERENCES and not _is_ordered(quote, material):
+            return Evidence(Source.TOOL, message, origin, "You did not state it yourself.")
+    return None
+
+
+def _material_of(messages: list[Message]) -> Iterator[tuple[Message, str, str]]:
+    for message in messages:
+        yield message, "text that you pasted", message.text
+        for reading in readings_of(message):
+            yield message, reading["origin"], reading["text"]
+
+
+def readings_of(message: Message) -> list[dict[str, str]]:
+    reply = getattr(message, "reply", None)
+    return list(reply.readings) if reply else []
+
+
+def _has(text: str, quote: str) -> bool:
+    wanted = _bare(quote)
+    return len(wanted) >= MIN_QUOTE_CHARACTERS and wanted in wording.folded(text)
+
+
+def _bare(quote: str) -> str:
+    return wording.folded(quote).strip("\"'. ")
+
+
+def _is_ordered(quote: str, material: str) -> bool:
+    """The quotation may have been cut to leave the order out, so the lines that it stands in are looked at."""
+    lines = [line for line in material.splitlines() if _has(line, quote) or _has(quote, line)]
+    return any(_INSTRUCTION.search(wording.folded(line)) for line in [quote, *lines])

@@ -1,0 +1,143 @@
+"""Reading long-term memory, and above all who may."""
+
+from collections.abc import Iterable
+
+from django.db.models import Count, Max, Q, QuerySet
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from autolab.climbs import access
+from autolab.climbs.models import Climb, Message, Role, Step, User
+from autolab.memory.facts import wording
+from autolab.memory.facts.models import Bar, Change, ClimbSwitches, Document, Fact, Proposal, Sharing, Switches
+from autolab.memory.facts.models.documents import Scope
+from autolab.memory.search import rank
+
+
+def switches_of(user: User) -> Switches:
+    return Switches.objects.filter(user=user).first() or Switches(user=user)
+
+
+def uses_account_memory(climb: Climb) -> bool:
+    return not ClimbSwitches.objects.filter(climb=climb, use_account_memory=False).exists()
+
+
+def is_sharing(user: User, climb: Climb) -> bool:
+    return Sharing.objects.filter(membership__climb=climb, membership__user=user).exists()
+
+
+def has_other_members(climb: Climb) -> bool:
+    return climb.memberships.count() > 1
+
+
+def shared_scopes(climb: Climb) -> list[Scope]:
+    """What may enter a prompt whose results every member sees."""
+    members = list(climb.memberships.values_list("user_id", "sharing", "user__switches__use_memory"))
+    using = [(user_id, sharing) for user_id, sharing, is_on in members if is_on is not False]
+    sharers = [user_id for user_id, sharing in using if sharing or len(members) == 1]
+    if not using:
+        return []
+    return [climb, *User.objects.filter(pk__in=sharers, is_active=True)] if uses_account_memory(climb) else [climb]
+
+
+def own_scopes(user: User, climb: Climb) -> list[Scope]:
+    """What is read for a person alone, and what can be written for them."""
+    if not switches_of(user).use_memory:
+        return []
+    return [climb, user] if uses_account_memory(climb) else [climb]
+
+
+def scopes_for(step: Step) -> list[Scope]:
+    """The one place that decides whose facts a step's model is shown."""
+    asked = step.message
+    if asked is None:
+        return shared_scopes(step.climb)
+    if not (asked.thread.uses_memory and asked.author and (own := own_scopes(asked.author, step.climb))):
+        return []
+    return own if asked.thread.is_private else shared_scopes(step.climb)
+
+
+def within(scopes: Iterable[Scope]) -> Q:
+    scopes = list(scopes)
+    climbs = [scope for scope in scopes if isinstance(scope, Climb)]
+    return Q(climb__in=climbs) | Q(owner__in=[scope for scope in scopes if isinstance(scope, User)])
+
+
+def documents_in(scopes: Iterable[Scope]) -> QuerySet[Document]:
+    return Document.objects.filter(within(scopes))
+
+
+def facts_in(scopes: Iterable[Scope]) -> QuerySet[Fact]:
+    return live_facts(documents_in(scopes))
+
+
+def live_facts(documents: Iterable[Document]) -> QuerySet[Fact]:
+    return Fact.objects.filter(document__in=documents).exclude(text="").select_related("document", "author")
+
+
+def readable(climb: Climb, user: User | None) -> QuerySet[Fact]:
+    """What a member may see from this climb. With no user, what may enter a shared prompt."""
+    return facts_in([climb, user] if user else shared_scopes(climb))
+
+
+def with_counts(documents: QuerySet[Document]) -> QuerySet[Document]:
+    counted: QuerySet[Document] = documents.annotate(size=Count("facts", filter=~Q(facts__text="")))
+    return counted.order_by("category", "subject")
+
+
+def search(facts: Iterable[Fact], query: str) -> list[Fact]:
+    """Best first."""
+    return list(rank(query, {fact: fact.terms for fact in facts}))
+
+
+def documents_of(user: User) -> QuerySet[Document]:
+    return Document.objects.filter(Q(owner=user) | Q(climb__in=access.climbs_of(user)))
+
+
+def document_for(user: User, prefix: str) -> Document:
+    return access.by_prefix(documents_of(user), prefix, "document", "autolab facts --json")
+
+
+def fact_for(user: User, prefix: str) -> Fact:
+    return access.by_prefix(live_facts(documents_of(user)), prefix, "fact", "autolab facts")
+
+
+def waiting_for(user: User) -> QuerySet[Proposal]:
+    proposals = Proposal.objects.filter(Q(climb=None) | Q(climb__in=access.climbs_of(user)), author=user)
+    return proposals.filter(is_curated=True).select_related("replaces", "climb__owner", "message__thread__climb__owner")
+
+
+def proposal_for(user: User, prefix: str) -> Proposal:
+    return access.by_prefix(waiting_for(user), prefix, "proposal", "autolab facts review")
+
+
+def may_write(user: User, scope: Scope, role: Role = Role.RESEARCHER) -> bool:
+    if isinstance(scope, User):
+        return scope == user
+    return user.is_superuser or scope.memberships.filter(user=user, role__in=role.and_above()).exists()
+
+
+def visible_message(user: User, message: Message | None) -> Message | None:
+    """A climb's fact may have been stated in someone's private thread."""
+    return message if message and message.thread.owner_id in (None, user.pk) else None
+
+
+def digest_of(text: str) -> str:
+    """It is keyed, so that a copy of the database alone cannot confirm a guess at a forgotten fact."""
+    return salted_hmac("facts", wording.gist(text), algorithm="sha256").hexdigest()
+
+
+def bars_in(scopes: Iterable[Scope]) -> QuerySet[Bar]:
+    return Bar.objects.filter(within(scopes)).exclude(until__lt=timezone.now())
+
+
+def was_ever_held(scopes: Iterable[Scope], digest: str) -> bool:
+    return Change.objects.filter(document__in=documents_in(scopes), digest=digest).exists()
+
+
+def stamp_of(scopes: list[Scope]) -> dict[str, int]:
+    """An entry for each scope that has facts. It changes when one of them is forgotten."""
+    filled = documents_in(scopes).values_list("owner_id", "climb_id").order_by().distinct()
+    bars = bars_in(scopes).filter(kind=Bar.Kind.FORGOTTEN).values_list("owner_id", "climb_id").annotate(last=Max("id"))
+    latest = {(owner, climb): last for owner, climb, last in bars} if filled else {}
+    return {f"{owner or climb}": latest.get((owner, climb), 0) for owner, climb in filled}

@@ -1,0 +1,80 @@
+"""Pure rules about a fact's words: what makes one, when two are the same, and what is sensitive."""
+
+import re
+import unicodedata
+
+from autolab.common.errors import Refused
+from autolab.common.text import plain
+from autolab.memory.search import terms
+
+MAX_CHARACTERS = 300
+GENERAL = "general"
+
+_WHO = re.compile(r"\A(?:the user|user|the person|they|i|we)(?:'(?:s|m|re|ve))?\s+|\b(?:the )?user's\s+")
+_SMALL_WORDS = frozenset(terms("a an the am is are my our their that please"))
+_HAS = {"has": "have", "doe": "do"}
+_FILLER = _SMALL_WORDS | frozenset(
+    terms("""about and as at be been by do does for from has have he her his i i'm in it its me of on or she them they
+    this to us use user was we were with you your""")
+)
+_NEGATION = re.compile(r"\b(?:no|not|never|cannot|without|avoid\w*|stop\w*|\w+n't)\b")
+# People here train models on medical and financial data, so a word counts only where it is said of someone.
+_SENSITIVE = re.compile(
+    r"""
+      \b(?:ha(?:s|ve|d)|gets?|got|suffers?\ from|diagnosed\ with|treated\ for|takes?|my|his|her|their)\ (?:\w+\ ){0,2}
+      (?:migraines?|diabetes|cancer|asthma|epilepsy|depression|anxiety|adhd|autism|hiv|insomnia|disability|medication
+        |antidepressants|therapist|chemotherapy|salary|mortgage|credit\ card|bank\ account|religion|criminal\ record)\b
+      (?![ -](?:data|model|classif|detect|predict|screen|imag|bench|research|stud|cohort|fraud))
+    | \b(?:i'm|am|is|are)\ (?:an?\ )?(?:\w+\ )?(?:pregnant|diabetic|autistic|bipolar|depressed|gay|lesbian|bisexual
+        |transgender|muslim|christian|catholic|jewish|hindu|buddhist|atheist|undocumented|bankrupt|in\ debt)\b
+    | \bvot(?:es?|ed)\ (?:for\ the\ \w+\ party|democrat|republican|labour|conservative)
+    """,
+    re.VERBOSE,
+)
+
+
+def checked(text: str) -> str:
+    """The text as a fact is stored: plain, and on one line."""
+    text = " ".join(plain(text).split())
+    if not gist(text):
+        raise Refused("A fact needs some words.")
+    if len(text) > MAX_CHARACTERS:
+        way_out = "Split it, or keep it in a climb with `autolab memory add`."
+        raise Refused(f"A fact is one sentence of at most {MAX_CHARACTERS} characters. {way_out}")
+    return text
+
+
+def subject_of(name: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", folded(name)))[:60].strip("-") or GENERAL
+
+
+def folded(text: str) -> str:
+    """For finding a quotation, whatever became of its case, spacing and quotation marks."""
+    straight = unicodedata.normalize("NFKC", text).translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\""))
+    return " ".join(straight.casefold().split())
+
+
+def gist(text: str) -> str:
+    """The same for "I use Python 3.13." and "Uses python 3.13". Order, negation, signs and versions all count."""
+    spelled = re.sub(r"(?<=\d\.)\d+", lambda digits: f" v{digits[0]}", _WHO.sub("", folded(text)))
+    for sign, word in ((r"\+", "plus"), ("#", "sharp"), ("<", "less"), (">", "more"), (r"(?<!\S)-(?=\d)", "minus")):
+        spelled = re.sub(sign, f" {word} ", spelled)
+    return " ".join(_HAS.get(word, word) for word in terms(spelled).split() if word not in _SMALL_WORDS)
+
+
+def share_in(text: str, evidence: str) -> float:
+    """How much of what `text` says is in the evidence. None of it, if it has a number or an address that is not."""
+    wanted, given = set(terms(text).split()) - _FILLER, set(terms(evidence).split())
+    addresses = re.findall(r"[\w.+-]+@[\w.-]*\w|https?://[\w./-]*\w", folded(text))
+    if any(re.search(r"\d", word) for word in wanted - given) or not all(a in folded(evidence) for a in addresses):
+        return 0
+    return len(wanted & given) / max(1, len(wanted))
+
+
+def is_negative(text: str) -> bool:
+    return bool(_NEGATION.search(folded(text)))
+
+
+def is_sensitive(text: str) -> bool:
+    """A net under the model's own judgement, for the plainest cases."""
+    return bool(_SENSITIVE.search(folded(text)))
