@@ -2,7 +2,9 @@
 
 import itertools
 import json
+import re
 import threading
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,6 +14,7 @@ PROVIDERS = {
     "google:gemini-3.5-flash": ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "x-goog-api-key", ":generateContent"),
 }
 
+EVENTS = {"Content-Type": "text/event-stream"}
 MARKS = {
     "propose_experiments": "plan",
     "submit_analysis": "analyze",
@@ -21,6 +24,8 @@ MARKS = {
     "split_question": "split",
     "submit_findings": "research",
     "write_report": "report",
+    "note_facts": "notice",
+    "file_facts": "curate",
 }
 """The tool by which each role's requests are known."""
 
@@ -32,12 +37,14 @@ class Say:
     calls: list = field(default_factory=list)
     text: str = ""
     finish_reason: str = ""
+    pause: Callable | None = None
+    """In a stream, it is called once the first word has been sent."""
 
 
 @dataclass
 class Raw:
     status: int
-    body: bytes | dict
+    body: bytes | dict | Iterator
     headers: dict = field(default_factory=dict)
 
 
@@ -80,6 +87,8 @@ class ScriptedModel:
     def __init__(self):
         self.requests, self.queues, self.ids = [], {}, itertools.count(1)
         self.functions = {"analyze": lambda _: [call("submit_analysis", explanation="The curve is as expected.")]}
+        self.streams = True
+        self.functions["notice"] = [call("note_facts")]
         self.functions["summarize"] = [call("write_summary")]
         model = self
 
@@ -87,13 +96,15 @@ class ScriptedModel:
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 reply = model.answer(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
-                payload = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+                payload = json.dumps(reply.body).encode() if isinstance(reply.body, dict | list) else reply.body
                 self.send_response(reply.status)
                 for name, value in {"Content-Type": "application/json", **reply.headers}.items():
                     self.send_header(name, value)
-                self.send_header("Content-Length", str(len(payload)))
+                if isinstance(payload, bytes):
+                    self.send_header("Content-Length", str(len(payload)))
                 self.end_headers()
-                self.wfile.write(payload)
+                for piece in [payload] if isinstance(payload, bytes) else payload:
+                    self.wfile.write(piece)
 
             def log_message(self, *_):
                 pass
@@ -124,14 +135,38 @@ class ScriptedModel:
             return reply
         say = reply if isinstance(reply, Say) else Say(reply)
         calls = [(f"call_{next(self.ids)}", name, arguments) for name, arguments in say.calls]
-        protocols = {"/messages": _anthropic, "/responses": _responses, ":generateContent": _google}
+        protocols = {"/messages": _anthropic, "/responses": _responses, "enerateContent": _google}
         spell = next((spell for mark, spell in protocols.items() if mark in request.path), _chat)
         if "response_format" in request.body and calls:
             say, calls = Say(text=json.dumps({"call": {"tool": calls[0][1], "arguments": calls[0][2]}})), []
         body = spell(say, calls, request.body.get("model"))
         if spell is _chat:
             body["usage"]["prompt_tokens"] = max(1000, len(request.text) // 4)
-        return Raw(200, body)
+        if spell is _chat and request.body.get("stream") and self.streams:
+            return Raw(200, _chat_stream(body, say.pause), EVENTS)
+        return Raw(200, _event(body), EVENTS) if ":streamGenerateContent" in request.path else Raw(200, body)
+
+
+def _event(data):
+    return f"data: {json.dumps(data)}\n\n".encode()
+
+
+def _chat_stream(body, pause):
+    (choice,), usage = body.pop("choices"), body.pop("usage")
+
+    def chunk(finish_reason=None, **delta):
+        choices = [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
+        return _event(body | {"object": "chat.completion.chunk", "choices": choices})
+
+    for number, word in enumerate(re.findall(r"\S+\s*", choice["message"]["content"] or "")):
+        yield chunk(content=word)
+        if pause and number == 0:
+            pause()
+    for index, spelled in enumerate(choice["message"].get("tool_calls", [])):
+        yield chunk(tool_calls=[spelled | {"index": index}])
+    yield chunk(choice["finish_reason"])
+    yield _event(body | {"object": "chat.completion.chunk", "choices": [], "usage": usage})
+    yield b"data: [DONE]\n\n"
 
 
 def _as_json(arguments):
@@ -165,6 +200,7 @@ def _responses(say, calls, model):
 
 def _google(say, calls, _):
     parts = [{"functionCall": {"name": name, "args": arguments}} for _, name, arguments in calls]
+    parts = parts or [{"text": say.text}]
     usage = {"promptTokenCount": 1000, "candidatesTokenCount": 100, "totalTokenCount": 1100}
     candidates = [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]
     return {"candidates": candidates, "usageMetadata": usage, "modelVersion": "gemini-3.5-flash"}

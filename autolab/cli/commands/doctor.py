@@ -84,7 +84,7 @@ def _gpus() -> Finding:
     from autolab.node_agent.hardware import usable_gpus
 
     try:
-        models = list(usable_gpus(None).values())
+        models = [gpu.model for gpu in usable_gpus(None)]
     except Refused as error:
         return Finding.failed("gpus", str(error), "Run nvidia-smi, and reload the driver or reboot if it fails too.")
     if not models:

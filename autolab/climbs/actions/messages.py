@@ -14,7 +14,7 @@ from autolab.common.text import plain
 
 MAX_CHARACTERS = 4000
 MAX_UNANSWERED = 3
-_KEPT_STATE = ("model", "quirks", "turns", "is_done")
+_KEPT_STATE = {"model", "quirks", "turns", "is_done"}
 
 
 def say(user: User, climb: Climb, text: str) -> Message:
@@ -93,4 +93,6 @@ def reply(step: Step, text: str) -> None:
         readings = step.state.get("readings", []) if asked.is_new else []
         _add(asked.thread, by=Message.By.AGENT, text=text, reply_to=asked, readings=readings, **done)
     update(asked, draft="")
-    update(step, transcript=[], state={name: step.state[name] for name in _KEPT_STATE if name in step.state})
+    for name in step.state.keys() - _KEPT_STATE:
+        del step.state[name]
+    update(step, transcript=[], state=step.state)

@@ -23,7 +23,9 @@ def branch(user: User, thread: Thread, at: Message | None = None) -> Thread:
     messages = thread.messages.filter(created_at__lte=at.created_at) if at else thread.messages.all()
     with locked(thread.climb_id) as climb:
         title = f"Branch of {str(thread).removeprefix('Branch of ')}"[:120]
-        made = Thread.objects.create(climb=climb, owner=user, title=title, parent=thread, uses_memory=thread.uses_memory)
+        made = Thread.objects.create(
+            climb=climb, owner=user, title=title, parent=thread, uses_memory=thread.uses_memory
+        )
         copies: dict[str, Message] = {}
         for message in reversed(messages.reverse()[:MAX_COPIED]):
             copies[message.id] = _copy(message, made, copies.get(message.reply_to_id or ""))

@@ -32,7 +32,19 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
 
     class Meta:
         model = Message
-        fields = ["id", "thread", "by", "author", "text", "steers", "gloss", "reply_to", "actions", "used", "created_at"]
+        fields = [
+            "id",
+            "thread",
+            "by",
+            "author",
+            "text",
+            "steers",
+            "gloss",
+            "reply_to",
+            "actions",
+            "used",
+            "created_at",
+        ]
 
 
 class AskedSerializer(MessageSerializer):

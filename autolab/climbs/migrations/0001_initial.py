@@ -563,7 +563,10 @@ class Migration(migrations.Migration):
                 ("text", models.TextField()),
                 (
                     "steers",
-                    models.BooleanField(default=False, help_text="Whether the agent's steps read it as direction."),
+                    models.BooleanField(
+                        default=False,
+                        help_text="Whether the agent's steps read it as direction. Only ever set in the shared thread.",
+                    ),
                 ),
                 (
                     "gloss",
@@ -571,9 +574,30 @@ class Migration(migrations.Migration):
                         blank=True, help_text="What the chat took it to mean, where it leans on earlier messages."
                     ),
                 ),
+                ("draft", models.TextField(blank=True, help_text="As much of its reply as has been written.")),
+                (
+                    "is_new",
+                    models.BooleanField(default=False, help_text="Whether background learning has yet to read it."),
+                ),
+                (
+                    "is_muted",
+                    models.BooleanField(
+                        default=False, help_text="It holds a forgotten fact, so chat never reads it again."
+                    ),
+                ),
                 (
                     "actions",
                     models.JSONField(blank=True, default=list, help_text="What the agent did before it replied."),
+                ),
+                (
+                    "used",
+                    models.JSONField(blank=True, default=list, help_text="The documents of facts that the agent had."),
+                ),
+                (
+                    "readings",
+                    models.JSONField(
+                        blank=True, default=list, help_text="What tools returned, until learning has read it."
+                    ),
                 ),
                 (
                     "author",
@@ -588,7 +612,21 @@ class Migration(migrations.Migration):
                 (
                     "climb",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="messages", to="climbs.climb"
+                        help_text="Its messages include those of private threads.",
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="climbs.climb",
+                    ),
+                ),
+                (
+                    "original",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="What it is a copy of.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="copies",
+                        to="climbs.message",
                     ),
                 ),
                 (
@@ -1191,6 +1229,67 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Thread",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=autolab.climbs.models.fields.new_id,
+                        editable=False,
+                        max_length=16,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("title", models.CharField(blank=True, max_length=120)),
+                ("uses_memory", models.BooleanField(default=True)),
+                (
+                    "active_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="When its latest message was written."
+                    ),
+                ),
+                (
+                    "climb",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="threads", to="climbs.climb"
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Unset: the shared thread.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="threads",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="branches",
+                        to="climbs.thread",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-active_at"],
+            },
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="thread",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="messages", to="climbs.thread"
+            ),
+        ),
+        migrations.CreateModel(
             name="Token",
             fields=[
                 (
@@ -1317,10 +1416,6 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.AddIndex(
-            model_name="message",
-            index=models.Index(fields=["climb", "created_at"], name="climbs_mess_climb_i_5de03b_idx"),
-        ),
         migrations.AddConstraint(
             model_name="node",
             constraint=models.UniqueConstraint(fields=("owner", "name"), name="one_node_name_per_owner"),
@@ -1433,6 +1528,24 @@ class Migration(migrations.Migration):
                 fields=("job", "kind"),
                 name="one_open_step_of_a_kind_per_job",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="thread",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("owner", None)), fields=("climb",), name="one_shared_thread"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["climb", "created_at"], name="climbs_mess_climb_i_5de03b_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["thread", "created_at"], name="climbs_mess_thread__7eaa9d_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(condition=models.Q(("is_new", True)), fields=["thread"], name="new_messages"),
         ),
         migrations.AddConstraint(
             model_name="token",

@@ -35,7 +35,9 @@ def stated(text: str, quote: str, messages: Iterable[Message]) -> Evidence | Non
     for message in reversed(list(messages)):
         own = _PASTED.sub(" ", message.text)
         if _has(own, quote):
-            is_plain = wording.share_in(text, own) >= MIN_SHARE and wording.is_negative(text) <= wording.is_negative(own)
+            is_plain = wording.share_in(text, own) >= MIN_SHARE and wording.is_negative(text) <= wording.is_negative(
+                own
+            )
             return Evidence(Source.CONVERSATION, message, doubt="" if is_plain else "It goes beyond what you wrote.")
     return None
 

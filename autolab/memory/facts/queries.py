@@ -72,7 +72,11 @@ def facts_in(scopes: Iterable[Scope]) -> QuerySet[Fact]:
 
 
 def live_facts(documents: Iterable[Document]) -> QuerySet[Fact]:
-    return Fact.objects.filter(document__in=documents).exclude(text="").select_related("document", "author")
+    return Fact.objects.filter(document__in=documents).exclude(text="").select_related("document__owner", "author")
+
+
+def with_messages(facts: QuerySet[Fact]) -> QuerySet[Fact]:
+    return facts.select_related("message__thread__climb__owner")
 
 
 def readable(climb: Climb, user: User | None) -> QuerySet[Fact]:

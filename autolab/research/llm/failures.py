@@ -64,6 +64,12 @@ def meaning_of(error: Exception, endpoint: Endpoint, state: dict[str, Any]) -> E
     return Postponed(f"{endpoint} is unavailable: {said}. Trying again after {delay_s:.0f} s.", delay_s)
 
 
+def cannot_stream(error: Exception) -> bool:
+    """It refused to, or its stream stopped short of a proper end. Either way, a whole reply may still be had."""
+    said = str(getattr(error, "body", None) or error)
+    return bool(re.search(r"\bstream", said, re.I)) and _status_of(error) in (None, 400, 403, 405, 422, 500, 501)
+
+
 def _needs_help(reason: str) -> Postponed:
     return Postponed(reason, trouble=Climb.Trouble.MODEL)
 

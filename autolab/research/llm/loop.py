@@ -22,6 +22,7 @@ from autolab.climbs.actions import steps
 from autolab.climbs.actions.setbacks import GaveUp
 from autolab.climbs.models import Climb, Step
 from autolab.common.errors import Refused
+from autolab.memory.facts import queries as facts
 from autolab.research.llm.failures import TooLong
 from autolab.research.llm.providers import Quirk
 from autolab.research.llm.request import ask, model_for
@@ -50,17 +51,21 @@ class Conversation:
         max_turns: int,
         *,
         is_small: bool = False,
+        model: str = "",
         on_words: Callable[[str], None] | None = None,
+        on_draft: Callable[[str], None] | None = None,
     ) -> None:
         """`prompt` is given a budget in characters.
 
         The conversation ends when a tool's reply is final or, with `on_words`, when the model answers in plain words.
+        With `on_draft`, replies are streamed, and it is given the words so far.
         """
         self.step, self.prompt, self.max_turns, self.on_words = step, prompt, max_turns, on_words
+        self.on_draft = on_draft
         self.tools = {tool.name: tool for tool in tools}
         self.messages: list[ModelMessage] = ModelMessagesTypeAdapter.validate_json(json.dumps(step.transcript))
         self.state: dict[str, Any] = step.state
-        self._use(model_for(step.climb, is_small=is_small))
+        self._use(model or model_for(step.climb, is_small=is_small))
 
     def _use(self, model: str) -> None:
         """One model cannot always read another's turns, so a change of model starts the conversation again."""
@@ -69,6 +74,7 @@ class Conversation:
             self.messages, self.step.transcript = [], []
 
     def run(self) -> None:
+        self._drop_withdrawn_facts()
         while not self.state.get("is_done"):
             if not self.messages:
                 self._begin()
@@ -89,7 +95,9 @@ class Conversation:
             raise GaveUp(f"The model had not finished after {turns} turns.")
         try:
             tools = [tool.definition for tool in self.tools.values()]
-            response = ask(self.step, self.messages, tools, may_use_words=self.on_words is not None)
+            response = ask(
+                self.step, self.messages, tools, may_use_words=self.on_words is not None, on_draft=self.on_draft
+            )
         except TooLong:
             self._shrink()
             self._save()
@@ -109,12 +117,12 @@ class Conversation:
     def _receive(self, response: ModelResponse) -> None:
         words = (response.text or "").strip()
         if self.on_words and words and not response.tool_calls and response.finish_reason != "length":
+            self.state["is_done"], self.messages = True, []  # The words are the record, and the rest may be private.
             self.on_words(words)
-            self.state["is_done"] = True
         elif problem := _problem_with(response):
             self._correct(response, problem)
-            return
-        self.messages.append(response)
+        else:
+            self.messages.append(response)
 
     def _correct(self, response: ModelResponse, problem: str) -> None:
         # Some servers refuse a history that holds a broken call, so only the words are kept.
@@ -179,7 +187,15 @@ class Conversation:
         else:
             self.messages.append(ModelRequest([part], instructions=first.instructions))
 
+    def _drop_withdrawn_facts(self) -> None:
+        """Start again if a fact that the model may have been shown has since been forgotten or made private."""
+        stamp = facts.stamp_of(facts.scopes_for(self.step))
+        if not self.state.get("facts", {}).items() <= stamp.items():
+            self.messages, self.step.transcript = [], []
+        self.state["facts"] = stamp
+
     def _save(self) -> None:
+        self._drop_withdrawn_facts()
         as_json = json.dumps(ModelMessagesTypeAdapter.dump_python(self.messages, mode="json"), ensure_ascii=False)
         self.step.transcript = json.loads(_NUL_ESCAPE.sub(r"\1\\ufffd", _storable(as_json)))
         steps.save_progress(self.step)

@@ -21,8 +21,9 @@ os.environ |= {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"
 
 
 class Quirk(StrEnum):
-    """A way in which an OpenAI-compatible server differs, learned from its refusals."""
+    """A way in which a server differs, learned from its refusals."""
 
+    NO_STREAM = "no_stream"
     NO_TOOLS = "no_tools"
     NO_SYSTEM_ROLE = "no_system_role"
     MAX_COMPLETION_TOKENS = "max_completion_tokens"
@@ -112,15 +113,18 @@ async def _local(endpoint: Endpoint) -> AsyncIterator["Model"]:
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
+    from autolab.research.llm.whole_replies import Client
+
     # With no key of its own the SDK would send OPENAI_API_KEY to this other server.
     key = endpoint.key or "none"
     profile = OpenAIModelProfile(
         openai_chat_supports_max_completion_tokens=Quirk.MAX_COMPLETION_TOKENS in endpoint.quirks,
         openai_system_prompt_role="user" if Quirk.NO_SYSTEM_ROLE in endpoint.quirks else "system",
         supports_json_schema_output=True,
+        openai_chat_streaming_requires_finish_reason=True,
     )
     async with AsyncOpenAI(
-        base_url=settings.MODEL_URL, api_key=key, max_retries=0, timeout=REQUEST_TIMEOUT_S
+        base_url=settings.MODEL_URL, api_key=key, max_retries=0, timeout=REQUEST_TIMEOUT_S, http_client=Client()
     ) as client:
         yield OpenAIChatModel(
             endpoint.name, provider=OpenAICompatibleProvider("local", openai_client=client, profile=profile)

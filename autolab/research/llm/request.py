@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from decimal import Decimal
 
@@ -15,13 +15,17 @@ from pydantic_ai.tools import ToolDefinition
 
 from autolab.climbs.actions import spending
 from autolab.climbs.actions.setbacks import Postponed
-from autolab.climbs.models import Climb, Step
+from autolab.climbs.connections import let_go
+from autolab.climbs.models import Climb, ModelCall, Step
 from autolab.common.errors import Refused
 from autolab.research.llm import failures, json_calls, pricing
 from autolab.research.llm.providers import Endpoint, Quirk, endpoint_for
+from autolab.research.llm.streaming import Stream
 
 MAX_OUTPUT_TOKENS = 16_000
 MAX_LOCAL_OUTPUT_TOKENS = 8000
+_unmetered_streams: set[tuple[str, str]] = set()
+"""Servers whose streams say nothing of usage. This process asks them for whole replies from then on."""
 
 
 def model_for(climb: Climb, *, is_small: bool) -> str:
@@ -31,7 +35,12 @@ def model_for(climb: Climb, *, is_small: bool) -> str:
 
 
 def ask(
-    step: Step, messages: Sequence[ModelMessage], tools: list[ToolDefinition], *, may_use_words: bool
+    step: Step,
+    messages: Sequence[ModelMessage],
+    tools: list[ToolDefinition],
+    *,
+    may_use_words: bool,
+    on_draft: Callable[[str], None] | None = None,
 ) -> ModelResponse:
     """Raises TooLong, Postponed or GaveUp."""
     while True:
@@ -41,15 +50,24 @@ def ask(
             raise Postponed(str(error), trouble=Climb.Trouble.MODEL) from error
         try:
             if not (endpoint.is_local and Quirk.NO_TOOLS in endpoint.quirks):
-                return _pay_and_ask(step, endpoint, messages, ModelRequestParameters(function_tools=tools))
+                stream = Stream(on_draft) if on_draft and _may_stream(endpoint) else None
+                return _pay_and_ask(step, endpoint, messages, ModelRequestParameters(function_tools=tools), stream)
             as_text, parameters = json_calls.request_for(messages, tools, may_use_words=may_use_words)
             return json_calls.with_calls(_pay_and_ask(step, endpoint, as_text, parameters))
         except failures.NewQuirk as found:
             step.state["quirks"].append(found.quirk)
 
 
+def _may_stream(endpoint: Endpoint) -> bool:
+    return Quirk.NO_STREAM not in endpoint.quirks and (settings.MODEL_URL, str(endpoint)) not in _unmetered_streams
+
+
 def _pay_and_ask(
-    step: Step, endpoint: Endpoint, messages: Sequence[ModelMessage], parameters: ModelRequestParameters
+    step: Step,
+    endpoint: Endpoint,
+    messages: Sequence[ModelMessage],
+    parameters: ModelRequestParameters,
+    stream: Stream | None = None,
 ) -> ModelResponse:
     # On some servers the reply's limit counts against the window, so it shrinks with the prompt.
     limit = MAX_LOCAL_OUTPUT_TOKENS >> step.state.get("shrinks", 0) if endpoint.is_local else MAX_OUTPUT_TOKENS
@@ -57,20 +75,31 @@ def _pay_and_ask(
         json.dumps(asdict(parameters), default=str)
     )
     call = spending.reserve(step, str(endpoint), pricing.worst_case_usd(endpoint, size_bytes, limit))
+    request = (endpoint, messages, parameters, limit)
+    let_go()
     try:
-        response = asyncio.run(_request(endpoint, messages, parameters, limit))
+        response = stream.request(*request) if stream else asyncio.run(_request(*request))
     except (exceptions.AgentRunError, json.JSONDecodeError) as error:
-        spending.settle(call, call.cost_usd if failures.may_be_billed(error) else Decimal(0))
+        is_billed = failures.may_be_billed(error) or (stream and stream.has_begun)
+        spending.settle(call, call.cost_usd if is_billed else Decimal(0))
         if failures.is_unreadable_call(error):
             return ModelResponse([TextPart("(a tool call that could not be read)")])
+        if stream and failures.cannot_stream(error):
+            raise failures.NewQuirk(Quirk.NO_STREAM) from error
         raise failures.meaning_of(error, endpoint, step.state) from error
-    tokens = pricing.tokens_of(response)
-    # A server that reports no usage is taken to have used the most that it could.
-    spending.settle(call, pricing.cost_usd(endpoint, **tokens) if tokens["input_tokens"] else call.cost_usd, **tokens)
+    _settle(call, endpoint, response, was_streamed=stream is not None)
     step.state.pop("outages", None)
     if failures.overflowed_silently(response, endpoint, messages):
         raise failures.TooLong
     return response
+
+
+def _settle(call: ModelCall, endpoint: Endpoint, response: ModelResponse, *, was_streamed: bool) -> None:
+    """A server that reports no usage is taken to have used the most that it could."""
+    tokens = pricing.tokens_of(response)
+    spending.settle(call, pricing.cost_usd(endpoint, **tokens) if tokens["input_tokens"] else call.cost_usd, **tokens)
+    if was_streamed and not tokens["input_tokens"]:
+        _unmetered_streams.add((settings.MODEL_URL, str(endpoint)))
 
 
 async def _request(

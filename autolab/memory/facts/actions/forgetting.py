@@ -116,4 +116,5 @@ def _batches(marks: list[str]) -> Iterable[list[str]]:
 
 
 def _holding(rows: QuerySet[Any], column: str, marks: list[str]) -> QuerySet[Any]:
-    return rows.alias(stored=Cast(column, TextField())).filter(reduce(or_, (Q(stored__contains=m) for m in marks)))
+    as_text: QuerySet[Any] = rows.alias(stored=Cast(column, TextField()))
+    return as_text.filter(reduce(or_, (Q(stored__contains=mark) for mark in marks)))

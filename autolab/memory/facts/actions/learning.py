@@ -40,6 +40,18 @@ def idle(messages: QuerySet[Message]) -> list[tuple[str, str, int | None]]:
     ]
 
 
+def unread(step: Step) -> list[Message]:
+    """The messages of a pass, less any muted since. None at all, if their author has turned learning off or left."""
+    chosen = Message.objects.filter(pk__in=step.state["messages"], is_new=True)
+    messages = list(chosen.select_related("author", "thread", "reply"))
+    author = messages[0].author if messages else None
+    return messages if author and queries.switches_of(author).learn and writable_scopes(author, step.climb) else []
+
+
+def uncurated(step: Step) -> QuerySet[Proposal]:
+    return Proposal.objects.filter(pk__in=step.state.get("noticed", []), is_curated=False)
+
+
 def mark_read(messages: QuerySet[Message]) -> None:
     Message.objects.filter(reply_to__in=messages).update(readings=[])
     messages.update(is_new=False)
@@ -61,14 +73,16 @@ class Noticed:
     quote: str
     category: str
     subject: str
-    is_about_climb: bool
+    only_this_climb: bool
     is_sensitive: bool
 
 
-def notice(user: User, climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal | None:
+def notice(climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal | None:
     """Keep it for the curator if it has evidence and is allowed. Its `reason` says why it must wait, if it must."""
+    user = messages[0].author
+    assert user
     switches, scopes = queries.switches_of(user), writable_scopes(user, climb)
-    scope = climb if noticed.is_about_climb or not queries.uses_account_memory(climb) else user
+    scope = climb if noticed.only_this_climb or not queries.uses_account_memory(climb) else user
     shown = evidence.found(noticed.text, noticed.category, noticed.quote, messages)
     is_sensitive = noticed.is_sensitive or wording.is_sensitive(noticed.text)
     if shown is None or scope not in scopes or (is_sensitive and not switches.include_sensitive):
@@ -88,7 +102,7 @@ def curate(proposal: Proposal, category: str, subject: str, replaces: Fact | Non
     assert user
     if replaces and replaces.document.scope == proposal.scope:
         if replaces.stated_at > proposal.stated_at:  # They have put it right since.
-            proposal.delete()
+            drop(proposal)
             return
         proposal.replaces, category, subject = replaces, replaces.category, replaces.document.subject
     is_theirs = proposal.replaces is None or proposal.replaces.author_id == user.pk
@@ -101,7 +115,14 @@ def curate(proposal: Proposal, category: str, subject: str, replaces: Fact | Non
             Proposal.objects.filter(pk=proposal.pk).delete()
 
 
-def leave_for_review(proposals: QuerySet[Proposal]) -> None:
-    """The curator failed or passed these over, and nothing that was noticed is lost for that."""
-    for proposal in proposals:
+def drop(proposal: Proposal) -> None:
+    proposal.delete()
+
+
+def end_pass(step: Step) -> None:
+    """What the curator failed on or passed over is left for review, so nothing that was noticed is lost."""
+    if not unread(step):
+        uncurated(step).delete()
+    for proposal in uncurated(step):
         update(proposal, is_curated=True, reason=f"It was not compared with your memory. {proposal.reason}".strip())
+    mark_read(Message.objects.filter(pk__in=step.state["messages"]))

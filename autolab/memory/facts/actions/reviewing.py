@@ -50,9 +50,9 @@ def accept(user: User, proposal: Proposal, text: str | None = None) -> Fact:
 
 def apply(user: User, proposal: Proposal, *, is_learned: bool = False) -> Fact:
     """Call it while `changing` the scope."""
-    if held := queries.facts_in([proposal.scope]).filter(digest=queries.digest_of(proposal.text)).first():
-        if held != proposal.replaces:
-            return held
+    held = queries.facts_in([proposal.scope]).filter(digest=queries.digest_of(proposal.text)).first()
+    if held and held != proposal.replaces:
+        return held
     if proposal.replaces:
         return writing.replace(user, writing.fresh(proposal.replaces), proposal.statement, is_learned=is_learned)
     place = (proposal.scope, proposal.category, proposal.subject)

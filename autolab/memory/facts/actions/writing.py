@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 
 from autolab.climbs.access import require_role
 from autolab.climbs.actions.messages import ask_for_replan
@@ -103,6 +104,11 @@ def restore(user: User, document: Document, number: int) -> None:
         ]
         if changed := [(fact, statement) for fact, statement in wanted if fact.text != statement["text"]]:
             _write(user, document, Change.Kind.RESTORED, changed)
+
+
+def note_reading(document_ids: list[str]) -> None:
+    if document_ids:
+        Document.objects.filter(pk__in=document_ids).update(read_at=timezone.now())
 
 
 def _write(

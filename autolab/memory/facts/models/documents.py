@@ -104,6 +104,9 @@ class Fact(Record, Statement):
     def __str__(self) -> str:
         return f"fact {self.short_id}"
 
+    def get_absolute_url(self) -> str:
+        return f"/memory/documents/{self.document_id}/#fact-{self.id}"
+
     @property
     def category(self) -> str:
         return self.document.category
@@ -112,9 +115,6 @@ class Fact(Record, Statement):
     def line(self) -> str:
         """How prompts show it."""
         return f"[fact {self.short_id}] {self.text}"
-
-    def get_absolute_url(self) -> str:
-        return f"/memory/documents/{self.document_id}/#fact-{self.id}"
 
 
 class Change(Statement):

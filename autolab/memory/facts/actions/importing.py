@@ -1,0 +1,49 @@
+"""Importing. Nothing that is imported becomes a fact until the person has reviewed it."""
+
+from collections import Counter
+
+from autolab.climbs.models import Climb, User
+from autolab.common.errors import Refused
+from autolab.common.figures import count
+from autolab.common.text import plain
+from autolab.memory.facts import exchange, queries, wording
+from autolab.memory.facts.actions import reviewing, writing
+from autolab.memory.facts.models import Proposal, Source
+from autolab.memory.facts.models.documents import Scope
+
+OUTCOMES = {
+    "proposed": "to review",
+    "known": "already in memory",
+    "waiting": "already waiting for review",
+    "barred": "left out as forgotten or rejected",
+    "sensitive": "left out as sensitive",
+    "unfit": f"left out as empty or longer than {wording.MAX_CHARACTERS} characters",
+}
+
+
+def import_facts(user: User, scope: Scope, content: str, name: str = "") -> dict[str, int]:
+    """How many facts met each outcome. Importing the same thing again proposes nothing."""
+    entries, is_export = exchange.entries_in(content), exchange.is_export(content)
+    origin = plain(name)[:200] or ("an export" if is_export else "pasted notes")
+    allows_sensitive = is_export or queries.switches_of(user).include_sensitive
+
+    def outcome_of(entry: exchange.Entry) -> str:
+        try:
+            text = wording.checked(entry.text)
+        except Refused:
+            return "unfit"
+        if wording.is_sensitive(text) and not allows_sensitive:
+            return "sensitive"
+        place = {"climb": scope if isinstance(scope, Climb) else None, "category": entry.category}
+        proposal = Proposal(text=text, source=Source.IMPORT, author=user, origin=origin, subject=entry.subject, **place)
+        proposal.reason = "Whatever is imported waits for your review."
+        return reviewing.propose(proposal, [scope])
+
+    with writing.changing(user, scope):
+        counts = Counter(map(outcome_of, entries))
+    return {outcome: counts[outcome] for outcome in OUTCOMES}
+
+
+def in_words(counts: dict[str, int]) -> str:
+    parts = ", ".join(f"{counts[outcome]:,} {words}" for outcome, words in OUTCOMES.items() if counts[outcome])
+    return f"Read {count(sum(counts.values()), 'fact')}{': ' if parts else ''}{parts}."

@@ -1,5 +1,0 @@
-"""Long-term memory over HTTP."""
-
-from django.urls import URLPattern
-
-urlpatterns: list[URLPattern] = []

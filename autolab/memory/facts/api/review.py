@@ -1,0 +1,78 @@
+"""Proposals, and the import and export of facts."""
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from autolab.climbs.api.base import PersonView, Shape, validated
+from autolab.memory.facts import exchange, queries
+from autolab.memory.facts.actions import importing, reviewing
+from autolab.memory.facts.api.documents import AccountView, FactSerializer, InClimb, StatementSerializer
+
+
+class ProposalSerializer(StatementSerializer):
+    scope = serializers.CharField(source="scope_name")
+    project = serializers.CharField(source="climb", allow_null=True)
+    subject = serializers.CharField()
+    replaces = serializers.CharField(source="replaces.text", allow_null=True)
+    reason = serializers.CharField()
+    origin = serializers.CharField()
+
+
+class AcceptSerializer(Shape):
+    text = serializers.CharField(required=False, help_text="Your own wording, in place of the proposed one.")
+
+
+class FactImportSerializer(Shape):
+    content = serializers.CharField(help_text="An export, or notes.")
+    name = serializers.CharField(default="", allow_blank=True, help_text="Of the file, to show as its origin.")
+
+
+class FactsImportedSerializer(Shape):
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text=", ".join(importing.OUTCOMES))
+    summary = serializers.CharField()
+
+
+class Proposals(PersonView):
+    @extend_schema(responses=ProposalSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        return Response(ProposalSerializer(queries.waiting_for(self.user), many=True, context=self.context).data)
+
+
+class Accept(PersonView):
+    @extend_schema(request=AcceptSerializer, responses=FactSerializer)
+    def post(self, request: Request, proposal: str) -> Response:
+        found = queries.proposal_for(self.user, proposal)
+        fact = reviewing.accept(self.user, found, **validated(AcceptSerializer, request.data))
+        return Response(FactSerializer(fact, context=self.context).data)
+
+
+class Reject(PersonView):
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, proposal: str) -> Response:
+        """It will not be proposed again for 30 days."""
+        reviewing.reject(self.user, queries.proposal_for(self.user, proposal))
+        return Response(status=204)
+
+
+class Export(AccountView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, **_: str) -> Response:
+        return Response(exchange.export(queries.facts_in([self.scope])))
+
+
+class ClimbExport(InClimb, Export):
+    pass
+
+
+class Import(AccountView):
+    @extend_schema(request=FactImportSerializer, responses=FactsImportedSerializer)
+    def post(self, request: Request, **_: str) -> Response:
+        counts = importing.import_facts(self.user, self.scope, **validated(FactImportSerializer, request.data))
+        return Response({"counts": counts, "summary": importing.in_words(counts)})
+
+
+class ClimbImport(InClimb, Import):
+    pass

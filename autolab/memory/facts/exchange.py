@@ -1,0 +1,109 @@
+"""The export format, and reading either that or notes that someone pasted."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from autolab.common.errors import Refused
+from autolab.common.sentences import sentences
+from autolab.memory.facts import wording
+from autolab.memory.facts.models import Category, Fact
+
+FORMAT = "autolab-facts"
+MAX_CHARACTERS = 2_000_000
+MAX_ENTRIES = 2000
+PROMPT_FOR_ANOTHER_ASSISTANT = (
+    "List what you remember about me and my work. Write one short sentence for each fact, as a bullet. Group them "
+    "under Markdown headings of the form '## Category: subject', where the category is one of Profile, Preferences, "
+    "Topics, Areas of work, People and Environments. Write nothing else."
+)
+
+_BULLET = re.compile(r"\A(?:[-*+\u2022\u2013]|\d+[.)])\s+(?:\[[ x]\]\s+)?")
+_HEADING = re.compile(r"#{1,6}\s*(.+?)[\s#:]*|\*\*([^*]+?):?\*\*:?|([^.!?]{1,60}):")
+_ABBREVIATION = re.compile(r"\b(Dr|Prof|Mr|Mrs|Ms|St|Univ|Dept|No|approx|[A-Z])\. ")
+_SIGNS = {
+    Category.PREFERENCES: r"prefer|\blikes?\b|\bwants?\b|always|never|\bstyle",
+    Category.PEOPLE: r"people|colleague|contact|advis[oe]r|supervisor|collaborat|works? with",
+    Category.ENVIRONMENTS: r"environment|machine|cluster|\bgpu|slurm|python|cuda|laptop|server|setup|\b[ah]100",
+    Category.AREAS: r"\bareas?\b|project|paper|thesis|working on",
+    Category.PROFILE: r"profile|about (?:me|you)|\bname\b|student|professor|engineer|researcher|works? at",
+    Category.TOPICS: r"topic|interest",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    category: str
+    subject: str
+
+
+def export(facts: Iterable[Fact]) -> dict[str, Any]:
+    """It has no time of its own, so the same memory always gives the same file."""
+    documents: dict[tuple[str, str], list[dict[str, str]]] = {}
+    for fact in facts:
+        entry = {"text": fact.text, "source": fact.source, "stated_at": fact.stated_at.isoformat()}
+        documents.setdefault((fact.category, fact.document.subject), []).append(entry)
+    listed = [{"category": key[0], "subject": key[1], "facts": held} for key, held in sorted(documents.items())]
+    return {"format": FORMAT, "version": 1, "documents": listed}
+
+
+def is_export(content: str) -> bool:
+    return content.lstrip("\ufeff \t\r\n").startswith("{")
+
+
+def entries_in(content: str) -> list[Entry]:
+    if len(content) > MAX_CHARACTERS:
+        raise Refused(f"That has {len(content):,} characters, and the limit is {MAX_CHARACTERS:,}.")
+    entries = _exported(content.lstrip("\ufeff")) if is_export(content) else list(_noted(content.lstrip("\ufeff")))
+    if not entries and not is_export(content):
+        raise Refused("There are no facts in that. Give an export, or notes with one fact on each line.")
+    if len(entries) > MAX_ENTRIES:
+        raise Refused(f"That has {len(entries):,} facts, and the limit is {MAX_ENTRIES:,}.")
+    return entries
+
+
+def _exported(content: str) -> list[Entry]:
+    try:
+        given = json.loads(content)
+        if (given["format"], given["version"]) != (FORMAT, 1):
+            raise Refused("That is not an export that this version of AutoLab can read. Paste it as plain notes.")
+        return [
+            Entry(fact["text"].strip(), Category(document["category"]), document["subject"].strip())
+            for document in given["documents"]
+            for fact in document["facts"]
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise Refused(
+            "That is not a whole export of AutoLab's facts. Export it again, or paste plain notes."
+        ) from error
+
+
+def _noted(content: str) -> Iterator[Entry]:
+    category, subject = "", ""
+    for line in (" ".join(line.split()) for line in content.splitlines()):
+        if heading := len(line) < 200 and _HEADING.fullmatch(line):
+            category, subject = _place_of(next(filter(None, heading.groups())))
+        elif not line.startswith("```"):
+            for text in _sentences_of(_BULLET.sub("", line).replace("**", "")):
+                yield Entry(text, category or _category_of(text) or Category.TOPICS, subject)
+
+
+def _sentences_of(line: str) -> list[str]:
+    found = sentences(_ABBREVIATION.sub("\\1.\u2060", line))
+    return [sentence.replace("\u2060", " ") for sentence in found if re.search(r"[^\W_]", sentence)]
+
+
+def _place_of(heading: str) -> tuple[str, str]:
+    """A heading names a category, a subject, or both."""
+    first, _, rest = heading.partition(":")
+    named = {name: category for category in Category for name in (category.value, category.label.lower())}
+    if category := named.get(wording.folded(first).strip("* ")):
+        return category, rest.strip()
+    return _category_of(heading), heading if len(heading.split()) <= 3 else ""
+
+
+def _category_of(text: str) -> str:
+    return next((category for category, sign in _SIGNS.items() if re.search(sign, text, re.IGNORECASE)), "")

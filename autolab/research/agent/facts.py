@@ -1,0 +1,78 @@
+"""Long-term memory as any step reads it. Nothing here can change a fact."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from autolab.climbs import access
+from autolab.climbs.models import Step
+from autolab.memory.facts import queries
+from autolab.memory.facts.actions.writing import note_reading
+from autolab.memory.facts.models import Category, Document, Fact
+from autolab.research.llm.loop import budget_of
+from autolab.research.llm.tools import Arguments, Reply, Tool
+from autolab.research.prompts import clip, render
+
+ABOUT_THE_PERSON = (Category.PREFERENCES, Category.PROFILE)
+ABOUT_THE_WORK = (Category.PREFERENCES, Category.ENVIRONMENTS, Category.PROFILE, Category.AREAS)
+MAX_INDEXED = 40
+
+
+class ReadFacts(Arguments):
+    """Read a document of long-term facts about a person, their work or their machines."""
+
+    id: str
+
+
+class Facts:
+    def __init__(self, step: Step) -> None:
+        self.step = step
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        return [Tool(ReadFacts, self.read_facts)]
+
+    def preamble(self, categories: tuple[str, ...] = ABOUT_THE_WORK) -> str:
+        """The documents of these categories that fit, and an index of the rest. Empty where there are no facts."""
+        documents = by_document(queries.facts_in(queries.scopes_for(self.step)))
+        room, loaded = budget_of(self.step) // 16, {}
+        for category in categories:
+            for document in (document for document in documents if document.category == category):
+                if len(text := in_full(document, documents[document])) <= room:
+                    loaded[document], room = text, room - len(text)
+        self.note(loaded, "loaded")
+        rest = [
+            f"- {heading_of(document)}, {len(facts)} facts"
+            for document, facts in documents.items()
+            if document not in loaded
+        ]
+        listed = rest[: MAX_INDEXED // (1 + self.step.state.get("shrinks", 0))]
+        return render("_facts", loaded=list(loaded.values()), index=listed, unlisted=len(rest) - len(listed))
+
+    def read_facts(self, which: ReadFacts) -> Reply:
+        documents = queries.documents_in(queries.scopes_for(self.step))
+        document = access.by_prefix(documents, which.id, "document", "The index")
+        text = clip(in_full(document, queries.live_facts([document])), budget_of(self.step) // 6)
+        return Reply(text, lambda _: self.note([document], "read"))
+
+    def note(self, documents: Iterable[Document], how: str) -> None:
+        entries = {document.id: {"id": document.id, "path": document.path, "how": how} for document in documents}
+        note_reading(list(entries))
+        if self.step.kind == Step.Kind.CHAT:
+            self.step.state["used"] = list((entries | {u["id"]: u for u in self.step.state.get("used", [])}).values())
+
+
+def by_document(facts: Iterable[Fact]) -> dict[Document, list[Fact]]:
+    documents = defaultdict(list)
+    for fact in facts:
+        documents[fact.document].append(fact)
+    return dict(documents)
+
+
+def heading_of(document: Document) -> str:
+    whose = f"about {document.owner}" if document.owner_id else "of this climb"
+    return f"[document {document.short_id}] {document.category}/{document.subject}, {whose}"
+
+
+def in_full(document: Document, facts: Iterable[Fact]) -> str:
+    return "\n".join([f"## {heading_of(document)}", *(f"- {fact.line}" for fact in facts)])

@@ -1,0 +1,1 @@
+"""Learning facts from idle threads, in the background."""

@@ -1,0 +1,69 @@
+"""The learn step: one pass over one person's new messages in one idle thread. One model notices, and one files."""
+
+from django.conf import settings
+
+from autolab.climbs.actions import steps
+from autolab.climbs.actions.setbacks import GaveUp, Postponed
+from autolab.climbs.models import Climb, Message, Step
+from autolab.memory.facts import queries
+from autolab.memory.facts.actions import learning
+from autolab.research.learning.curating import curate
+from autolab.research.learning.noticing import notice
+
+MESSAGES_IN_A_PASS = 20
+WAIT_OUT_TROUBLE_S = 1800
+
+
+def learn(step: Step) -> None:
+    if "messages" not in step.state:
+        _choose_messages(step)
+    try:
+        _notice_and_curate(step)
+    except Postponed as setback:
+        # No experiment waits for this, so a missing key or a spent budget is no reason to call a person.
+        raise Postponed(str(setback), WAIT_OUT_TROUBLE_S if setback.trouble else setback.delay_s) from setback
+    except GaveUp:
+        _end(step)
+        raise
+    _end(step)
+
+
+def _choose_messages(step: Step) -> None:
+    with steps.holding(step) as climb:
+        chosen: list[str] = []
+        for _, thread_id, author_id in learning.idle(climb.messages.all())[:1]:
+            new = Message.objects.filter(thread=thread_id, author=author_id, is_new=True)
+            chosen = list(new.values_list("id", flat=True)[:MESSAGES_IN_A_PASS])
+        step.state["messages"] = chosen
+        steps.save_progress(step)
+
+
+def _notice_and_curate(step: Step) -> None:
+    owners = queries.switches_of(step.climb.owner)
+    if not (step.climb.model_name and learning.unread(step)):
+        return
+    if not step.state.get("is_curating"):
+        notice(step, model_for(step.climb, owners.noticing_model))
+        _start_afresh(step)
+    if learning.uncurated(step).exists():
+        curate(step, model_for(step.climb, owners.curating_model))
+
+
+def model_for(climb: Climb, chosen: str) -> str:
+    """It is the owner's choice, since they pay. What is said to a local model never leaves for a provider."""
+    model = chosen or str(settings.MODEL) or climb.model
+    return climb.model if climb.model.startswith("local:") and not model.startswith("local:") else model
+
+
+def _start_afresh(step: Step) -> None:
+    """Keep nothing of a conversation that has ended."""
+    step.state = {"messages": step.state["messages"], "noticed": step.state.get("noticed", []), "is_curating": True}
+    step.transcript = []
+    steps.save_progress(step)
+
+
+def _end(step: Step) -> None:
+    """Even after a failure the messages count as read, or one that a model chokes on would cost money for ever."""
+    with steps.holding(step):
+        learning.end_pass(step)
+        _start_afresh(step)

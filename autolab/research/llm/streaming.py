@@ -1,0 +1,59 @@
+"""A request whose words are shown while they are written."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.exceptions import ModelConnectionError
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import ModelRequestParameters, StreamedResponse
+
+from autolab.climbs.connections import let_go
+from autolab.research.llm.providers import Endpoint
+
+SHOW_EVERY_S = 0.2
+
+
+class Stream:
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self._show = show
+        self._response: StreamedResponse | None = None
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether the model has written anything, and so will be paid even if the reply breaks off."""
+        return self._response is not None and bool(self._response.get().parts)
+
+    def request(
+        self, endpoint: Endpoint, messages: Sequence[ModelMessage], parameters: ModelRequestParameters, limit: int
+    ) -> ModelResponse:
+        """The event loop is paused for each write, so that the database is only ever used from this thread."""
+        with asyncio.Runner() as runner:
+            task = runner.get_loop().create_task(self._read(endpoint, messages, parameters, limit))
+            shown = None
+            while not task.done():
+                runner.run(asyncio.wait([task], timeout=SHOW_EVERY_S))
+                if self._response and (words := self._response.get().text) and words != shown:
+                    self._show(shown := words)
+                    let_go()
+            return task.result()
+
+    async def _read(
+        self, endpoint: Endpoint, messages: Sequence[ModelMessage], parameters: ModelRequestParameters, limit: int
+    ) -> ModelResponse:
+        async with (
+            endpoint.connect() as model,
+            model_request_stream(
+                model,
+                messages,
+                model_settings={"max_tokens": limit},
+                model_request_parameters=parameters,
+                instrument=False,
+            ) as self._response,
+        ):
+            async for _ in self._response:
+                pass
+            response = self._response.get()
+        if response.finish_reason is None:
+            raise ModelConnectionError(endpoint.name, "The stream broke off.", phase="read")
+        return response
