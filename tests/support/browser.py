@@ -1,0 +1,76 @@
+"""A real Chromium, which notes whatever a page does wrong."""
+
+import contextlib
+import itertools
+import os
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+from autolab.climbs.actions import accounts
+from tests.support.programs import needs
+from tests.support.waiting import PATIENCE_S
+
+SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 800}}
+
+
+@contextlib.contextmanager
+def chromium():
+    """Django refuses queries from this thread meanwhile, because Playwright keeps an event loop in it."""
+    program = needs("chromium")
+    expect.set_options(timeout=PATIENCE_S * 1000 / 2)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+        yield browser
+
+
+@contextlib.contextmanager
+def window(browser, url):
+    """A page with cookies of its own, which says yes when asked to confirm.
+
+    A console error, an exception or a request to another origin fails the test. A form that is refused is not a fault.
+    """
+    context = browser.new_context(base_url=url, viewport=SCREENS["desktop"])
+    context.set_default_timeout(PATIENCE_S * 1000 / 2)
+    page, faults, refused = context.new_page(), [], set()
+
+    def note_response(response):
+        if response.request.is_navigation_request() and response.request.method == "POST" and response.status == 400:
+            refused.add(response.url)
+
+    def note_message(message):
+        if message.type == "error":
+            faults.append((message.text, message.location["url"]))
+
+    page.on("response", note_response)
+    page.on("console", note_message)
+    page.on("pageerror", lambda error: faults.append((str(error), "")))
+    page.on("request", lambda sent: sent.url.startswith(url) or faults.append(("another origin", sent.url)))
+    page.on("dialog", lambda dialog: dialog.accept())
+    with contextlib.closing(context):
+        yield page
+    assert [(text, at) for text, at in faults if not ("status of 400" in text and at in refused)] == []
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def look_at(page, name):
+    """The page must fit each screen. With SCREENSHOTS=FOLDER, its pictures are saved there, light and dark."""
+    folder = os.environ.get("SCREENSHOTS")
+    for screen, theme in itertools.product(reversed(SCREENS), ("dark", "light") if folder else ("light",)):
+        page.set_viewport_size(SCREENS[screen])
+        page.emulate_media(color_scheme=theme)
+        if folder:
+            page.screenshot(path=Path(folder, f"{name}-{screen}-{theme}.png"), full_page=True)
+        assert not overflows(page), f"{name} is wider than a {screen}"
+
+
+def look_at_pages(live_server, user, paths):
+    """`look_at` these pages, by name, as this process's database has them."""
+    link = accounts.issue_sign_in_path(user)
+    with chromium() as browser, window(browser, live_server.url) as page:
+        page.goto(link)
+        for name, path in paths.items():
+            assert page.goto(path).ok, path
+            look_at(page, name)
