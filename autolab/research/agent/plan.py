@@ -14,7 +14,7 @@ from autolab.climbs.queries.tuning import tunable_values
 from autolab.climbs.tuning.ranges import Range
 from autolab.common.errors import Refused
 from autolab.common.sentences import sentences
-from autolab.research.agent.briefing import briefing
+from autolab.research.agent.briefing import briefing, note_what_fitted, room_for_people
 from autolab.research.agent.lookups import Lookups
 from autolab.research.agent.reading import TreeReader
 from autolab.research.llm.loop import Conversation, Prompt, budget_of, has_just_erred
@@ -109,7 +109,7 @@ class Planner:
             left=limits.experiments_left(self.climb) if self.climb.max_experiments else None,
             plateau=PLATEAU_EXPERIMENTS,
             wanted=self.step.state["wanted"],
-            **briefing(self.climb, budget * 3 // 5),
+            **briefing(self.climb, budget * 3 // 5, room_for_people(self.step)),
         )
         return Prompt(render("plan"), task)
 
@@ -192,3 +192,4 @@ def plan(step: Step) -> None:
         step.climb = climb
     planner = Planner(step)
     Conversation(step, planner.prompt, planner.tools, MAX_TURNS).run()
+    note_what_fitted(step)

@@ -12,6 +12,7 @@ from autolab.research.agent.reading import TreeReader
 from autolab.research.chat.errands import Errands
 from autolab.research.llm.loop import Conversation, Prompt, budget_of
 from autolab.research.prompts import render
+from autolab.research.web.tools import Web
 
 MAX_TURNS = 12
 MESSAGES_REMEMBERED = 30
@@ -22,7 +23,7 @@ def answer(step: Step) -> None:
     climb, asked = step.climb, step.message
     assert asked
     reader = TreeReader(climb, lambda: climb.main.tree, partial(budget_of, step))
-    tools = [*Lookups(climb, reader.budget).tools, *reader.tools, *Errands(step, asked).tools]
+    tools = [*Lookups(climb, reader.budget).tools, *reader.tools, *Web(step).tools, *Errands(step, asked).tools]
 
     def prompt(budget: int) -> Prompt:
         earlier, done = _conversation_before(asked, budget // 5), step.state.get("actions", [])

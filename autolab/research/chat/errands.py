@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
 from autolab.climbs import access
-from autolab.climbs.actions import messages, queue, submissions
+from autolab.climbs.actions import messages, queue, research, submissions
 from autolab.climbs.models import Climb, Message, Step, User
 from autolab.common.errors import Refused
 from autolab.memory import actions as memory
@@ -51,6 +51,16 @@ class SaveMemory(Arguments):
     title: Prose = Field(default="", max_length=80)
 
 
+class StartResearch(Arguments):
+    """Start the deep research that the person asked for. Its cited report comes to the jobs and to memory, later."""
+
+    question: Prose = Field(min_length=1, max_length=500)
+    context: Prose = Field(default="", max_length=4000)
+    """What the researchers should know. They see nothing of this conversation, and every member sees this."""
+    depth: Literal["quick", "standard", "deep"] = "standard"
+    """One, three or five researchers."""
+
+
 @dataclass(frozen=True)
 class Errands:
     step: Step
@@ -64,6 +74,7 @@ class Errands:
             Tool(CancelJob, self.cancel_job),
             Tool(MoveToTop, self.move_to_top),
             Tool(SaveMemory, self.save_memory),
+            Tool(StartResearch, self.start_research),
         ]
 
     def _errand(self, kind: str, do: Callable[[User, Climb], tuple[str, str]]) -> Reply:
@@ -101,6 +112,15 @@ class Errands:
         return self._errand(
             "reordered", lambda person, _: (queue.move_to_top(person, job).id, f"Moved {job} to the top.")
         )
+
+    def start_research(self, asked: StartResearch) -> Reply:
+        """It is offered even with the internet off, so that the person is told the reason and the way out."""
+
+        def do(person: User, climb: Climb) -> tuple[str, str]:
+            job = research.start(person, climb, **asked.model_dump())
+            return job.id, f"Started the deep research {job}"
+
+        return self._errand("researched", do)
 
     def save_memory(self, saved: SaveMemory) -> Reply:
         """Text from a log, a file or the model itself must never pass for a person's."""
