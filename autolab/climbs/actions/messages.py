@@ -91,7 +91,8 @@ def reply(step: Step, text: str) -> None:
     if not Message.objects.filter(reply_to=asked).exists():
         done = {name: step.state.get(name, []) for name in ("actions", "used")}
         readings = step.state.get("readings", []) if asked.is_new else []
-        _add(asked.thread, by=Message.By.AGENT, text=text, reply_to=asked, readings=readings, **done)
+        done |= {"readings": readings, "is_muted": asked.is_muted}
+        _add(asked.thread, by=Message.By.AGENT, text=text, reply_to=asked, **done)
     update(asked, draft="")
     for name in step.state.keys() - _KEPT_STATE:
         del step.state[name]

@@ -586,6 +586,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "remainder",
+                    models.TextField(blank=True, help_text="The sentences of a muted message that still steer."),
+                ),
+                (
                     "actions",
                     models.JSONField(blank=True, default=list, help_text="What the agent did before it replied."),
                 ),

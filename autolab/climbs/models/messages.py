@@ -57,6 +57,7 @@ class Message(Record):
     draft = models.TextField(blank=True, help_text="As much of its reply as has been written.")
     is_new = models.BooleanField(default=False, help_text="Whether background learning has yet to read it.")
     is_muted = models.BooleanField(default=False, help_text="It holds a forgotten fact, so chat never reads it again.")
+    remainder = models.TextField(blank=True, help_text="The sentences of a muted message that still steer.")
 
     reply_to = models.OneToOneField("self", models.CASCADE, null=True, blank=True, related_name="reply")
     actions = models.JSONField(default=list, blank=True, help_text="What the agent did before it replied.")

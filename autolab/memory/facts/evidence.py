@@ -19,6 +19,10 @@ _INSTRUCTION = re.compile(
     """,
     re.VERBOSE,
 )
+_FORGETTING = re.compile(
+    r"(?<!n't )(?<!not )(?<!never )\b(?:forget|erase|delete|remove|drop|unlearn)\b"
+    r"|\bno longer\b|\bany ?more\b|(?:n't|not|stop) (?:remember|keep)"
+)
 
 
 @dataclass(frozen=True)
@@ -30,16 +34,28 @@ class Evidence:
     """Why it must wait for review. Empty if the person plainly stated it."""
 
 
-def stated(text: str, quote: str, messages: Iterable[Message]) -> Evidence | None:
-    """The latest of a person's messages that has the quotation in their own words, and not in a block they pasted."""
+def stated(text: str, quote: str, messages: Iterable[Message], corrects: str = "") -> Evidence | None:
+    """The latest of a person's messages that has the quotation in their own words, and not in a block they pasted.
+
+    A correction may also draw on the fact that it `corrects`.
+    """
     for message in reversed(list(messages)):
         own = _PASTED.sub(" ", message.text)
         if _has(own, quote):
-            is_plain = wording.share_in(text, own) >= MIN_SHARE and wording.is_negative(text) <= wording.is_negative(
-                own
-            )
+            is_plain = wording.share_in(text, f"{own}\n{corrects}") >= MIN_SHARE and _is_faithful(text, own, corrects)
             return Evidence(Source.CONVERSATION, message, doubt="" if is_plain else "It goes beyond what you wrote.")
     return None
+
+
+def _is_faithful(text: str, own: str, corrects: str) -> bool:
+    if not corrects:
+        return not wording.is_reversed(text, own)
+    changed = " ".join(word for word in text.split() if wording.share_in(word, corrects) < 1)
+    return not wording.content_of(changed) or wording.share_in(changed, own) >= MIN_SHARE
+
+
+def asks_to_forget(message: Message) -> bool:
+    return bool(_FORGETTING.search(wording.folded(_PASTED.sub(" ", message.text))))
 
 
 def found(text: str, category: str, quote: str, messages: list[Message]) -> Evidence | None:

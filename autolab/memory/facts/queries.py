@@ -1,6 +1,7 @@
 """Reading long-term memory, and above all who may."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
@@ -135,8 +136,10 @@ def bars_in(scopes: Iterable[Scope]) -> QuerySet[Bar]:
     return Bar.objects.filter(within(scopes)).exclude(until__lt=timezone.now())
 
 
-def was_ever_held(scopes: Iterable[Scope], digest: str) -> bool:
-    return Change.objects.filter(document__in=documents_in(scopes), digest=digest).exists()
+def was_held(scopes: Iterable[Scope], digest: str, since: datetime | None = None) -> bool:
+    """With `since`, only by a fact that has changed since then."""
+    values = Change.objects.filter(document__in=documents_in(scopes), digest=digest)
+    return (values.filter(fact__changes__created_at__gte=since) if since else values).exists()
 
 
 def stamp_of(scopes: list[Scope]) -> dict[str, int]:

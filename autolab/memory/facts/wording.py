@@ -9,6 +9,7 @@ from autolab.memory.search import terms
 
 MAX_CHARACTERS = 300
 GENERAL = "general"
+RESTATING_SHARE = 0.75
 
 _WHO = re.compile(r"\A(?:the user|user|the person|they|i|we)(?:'(?:s|m|re|ve))?\s+|\b(?:the )?user's\s+")
 _SMALL_WORDS = frozenset(terms("a an the am is are my our their that please"))
@@ -17,7 +18,8 @@ _FILLER = _SMALL_WORDS | frozenset(
     terms("""about and as at be been by do does for from has have he her his i i'm in it its me of on or she them they
     this to us use user was we were with you your""")
 )
-_NEGATION = re.compile(r"\b(?:no|not|never|cannot|without|avoid\w*|stop\w*|\w+n't)\b")
+_NEGATION = re.compile(r"\b(?:no|not|never|cannot|without|avoid\w*|stop\w*|\w+n't)\b(?! forget)")
+_CLAUSE_END = re.compile(r"[,;:.!?] |\bbut\b")
 # People here train models on medical and financial data, so a word counts only where it is said of someone.
 _SENSITIVE = re.compile(
     r"""
@@ -64,15 +66,29 @@ def gist(text: str) -> str:
 
 def share_in(text: str, evidence: str) -> float:
     """How much of what `text` says is in the evidence. None of it, if it has a number or an address that is not."""
-    wanted, given = set(terms(text).split()) - _FILLER, set(terms(evidence).split())
+    wanted, given = content_of(text), set(terms(evidence).split())
     addresses = re.findall(r"[\w.+-]+@[\w.-]*\w|https?://[\w./-]*\w", folded(text))
     if any(re.search(r"\d", word) for word in wanted - given) or not all(a in folded(evidence) for a in addresses):
         return 0
     return len(wanted & given) / max(1, len(wanted))
 
 
-def is_negative(text: str) -> bool:
-    return bool(_NEGATION.search(folded(text)))
+def touches(text: str, other: str) -> bool:
+    return bool(content_of(text) & content_of(other))
+
+
+def is_reversed(text: str, evidence: str) -> bool:
+    """Whether it has a "not" that the evidence lacks, or lacks one that stands before its words there."""
+    if _NEGATION.search(folded(text)):
+        return not _NEGATION.search(folded(evidence))
+    wanted = content_of(text)
+    words = max(_CLAUSE_END.split(folded(evidence)), key=lambda clause: len(wanted & content_of(clause))).split()
+    last = max((at for at, word in enumerate(words) if wanted & content_of(word)), default=0)
+    return bool(_NEGATION.search(" ".join(words[:last])))
+
+
+def content_of(text: str) -> set[str]:
+    return set(terms(text).split()) - _FILLER
 
 
 def is_sensitive(text: str) -> bool:

@@ -15,6 +15,7 @@ from autolab.common.errors import Refused
 from autolab.common.files import check_sizes
 from autolab.common.git import EMPTY_TREE
 from autolab.common.sentences import first_sentences
+from autolab.research.agent.facts import Facts
 from autolab.research.agent.lookups import Lookups, ShowJob
 from autolab.research.agent.people import direction_of
 from autolab.research.agent.reading import TreeReader
@@ -65,10 +66,11 @@ class Coder:
 
     @property
     def tools(self) -> list[Tool[Any]]:
-        writing = TreeWriter(self.step, self.reader).tools
+        writing, facts = TreeWriter(self.step, self.reader).tools, Facts(self.step)
         return [
             *self.reader.tools,
-            Tool(ShowJob, Lookups(self.climb, self.reader.budget).show_job),
+            Tool(ShowJob, Lookups(self.climb, self.reader.budget, facts).show_job),
+            *facts.tools,
             *Web(self.step).tools,
             *writing,
             Tool(Finish, self.finish),
@@ -81,6 +83,7 @@ class Coder:
             "code_task",
             climb=self.climb,
             direction=direction_of(self.climb, budget // 20),
+            facts=Facts(self.step).preamble(),
             job=self.job,
             outline=self.reader.outline(budget // 2),
             diff=clip(so_far, budget // 5),

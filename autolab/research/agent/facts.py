@@ -6,16 +6,18 @@ from typing import Any
 
 from autolab.climbs import access
 from autolab.climbs.models import Step
+from autolab.common.figures import count
 from autolab.memory.facts import queries
 from autolab.memory.facts.actions.writing import note_reading
 from autolab.memory.facts.models import Category, Document, Fact
 from autolab.research.llm.loop import budget_of
-from autolab.research.llm.tools import Arguments, Reply, Tool
+from autolab.research.llm.tools import Arguments, Tool
 from autolab.research.prompts import clip, render
 
 ABOUT_THE_PERSON = (Category.PREFERENCES, Category.PROFILE)
 ABOUT_THE_WORK = (Category.PREFERENCES, Category.ENVIRONMENTS, Category.PROFILE, Category.AREAS)
 MAX_INDEXED = 40
+FACTS_IN_A_SEARCH = 10
 
 
 class ReadFacts(Arguments):
@@ -30,7 +32,8 @@ class Facts:
 
     @property
     def tools(self) -> list[Tool[Any]]:
-        return [Tool(ReadFacts, self.read_facts)]
+        has_any = queries.documents_in(queries.scopes_for(self.step)).exists()
+        return [Tool(ReadFacts, self.read_facts)] if has_any else []
 
     def preamble(self, categories: tuple[str, ...] = ABOUT_THE_WORK) -> str:
         """The documents of these categories that fit, and an index of the rest. Empty where there are no facts."""
@@ -42,18 +45,24 @@ class Facts:
                     loaded[document], room = text, room - len(text)
         self.note(loaded, "loaded")
         rest = [
-            f"- {heading_of(document)}, {len(facts)} facts"
+            f"- {heading_of(document)}, {count(len(facts), 'fact')}"
             for document, facts in documents.items()
             if document not in loaded
         ]
         listed = rest[: MAX_INDEXED // (1 + self.step.state.get("shrinks", 0))]
         return render("_facts", loaded=list(loaded.values()), index=listed, unlisted=len(rest) - len(listed))
 
-    def read_facts(self, which: ReadFacts) -> Reply:
+    def matching(self, words: str) -> str:
+        found = queries.search(queries.facts_in(queries.scopes_for(self.step)), words)[:FACTS_IN_A_SEARCH]
+        documents = by_document(found)
+        self.note(documents, "read")
+        return "\n".join(in_full(document, facts) for document, facts in documents.items())
+
+    def read_facts(self, which: ReadFacts) -> str:
         documents = queries.documents_in(queries.scopes_for(self.step))
         document = access.by_prefix(documents, which.id, "document", "The index")
-        text = clip(in_full(document, queries.live_facts([document])), budget_of(self.step) // 6)
-        return Reply(text, lambda _: self.note([document], "read"))
+        self.note([document], "read")
+        return clip(in_full(document, queries.live_facts([document])), budget_of(self.step) // 6)
 
     def note(self, documents: Iterable[Document], how: str) -> None:
         entries = {document.id: {"id": document.id, "path": document.path, "how": how} for document in documents}

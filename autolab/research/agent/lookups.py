@@ -16,6 +16,7 @@ from autolab.common.figures import count, figure
 from autolab.memory.models import Memory
 from autolab.memory.recall import memory_for, recall
 from autolab.memory.search import passage
+from autolab.research.agent.facts import Facts
 from autolab.research.agent.people import in_full, sources_of
 from autolab.research.llm.tools import Arguments, Prose, Tool
 from autolab.research.prompts import as_data, clip
@@ -45,7 +46,7 @@ class ReadLog(Arguments):
 
 
 class SearchMemory(Arguments):
-    """Search all that is remembered, best match first: what people wrote, your notes, and deep research reports."""
+    """Search all that is remembered, best match first: what people wrote, your notes, research reports, facts."""
 
     words: Prose = Field(min_length=1, max_length=500)
 
@@ -61,6 +62,7 @@ class ReadMemory(Arguments):
 class Lookups:
     climb: Climb
     budget: Callable[[], int]
+    facts: Facts
 
     @property
     def tools(self) -> list[Tool[Any]]:
@@ -69,7 +71,7 @@ class Lookups:
             Tool(ShowJob, self.show_job),
             Tool(ReadLog, self.read_log),
         ]
-        return [*jobs, Tool(SearchMemory, self.search_memory), Tool(ReadMemory, self.read_memory)]
+        return [*jobs, Tool(SearchMemory, self.search_memory), Tool(ReadMemory, self.read_memory), *self.facts.tools]
 
     def find_jobs(self, query: FindJobs) -> str:
         jobs = self.climb.jobs.reverse()
@@ -110,7 +112,8 @@ class Lookups:
     def search_memory(self, query: SearchMemory) -> str:
         found = recall(query.words, self.climb.memories.all())[:MEMORIES_IN_A_SEARCH]
         lines = [f"{m.short_id} {m.title} (from {m.source}): {passage(query.words, m.text, 400)}" for m in found]
-        return as_data(clip("\n".join(lines) or "Nothing matches.", self.budget() // 6), "best matches")
+        memories = as_data(clip("\n".join(lines), self.budget() // 6), "best matches") if lines else ""
+        return "\n\n".join(filter(None, [self.facts.matching(query.words), memories])) or "Nothing matches."
 
     def read_memory(self, which: ReadMemory) -> str:
         """Only a person's own words go unmarked. A report may repeat anything that a web page said."""

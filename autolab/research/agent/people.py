@@ -16,8 +16,10 @@ MAX_MESSAGES = 50
 def direction_of(climb: Climb, characters: int) -> str:
     """The latest steering messages that fit, oldest first. The newest is always there."""
     lines: list[str] = []
-    for message in climb.messages.filter(steers=True).select_related("author").reverse()[:MAX_MESSAGES]:
-        line = f"- {message.author or 'A former member'}, {message.created_at:%Y-%m-%d %H:%M}: {plain(message.text)}"
+    steering = climb.messages.filter(steers=True).exclude(is_muted=True, remainder="")
+    for message in steering.select_related("author").reverse()[:MAX_MESSAGES]:
+        text = message.remainder if message.is_muted else message.text
+        line = f"- {message.author or 'A former member'}, {message.created_at:%Y-%m-%d %H:%M}: {plain(text)}"
         line += f"\n{as_data(message.gloss, 'what the chat took that to mean')}" if message.gloss else ""
         characters -= len(line)
         if lines and characters < 0:

@@ -15,6 +15,7 @@ from autolab.climbs.tuning.ranges import Range
 from autolab.common.errors import Refused
 from autolab.common.sentences import sentences
 from autolab.research.agent.briefing import briefing, note_what_fitted, room_for_people
+from autolab.research.agent.facts import Facts
 from autolab.research.agent.lookups import Lookups
 from autolab.research.agent.reading import TreeReader
 from autolab.research.llm.loop import Conversation, Prompt, budget_of, has_just_erred
@@ -92,7 +93,7 @@ class Planner:
 
     @property
     def tools(self) -> list[Tool[Any]]:
-        lookups = Lookups(self.climb, self.reader.budget).tools
+        lookups = Lookups(self.climb, self.reader.budget, Facts(self.step)).tools
         own: list[Tool[Any]] = [Tool(Withdraw, self.withdraw), Tool(HandToTuner, self.hand_to_tuner)]
         if web := Web(self.step).tools:
             own += [*web, Tool(StartResearch, self.start_research)]
@@ -103,6 +104,7 @@ class Planner:
         task = render(
             "plan_task",
             outline=self.reader.outline(budget // 3),
+            facts=Facts(self.step).preamble(),
             run=run,
             log=log_tail(run, budget // 50) if run else "",
             timeout_s=dispatch.timeout_s(self.climb),

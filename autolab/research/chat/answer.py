@@ -1,50 +1,93 @@
 """The chat step: answer one message."""
 
 from functools import partial
+from typing import Any
 
 from autolab.climbs.actions import messages
 from autolab.climbs.actions.setbacks import GaveUp, Postponed
-from autolab.climbs.models import Message, Step
+from autolab.climbs.models import Step
 from autolab.common.text import plain
+from autolab.memory.facts import queries
+from autolab.memory.facts.actions.forgetting import drop_forgotten
 from autolab.research.agent.briefing import briefing
+from autolab.research.agent.facts import ABOUT_THE_PERSON, Facts
 from autolab.research.agent.lookups import Lookups
 from autolab.research.agent.reading import TreeReader
+from autolab.research.chat.context import PastConversations, conversation_before, in_words
 from autolab.research.chat.errands import Errands
+from autolab.research.chat.remembering import Remembering
 from autolab.research.llm.loop import Conversation, Prompt, budget_of
+from autolab.research.llm.tools import Reply, Tool
 from autolab.research.prompts import render
 from autolab.research.web.tools import Web
 
 MAX_TURNS = 12
-MESSAGES_REMEMBERED = 30
 OUTAGES_BEFORE_APOLOGY = 4
+LEARNED_FROM = {"read_file": "the file {path}", "read_log": "the log of {id:.8}", "read_page": "the page {url}"}
+"""With how Review names the origin. Never a tool that recalls, or what is remembered would be learned again."""
+MAX_READINGS = 6
+MAX_READING_CHARACTERS = 8000
+MEMORY_TOOLS = {"search_memory", "read_memory", "save_memory"}
+
+
+class Chat:
+    def __init__(self, step: Step) -> None:
+        assert step.message
+        self.step, self.climb, self.asked = step, step.climb, step.message
+        author = self.asked.author
+        self.own_scopes = queries.own_scopes(author, self.climb) if author and self.asked.thread.uses_memory else []
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        step, asked = self.step, self.asked
+        reader = TreeReader(self.climb, lambda: self.climb.main.tree, partial(budget_of, step))
+        tools = [*Lookups(self.climb, reader.budget, Facts(step)).tools, *reader.tools, *Web(step).tools]
+        tools += Errands(step, asked).tools
+        if not asked.thread.uses_memory:
+            return [tool for tool in tools if tool.name not in MEMORY_TOOLS]
+        if self.own_scopes:
+            tools += [*Remembering(step, asked).tools, *PastConversations(asked).tools]
+        return [self._keeping_readings(tool) if tool.name in LEARNED_FROM else tool for tool in tools]
+
+    def _keeping_readings(self, tool: Tool[Any]) -> Tool[Any]:
+        """What it returns is kept with the reply until the background pass has read it."""
+
+        def read(arguments: Any) -> Reply | str:
+            reply, readings = tool.function(arguments), self.step.state.setdefault("readings", [])
+            origin = plain(LEARNED_FROM[tool.name].format(**arguments.model_dump()))[:200]
+            text = plain(reply if isinstance(reply, str) else reply.text)[:MAX_READING_CHARACTERS]
+            readings[:] = [*readings, {"origin": origin, "text": text}][:MAX_READINGS]
+            return reply
+
+        return Tool(tool.arguments, read)
+
+    def prompt(self, budget: int) -> Prompt:
+        drop_forgotten(self.step)
+        asked, shown = self.asked, queries.scopes_for(self.step)
+        task = render(
+            "chat_task",
+            asked=asked,
+            earlier=conversation_before(asked, budget // 5),
+            done=list(map(in_words, self.step.state.get("actions", []))),
+            facts=Facts(self.step).preamble(ABOUT_THE_PERSON),
+            remembers=bool(self.own_scopes),
+            account_is_hidden=asked.author in self.own_scopes and asked.author not in shown,
+            has_other_members=queries.has_other_members(self.climb),
+            **briefing(self.climb, budget // 2, with_memory=asked.thread.uses_memory),
+        )
+        return Prompt(render("chat"), task)
+
+    def reply(self, words: str) -> None:
+        drop_forgotten(self.step)
+        messages.reply(self.step, plain(words))
 
 
 def answer(step: Step) -> None:
-    climb, asked = step.climb, step.message
-    assert asked
-    reader = TreeReader(climb, lambda: climb.main.tree, partial(budget_of, step))
-    tools = [*Lookups(climb, reader.budget).tools, *reader.tools, *Web(step).tools, *Errands(step, asked).tools]
-
-    def prompt(budget: int) -> Prompt:
-        earlier, done = _conversation_before(asked, budget // 5), step.state.get("actions", [])
-        task = render("chat_task", asked=asked, earlier=earlier, done=done, **briefing(climb, budget // 2))
-        return Prompt(render("chat"), task)
-
+    chat, show_draft = Chat(step), partial(messages.show_draft, step)
     try:
-        Conversation(step, prompt, tools, MAX_TURNS, on_words=lambda words: messages.reply(step, plain(words))).run()
+        Conversation(step, chat.prompt, chat.tools, MAX_TURNS, on_words=chat.reply, on_draft=show_draft).run()
     except Postponed as setback:
         # Someone is waiting, so say what is wrong instead of waiting in silence for it to be mended.
         if setback.trouble or step.state.get("outages", 0) >= OUTAGES_BEFORE_APOLOGY:
             raise GaveUp(str(setback).partition(" Trying again")[0]) from setback
         raise
-
-
-def _conversation_before(asked: Message, characters: int) -> str:
-    earlier = asked.climb.messages.filter(created_at__lt=asked.created_at).select_related("author")
-    lines = []
-    for message in reversed(earlier.reverse()[:MESSAGES_REMEMBERED]):
-        did = "".join(f" [{action['text']}]" for action in message.actions)
-        lines.append(
-            f"{message.author or 'someone' if message.by == Message.By.PERSON else 'you'}:{did} {message.text}"
-        )
-    return "\n\n".join(lines)[-characters:]

@@ -11,9 +11,8 @@ from autolab.climbs.actions import messages, queue, research, submissions
 from autolab.climbs.models import Climb, Message, Step, User
 from autolab.common.errors import Refused
 from autolab.memory import actions as memory
+from autolab.research.chat.context import own_messages, person_behind
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
-
-OWN_MESSAGES_SEARCHED = 20
 
 
 class Steer(Arguments):
@@ -44,7 +43,7 @@ class MoveToTop(Arguments):
 
 
 class SaveMemory(Arguments):
-    """Keep something that the person said and wants remembered. The planner reads it every time."""
+    """Keep what the person knows about this problem: what they tried, a constraint, a paper. The planner reads it."""
 
     text: Prose = Field(min_length=1)
     """A passage of one of their own messages, word for word."""
@@ -81,9 +80,7 @@ class Errands:
         """`do` returns the id of what it made or changed, and a few words that say so."""
 
         def effect(climb: Climb) -> str:
-            if self.asked.author is None or not self.asked.author.is_active:
-                raise Refused("The person who asked is no longer a user.")
-            row_id, text = do(self.asked.author, climb)
+            row_id, text = do(person_behind(self.asked), climb)
             self.step.state.setdefault("actions", []).append({"kind": kind, "id": row_id, "text": text})
             return text
 
@@ -91,8 +88,7 @@ class Errands:
 
     def steer(self, steer: Steer) -> Reply:
         def do(_: User, climb: Climb) -> tuple[str, str]:
-            messages.steer_by(climb, self.asked, steer.meaning)
-            return self.asked.id, "Passed on to the agent's next steps."
+            return messages.steer_by(climb, self.asked, steer.meaning).id, "Passed on to the agent's next steps."
 
         return self._errand("steered", do)
 
@@ -124,9 +120,7 @@ class Errands:
 
     def save_memory(self, saved: SaveMemory) -> Reply:
         """Text from a log, a file or the model itself must never pass for a person's."""
-        theirs = self.asked.climb.messages.filter(author=self.asked.author, created_at__lte=self.asked.created_at)
-        said = theirs.reverse().values_list("text", flat=True)[:OWN_MESSAGES_SEARCHED]
-        if not any(_folded(saved.text) in _folded(text) for text in said):
+        if not any(_folded(saved.text) in _folded(message.text) for message in own_messages(self.asked)):
             raise Refused("That is not a passage of their own messages. Quote them exactly, or ask them to say it.")
 
         def do(person: User, climb: Climb) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from pydantic import Field
 from autolab.climbs.actions.research import end_topic
 from autolab.climbs.models import Step
 from autolab.common.errors import Refused
+from autolab.research.agent.facts import Facts
 from autolab.research.deep.brief import brief
 from autolab.research.llm.loop import Conversation, Prompt
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
@@ -33,10 +34,11 @@ class SubmitFindings(Arguments):
 
 def research(step: Step) -> None:
     def prompt(budget: int) -> Prompt:
-        task = render("research_task", topic=step.topic, turns=MAX_TURNS - 6, **brief(step, budget))
+        facts = Facts(step).preamble()
+        task = render("research_task", topic=step.topic, facts=facts, turns=MAX_TURNS - 6, **brief(step, budget))
         return Prompt(render("research"), task)
 
-    tools = [*Web(step).tools, Tool(SubmitFindings, lambda given: _submit(step, given))]
+    tools = [*Web(step).tools, *Facts(step).tools, Tool(SubmitFindings, lambda given: _submit(step, given))]
     Conversation(step, prompt, tools, MAX_TURNS).run()
 
 

@@ -1,17 +1,20 @@
 """A request whose words are shown while they are written."""
 
 import asyncio
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import ModelConnectionError
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart
 from pydantic_ai.models import ModelRequestParameters, StreamedResponse
 
 from autolab.climbs.connections import let_go
 from autolab.research.llm.providers import Endpoint
 
 SHOW_EVERY_S = 0.2
+_THOUGHT = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
 class Stream:
@@ -33,10 +36,10 @@ class Stream:
             shown = None
             while not task.done():
                 runner.run(asyncio.wait([task], timeout=SHOW_EVERY_S))
-                if self._response and (words := self._response.get().text) and words != shown:
+                if self._response and (words := _without_thoughts(self._response.get()).text) and words != shown:
                     self._show(shown := words)
                     let_go()
-            return task.result()
+            return _without_thoughts(task.result())
 
     async def _read(
         self, endpoint: Endpoint, messages: Sequence[ModelMessage], parameters: ModelRequestParameters, limit: int
@@ -57,3 +60,9 @@ class Stream:
         if response.finish_reason is None:
             raise ModelConnectionError(endpoint.name, "The stream broke off.", phase="read")
         return response
+
+
+def _without_thoughts(response: ModelResponse) -> ModelResponse:
+    """In a stream, the library sees a <think> tag only if it arrives as a piece of its own."""
+    parts = [replace(p, content=_THOUGHT.sub("", p.content)) if isinstance(p, TextPart) else p for p in response.parts]
+    return replace(response, parts=parts)

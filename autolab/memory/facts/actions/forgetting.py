@@ -19,7 +19,6 @@ from autolab.memory.facts.actions.writing import changing, fresh
 from autolab.memory.facts.models import Bar, Change, Document, Fact, Proposal, Source
 from autolab.memory.facts.models.documents import Scope, of
 
-RESTATING_SHARE = 0.75
 IDS_IN_A_QUERY = 200
 
 
@@ -65,7 +64,9 @@ def _climbs_of(scope: Scope) -> QuerySet[Climb]:
 
 def _restates(text: str, values: list[Change]) -> bool:
     said = sentences(text)
-    return any(wording.share_in(value.text, sentence) >= RESTATING_SHARE for value in values for sentence in said)
+    return any(
+        wording.share_in(value.text, sentence) >= wording.RESTATING_SHARE for value in values for sentence in said
+    )
 
 
 def _erase_proposals(scope: Scope, values: list[Change]) -> None:
@@ -77,13 +78,17 @@ def _erase_proposals(scope: Scope, values: list[Change]) -> None:
 
 
 def _mute(scope: Scope, values: list[Change], asked: Message | None) -> None:
-    """Messages stay as they were written, but no search, chat or background pass reads these ones again."""
+    """Messages stay as they were written, but no model reads these ones again, but for other direction in them."""
     messages = Message.objects.filter(climb__in=_climbs_of(scope))
     theirs = messages.filter(Q(author=scope) | Q(reply_to__author=scope)) if isinstance(scope, User) else messages
     ids = {message_id for message_id, text in theirs.values_list("id", "text") if _restates(text, values)}
     ids |= {value.message_id for value in values if value.message_id} | ({asked.id} if asked else set())
     ids |= set(messages.filter(reply_to__in=ids).values_list("id", flat=True))
     muted = Message.objects.filter(Q(pk__in=ids) | Q(original__in=ids))
+    for message in muted.filter(steers=True):
+        said = sentences(message.remainder if message.is_muted else message.text)
+        others = [sentence for sentence in said if not any(wording.touches(sentence, value.text) for value in values)]
+        update(message, remainder=" ".join(others), gloss="")
     muted.update(is_muted=True, is_new=False, readings=[])
     for thread_id, text in muted.values_list("thread", "text"):
         Thread.objects.filter(pk=thread_id, title=title_of(text)).update(title="Untitled")
@@ -100,6 +105,15 @@ def _erase_copies(scope: Scope, ids: set[str]) -> None:
         replies = Message.objects.filter(climb__in=_climbs_of(scope), by=Message.By.AGENT)
         for reply in [*_holding(replies, "actions", mark), *_holding(replies, "used", mark)]:
             update(reply, **without({"actions": reply.actions, "used": reply.used}, ids))
+
+
+def drop_forgotten(step: Step) -> None:
+    """A running chat step has a copy of its state, which forgetting cannot reach."""
+    facts = {action["id"] for action in step.state.get("actions", []) if action["kind"].startswith("fact_")}
+    documents = {document["id"] for document in step.state.get("used", [])}
+    facts -= {"", *Fact.objects.filter(pk__in=facts).values_list("id", flat=True)}
+    documents -= set(Document.objects.filter(pk__in=documents).values_list("id", flat=True))
+    step.state |= without(step.state, facts | documents)
 
 
 def without(done: dict[str, Any], ids: set[str]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from autolab.climbs.actions import steps
@@ -14,7 +14,7 @@ from autolab.climbs.models import Climb, Message, Step, User
 from autolab.common.errors import Refused
 from autolab.memory.facts import evidence, queries, wording
 from autolab.memory.facts.actions import reviewing, writing
-from autolab.memory.facts.models import Fact, Proposal
+from autolab.memory.facts.models import Change, Fact, Proposal
 from autolab.memory.facts.models.documents import Scope
 from autolab.memory.facts.models.switches import IDLE_MINUTES
 
@@ -63,6 +63,10 @@ def writable_scopes(user: User | None, climb: Climb) -> list[Scope]:
     return [scope for scope in queries.own_scopes(user, climb) if queries.may_write(user, scope)]
 
 
+def scope_for(user: User, climb: Climb, *, only_this_climb: bool) -> Scope:
+    return climb if only_this_climb or not queries.uses_account_memory(climb) else user
+
+
 def would_expose(scope: Scope, message: Message) -> bool:
     return isinstance(scope, Climb) and message.thread.is_private and queries.has_other_members(scope)
 
@@ -82,10 +86,12 @@ def notice(climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal 
     user = messages[0].author
     assert user
     switches, scopes = queries.switches_of(user), writable_scopes(user, climb)
-    scope = climb if noticed.only_this_climb or not queries.uses_account_memory(climb) else user
+    scope = scope_for(user, climb, only_this_climb=noticed.only_this_climb)
     shown = evidence.found(noticed.text, noticed.category, noticed.quote, messages)
     is_sensitive = noticed.is_sensitive or wording.is_sensitive(noticed.text)
     if shown is None or scope not in scopes or (is_sensitive and not switches.include_sensitive):
+        return None
+    if _was_taken(noticed.text, shown.message):
         return None
     doubt = shown.doubt or (SEEN_BY_MEMBERS if would_expose(scope, shown.message) else "")
     proposal = Proposal(author=user, message=shown.message, stated_at=shown.message.created_at, source=shown.source)
@@ -94,6 +100,12 @@ def notice(climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal 
     proposal.reason, proposal.is_curated = doubt, False
     with writing.changing(user, scope):
         return proposal if reviewing.propose(proposal, [climb, user]) == "proposed" else None
+
+
+def _was_taken(text: str, message: Message) -> bool:
+    """Whether the chat saved it at the time, in whatever words. It may have been corrected since."""
+    taken = Change.objects.filter(Q(message=message) | Q(message__original=message)).values_list("text", flat=True)
+    return any(wording.share_in(text, saved) >= wording.RESTATING_SHARE for saved in taken)
 
 
 def curate(proposal: Proposal, category: str, subject: str, replaces: Fact | None, reason: str) -> None:

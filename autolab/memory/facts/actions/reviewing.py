@@ -29,8 +29,9 @@ def obstacle_to(proposal: Proposal, known_in: list[Scope]) -> str:
     digest, rivals = proposal.digest, Proposal.objects.filter(author=proposal.author).exclude(pk=proposal.pk)
     if queries.facts_in(known_in).filter(digest=digest).exists():
         return "known"
-    # A person may go back to an earlier value, but an old file must not take them there.
-    if proposal.source != Source.CONVERSATION and queries.was_ever_held(known_in, digest):
+    # A person may go back to an earlier value, but an old file or an old message must not take them there.
+    since = proposal.stated_at if proposal.source == Source.CONVERSATION else None
+    if queries.was_held(known_in, digest, since):
         return "known"
     if rivals.filter(Q(climb=None) | Q(climb=proposal.climb), digest=digest).exists():
         return "waiting"

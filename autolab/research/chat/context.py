@@ -1,0 +1,78 @@
+"""What was said before a message, as far as the chat may read it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from autolab.climbs import access
+from autolab.climbs.models import Message, User
+from autolab.common.errors import Refused
+from autolab.memory.search import passage, rank, terms
+from autolab.research.llm.tools import Arguments, Prose, Tool
+from autolab.research.prompts import as_data
+
+MESSAGES_REMEMBERED = 30
+OWN_MESSAGES_QUOTED = 20
+MESSAGES_SEARCHED = 2000
+MESSAGES_FOUND = 10
+
+
+def person_behind(asked: Message) -> User:
+    if asked.author is None or not asked.author.is_active:
+        raise Refused("The person who asked is no longer a user.")
+    return asked.author
+
+
+def own_messages(asked: Message) -> list[Message]:
+    """The person's latest ones in this thread, ending with `asked`."""
+    theirs = _before(asked).filter(thread=asked.thread, author=asked.author)
+    return [*reversed(theirs[:OWN_MESSAGES_QUOTED]), asked]
+
+
+def conversation_before(asked: Message, characters: int) -> str:
+    lines = []
+    for message in reversed(_before(asked).filter(thread=asked.thread)[:MESSAGES_REMEMBERED]):
+        did = "".join(f" [{in_words(action)}]" for action in message.actions)
+        lines.append(f"{_speaker(message)}:{did} {message.text}")
+    return "\n\n".join(lines)[-characters:]
+
+
+def in_words(action: dict[str, str]) -> str:
+    verbs = {"fact_saved": "Saved: ", "fact_corrected": "Corrected to: ", "fact_known": "Already in memory: "}
+    return verbs.get(action["kind"], "") + action["text"]
+
+
+def _before(asked: Message) -> QuerySet[Message]:
+    """Newest first, in any thread."""
+    earlier = Message.objects.filter(climb=asked.climb_id, created_at__lt=asked.created_at, is_muted=False)
+    return earlier.select_related("author").defer("readings").reverse()
+
+
+def _speaker(message: Message) -> str:
+    return str(message.author or "someone") if message.by == Message.By.PERSON else "you"
+
+
+class SearchConversations(Arguments):
+    """Search what was said in this climb's earlier conversations, best match first."""
+
+    words: Prose = Field(min_length=1, max_length=500)
+
+
+@dataclass(frozen=True)
+class PastConversations:
+    asked: Message
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        return [Tool(SearchConversations, self.search)]
+
+    def search(self, query: SearchConversations) -> str:
+        """A reply in the shared thread is read by every member, so it draws on no private one."""
+        threads = access.threads_of(person_behind(self.asked), self.asked.climb).filter(uses_memory=True)
+        threads = threads if self.asked.thread.is_private else threads.filter(owner=None)
+        messages = _before(self.asked).filter(thread__in=threads, original=None)[:MESSAGES_SEARCHED]
+        found = list(rank(query.words, {message: terms(message.text) for message in messages}))[:MESSAGES_FOUND]
+        lines = [f"{m.created_at:%Y-%m-%d} {_speaker(m)}: {passage(query.words, m.text, 400)}" for m in found]
+        return as_data("\n".join(lines) or "Nothing matches.", "earlier conversations")

@@ -1,0 +1,118 @@
+"""Remember, correct and forget. Each needs the person's own words, so no log or file can do it in their name."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from autolab.climbs import access
+from autolab.climbs.models import Climb, Message, Step, User
+from autolab.common.errors import Refused
+from autolab.common.figures import count
+from autolab.memory.facts import evidence, queries, wording
+from autolab.memory.facts.actions import forgetting, learning, writing
+from autolab.memory.facts.models import Fact
+from autolab.research.chat.context import own_messages, person_behind
+from autolab.research.learning.noticing import CategoryName
+from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
+
+
+class RememberFact(Arguments):
+    """Keep a lasting fact that the person stated about themselves, their preferences, machines, work or colleagues."""
+
+    text: Prose
+    """One short sentence that stands alone and keeps to their words, as in "Trains on four A100s."."""
+    quote: str
+    """The words of their message that state it, copied exactly."""
+    category: CategoryName
+    subject: Prose = ""
+    """A word or two that name its document, such as "plots" or "polaris". Use an existing one where it fits."""
+    only_this_climb: bool = False
+    """True if it would be wrong or useless in their other projects. Every member of the climb then sees it."""
+    is_sensitive: bool = False
+    """True if it concerns someone's health, money, beliefs, politics, sexuality, origin or legal troubles."""
+
+
+class CorrectFact(Arguments):
+    """Replace a fact that the person says is wrong or has changed. The old value stays in its history."""
+
+    id: str
+    text: Prose
+    """The whole sentence, as it should now read."""
+    quote: str
+    """The words of their message that correct it, copied exactly."""
+
+
+class ForgetFacts(Arguments):
+    """Erase facts for good, with all their earlier values. Only if the person's latest message asks for it."""
+
+    ids: list[str] = Field(min_length=1, max_length=20)
+
+
+@dataclass(frozen=True)
+class Remembering:
+    step: Step
+    asked: Message
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        return [Tool(RememberFact, self.remember), Tool(CorrectFact, self.correct), Tool(ForgetFacts, self.forget)]
+
+    def remember(self, new: RememberFact) -> Reply:
+        def effect(climb: Climb) -> str:
+            person = self._person(climb)
+            message = self._source_of(person, new.text, new.quote, is_sensitive=new.is_sensitive)
+            scope = learning.scope_for(person, climb, only_this_climb=new.only_this_climb)
+            fact, is_new = writing.add(person, scope, new.text, new.category, new.subject, message)
+            if not is_new:
+                return self._did("fact_known", fact, "Memory already held that, so nothing was added.", new.text)
+            return self._did("fact_saved", fact, f"Saved in {fact.document.path}.", fact.text)
+
+        return Reply("", effect)
+
+    def correct(self, correction: CorrectFact) -> Reply:
+        def effect(climb: Climb) -> str:
+            person, old = self._person(climb), self._fact(correction.id)
+            message = self._source_of(person, correction.text, correction.quote, corrects=old.text)
+            fact = writing.correct(person, old, correction.text, message)
+            return self._did("fact_corrected", fact, f"Corrected in {fact.document.path}.", fact.text)
+
+        return Reply("", effect)
+
+    def forget(self, which: ForgetFacts) -> Reply:
+        def effect(climb: Climb) -> str:
+            person, facts = self._person(climb), {self._fact(prefix) for prefix in which.ids}
+            if not evidence.asks_to_forget(self.asked):
+                raise Refused('Their message does not ask for that. If they want it, they can write "forget".')
+            for fact in facts:
+                forgetting.forget(person, fact, self.asked)
+            text = f"Forgot {count(len(facts), 'fact')}."
+            self.step.state.setdefault("actions", []).append({"kind": "fact_forgotten", "id": "", "text": text})
+            return text
+
+        return Reply("", effect)
+
+    def _person(self, climb: Climb) -> User:
+        person = person_behind(self.asked)
+        if not queries.own_scopes(person, climb):
+            raise Refused("They have turned memory off.")
+        return person
+
+    def _fact(self, prefix: str) -> Fact:
+        return access.by_prefix(queries.facts_in(queries.scopes_for(self.step)), prefix, "fact", "search_memory")
+
+    def _source_of(
+        self, person: User, text: str, quote: str, corrects: str = "", *, is_sensitive: bool = False
+    ) -> Message:
+        shown = evidence.stated(text, quote, own_messages(self.asked), corrects)
+        if shown is None:
+            raise Refused("That quotation is not in their own words. Quote them exactly, or ask them to state it.")
+        if shown.doubt:
+            raise Refused("The fact says something that they did not. Keep to their words.")
+        if (is_sensitive or wording.is_sensitive(text)) and not queries.switches_of(person).include_sensitive:
+            raise Refused("That is sensitive. It is left out unless they turn on Include sensitive topics, in Memory.")
+        return shown.message
+
+    def _did(self, kind: str, fact: Fact, told: str, text: str) -> str:
+        self.step.state.setdefault("actions", []).append({"kind": kind, "id": fact.id, "text": text})
+        return told
