@@ -31,7 +31,8 @@ def test_each_providers_real_client_carries_a_conversation_and_its_cost(lab, mod
     assert "lines 1 to 1 of 1" in model.requests[1].text
     assert "You are the coder" in model.requests[1].text
     assert not any("temperature" in str(sent.body) for sent in model.requests)
-    assert [(paid.input_tokens, paid.cost_usd > 0) for paid in ModelCall.objects.all()] == [(1000, True)] * 3
+    assert [request.role for request in model.requests] == ["code", "code", "analyze", "summarize"]
+    assert [(paid.input_tokens, paid.cost_usd > 0) for paid in ModelCall.objects.all()] == [(1000, True)] * 4
 
 
 def test_a_local_server_is_never_sent_another_providers_key(lab, model, job, monkeypatch):
