@@ -33,7 +33,9 @@ def on_server(command: Command) -> Command:
     return url(json(command))
 
 
+def project(command: Command) -> Command:
+    return _shared("--project", metavar="OWNER/SLUG", help="The climb. By default, this workspace's.")(command)
+
+
 def on_climb(command: Command) -> Command:
-    return _shared("--project", metavar="OWNER/SLUG", help="The climb. By default, this workspace's.")(
-        on_server(command)
-    )
+    return project(on_server(command))

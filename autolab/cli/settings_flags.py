@@ -88,7 +88,7 @@ _FLAGS: list[Callable[[Any], Any]] = [
     click.option("--model", metavar="PROVIDER:NAME", help="This climb's model. By default the server's."),
     click.option("--small-model", metavar="PROVIDER:NAME", help="A cheaper one, for explaining losses and the like."),
     click.option("--internet", type=ON_OFF, help="Whether the agent may search, read pages and do deep research."),
-    click.option("--max-cost", "max_cost_usd", type=NUMBER, metavar="USD", help="A hard limit on model spending."),
+    click.option("--max-cost", "max_cost_usd", type=NUMBER, metavar="USD", help="A hard limit on models and machines."),
     click.option("--max-experiments", type=WHOLE, help="Complete after this many."),
     click.option("--max-hours", type=NUMBER, help="Propose nothing more, this long after the first start."),
     click.option("--target", type=NUMBER, help="Complete when main reaches this score."),

@@ -126,6 +126,8 @@ def status_facts(status: Json) -> list[tuple[str, str]]:
         for node in status["nodes"]
     )
     cap = "" if status["max_cost_usd"] is None else f" of {money(status['max_cost_usd'])}"
+    shares = f": {money(status['model_cost_usd'])} on models, {money(status['machine_cost_usd'])} on machines"
+    shares = shares if status["machine_cost_usd"] else ""
     return [
         ("Climb", f"{status['project']} ({status['status']})"),
         ("Score", standing(status)),
@@ -134,6 +136,7 @@ def status_facts(status: Json) -> list[tuple[str, str]]:
         ("Main", status["main"][:8]),
         ("Jobs", tally(status) or "none yet"),
         ("Nodes", ", ".join(nodes) or "none. Attach this machine with `autolab serve`."),
-        ("Model", f"{status['model']}, {money(status['cost_usd'])} spent{cap}" if status["model"] else ""),
+        ("Model", status["model"]),
+        ("Spent", f"{money(status['cost_usd'])}{cap}{shares}" if status["model"] or status["cost_usd"] else ""),
         ("Link", status["url"]),
     ]

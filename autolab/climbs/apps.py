@@ -12,3 +12,4 @@ class ClimbsConfig(AppConfig):
         worker.register(Step.Kind.ADVANCE, "autolab.climbs.actions.advance.advance")
         worker.register(Step.Kind.NOTIFY, "autolab.climbs.actions.delivery.deliver")
         sweep.register("autolab.climbs.actions.node_health.check_again")
+        sweep.register("autolab.climbs.actions.machines.tend_all")

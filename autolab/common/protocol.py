@@ -33,6 +33,19 @@ class Ending(StrEnum):
     """The node could not execute it. The run is queued again."""
 
 
+class Sighting(StrEnum):
+    """What a launcher has seen of a machine."""
+
+    LAUNCHED = "launched"
+    """The provider has accepted it."""
+    PENDING = "pending"
+    """It waits in the provider's queue, at no cost."""
+    RUNNING = "running"
+    BROKEN = "broken"
+    """It will never serve, but may still have to be ended."""
+    GONE = "gone"
+
+
 @dataclass(frozen=True)
 class Assignment:
     """Everything a node needs to execute a run, even if it then loses the server."""

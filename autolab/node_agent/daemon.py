@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import queue
 import threading
 import time
@@ -30,7 +31,7 @@ class Daemon:
         self._held: dict[str, HeldRun] = {}
         self._news: queue.SimpleQueue[None] = queue.SimpleQueue()  # Unlike an Event, safe to use in a signal handler.
         self._waiting_with: list[str] | None = None
-        self._rest_until = 0.0
+        self._rest_until, self._has_run = 0.0, False
         self._is_draining = self._is_aborting = self._is_cut_off = False
         self._refusal: Refused | None = None
 
@@ -53,6 +54,8 @@ class Daemon:
             self._hold(held, "Picked up")
         for duty in (self._beat, self._sample_gpus):
             threading.Thread(target=duty, daemon=True).start()
+        if math.isfinite(self.setup.idle_exit_s):
+            threading.Thread(target=self._end_when_idle, daemon=True).start()
         while self._held or not self._is_draining:
             if self._is_aborting:
                 for held in list(self._held.values()):
@@ -98,6 +101,7 @@ class Daemon:
 
     def _see_through(self, held: HeldRun) -> None:
         def on_slot_free(report: Report) -> None:
+            self._has_run = True
             if report["ending"] == Ending.MACHINE_FAULT:
                 self._rest_until = time.monotonic() + REST_AFTER_FAULT_S  # So that other nodes get the run first.
             summary = f"{report['ending'].replace('_', ' ')} {report['measurement']['score'] or ''}".strip()
@@ -120,6 +124,16 @@ class Daemon:
                 for run in reply["lost"] if reply else ():
                     held_runs[run].aborted.set()
             time.sleep(self._heartbeat_s)
+
+    def _end_when_idle(self) -> None:
+        """A report that the server is not there to take keeps no machine running either."""
+        busy_at = time.monotonic()
+        while time.monotonic() < busy_at + self.setup.idle_exit_s:
+            time.sleep(0.2)
+            if self.running or self._has_run:
+                busy_at, self._has_run = time.monotonic(), False
+        logger.info("Nothing to run for %g s, so this node ends.", self.setup.idle_exit_s)
+        self.abort()
 
     def _sample_gpus(self) -> None:
         while self.setup.gpus:

@@ -1,11 +1,13 @@
 """Becoming a node: claiming this machine's GPUs, and trading a person's token or a join token for a node's own."""
 
 import contextlib
+import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from autolab.common import protocol
-from autolab.common.client import Client
+from autolab.common.client import Client, Unreachable
 from autolab.common.errors import Refused
 from autolab.common.home import autolab_home, lock_folder
 from autolab.node_agent.hardware import Gpu, cpu_model
@@ -22,6 +24,9 @@ class Setup:
     wrap: str
     shares_gpus: bool
     min_free_bytes: int
+    idle_exit_s: float = math.inf
+    ends_at: float | None = None
+    """By the monotonic clock."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ def registered(client: Client, layout: Layout, projects: Sequence[str], setup: S
         for gpu in () if setup.shares_gpus else setup.gpus:
             taken = f"Another node on this machine already serves GPU {gpu.name}. Give each its own --gpus."
             stack.enter_context(lock_folder(autolab_home() / "nodes" / "gpus", gpu.uuid.replace("/", "-"), taken))
-        registration = _register(client, layout, projects, setup)
+        registration = _register_patiently(client, layout, projects, setup)
         try:
             yield registration
         finally:
@@ -51,9 +56,22 @@ def registered(client: Client, layout: Layout, projects: Sequence[str], setup: S
                 registration.client.request("POST", "node/goodbye/", timeout_s=2)
 
 
+def _register_patiently(client: Client, layout: Layout, projects: Sequence[str], setup: Setup) -> Registration:
+    """A node that ends by itself has nobody watching it, and may have waited hours for this machine."""
+    give_up_at = time.monotonic() + setup.idle_exit_s if math.isfinite(setup.idle_exit_s) else 0
+    while True:
+        try:
+            return _register(client, layout, projects, setup)
+        except Unreachable:
+            if time.monotonic() > give_up_at:
+                raise
+            time.sleep(1)
+
+
 def _register(client: Client, layout: Layout, projects: Sequence[str], setup: Setup) -> Registration:
     facts = {"protocol": protocol.VERSION, "name": layout.name, "machine": layout.machine_id(), "cpu": cpu_model()}
     facts |= {"slots": setup.slots, "labels": setup.labels, "gpus": {gpu.name: gpu.model for gpu in setup.gpus}}
+    facts["lasts_s"] = None if setup.ends_at is None else max(0, setup.ends_at - time.monotonic())
     if client.token.startswith(protocol.JOIN_PREFIX):
         reply = Client(client.url).post("nodes/join/", join_token=client.token, **facts)
     else:

@@ -101,9 +101,18 @@ def watch(folder: Path, child: int, family: Family, timeout_s: float, signals: i
         if not family.adopts_orphans or time.monotonic() > look_at:
             family.look()
             look_at = time.monotonic() + WEIGH_EVERY_S
-        if select.select([signals], [], [], POLL_S)[0] and signal.SIGTERM in os.read(signals, 1024):
+        if is_told_to_end(signals, POLL_S):
             return "interrupted", None
-    return "exited", exit_code
+    # A scheduler or a shutdown sends TERM to every process, in no order. That is no crash of the command's.
+    patience = time.monotonic() + (1 if exit_code in (-signal.SIGTERM, 128 + signal.SIGTERM) else 0)
+    while not is_told_to_end(signals, max(0, patience - time.monotonic())):
+        if time.monotonic() >= patience:
+            return "exited", exit_code
+    return "interrupted", None
+
+
+def is_told_to_end(signals: int, within_s: float) -> bool:
+    return bool(select.select([signals], [], [], within_s)[0]) and signal.SIGTERM in os.read(signals, 1024)
 
 
 def listen_for_signals() -> int:

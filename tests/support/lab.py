@@ -59,11 +59,12 @@ def upload(client, files):
 class Machine:
     """A node's side of the protocol. A program's score is the sum of the LOSS lines in its files, plus noise."""
 
-    def __init__(self, lab, name="box", slots=1, cpu="Test CPU", gpus=None, labels=(), offset=0.0):
+    def __init__(self, lab, name="box", slots=1, cpu="Test CPU", gpus=None, labels=(), offset=0.0, **more):
         self.lab, self.gpus, self.offset, self.holding = lab, gpus or {}, offset, {}
         facts = {"name": name, "machine": name, "slots": slots, "cpu": cpu, "gpus": self.gpus, "labels": labels}
-        registration = {"protocol": protocol.VERSION, "projects": [lab.project], **facts}
-        self.api = client_with(ok(lab.api.post("/api/v1/nodes/", registration))["token"])
+        registration = {"protocol": protocol.VERSION, "projects": [lab.project], **facts, **more}
+        route = "/api/v1/nodes/join/" if "join_token" in more else "/api/v1/nodes/"
+        self.api = client_with(ok(lab.api.post(route, registration))["token"])
 
     def claim(self):
         taken = {gpu for run in self.holding.values() for gpu in run["gpus"]}

@@ -1,8 +1,10 @@
 """serve."""
 
 import logging
+import math
 import signal
 import socket
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -11,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from autolab.cli import options, output, session
+from autolab.cli.settings_flags import DURATION
 from autolab.cli.workspace.state import State
 from autolab.common.errors import Refused
 from autolab.common.figures import count
@@ -33,6 +36,8 @@ if TYPE_CHECKING:
 @click.option("--data", metavar="PATH=DIR", multiple=True, help="Where this machine has a --data path. May repeat.")
 @click.option("--wrap", metavar="CMD", default="", help="Put this before each run, or `bubblewrap` for our recipe.")
 @click.option("--min-free", metavar="MB", type=click.IntRange(2), default=1024, help="Take no run with less disk left.")
+@click.option("--idle-exit", type=DURATION, help="End after this long with nothing to run, server or no server.")
+@click.option("--ends-in", type=DURATION, help="Take no run that needs longer. A Slurm job's limit is found by itself.")
 @options.url
 def serve(projects: tuple[str, ...], name: str | None, data: tuple[str, ...], **choices: Any) -> None:
     """Run experiments on this machine.
@@ -56,17 +61,25 @@ def serve(projects: tuple[str, ...], name: str | None, data: tuple[str, ...], **
         daemon.serve()
 
 
-def _setup(
-    slots: int | None, gpus: str | None, share_gpus: bool, labels: tuple[str, ...], wrap: str, min_free: int
-) -> "Setup":
-    from autolab.node_agent import confinement
+def _setup(slots: int | None, gpus: str | None, wrap: str, idle_exit: object, ends_in: object, **rest: Any) -> "Setup":
+    from autolab.node_agent import allocation, confinement
     from autolab.node_agent.hardware import usable_gpus
     from autolab.node_agent.registration import Setup
 
     if wrap:
         confinement.check(wrap)
     usable = usable_gpus(None if gpus is None else [] if gpus in ("", "none") else gpus.split(","))
-    return Setup(slots or len(usable) or 1, usable, labels, wrap, share_gpus, min_free * 1024**2)
+    left_s = ends_in if isinstance(ends_in, int) else allocation.time_left_s()
+    return Setup(
+        slots=slots or len(usable) or 1,
+        gpus=usable,
+        labels=rest["labels"],
+        wrap=wrap,
+        shares_gpus=rest["share_gpus"],
+        min_free_bytes=rest["min_free"] * 1024**2,
+        idle_exit_s=idle_exit if isinstance(idle_exit, int) else math.inf,
+        ends_at=None if left_s is None else time.monotonic() + left_s,
+    )
 
 
 def _introduce(name: str, registration: "Registration", setup: "Setup") -> None:

@@ -60,6 +60,10 @@ def take(node: Node, climb_id: str, run_id: str, placement: Placement) -> Run | 
 def _set_running(run: Run, running: bool) -> None:
     status, lease = (Run.Status.RUNNING, from_now(settings.RUN_LEASE_S)) if running else (Run.Status.READY, None)
     update(run, status=status, lease_expires_at=lease)
+    if not running and run.claimed_at and run.node and run.node.ends_at:
+        # Otherwise a run that is longer than any allocation would use up one after another.
+        held_s = (min(timezone.now(), run.node.ends_at) - run.claimed_at).total_seconds()
+        update(run, outlasted_s=max(run.outlasted_s, held_s))
     if run.job_id and run.job and run.job.status in (Job.Status.READY, Job.Status.RUNNING):
         busy = run.job.runs.filter(status=Run.Status.RUNNING).exists()
         update(run.job, status=Job.Status.RUNNING if busy else Job.Status.READY)
@@ -130,10 +134,12 @@ def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
         Attachment.objects.filter(pk=attachment.pk).update(served_s=F("served_s") + slot_seconds(run))
         ending = node_health.believed_ending(climb, attachment, run, Ending(report.ending), report.detail)
         if ending is None:
-            update(run, claimed_at=None, detail=report.detail)
             _set_running(run, False)
+            update(run, claimed_at=None, detail=report.detail)
             return
         _store(run, replace(report, ending=ending))
+        if run.score is not None and (run.purpose != Purpose.SCREEN or climb.run_s is None):
+            update(climb, run_s=run.duration_s)
         if run.purpose == Purpose.SCREEN:
             Job.objects.filter(screen=run).update(status=Job.Status.ANALYZING, score=run.score)
         advance_soon(climb)

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from autolab.climbs.access import require_role
-from autolab.climbs.actions import jobs, research, steps, verdicts
+from autolab.climbs.actions import jobs, machines, node_health, research, steps, verdicts
 from autolab.climbs.actions.attention import clear_trouble
 from autolab.climbs.actions.notices import notify
 from autolab.climbs.actions.runs import cancel_runs
@@ -28,6 +28,8 @@ def start(user: User, climb: Climb) -> Climb:
         update(climb, status=Climb.Status.ACTIVE, started_at=climb.started_at or now, resumed_at=now)
         update(climb, stopped_at=None, completion="")
         clear_trouble(climb)
+        node_health.forgive(climb.attachments.exclude(set_aside_for=""))
+        climb.pools.update(failures=0, failure="", retry_at=None)
         record(climb, "started", actor=user)
         steps.wake_all(climb)
     return climb
@@ -41,6 +43,8 @@ def stop(user: User, climb: Climb, *, now: bool = False) -> Climb:
             record(climb, "stopped", actor=user)
         if now:
             _interrupt(climb, f"Cancelled when {user} stopped the climb.")
+            machines.release_all(climb, f"{user} stopped the climb.")
+        machines.tend(climb)
     return climb
 
 

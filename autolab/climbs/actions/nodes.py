@@ -12,7 +12,7 @@ from autolab.climbs.actions import accounts, leases, node_health, steps
 from autolab.climbs.actions.runs import cancel_runs
 from autolab.climbs.actions.writing import from_now, locked, record, update
 from autolab.climbs.errors import Missing
-from autolab.climbs.models import Attachment, Climb, JoinToken, Node, Role, Run, Token, User
+from autolab.climbs.models import Attachment, Climb, JoinToken, Machine, Node, Role, Run, Token, User
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
 from autolab.common.protocol import JOIN_PREFIX
@@ -46,6 +46,7 @@ def _save(user: User, name: str, facts: Mapping[str, Any]) -> Node:
         namesake.attachments.all().delete()
         namesake.join_tokens.all().delete()
     fresh = {"seen_at": timezone.now(), "problem": "", "taken_gpus": []}
+    fresh["ends_at"] = None if facts["lasts_s"] is None else from_now(facts["lasts_s"])
     return Node.objects.update_or_create(owner=user, name=name, defaults={**facts, **fresh})[0]
 
 
@@ -57,15 +58,18 @@ def issue_join_token(user: User, climb: Climb, within_s: float = JOIN_WITHIN_S) 
     return JoinToken.objects.create(digest=Token.digest_of(secret), **fields), secret
 
 
-@transaction.atomic
 def join(secret: str, name: str, **facts: Any) -> tuple[Node, str]:
     tokens = JoinToken.objects.filter(digest=Token.digest_of(secret), user__is_active=True)
-    token = tokens.select_for_update(of=["self"]).first()
-    if token is None or not _admits(token, name, facts["machine"]):
-        raise Refused("This join token has been used or has expired. `autolab nodes add` makes another.")
-    node, node_secret = register(token.user, [token.climb], name, **facts)
-    update(token, node=node)
-    return node, node_secret
+    if climb_id := tokens.values_list("climb", flat=True).first():
+        with locked(climb_id) as climb:
+            if (token := tokens.first()) and _admits(token, name, facts["machine"]):
+                node, node_secret = register(token.user, [climb], name, **facts)
+                update(token, node=node)
+                if rental := token.rental:
+                    times = {"joined_at": rental.joined_at or node.seen_at, "alive_at": node.seen_at}
+                    update(rental, state=Machine.State.SERVING, reason="", node=node, **times)
+                return node, node_secret
+    raise Refused("This join token has been used or has expired. `autolab nodes add` makes another.")
 
 
 def _admits(token: JoinToken, name: str, machine: str) -> bool:
@@ -80,6 +84,8 @@ def attach(user: User, climb: Climb, name: str) -> Attachment:
     node = user.nodes.filter(name=name, token__isnull=False).first()
     if node is None:
         raise Missing(f"You have no node {name}. `autolab nodes add` shows how to make one.")
+    if node.rentals.filter(state=Machine.State.SERVING).exists():
+        raise Refused(f"{name} comes from a pool, and serves only the climb that pays for it.")
     with locked(climb.id) as climb:
         attachment, _ = climb.attachments.update_or_create(
             node=node, defaults={"is_lasting": True, "is_drained": False}
@@ -105,20 +111,24 @@ def set_drained(user: User, attachment: Attachment, is_drained: bool) -> None:
 
 
 def detach(user: User, attachment: Attachment) -> None:
-    """Its runs go back into the queue. A node that is left with no climb loses its token, and its daemon ends."""
     _require_say_over(user, attachment)
-    node = attachment.node
     with locked(attachment.climb_id) as climb:
-        attachment.delete()
-        node.join_tokens.filter(climb=climb).delete()
-        cancel_runs(climb.runs.filter(purpose=Purpose.CHECK, wanted_node=node.name))
-        for run in climb.runs.filter(node=node, status=Run.Status.RUNNING):
-            leases.requeue(run)
-        if not node.attachments.exists():
-            Token.objects.filter(node=node).delete()
-            say_goodbye(node)
-        record(climb, "node_removed", node.name, user)
-        steps.advance_soon(climb)
+        let_go(climb, attachment)
+        record(climb, "node_removed", attachment.node.name, user)
+
+
+def let_go(climb: Climb, attachment: Attachment) -> None:
+    """Its runs go back into the queue. A node that is left with no climb loses its token, and its daemon ends."""
+    node = attachment.node
+    attachment.delete()
+    node.join_tokens.filter(climb=climb).delete()
+    cancel_runs(climb.runs.filter(purpose=Purpose.CHECK, wanted_node=node.name))
+    for run in climb.runs.filter(node=node, status=Run.Status.RUNNING):
+        leases.requeue(run)
+    if not node.attachments.exists():
+        Token.objects.filter(node=node).delete()
+        say_goodbye(node)
+    steps.advance_soon(climb)
 
 
 def _require_say_over(user: User, attachment: Attachment) -> None:

@@ -6,7 +6,7 @@ from django.utils import timezone
 from autolab.climbs.access import require_role
 from autolab.climbs.actions.writing import locked, update
 from autolab.climbs.models import Climb, Job, Revision, Role, Run, User
-from autolab.climbs.queries import dispatch
+from autolab.climbs.queries import dispatch, pools
 from autolab.climbs.rules.fitting import Demand, place
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
@@ -43,7 +43,10 @@ def request_check(user: User, climb: Climb, node: str = "") -> Run:
     with locked(climb.id) as climb:
         if not climb.main.run_command:
             raise Refused("This climb has no run command yet. Set one with `autolab settings --run CMD`.")
-        if not any(place(Demand(climb.id, climb.gpus, node), offer) for offer in dispatch.idle_offers(climb)):
+        demand = Demand(climb.id, climb.gpus, node)
+        if not any(place(demand, offer) for offer in dispatch.idle_offers(climb)) and not pools.could_run(
+            climb, demand
+        ):
             wanted = f"node {node}" if node else "node"
             raise Refused(f"No {wanted} that could run this is online. Start one with `autolab serve`.")
         return queue_run(climb, climb.main, Purpose.CHECK, node=node)

@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 from autolab import __version__
 from autolab.climbs import access
 from autolab.climbs.actions import nodes
-from autolab.climbs.api.base import ClimbView, PersonView, Shape, public_url, validated
+from autolab.climbs.api.base import ClimbView, Finite, PersonView, Shape, public_url, validated
 from autolab.climbs.errors import Outdated
 from autolab.climbs.models import Attachment, Climb, Node, Role, User
 from autolab.climbs.queries.dispatch import attachments_with_load
@@ -61,6 +61,9 @@ class MachineSerializer(AttachSerializer):
     labels = serializers.ListField(child=serializers.CharField(max_length=100), max_length=100)
     cpu = serializers.CharField(max_length=150)
     gpus = serializers.DictField(child=serializers.CharField(max_length=150))
+    lasts_s = Finite(
+        min_value=0, max_value=10**9, allow_null=True, default=None, help_text="Until its allocation ends."
+    )
 
     def to_internal_value(self, data: Any) -> Any:
         """The version comes first, since a node of another may send other fields."""

@@ -351,6 +351,7 @@ class Migration(migrations.Migration):
                             ("model", "Model"),
                             ("money", "Money"),
                             ("tuner", "Tuner"),
+                            ("machines", "Machines"),
                             ("internal_error", "Internal Error"),
                         ],
                         max_length=20,
@@ -366,6 +367,12 @@ class Migration(migrations.Migration):
                 ("stopped_at", models.DateTimeField(blank=True, null=True)),
                 ("evaluation", models.CharField(max_length=12, verbose_name="evaluation version")),
                 ("reference_class", models.CharField(blank=True, max_length=200)),
+                (
+                    "run_s",
+                    models.FloatField(
+                        blank=True, help_text="How long a run of main, or of a candidate, last took.", null=True
+                    ),
+                ),
                 ("needs_replan", models.BooleanField(default=False)),
                 (
                     "agent_tune",
@@ -679,6 +686,13 @@ class Migration(migrations.Migration):
                     models.JSONField(blank=True, default=list, help_text="Those that someone else is using."),
                 ),
                 ("problem", models.TextField(blank=True, help_text="Why it takes no runs, in its own words.")),
+                (
+                    "lasts_s",
+                    models.FloatField(
+                        blank=True, help_text="How long it had when it registered. Unset: no end.", null=True
+                    ),
+                ),
+                ("ends_at", models.DateTimeField(blank=True, help_text="When its allocation does.", null=True)),
                 ("seen_at", models.DateTimeField(blank=True, help_text="Unset once it has said goodbye.", null=True)),
                 (
                     "climbs",
@@ -693,6 +707,73 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Machine",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=autolab.climbs.models.fields.new_id,
+                        editable=False,
+                        max_length=16,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "seat",
+                    models.PositiveSmallIntegerField(
+                        help_text="It names the node, so a later machine can reuse its folder."
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("launching", "Launching"),
+                            ("pending", "Pending"),
+                            ("starting", "Starting"),
+                            ("serving", "Serving"),
+                            ("releasing", "Releasing"),
+                            ("gone", "Gone"),
+                        ],
+                        db_index=True,
+                        default="launching",
+                        max_length=16,
+                    ),
+                ),
+                ("reason", models.TextField(blank=True, help_text="Why it is pending, or why it was given back.")),
+                ("joined_at", models.DateTimeField(blank=True, null=True)),
+                ("price_usd", models.DecimalField(decimal_places=6, help_text="For an hour.", max_digits=14)),
+                (
+                    "free_until",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="It is known to have cost nothing before this."
+                    ),
+                ),
+                (
+                    "alive_at",
+                    models.DateTimeField(blank=True, help_text="When it was last known to be running.", null=True),
+                ),
+                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                ("paid_s", models.FloatField(default=0)),
+                ("cost_usd", models.DecimalField(decimal_places=6, default=0, max_digits=14)),
+                (
+                    "node",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="rentals",
+                        to="climbs.node",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["created_at", "seat"],
             },
         ),
         migrations.CreateModel(
@@ -712,6 +793,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "rental",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="join_token",
+                        to="climbs.machine",
+                    ),
+                ),
+                (
                     "node",
                     models.ForeignKey(
                         blank=True,
@@ -728,6 +819,73 @@ class Migration(migrations.Migration):
             name="node",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="attachments", to="climbs.node"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Pool",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=autolab.climbs.models.fields.new_id,
+                        editable=False,
+                        max_length=16,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("name", models.SlugField(max_length=40)),
+                ("provider", models.CharField(choices=[("slurm", "Slurm"), ("skypilot", "SkyPilot")], max_length=16)),
+                ("max_machines", models.PositiveSmallIntegerField()),
+                (
+                    "price_usd",
+                    models.DecimalField(decimal_places=6, help_text="For one machine for an hour.", max_digits=14),
+                ),
+                ("idle_s", models.PositiveIntegerField(help_text="How long a machine may have nothing to run.")),
+                ("labels", models.JSONField(blank=True, default=list)),
+                (
+                    "launcher",
+                    models.CharField(help_text="Tells apart two launchers that claim one name.", max_length=64),
+                ),
+                ("is_open", models.BooleanField(default=True, help_text="Whether it may start machines.")),
+                ("offered_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("seen_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "needed_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="When work that it could take last waited."
+                    ),
+                ),
+                ("problem", models.TextField(blank=True, help_text="Why its launcher cannot list or end machines.")),
+                (
+                    "failures",
+                    models.PositiveIntegerField(default=0, help_text="Machines in a row that came to nothing."),
+                ),
+                ("failure", models.TextField(blank=True, help_text="Why the latest did.")),
+                ("retry_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "climb",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="pools", to="climbs.climb"
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="pools", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name", "created_at"],
+            },
+        ),
+        migrations.AddField(
+            model_name="machine",
+            name="pool",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="machines", to="climbs.pool"
             ),
         ),
         migrations.CreateModel(
@@ -905,6 +1063,10 @@ class Migration(migrations.Migration):
                 (
                     "faults",
                     models.PositiveSmallIntegerField(default=0, help_text="How often a machine failed to execute it."),
+                ),
+                (
+                    "outlasted_s",
+                    models.FloatField(default=0, help_text="The longest that it ran before a node was taken from it."),
                 ),
                 (
                     "failed_on",
@@ -1427,6 +1589,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="attachment",
             constraint=models.UniqueConstraint(fields=("node", "climb"), name="a_node_is_attached_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="pool",
+            constraint=models.UniqueConstraint(fields=("climb", "owner", "name"), name="one_pool_name_per_owner"),
         ),
         migrations.AddConstraint(
             model_name="providerkey",

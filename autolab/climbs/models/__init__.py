@@ -1,8 +1,9 @@
 """The rows. Invariants that a constraint can hold are held by one."""
 
-from autolab.climbs.models import compute, invitations, research  # noqa: F401
+from autolab.climbs.models import invitations, research  # noqa: F401
 from autolab.climbs.models.accounts import Token, User
 from autolab.climbs.models.climbs import Climb, Event, Membership, Revision, Role
+from autolab.climbs.models.compute import Machine, Pool
 from autolab.climbs.models.jobs import Job
 from autolab.climbs.models.messages import Message
 from autolab.climbs.models.money import ModelCall, ModelPrice, ProviderKey
@@ -18,11 +19,13 @@ __all__ = [
     "Event",
     "Job",
     "JoinToken",
+    "Machine",
     "Membership",
     "Message",
     "ModelCall",
     "ModelPrice",
     "Node",
+    "Pool",
     "ProviderKey",
     "Pulse",
     "Revision",

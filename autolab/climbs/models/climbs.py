@@ -27,6 +27,7 @@ class Climb(Record):
         MODEL = "model"
         MONEY = "money"
         TUNER = "tuner"
+        MACHINES = "machines"
         INTERNAL_ERROR = "internal_error"
 
     class Pick(models.TextChoices):
@@ -86,6 +87,7 @@ class Climb(Record):
     )
     evaluation = models.CharField("evaluation version", max_length=12)
     reference_class = models.CharField(max_length=200, blank=True)
+    run_s = models.FloatField(null=True, blank=True, help_text="How long a run of main, or of a candidate, last took.")
     needs_replan = models.BooleanField(default=False)
     agent_tune = models.JSONField(default=list, blank=True, help_text="Ranges that the planner handed to the tuner.")
     agent_trials_left = models.PositiveIntegerField(default=0)

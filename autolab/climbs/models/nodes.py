@@ -1,5 +1,6 @@
 """Machines that run experiments."""
 
+import math
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -23,6 +24,8 @@ class Node(Record):
     gpus = models.JSONField(default=dict, blank=True, help_text="Each GPU's model, by the name that CUDA knows it by.")
     taken_gpus = models.JSONField(default=list, blank=True, help_text="Those that someone else is using.")
     problem = models.TextField(blank=True, help_text="Why it takes no runs, in its own words.")
+    lasts_s = models.FloatField(null=True, blank=True, help_text="How long it had when it registered. Unset: no end.")
+    ends_at = models.DateTimeField(null=True, blank=True, help_text="When its allocation does.")
     seen_at = models.DateTimeField(null=True, blank=True, help_text="Unset once it has said goodbye.")
 
     class Meta:
@@ -39,6 +42,10 @@ class Node(Record):
     @property
     def is_online(self) -> bool:
         return self.seen_at is not None and self.seen_at >= self.online_since()
+
+    @property
+    def time_left_s(self) -> float:
+        return (self.ends_at - timezone.now()).total_seconds() if self.ends_at else math.inf
 
     @property
     def own_gpus(self) -> list[str]:
@@ -82,6 +89,7 @@ class JoinToken(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="+")
     node = models.ForeignKey(Node, models.CASCADE, null=True, blank=True, related_name="join_tokens")
+    rental = models.OneToOneField("Machine", models.CASCADE, null=True, blank=True, related_name="join_token")
     expires_at = models.DateTimeField(help_text="Unless it has been used by then.")
 
     def __str__(self) -> str:

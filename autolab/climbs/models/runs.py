@@ -38,6 +38,7 @@ class Run(Record):
     status = models.CharField(max_length=16, choices=Status, default=Status.READY)
     attempt = models.PositiveIntegerField(default=0, help_text="Counts claims. A node's writes must name the latest.")
     faults = models.PositiveSmallIntegerField(default=0, help_text="How often a machine failed to execute it.")
+    outlasted_s = models.FloatField(default=0, help_text="The longest that it ran before a node was taken from it.")
     failed_on = models.JSONField(default=list, blank=True, help_text="Nodes whose failure at it was not believed.")
     reserved_by = models.ForeignKey(
         Node,

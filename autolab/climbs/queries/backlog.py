@@ -8,7 +8,7 @@ from django.db.models import Case, QuerySet, When
 from django.utils import timezone
 
 from autolab.climbs.models import Climb, Job, Run, Step
-from autolab.climbs.queries import dispatch, limits
+from autolab.climbs.queries import dispatch, limits, pools
 from autolab.climbs.rules import lookahead
 
 MAX_CODERS = 12
@@ -18,7 +18,7 @@ SOUND_AFTER_S = 60
 
 def room(climb: Climb) -> dict[Step.Kind, int]:
     """How many experiments the tuner and the planner should each add now."""
-    slots = dispatch.slot_count(climb)
+    slots = _slots(climb)
     if not (climb.autogen and slots and _has_sound_main(climb)):
         return {}
     sources = {}
@@ -33,6 +33,10 @@ def room(climb: Climb) -> dict[Step.Kind, int]:
         depth[Step.Kind.PLAN] = 0
     left = limits.experiments_left(climb)
     return {kind: min(left, depth[kind] - waiting.count(origin)) for kind, origin in sources.items()}
+
+
+def _slots(climb: Climb) -> int:
+    return dispatch.slot_count(climb) + pools.promised_slots(climb)
 
 
 def _planner_awaits_results(climb: Climb) -> bool:
@@ -74,7 +78,7 @@ def next_to_code(climb: Climb) -> list[Job]:
     begun_first = Case(When(status=Job.Status.CODING, then=0), default=1)
     in_order = list(uncoded.order_by(begun_first, "rank", "created_at")[:MAX_CODERS])
     # With no node, the agent's own ideas would only go stale at a price.
-    return in_order if dispatch.slot_count(climb) else [job for job in in_order if job.origin != Job.Origin.AGENT]
+    return in_order if _slots(climb) else [job for job in in_order if job.origin != Job.Origin.AGENT]
 
 
 def queue_of(climb: Climb) -> QuerySet[Job]:

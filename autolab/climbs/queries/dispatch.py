@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce
 
 from autolab.climbs.encryption import decrypt
 from autolab.climbs.models import Attachment, Climb, Node, Run
-from autolab.climbs.rules.fitting import Demand, Offer, Placement, place, placements
+from autolab.climbs.rules.fitting import Demand, Offer, Placement, place, placements, time_needed_s
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.protocol import Assignment
 
@@ -28,17 +28,24 @@ def ready_runs() -> QuerySet[Run]:
 
 def ready_demands(climb_ids: Collection[str] | None = None) -> dict[str, Demand]:
     runs = ready_runs() if climb_ids is None else ready_runs().filter(climb__in=climb_ids)
-    rows = runs.values_list("id", "climb", "climb__gpus", "wanted_node", "wanted_class", "purpose", "failed_on")
+    wishes = ("climb", "climb__gpus", "wanted_node", "wanted_class")
+    rows = runs.values_list("id", "purpose", "failed_on", *wishes, "climb__run_s", "climb__timeout_s", "outlasted_s")
     demands, attachments_of = {}, cache(online_attachments)
-    for run_id, climb, gpus, node, hardware, purpose, failed_on in rows:
-        demand = Demand(climb, gpus, node, hardware, purpose == Purpose.CHECK)
+    for run_id, purpose, failed_on, climb, gpus, node, hardware, *times_s in rows:
+        demand = Demand(climb, gpus, node, hardware, purpose == Purpose.CHECK, needs_s=time_needed_s(*times_s))
         only = second_opinions(demand, failed_on, attachments_of(climb)) if failed_on else frozenset()
         demands[run_id] = replace(demand, only=only)
     return demands
 
 
 def demand_of(run: Run) -> Demand:
-    return Demand(run.climb_id, run.climb.gpus, run.wanted_node, run.wanted_class, run.purpose == Purpose.CHECK)
+    climb, is_check = run.climb, run.purpose == Purpose.CHECK
+    needs_s = time_needed_s(climb.run_s, climb.timeout_s, run.outlasted_s)
+    return Demand(climb.id, climb.gpus, run.wanted_node, run.wanted_class, is_check, needs_s=needs_s)
+
+
+def usual_demand(climb: Climb, hardware_class: str = "") -> Demand:
+    return Demand(climb.id, climb.gpus, "", hardware_class, needs_s=time_needed_s(climb.run_s, climb.timeout_s))
 
 
 def second_opinions(demand: Demand, failed_on: Collection[str], attachments: list[Attachment]) -> frozenset[str]:
@@ -57,6 +64,7 @@ def offer_of(node: Node, attachments: Iterable[Attachment], free_gpus: Collectio
         cpu=node.cpu,
         has_gpus=bool(node.gpus),
         free_gpus={gpu: node.gpus[gpu] for gpu in node.own_gpus if gpu in free_gpus},
+        time_left_s=node.time_left_s,
     )
 
 
@@ -82,15 +90,15 @@ def idle_offers(climb: Climb) -> list[Offer]:
 
 def slot_count(climb: Climb, hardware_class: str = "") -> int:
     """How many of this climb's runs the online nodes could hold at once."""
-    demand = Demand(climb.id, climb.gpus, "", hardware_class)
-    return sum(slots_for(demand, attachment) for attachment in online_attachments(climb.id))
+    demand = usual_demand(climb, hardware_class)
+    return sum(slots_for(demand, each.node, idle_offer(each)) for each in online_attachments(climb.id))
 
 
-def slots_for(demand: Demand, attachment: Attachment) -> int:
-    node, placement = attachment.node, place(demand, idle_offer(attachment))
+def slots_for(demand: Demand, node: Node, offer: Offer) -> int:
+    placement = place(demand, offer)
     if placement is None:
         return 0
-    return min(node.slots, len(node.own_gpus) // len(placement.gpus)) if placement.gpus else node.slots
+    return min(node.slots, len(offer.free_gpus) // len(placement.gpus)) if placement.gpus else node.slots
 
 
 def online_classes(climb: Climb) -> set[str]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from autolab.climbs.models import Attachment, Climb
-from autolab.climbs.queries import dispatch, limits
+from autolab.climbs.queries import dispatch, limits, pools
 from autolab.climbs.rules.fitting import Demand, place
 from autolab.common.figures import count
 
@@ -12,20 +12,34 @@ def why_stranded(climb: Climb) -> str:
     """Why work that is ready, or would be proposed, has no node that could take it even when idle."""
     demands = list(dict.fromkeys(dispatch.ready_demands([climb.id]).values()))
     if climb.proposes and limits.experiments_left(climb):
-        demands.append(Demand(climb.id, climb.gpus))
-    attachments = dispatch.online_attachments(climb.id) if demands else []
-    return next(filter(None, (why_nothing_fits(climb, demand, attachments) for demand in demands)), "")
+        demands.append(dispatch.usual_demand(climb))
+    online = dispatch.online_attachments(climb.id) if demands else []
+    stranded = (demand for demand in demands if not _fits(demand, online) and not pools.could_run(climb, demand))
+    return next((why_nothing_fits(climb, demand, online) for demand in stranded), "")
+
+
+def _fits(demand: Demand, online: list[Attachment]) -> bool:
+    return any(place(demand, dispatch.idle_offer(attachment)) for attachment in online)
 
 
 def why_nothing_fits(climb: Climb, demand: Demand, online: list[Attachment]) -> str:
     """Empty if some node does."""
-    if any(place(demand, dispatch.idle_offer(attachment)) for attachment in online):
+    if _fits(demand, online):
         return ""
+    if pools.could_run(climb, demand):
+        return pools.awaited(climb) or "It waits for a machine from a pool."
+    in_pools = (supply.obstacle or supply.misfit(demand) for supply in pools.supplies(climb))
+    return next(filter(None, in_pools), "") or _why_no_node_fits(climb, demand, online)
+
+
+def _why_no_node_fits(climb: Climb, demand: Demand, online: list[Attachment]) -> str:
     serve = f"`autolab serve --project {climb}`"
     if not online:
         return f"No node is online. Run {serve} on a machine."
     if hindered := next((attachment for attachment in online if _would_fit(demand, attachment)), None):
         return f"Node {hindered.node} {hindrance(hindered)}"
+    if _fits(replace(demand, needs_s=0), online):
+        return f"A run could not finish before the node's allocation ends. Run {serve} in a new one."
     if demand.node:
         return f"A run waits for a node with the name or label {demand.node}. Run {serve} there, or cancel it."
     if demand.hardware_class:

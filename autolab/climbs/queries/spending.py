@@ -6,7 +6,8 @@ from typing import Any
 
 from django.db.models import Count, Q, QuerySet, Sum
 
-from autolab.climbs.models import Climb, ModelCall, User
+from autolab.climbs.models import Climb, Machine, ModelCall, User
+from autolab.climbs.rules import renting
 from autolab.common.figures import money
 
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
@@ -22,17 +23,29 @@ class Allowance:
     limit_usd: Decimal
     calls: QuerySet[ModelCall]
     way_out: str
+    machines_usd: Decimal = Decimal(0)
 
     @property
     def left_usd(self) -> Decimal:
-        return self.limit_usd - spent_usd(self.calls)
+        return self.limit_usd - spent_usd(self.calls) - self.machines_usd
+
+
+def machine_cost_usd(climb: Climb) -> Decimal:
+    return Machine.objects.filter(pool__climb=climb).aggregate(total=Sum("cost_usd"))["total"] or Decimal(0)
+
+
+def cap_of(climb: Climb) -> Allowance | None:
+    """Model calls and machines share it."""
+    if (cap := climb.max_cost_usd) is None:
+        return None
+    live = Machine.objects.filter(pool__climb=climb).exclude(state=Machine.State.GONE)
+    held_usd = renting.cost_usd(sum(live.values_list("price_usd", flat=True), Decimal(0)), renting.GIVING_BACK_S)
+    name, way_out = f"the climb's cap of {money(cap)}", "Raise it with `autolab settings --max-cost USD`."
+    return Allowance(name, cap, climb.model_calls.all(), way_out, machine_cost_usd(climb) + held_usd)
 
 
 def allowances(climb: Climb, payer: User) -> list[Allowance]:
-    found = []
-    if (cap := climb.max_cost_usd) is not None:
-        way_out = "Raise it with `autolab settings --max-cost USD`."
-        found.append(Allowance(f"the climb's cap of {money(cap)}", cap, climb.model_calls.all(), way_out))
+    found = [cap] if (cap := cap_of(climb)) else []
     if (credit := payer.credit_usd) is not None:
         way_out = f"A site admin can raise it with `autolab credit {payer} USD`."
         found.append(Allowance(f"{payer}'s credit of {money(credit)}", credit, payer.model_calls.all(), way_out))

@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from autolab.climbs.encryption import decrypt
 from autolab.climbs.models import Attachment, Climb, Job, Run, Step
-from autolab.climbs.queries import dispatch
+from autolab.climbs.queries import dispatch, pools
 from autolab.climbs.queries.obstacles import why_stranded
 from autolab.climbs.queries.samples import Samples
-from autolab.climbs.queries.spending import spent_usd
+from autolab.climbs.queries.spending import machine_cost_usd, spent_usd
 from autolab.climbs.queries.steps import may_start
 from autolab.climbs.rules.agent_status import Agent, Facts, agent_status
 from autolab.climbs.verdicts.estimate import estimate, least_selected
@@ -29,10 +29,15 @@ class Status:
     best: float | None
     best_runs: int
     noise: float | None
-    cost_usd: Decimal
+    model_cost_usd: Decimal
+    machine_cost_usd: Decimal
     counts: dict[str, int]
     nodes: list[Attachment]
     warnings: list[str]
+
+    @property
+    def cost_usd(self) -> Decimal:
+        return self.model_cost_usd + self.machine_cost_usd
 
 
 def status_of(climb: Climb) -> Status:
@@ -48,7 +53,8 @@ def status_of(climb: Climb) -> Status:
         best=estimate(main),
         best_runs=len(least_selected(main)),
         noise=noise.sd if noise else None,
-        cost_usd=spent_usd(climb.model_calls.all()),
+        model_cost_usd=spent_usd(climb.model_calls.all()),
+        machine_cost_usd=machine_cost_usd(climb),
         counts=counts,
         nodes=dispatch.attachments_with_load(climb),
         warnings=[text for text in (*_doubts(climb, main, noise), tradeoff(climb.policy), *_gaps(climb)) if text],
@@ -79,6 +85,7 @@ def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
         completion=climb.completion,
         attention=climb.attention,
         stranded=why_stranded(climb),
+        awaited=pools.awaited(climb),
         running=climb.runs.filter(status=Run.Status.RUNNING).exclude(purpose=Purpose.CHECK).count(),
         ready=dispatch.ready_runs().filter(climb=climb).count(),
         steps=tuple(step.kind for step in working),
@@ -113,6 +120,7 @@ def _gaps(climb: Climb) -> list[str]:
     gaps = [f"A notice was not delivered: {climb.notify_problem}"] if climb.notify_problem else []
     if unreadable := [secret.name for secret in climb.secrets.all() if decrypt(secret.ciphertext) is None]:
         gaps.append(f"Runs get no {', '.join(unreadable)}, which was stored under another secret key. Set it again.")
+    gaps += [f"Pool {pool}: {pool.problem}" for pool in climb.pools.exclude(problem="")]
     if climb.stop_policy and not climb.model_name:
         gaps.append("The stop policy needs a model to read it, and there is none.")
     unpriced_calls = climb.model_calls.filter(cost_usd=None).exclude(model__startswith="local:")

@@ -22,6 +22,8 @@ class Facts:
     attention: str = ""
     stranded: str = ""
     """Why work waits for a node, if it does."""
+    awaited: str = ""
+    """What is known of a machine that is on its way."""
     running: int = 0
     ready: int = 0
     steps: tuple[str, ...] = ()
@@ -56,7 +58,7 @@ def agent_status(facts: Facts) -> tuple[Agent, str]:
     if facts.stranded and not facts.running:
         return Agent.NEEDS_ATTENTION, facts.stranded
     if facts.running or facts.ready or facts.steps or facts.postponed:
-        return Agent.RUNNING, " ".join(filter(None, [_activity(facts), facts.postponed, facts.stranded]))
+        return Agent.RUNNING, " ".join(filter(None, [_activity(facts), facts.postponed, facts.stranded, facts.awaited]))
     if not facts.has_model and facts.uncoded:
         return Agent.NO_LLM, f"No model is set to write the code of {count(facts.uncoded, 'job')}. {_GET_A_MODEL}."
     if not facts.autogen:

@@ -1,7 +1,10 @@
 """Whether a run fits what a node has free, and which hardware class that makes."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+
+TO_START_AND_REPORT_S = 20
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,7 @@ class Demand:
     is_check: bool = False
     only: frozenset[str] = frozenset()
     """If there are any, the ids of the only nodes that may have it."""
+    needs_s: float = 0
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Offer:
     id: str = ""
     checks_only: frozenset[str] = frozenset()
     """The climbs for which it is set aside."""
+    time_left_s: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def place(demand: Demand, offer: Offer) -> Placement | None:
         return None
     if (demand.only and offer.id not in demand.only) or (demand.climb in offer.checks_only and not demand.is_check):
         return None
-    options = placements(demand.gpus, offer)
+    options = placements(demand.gpus, offer) if demand.needs_s < offer.time_left_s else []
     return next((option for option in options if demand.hardware_class in ("", option.hardware_class)), None)
 
 
@@ -61,3 +66,9 @@ def keeping_for(placement: Placement, idle: Offer, offer: Offer) -> Offer:
     """What is left to offer, while GPUs of one model are kept free until there are enough for this placement."""
     model = idle.free_gpus[placement.gpus[0]]
     return replace(offer, free_gpus={gpu: other for gpu, other in offer.free_gpus.items() if other != model})
+
+
+def time_needed_s(usual_s: float | None, timeout_s: float | None, outlasted_s: float = 0) -> float:
+    """What must be left of an allocation. The default time limit is far too generous to go by."""
+    expected_s = (timeout_s or 0) if usual_s is None else min(1.25 * usual_s, timeout_s or math.inf)
+    return max(expected_s, 1.05 * outlasted_s) + TO_START_AND_REPORT_S

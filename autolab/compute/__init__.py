@@ -1,0 +1,1 @@
+"""The launcher, which borrows and rents machines where the credentials are."""

@@ -1,0 +1,62 @@
+"""What a launcher needs of a scheduler or a cloud, and how their commands are run."""
+
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from autolab.common import children
+from autolab.common.errors import Refused
+from autolab.common.protocol import Sighting
+from autolab.common.text import plain
+
+
+@dataclass(frozen=True)
+class Order:
+    name: str
+    node: str
+    join_token: str
+
+
+@dataclass(frozen=True)
+class Seen:
+    state: Sighting
+    reason: str = ""
+
+
+class Provider(Protocol):
+    """Each of these raises `Refused` if it fails."""
+
+    def up(self, order: Order) -> None:
+        """Even if this fails, the machine may exist."""
+
+    def list(self, prefix: str) -> dict[str, Seen]: ...
+
+    def down(self, name: str) -> None: ...
+
+
+def require(program: str, advice: str) -> None:
+    if shutil.which(program) is None:
+        raise Refused(f"{program} is not on this machine's PATH. {advice}")
+
+
+def run(command: Sequence[str], env: Mapping[str, str], timeout_s: float) -> str:
+    what = " ".join(command[:2] if command[1].isalpha() else command[:1])
+    try:
+        process = children.spawn(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    except OSError as error:
+        raise Refused(f"{what} could not be started: {error.strerror}.") from error
+    try:
+        output, errors = process.communicate(timeout=timeout_s)
+    except subprocess.TimeoutExpired as error:
+        children.stop([process], grace_s=5)
+        raise Refused(f"{what} had not answered after {timeout_s:g} s.") from error
+    if process.returncode:
+        raise Refused(f"{what} failed: {last_words(errors) or last_words(output) or f'status {process.returncode}.'}")
+    return output.decode(errors="replace")
+
+
+def last_words(output: bytes) -> str:
+    lines = [line.strip() for line in plain(output[-4000:].decode(errors="replace")).splitlines() if line.strip()]
+    return f"{' '.join(lines[-2:])[-500:].rstrip('.')}." if lines else ""

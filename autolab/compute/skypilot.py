@@ -1,0 +1,77 @@
+"""Renting machines through SkyPilot, one cluster for each."""
+
+import json
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import autolab
+from autolab.common.errors import Refused
+from autolab.common.protocol import Sighting
+from autolab.compute.provider import Order, Seen, require, run
+from autolab.compute.script import Recipe, node_script
+
+LAUNCH_TIMEOUT_S = 1800
+TIMEOUT_S = 600
+_CODE, _VENV = "~/.autolab-node/code", "~/.autolab-node/venv"
+
+
+class SkyPilot:
+    def __init__(self, recipe: Recipe, arguments: Sequence[str], folder: Path) -> None:
+        require("sky", "Install SkyPilot, and set it up with `sky check`.")
+        self._recipe, self._arguments, self._folder = recipe, arguments, folder
+        self._env = {name: value for name, value in os.environ.items() if name != "AUTOLAB_TOKEN"}
+
+    def task(self, node: str) -> dict[str, Any]:
+        """There is no `setup`: SkyPilot leaves a cluster running when that fails, and ends it when `run` does."""
+        task: dict[str, Any] = {"name": "autolab-node", "secrets": {"AUTOLAB_TOKEN": None}}
+        if self._recipe.python:
+            return task | {"run": node_script(self._recipe, node, shlex.quote(self._recipe.python))}
+        script = node_script(self._recipe, node, f"{_VENV}/bin/python", _installation())
+        return task | {"file_mounts": {f"{_CODE}/autolab": str(Path(autolab.__file__).parent)}, "run": script}
+
+    def up(self, order: Order) -> None:
+        with tempfile.NamedTemporaryFile("w", dir=self._folder, suffix=".yaml") as task:
+            json.dump(self.task(order.node), task)  # JSON is YAML.
+            task.flush()
+            ours = ["--cluster", order.name, "--detach-run", "--yes", "--idle-minutes-to-autostop", "1", "--down"]
+            command = ["sky", "launch", *self._arguments, *ours, "--secret", "AUTOLAB_TOKEN", task.name]
+            run(command, self._env | {"AUTOLAB_TOKEN": order.join_token}, LAUNCH_TIMEOUT_S)
+
+    def list(self, prefix: str) -> dict[str, Seen]:
+        output = run(["sky", "status", "--refresh", "--output", "json", f"{prefix}*"], self._env, TIMEOUT_S)
+        try:
+            start = [found.start() for found in re.finditer(r"^\[", output, re.MULTILINE)][
+                -1
+            ]  # Notices may come first.
+            clusters = json.JSONDecoder().raw_decode(output, start)[0]
+            return {each["name"]: _seen(each["status"]) for each in clusters if each["name"].startswith(prefix)}
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise Refused("sky status did not print a list of clusters. It needs SkyPilot 0.14 or later.") from error
+
+    def down(self, name: str) -> None:
+        run(["sky", "down", "--yes", name], self._env, TIMEOUT_S)
+
+
+def _seen(status: str) -> Seen:
+    """INIT may be a failed launch that still costs money, and so may a state that we do not know."""
+    if status == "STOPPED":
+        return Seen(Sighting.BROKEN, "The cloud stopped it.")
+    return Seen(Sighting.PENDING if status == "PENDING" else Sighting.RUNNING)
+
+
+def _installation() -> str:
+    """The launcher's own copy of AutoLab, in an environment of its own, so that the runs' is left as it is."""
+    needed = [each for each in metadata.requires("autolab-climbs") or () if "extra" not in each]
+    lines = [
+        'uv=$(PATH="$PATH:$HOME/.local/bin" command -v uv)',  # SkyPilot puts it on every machine.
+        f"\"$uv\" venv --quiet --python '>=3.11' {_VENV}",
+        f'"$uv" pip install --quiet --python {_VENV} {shlex.join(needed)}',
+        f"echo {_CODE} > $(echo {_VENV}/lib/python*/site-packages)/autolab.pth",
+    ]
+    return "\n".join(lines)
