@@ -15,9 +15,8 @@ from autolab.climbs.errors import Fenced, Forbidden, Missing
 from autolab.climbs.models import Climb, Job, Role, User
 from autolab.climbs.queries.news import MEMORY_CHANGED
 from autolab.common.errors import Refused
-from autolab.common.sentences import title_of
 from autolab.common.text import plain
-from autolab.memory.models import Memory, Room, Summary
+from autolab.memory.models import Memory, Room, Summary, title_from
 from autolab.memory.room import fit_of, room_of
 
 MAX_CHARACTERS = 20_000
@@ -101,11 +100,10 @@ def edit(
     require_author(user, memory)
     with changing(user, memory.climb, f"Edited {memory}"):
         memory = _as_it_was(memory, version)
-        has_own_title = memory.title != _title("", memory.text)
         _fill(
             memory,
             memory.text if text is None else text,
-            memory.title * has_own_title if title is None else title,
+            memory.title * memory.has_own_title if title is None else title,
             [reference["url"] for reference in memory.references] if references is None else references,
         )
         memory.version, memory.edited_at = version + 1, timezone.now()
@@ -178,4 +176,4 @@ def _check_text(text: str) -> None:
 
 
 def _title(title: str, text: str) -> str:
-    return " ".join(plain(title).split())[:MAX_TITLE_CHARACTERS] or title_of(plain(text)) or "Untitled"
+    return " ".join(plain(title).split())[:MAX_TITLE_CHARACTERS] or title_from(text)

@@ -6,7 +6,15 @@ from django.db import models
 
 from autolab.climbs.models import Climb, Job, User
 from autolab.climbs.models.fields import Record
+from autolab.common.sentences import title_of
+from autolab.common.text import plain
 from autolab.memory import search
+
+OPENING_CHARACTERS = 700
+
+
+def title_from(text: str) -> str:
+    return title_of(plain(text)) or "Untitled"
 
 
 class Memory(Record):
@@ -42,6 +50,21 @@ class Memory(Record):
 
     def get_absolute_url(self) -> str:
         return f"{self.climb.get_absolute_url()}memory/{self.id}/"
+
+    @property
+    def has_own_title(self) -> bool:
+        """Otherwise its title is the start of its text, and follows that."""
+        return self.title != title_from(self.text)
+
+    @property
+    def opening(self) -> str:
+        """As much as a list shows: whole lines where it can, and of a report only its summary."""
+        if self.by == self.By.RESEARCH:
+            return self.text.partition("\n\n")[0]
+        if len(self.text) <= OPENING_CHARACTERS:
+            return self.text
+        start = self.text[:OPENING_CHARACTERS]
+        return start.rpartition("\n")[0] if "\n" in start[OPENING_CHARACTERS // 2 :] else f"{start}…"
 
     @property
     def source(self) -> str:

@@ -1,5 +1,145 @@
-"""A climb's Memory page."""
+"""A climb's Memory page, and the page of one memory."""
 
-from django.urls import URLPattern
+from functools import cached_property
+from typing import Any
 
-urlpatterns: list[URLPattern] = []
+from django.core.paginator import Page, Paginator
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from autolab.climbs.access import require_role
+from autolab.climbs.errors import Fenced, Missing
+from autolab.climbs.models import Job, Role
+from autolab.climbs.queries.research import running_research
+from autolab.common.direction import Direction
+from autolab.common.errors import Refused
+from autolab.common.saved_text import MAX_TABLE_BYTES, read_text
+from autolab.memory import actions, importing
+from autolab.memory.knowledge import Knowledge, knowledge_of
+from autolab.memory.models import Memory
+from autolab.memory.recall import memory_for, recall, with_details
+from autolab.memory.room import fit_of
+from autolab.memory.search import passage
+from autolab.site.pages.base import ClimbPage
+
+TABS = {
+    "people": "From people",
+    "summary": "What AutoLab knows",
+    "research": "Deep research",
+    "autolab": "AutoLab's notes",
+}
+"""Each but the summary is named for whose memories it lists."""
+IN_A_PAGE = 30
+
+
+class MemoryPage(ClimbPage):
+    section = "memory"
+
+    def content(self) -> dict[str, Any]:
+        typed = {"text": "", "title": "", "references": ""} | self.typed("text", "title", "references")
+        return typed | {"references": typed["references"].splitlines()}
+
+
+class Memories(MemoryPage):
+    template, parts = "memory/list.html", ["memory/tabs.html", "memory/tab.html"]
+
+    def refresh_s(self, part: str) -> float:
+        return 0 if self.query else 5
+
+    @cached_property
+    def query(self) -> str:
+        return self.request.GET.get("q", "").strip()[:2000]
+
+    @cached_property
+    def tab(self) -> str:
+        """None is open during a search, which goes through them all."""
+        asked = self.request.GET.get("tab", "")
+        return "" if self.query else asked if asked in TABS else "people"
+
+    def tabs(self) -> list[tuple[str, str, int]]:
+        counts = dict(self.climb.memories.order_by().values_list("by").annotate(Count("id")))
+        return [(name, label, counts.get(name, 0)) for name, label in TABS.items()]
+
+    @cached_property
+    def memories(self) -> Page[Memory]:
+        rows = self.climb.memories.all()
+        found = recall(self.query, rows) if self.query else with_details(rows.filter(by=self.tab)).reverse()
+        return Paginator(found, IN_A_PAGE).get_page(self.request.GET.get("page"))
+
+    def matches(self) -> list[tuple[Memory, str]]:
+        return [(memory, passage(self.query, memory.text)) for memory in self.memories]
+
+    @cached_property
+    def known(self) -> Knowledge:
+        return knowledge_of(self.climb)
+
+    @cached_property
+    def researching(self) -> list[Job]:
+        return list(running_research(self.climb).select_related("research").prefetch_related("research__topics"))
+
+    def warnings(self) -> list[str]:
+        return fit_of(self.climb).warnings
+
+    def do_add(self) -> str:
+        actions.add(self.user, self.climb, **self.content())
+        self.say("Saved. The agent reads it from its next plan on.")
+        return self.url("memory/")
+
+    def do_import(self) -> str:
+        require_role(self.user, self.climb, Role.RESEARCHER)
+        file, direction = self.request.FILES.get("file"), self.request.POST.get("direction", "")
+        if not isinstance(file, UploadedFile) or direction not in ("", *Direction):
+            raise Refused("Choose a file of results, and which way is better.")
+        name, metric = file.name or "a table", self.request.POST.get("metric", "")[:200]
+        text = read_text(file, name, MAX_TABLE_BYTES)
+        done = importing.import_results(self.user, self.climb, text, name, metric, direction)
+        standing = self.warnings()
+        self.say(" ".join([done.report, *(warning for warning in done.warnings if warning not in standing)]))
+        return self.url("memory/")
+
+
+class OneMemory(MemoryPage):
+    template = "memory/one.html"
+
+    @cached_property
+    def memory(self) -> Memory:
+        return memory_for(self.climb, self.kwargs["memory"])
+
+    def context(self) -> dict[str, Any]:
+        memory = self.memory
+        is_editable = memory.author == self.user and self.can["research"]
+        is_editing = "edit" in self.request.GET or self.request.POST.get("do") == "edit"
+        stored = {
+            "text": memory.text,
+            "title": memory.title * memory.has_own_title,
+            "references": "\n".join(reference["url"] for reference in memory.references),
+            "version": memory.version,
+        }
+        return {"memory": memory, "tab": TABS[memory.by], "is_editing": is_editable and is_editing, "typed": stored}
+
+    def do_edit(self) -> str | HttpResponse:
+        """What was typed is never lost. After a conflict it stands beside the newer text, which it may then replace."""
+        version = self.request.POST.get("version", "")
+        try:
+            actions.edit(self.user, self.memory, int(version[:9]) if version.isdecimal() else 0, **self.content())
+        except Missing:
+            return render(self.request, "memory/gone.html", self.layout() | {"typed": self.request.POST}, status=400)
+        except Fenced:
+            self.memory.refresh_from_db()
+            return self.show(400, is_conflict=True, typed=self.request.POST.dict() | {"version": self.memory.version})
+        self.say("Saved.")
+        return self.memory.get_absolute_url()
+
+    def do_delete(self) -> str:
+        actions.remove(self.user, self.memory)
+        self.say(f"Deleted {self.memory.title}")
+        return self.url(f"memory/?tab={self.memory.by}")
+
+
+urlpatterns = [
+    path("climbs/<str:owner>/<slug:slug>/memory/", Memories.as_view()),
+    path("climbs/<str:owner>/<slug:slug>/memory/<str:memory>/", OneMemory.as_view()),
+]

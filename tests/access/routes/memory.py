@@ -10,6 +10,14 @@ API = {
     ("patch", f"{CLIMB}memories/<memory>/"): ("owner", {"title": "Its author's alone", "version": 1}),
     ("delete", f"{CLIMB}memories/<memory>/"): ("admin", None),
 }
+PAGES = {
+    ("get", f"{CLIMB}memory/"): ("viewer", None),
+    ("do_add", f"{CLIMB}memory/"): ("researcher", {"text": "Mind this."}),
+    ("do_import", f"{CLIMB}memory/"): ("researcher", None),
+    ("get", f"{CLIMB}memory/<memory>/"): ("viewer", None),
+    ("do_edit", f"{CLIMB}memory/<memory>/"): ("owner", {"text": "Its author's alone", "version": 1}),
+    ("do_delete", f"{CLIMB}memory/<memory>/"): ("admin", None),
+}
 
 
 def names(lab, owner):

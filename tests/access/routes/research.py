@@ -10,6 +10,12 @@ API = {
     ("get", f"{CLIMB}sources/"): ("viewer", None),
     ("get", f"{CLIMB}internet/"): ("viewer", None),
 }
+PAGES = {
+    ("get", f"{CLIMB}research/<research>/"): ("viewer", None),
+    ("do_stop", f"{CLIMB}research/<research>/"): ("researcher", None),
+    ("do_retry", f"{CLIMB}research/<research>/"): ("researcher", None),
+    ("get", f"{CLIMB}references/"): ("viewer", None),
+}
 
 
 def names(lab, owner):
