@@ -1,9 +1,9 @@
 """Finding what is remembered."""
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 
 from autolab.climbs.access import by_prefix
-from autolab.climbs.models import Climb
+from autolab.climbs.models import Climb, Job
 from autolab.memory import search
 from autolab.memory.models import Memory
 
@@ -15,7 +15,8 @@ def memory_for(climb: Climb, prefix: str, listing: str = "autolab memory") -> Me
 
 
 def with_details(memories: QuerySet[Memory]) -> QuerySet[Memory]:
-    return memories.select_related("author", "climb__owner").prefetch_related("jobs").defer("imported")
+    jobs = Prefetch("jobs", Job.objects.select_related("climb__owner"))
+    return memories.select_related("author", "climb__owner").prefetch_related(jobs).defer("imported")
 
 
 def recall(query: str, memories: QuerySet[Memory]) -> list[Memory]:

@@ -1,4 +1,4 @@
-"""One real server, with a scripted model, and one Chromium serve every test here."""
+"""One real server, with a scripted model and a fake web, and one Chromium serve every test here."""
 
 import itertools
 
@@ -7,6 +7,7 @@ import pytest
 from tests.support import browser
 from tests.support.model import ScriptedModel
 from tests.support.site import GOAL, PROJECT, Folder, Site
+from tests.support.web import FakeWeb
 
 _numbers = itertools.count()
 
@@ -19,12 +20,14 @@ def chromium():
 
 @pytest.fixture(scope="package")
 def site(chromium, tmp_path_factory):
-    model = ScriptedModel()
-    site = Site(tmp_path_factory.mktemp("site"), AUTOLAB_MODEL="local:scripted", AUTOLAB_MODEL_URL=f"{model.url}/v1")
+    model, web = ScriptedModel(), FakeWeb()
+    outside = {"AUTOLAB_MODEL": "local:scripted", "AUTOLAB_MODEL_URL": f"{model.url}/v1", **web.environment()}
+    site = Site(tmp_path_factory.mktemp("site"), **outside)
     site.model = model
     yield site.start()
     site.close()
     model.close()
+    web.close()
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def briefing(
 
 def room_for_people(step: Step) -> int:
     """It shrinks with the rest of the prompt, for a model that cannot take that much."""
-    return USUAL_CHARACTERS * budget_of(step) // PROMPT_CHARACTERS
+    return round(USUAL_CHARACTERS * budget_of(step) / PROMPT_CHARACTERS)
 
 
 def note_what_fitted(step: Step) -> None:

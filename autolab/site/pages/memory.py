@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from django.core.paginator import Page, Paginator
 from django.core.files.uploadedfile import UploadedFile
+from django.core.paginator import Page, Paginator
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
