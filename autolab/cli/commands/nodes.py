@@ -1,14 +1,11 @@
 """nodes, and its subcommands."""
 
-import shlex
-from urllib.parse import urlsplit
-
 import click
 
 from autolab.cli import options, output, session
 from autolab.cli.session import Climb, Json
-from autolab.common.addresses import is_loopback
 from autolab.common.errors import Refused
+from autolab.common.joining import join_commands
 
 
 @click.group(invoke_without_command=True)
@@ -37,15 +34,14 @@ def add() -> None:
     """Print the command that makes another machine a node. Your own login never goes there."""
     climb = session.current_climb()
     made = climb.post("join-tokens/")
-    port = urlsplit(made["url"]).port or 80
-    tunnel = f"ssh -R {port}:127.0.0.1:{port} THE_MACHINE" if is_loopback(made["url"]) else None
-    command = f"AUTOLAB_TOKEN={made['join_token']} autolab serve --url {shlex.quote(made['url'])}"
+    made |= join_commands(made["url"], made["join_token"])
+    tunnel, command = made["tunnel"], made["command"]
     lines = (
         ["This server listens on loopback, so log in to the other machine with:", f"\n    {tunnel}\n"] if tunnel else []
     )
     lines += ["With AutoLab installed there, run this in the environment that your script needs:", f"\n    {command}\n"]
     lines += ["It admits one machine, within 24 hours. On that machine the same command keeps working."]
-    output.result(made | {"command": command, "tunnel": tunnel}, lines)
+    output.result(made, lines)
 
 
 @nodes.command()

@@ -1608,6 +1608,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("user", None), ("climb", None), _connector="XOR"), name="a_key_has_one_holder"
             ),
         ),
+        migrations.AddIndex(
+            model_name="revision",
+            index=models.Index(
+                condition=models.Q(("became_main_at__isnull", False)), fields=["climb", "became_main_at"], name="mains"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="climb",
             constraint=models.UniqueConstraint(fields=("owner", "slug"), name="one_slug_per_owner"),
@@ -1641,11 +1647,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="job",
-            index=models.Index(fields=["climb", "status"], name="climbs_job_climb_i_239e53_idx"),
+            index=models.Index(fields=["climb", "status", "kind", "origin"], name="climbs_job_climb_i_7fbfdc_idx"),
         ),
         migrations.AddIndex(
             model_name="job",
             index=models.Index(fields=["climb", "created_at"], name="climbs_job_climb_i_cf0e95_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["climb", "ended_at"], name="climbs_job_climb_i_108b1f_idx"),
         ),
         migrations.AddConstraint(
             model_name="job",

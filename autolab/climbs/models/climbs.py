@@ -218,6 +218,13 @@ class Revision(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     became_main_at = models.DateTimeField(null=True, blank=True)
 
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["climb", "became_main_at"], condition=models.Q(became_main_at__isnull=False), name="mains"
+            )
+        ]
+
     def __str__(self) -> str:
         return self.commit[:8]
 

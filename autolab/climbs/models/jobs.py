@@ -96,7 +96,11 @@ class Job(Record):
 
     class Meta:
         ordering = ["created_at", "id"]
-        indexes = [models.Index(fields=["climb", "status"]), models.Index(fields=["climb", "created_at"])]
+        indexes = [
+            models.Index(fields=["climb", "status", "kind", "origin"]),
+            models.Index(fields=["climb", "created_at"]),
+            models.Index(fields=["climb", "ended_at"]),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["climb"], condition=models.Q(holds_main=True), name="one_open_confirmation_per_climb"

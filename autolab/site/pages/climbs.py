@@ -1,43 +1,44 @@
-"""The web pages. They only read."""
+"""The list of a person's climbs."""
 
 from typing import Any
 
-from django.contrib.auth import login
-from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
-from django.views.decorators.http import require_GET
+from django.template.loader import render_to_string
 
 from autolab.climbs import access
-from autolab.climbs.actions import accounts
-from autolab.climbs.models import User
+from autolab.climbs.models import Climb
+from autolab.climbs.queries.progress import Level, levels_of
 from autolab.climbs.queries.status import status_of
-from autolab.site.pages.base import ClimbPage
+from autolab.climbs.rules.headline import headline
+from autolab.site.charts.progress import sparkline
+from autolab.site.pages import live
+from autolab.site.pages.base import ClimbPage, Page
 
-JOBS_SHOWN = 200
-
-
-@require_GET
-def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
-    if user := accounts.redeem_sign_in(secret):
-        login(request, user)
-    elif not request.user.is_authenticated:
-        return render(request, "sign_in.html", {"link_is_spent": True}, status=403)
-    destination = request.GET.get("next", "")
-    return redirect(
-        destination if destination.startswith("/") and url_has_allowed_host_and_scheme(destination, None) else "/"
-    )
+CARD = "climbs/card.html"
 
 
-@login_required
-def climbs(request: HttpRequest) -> HttpResponse:
-    assert isinstance(request.user, User)
-    return render(request, "climbs.html", {"statuses": [status_of(climb) for climb in access.climbs_of(request.user)]})
+def _card(climb: Climb, levels: list[Level]) -> dict[str, Any]:
+    scores = headline(levels[0].score, levels[-1].score, climb.direction) if levels else None
+    merges = sum(level.merge is not None for level in levels)
+    return {"climb": climb, "headline": scores, "sparkline": sparkline(levels), "merges": merges}
 
 
-class Overview(ClimbPage):
-    template, section, parts = "overview.html", "overview", ["standing.html"]
+class Climbs(Page):
+    """An agent's status takes a dozen queries, so each card asks for its own."""
+
+    template = "climbs/page.html"
 
     def context(self) -> dict[str, Any]:
-        return {"status": status_of(self.climb), "jobs": self.climb.jobs.reverse()[:JOBS_SHOWN]}
+        climbs = list(access.climbs_of(self.user).reverse())
+        levels = levels_of(climbs)
+        first_looks = ((climb, render_to_string(CARD, _card(climb, levels[climb.id]))) for climb in climbs)
+        return {"cards": [live.pending(f"{climb.get_absolute_url()}card/", CARD, html) for climb, html in first_looks]}
+
+
+class Card(ClimbPage):
+    template, parts = CARD, [CARD]
+
+    def refresh_s(self, part: str) -> float:
+        return 5
+
+    def context(self) -> dict[str, Any]:
+        return _card(self.climb, levels_of([self.climb])[self.climb.id]) | {"status": status_of(self.climb)}

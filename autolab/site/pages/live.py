@@ -26,6 +26,17 @@ def wrapped(request: HttpRequest, part: str, html: str, refresh_s: float) -> Saf
     )
 
 
+def pending(url: str, part: str, html: str) -> SafeString:
+    """What stands in for a part of another page, until that has been fetched."""
+    return format_html(
+        '<div class="live" data-live hx-get="{}" hx-trigger="load, every 5s" hx-swap="outerHTML"'
+        ' hx-headers="{}">{}</div>',
+        url,
+        json.dumps({"Live-Part": part}),
+        mark_safe(html),
+    )
+
+
 def reply(request: HttpRequest, part: str, html: str, refresh_s: float) -> HttpResponse:
     if request.headers.get("Live-Seen") == _digest(html, refresh_s):
         return HttpResponse(status=204)

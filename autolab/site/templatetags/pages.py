@@ -10,8 +10,11 @@ from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import Truncator
 
+from autolab.climbs.models import Job
 from autolab.common import figures
+from autolab.common.direction import Direction
 from autolab.common.text import plain
 from autolab.site.pages import live as live_parts
 from autolab.site.pages import markdown as markdown_html
@@ -25,9 +28,9 @@ _LOOKS = {
     ("good", "check"): ["succeeded", "completed", "done", "online"],
     ("busy", "working"): ["running", "coding", "analyzing", "confirming", "researching", "active"],
     ("warn", "half"): ["inconclusive"],
-    ("warn", "pause"): ["stopping", "draining"],
+    ("warn", "pause"): ["stopping", "drained", "held_back"],
     ("warn", "alert"): ["no_llm"],
-    ("bad", "alert"): ["needs_attention"],
+    ("bad", "alert"): ["needs_attention", "set_aside"],
     ("bad", "cross"): ["failed"],
     ("quiet", "minus"): ["discarded"],
     ("quiet", "slash"): ["cancelled", "offline"],
@@ -45,6 +48,13 @@ def live(context: template.Context, part: str) -> SafeString:
     assert context.template
     html = context.template.engine.get_template(part).render(context)
     return live_parts.wrapped(page.request, part, html, page.refresh_s(part))
+
+
+@register.simple_tag(takes_context=True)
+def job_url(context: template.Context, job: Job) -> str:
+    """For a job of the page's climb, without reading that climb once more for each."""
+    job.climb = context["climb"]
+    return job.get_absolute_url()
 
 
 @register.simple_tag
@@ -90,6 +100,12 @@ def ticks(text: str) -> SafeString:
 
 
 @register.filter
+def gist(text: str) -> SafeString:
+    """The start of some Markdown, for a line or two of a list."""
+    return ticks(Truncator(" ".join(text[:1000].replace("**", "").split())).chars(320))
+
+
+@register.filter
 def web_address(url: str) -> str:
     """Empty, unless it is safe as a link's target."""
     return url if markdown_html.is_web_address(url or "") else ""
@@ -98,6 +114,24 @@ def web_address(url: str) -> str:
 @register.filter
 def figure(value: float | None, digits: int = 4) -> str:
     return figures.figure(value, digits) if isinstance(value, int | float) else NOTHING
+
+
+@register.filter
+def signed(value: float | None) -> str:
+    if not isinstance(value, int | float):
+        return NOTHING
+    return ("+" if value > 0 else "\N{MINUS SIGN}" * (value < 0)) + figures.figure(abs(value), digits=3)
+
+
+@register.filter
+def change(gain: float, direction: str) -> str:
+    """A gain, as the change in the score."""
+    return signed(-gain if direction == Direction.MINIMIZE else gain)
+
+
+@register.filter
+def size(size_bytes: float) -> str:
+    return figures.size_in_words(round(size_bytes))
 
 
 @register.filter

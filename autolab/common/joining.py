@@ -1,0 +1,15 @@
+"""What a person runs to make another machine a node."""
+
+import shlex
+from urllib.parse import urlsplit
+
+from autolab.common.addresses import is_loopback
+
+
+def join_commands(url: str, join_token: str) -> dict[str, str | None]:
+    """A server that listens on loopback is reached through the tunnel."""
+    port = urlsplit(url).port or 80
+    return {
+        "command": f"AUTOLAB_TOKEN={join_token} autolab serve --url {shlex.quote(url)}",
+        "tunnel": f"ssh -R {port}:127.0.0.1:{port} THE_MACHINE" if is_loopback(url) else None,
+    }

@@ -1,0 +1,135 @@
+"""The list of a climb's jobs, and the form that adds one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Count, Q, QuerySet
+
+from autolab.climbs import access
+from autolab.climbs.actions import queue, research, submissions
+from autolab.climbs.api.base import validated
+from autolab.climbs.api.jobs import SubmissionSerializer
+from autolab.climbs.models import Job, Role
+from autolab.climbs.models.research import Research
+from autolab.climbs.queries.research import why_none_can_start
+from autolab.site.pages.base import ClimbPage
+
+ACTIVE = (Job.Status.RUNNING, Job.Status.ANALYZING, Job.Status.CONFIRMING, Job.Status.RESEARCHING)
+ENDED = tuple(status for status in Job.Status if status not in (*ACTIVE, *Job.BACKLOG))
+PER_PAGE = 30
+MOST_OPEN = 100
+MOST_WORDS = 8
+SOURCES = {
+    "research": ("Deep research", Q(kind=Job.Kind.RESEARCH)),
+    "experiment": ("Experiments", Q(kind=Job.Kind.EXPERIMENT)),
+    "agent": ("Experiments by the agent", Q(origin=Job.Origin.AGENT)),
+    "tuner": ("Experiments by the tuner", Q(origin=Job.Origin.TUNER)),
+    "people": ("Experiments by people", Q(origin__in=[Job.Origin.PERSON, *Job.OVERRULING])),
+}
+
+
+def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    """With all that jobs/row.html shows."""
+    jobs = jobs.select_related("author", "research").prefetch_related("research__topics")
+    return jobs.defer("instructions", "notes", "explanation", "research__report")
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    count: int
+    jobs: list[Job]
+
+    @property
+    def left_out(self) -> int:
+        return self.count - len(self.jobs)
+
+
+class Jobs(ClimbPage):
+    template, section, parts = "jobs/page.html", "jobs", ["jobs/list.html"]
+    sources = {name: label for name, (label, _) in SOURCES.items()}
+    statuses = ENDED
+
+    @cached_property
+    def _wanted(self) -> Q:
+        given = self.request.GET
+        wanted = SOURCES[given["kind"]][1] if given.get("kind") in SOURCES else Q()
+        if given.get("status") in Job.Status.values:
+            wanted &= Q(status=given["status"])
+        for word in given.get("q", "")[:200].split()[:MOST_WORDS]:
+            in_text = Q(name__icontains=word) | Q(idea__icontains=word) | Q(result__icontains=word)
+            wanted &= in_text | Q(id__startswith=word.lower()) if len(word) > 3 else in_text
+        return wanted
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self._wanted)
+
+    @property
+    def number(self) -> int:
+        given = self.request.GET.get("page", "")
+        return max(1, int(given)) if given.isdecimal() and len(given) < 8 else 1
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        jobs = self.climb.jobs.filter(self._wanted)
+        counts = dict(jobs.order_by().values_list("status").annotate(number=Count("*")))
+        start, most_open = (self.number - 1) * PER_PAGE, MOST_OPEN if self.number == 1 else 0
+        rows = {
+            ("Active", ACTIVE): listed(jobs.filter(status__in=ACTIVE))[:most_open],
+            ("Queued", Job.BACKLOG): listed(jobs.filter(status__in=Job.BACKLOG).order_by("rank", "created_at"))[
+                :most_open
+            ],
+            ("Completed", ENDED): listed(jobs.filter(ended_at__isnull=False).order_by("-ended_at"))[
+                start : start + PER_PAGE
+            ],
+        }
+        return [
+            Group(name, sum(counts.get(status, 0) for status in statuses), list(found))
+            for (name, statuses), found in rows.items()
+        ]
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(group.count for group in self.groups)
+
+    @property
+    def has_older(self) -> bool:
+        return self.groups[-1].count > self.number * PER_PAGE
+
+    @property
+    def _chosen(self) -> Job:
+        return access.job_for(self.climb, self.request.POST.get("job", ""))
+
+    def do_top(self) -> None:
+        queue.move_to_top(self.user, self._chosen)
+
+    def do_cancel(self) -> None:
+        submissions.cancel(self.user, self._chosen)
+
+
+class NewJob(ClimbPage):
+    template, section = "jobs/new.html", "jobs"
+    depths = [(depth.value, depth.label, Research.RESEARCHERS[depth]) for depth in Research.Depth]
+
+    def admit(self) -> None:
+        super().admit()
+        access.require_role(self.user, self.climb, Role.RESEARCHER)
+
+    @property
+    def is_research(self) -> bool:
+        return self.request.GET.get("kind") == Job.Kind.RESEARCH
+
+    @cached_property
+    def obstacle(self) -> str:
+        return why_none_can_start(self.climb)
+
+    def do_experiment(self) -> str:
+        given = self.typed("idea", "name", "run", "prep", "node")
+        more = {"references": self.request.POST.get("references", "").split(), "soft": "soft" in self.request.POST}
+        submission = submissions.Submission(**validated(SubmissionSerializer, given | more))
+        return submissions.submit(self.user, self.climb, submission).get_absolute_url()
+
+    def do_research(self) -> str:
+        given = {"question": ""} | self.typed("question", "context", "depth")
+        return research.start(self.user, self.climb, **given).get_absolute_url()

@@ -1,0 +1,73 @@
+"""The machines that serve a climb, and how to attach another."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.http import HttpResponse
+
+from autolab.climbs import access
+from autolab.climbs.actions import nodes
+from autolab.climbs.api.base import public_url
+from autolab.climbs.models import Attachment, Node, Run
+from autolab.climbs.queries.dispatch import attachments_with_load
+from autolab.climbs.queries.obstacles import hindrance
+from autolab.common.joining import join_commands
+from autolab.site.pages.base import ClimbPage
+
+
+@dataclass(frozen=True)
+class Machine:
+    attachment: Attachment
+    runs: list[Run]
+    """Of this climb. It may be busy with others' too."""
+
+    @property
+    def node(self) -> Node:
+        return self.attachment.node
+
+    @property
+    def gpus(self) -> list[tuple[str, int]]:
+        return Counter(self.node.gpus.values()).most_common()
+
+    @property
+    def hindrance(self) -> str:
+        return hindrance(self.attachment) if self.node.is_online else ""
+
+
+class Nodes(ClimbPage):
+    template, section, parts = "nodes/page.html", "nodes", ["nodes/list.html"]
+
+    @cached_property
+    def machines(self) -> list[Machine]:
+        runs = list(self.climb.runs.filter(status=Run.Status.RUNNING).select_related("job").defer("series", "metrics"))
+        attachments = sorted(attachments_with_load(self.climb), key=lambda attachment: not attachment.node.is_online)
+        return [Machine(each, [run for run in runs if run.node_id == each.node_id]) for each in attachments]
+
+    @cached_property
+    def spare_nodes(self) -> list[Node]:
+        """The person's own, which serve only other climbs."""
+        return list(self.user.nodes.filter(token__isnull=False).exclude(climbs=self.climb))
+
+    @property
+    def _chosen(self) -> Attachment:
+        node = access.by_prefix(self.climb.nodes.all(), self.request.POST.get("node", ""), "node", "autolab nodes")
+        return self.climb.attachments.get(node=node)
+
+    def do_add(self) -> HttpResponse:
+        _, secret = nodes.issue_join_token(self.user, self.climb)
+        return self.show(joining=join_commands(public_url({"request": self.request}, "/").rstrip("/"), secret))
+
+    def do_attach(self) -> None:
+        attachment = nodes.attach(self.user, self.climb, self.request.POST.get("name", ""))
+        self.say(f"{attachment.node} now serves this climb.")
+
+    def do_drain(self) -> None:
+        nodes.set_drained(self.user, self._chosen, True)
+
+    def do_resume(self) -> None:
+        nodes.set_drained(self.user, self._chosen, False)
+
+    def do_remove(self) -> None:
+        nodes.detach(self.user, attachment := self._chosen)
+        self.say(f"{attachment.node} no longer serves this climb.")

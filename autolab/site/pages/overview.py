@@ -1,0 +1,112 @@
+"""A climb's first page: where it stands, what the agent is doing, and what it has found."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.core.cache import cache
+from django.db.models import Max
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from autolab.climbs.actions import climbs, lifecycle
+from autolab.climbs.models import Job, Run
+from autolab.climbs.queries import dispatch, progress
+from autolab.climbs.queries.backlog import queue_of
+from autolab.climbs.queries.status import Status, status_of
+from autolab.climbs.rules.headline import Headline, headline
+from autolab.site.charts.progress import ProgressChart
+from autolab.site.pages.base import ClimbPage
+from autolab.site.pages.jobs import ACTIVE, listed
+
+ROWS = 5
+KEEP_S = 600
+
+
+@dataclass(frozen=True)
+class Findings:
+    chart: SafeString | None
+    latest_merges: list[tuple[int, Job]]
+    """Each with its number on the chart."""
+    earlier: int
+    """How many experiments were scored before the score was defined anew."""
+
+
+class Overview(ClimbPage):
+    template, section = "overview/page.html", "overview"
+    parts = ["overview/standing.html", "overview/chart.html", "overview/jobs.html"]
+
+    def refresh_s(self, part: str) -> float:
+        return 4 if part == "overview/chart.html" else 2
+
+    @cached_property
+    def status(self) -> Status:
+        return status_of(self.climb)
+
+    @property
+    def headline(self) -> Headline | None:
+        return headline(self.status.baseline, self.status.best, self.climb.direction)
+
+    @cached_property
+    def tally(self) -> dict[str, int]:
+        experiments = self.climb.jobs.filter(origin=Job.Origin.BASELINE, status__in=progress.VERDICTS)
+        baselines = list(experiments.order_by().values_list("status", flat=True))
+        counts = {status.value: self.status.counts[status] - baselines.count(status) for status in progress.VERDICTS}
+        return counts | {"all": sum(counts.values())}
+
+    @cached_property
+    def slots(self) -> dict[str, int]:
+        busy = self.climb.runs.filter(status=Run.Status.RUNNING).count()
+        online = sum(attachment.node.is_online for attachment in self.status.nodes)
+        return {"busy": busy, "all": max(busy, dispatch.slot_count(self.climb)), "nodes": online}
+
+    @cached_property
+    def under_way(self) -> list[Job]:
+        active = list(listed(self.climb.jobs.filter(status__in=ACTIVE))[: 2 * ROWS])
+        return active + list(listed(queue_of(self.climb))[:ROWS])[: max(0, ROWS - len(active))]
+
+    @cached_property
+    def latest(self) -> list[Job]:
+        return list(listed(self.climb.jobs.filter(ended_at__isnull=False).order_by("-ended_at"))[:ROWS])
+
+    @cached_property
+    def findings(self) -> Findings:
+        """Drawing reads every experiment, so it is done only when something that it shows has changed."""
+        climb = self.climb
+        verdict = climb.jobs.aggregate(latest=Max("ended_at"))["latest"]
+        repeats = Run.objects.filter(revision=climb.head_id).exclude(score=None).count()
+        facts = climb.id, climb.evaluation, climb.baseline_id, climb.head_id, verdict, repeats, self._view()
+        key = f"findings:{hashlib.sha256(repr(facts).encode()).hexdigest()}"
+        found = cache.get_or_set(key, self._findings, KEEP_S)
+        assert isinstance(found, Findings)
+        return found
+
+    def _view(self) -> dict[str, int]:
+        given = {end: self.request.GET.get(end, "") for end in ("first", "last")}
+        return {end: int(text) for end, text in given.items() if text.isdecimal() and len(text) < 10}
+
+    def _findings(self) -> Findings:
+        climb = self.climb
+        if not (levels := progress.levels_of([climb])[climb.id]):
+            return Findings(None, [], 0)
+        rows = progress.comparable_experiments(climb)
+        experiments, elsewhere = progress.tried(rows), progress.gains_on_other_hardware(climb, rows)
+        noise = self.status.noise or 0
+        chart = ProgressChart(experiments, levels, climb.policy.direction, noise, elsewhere, **self._view())
+        context: dict[str, Any] = {"chart": chart, "climb": climb, "home": self.url()}
+        merges = list(enumerate((level.merge for level in levels if level.merge), 1))
+        earlier = max(0, self.tally["all"] - len(experiments))
+        return Findings(render_to_string("charts/progress.html", context), merges[::-1][: 2 * ROWS], earlier)
+
+    def do_start(self) -> None:
+        lifecycle.start(self.user, self.climb)
+
+    def do_stop(self) -> None:
+        lifecycle.stop(self.user, self.climb)
+
+    def do_stop_now(self) -> None:
+        lifecycle.stop(self.user, self.climb, now=True)
+
+    def do_autogen(self) -> None:
+        climbs.change_settings(self.user, self.climb, {"autogen": self.request.POST.get("autogen") == "on"})
