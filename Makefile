@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 # More processes than cores, since the system tests spend much of their time waiting for leases to run out.
 PYTEST := $(BIN)/pytest -n 3 --dist loadgroup
+# Modules are compiled when they are first imported, which most never are.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-postgres lint constraints
+.PHONY: demo test test-postgres test-install lint constraints
 
 demo: .venv/installed
 	@exec $(BIN)/autolab demo $(ARGS)
@@ -13,6 +15,9 @@ test: .venv/installed
 
 test-postgres: .venv/installed
 	TEST_DATABASE=postgresql $(PYTEST) $(ARGS)
+
+test-install: .venv/installed
+	CI=1 $(BIN)/pytest tests/install $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -31,5 +36,5 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt --editable '.[server,dev]'
+	$(BIN)/uv pip install --quiet --python .venv --constraints constraints.txt --editable '.[server,dev]'
 	@touch $@

@@ -7,7 +7,7 @@ import sys
 import tempfile
 
 for name in list(os.environ):
-    if name.startswith(("AUTOLAB_", "ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_")):
+    if name.startswith(("AUTOLAB_", "ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_", "CELERY_")):
         del os.environ[name]
 SCRATCH = tempfile.mkdtemp(prefix="autolab-tests-")
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
@@ -27,4 +27,6 @@ from autolab.site.settings import *  # noqa: E402, F403
 
 os.environ.pop("AUTOLAB_DATABASE_URL", None)
 
+# Tests in this process do their steps themselves, and nothing reads their nudges.
+CELERY_BROKER_URL, CELERY_BROKER_TRANSPORT, CELERY_BROKER_TRANSPORT_OPTIONS = "memory://", "memory", {}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

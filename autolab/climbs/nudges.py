@@ -6,7 +6,7 @@ import queue
 import threading
 from functools import cache
 
-from celery import current_app
+from django.conf import settings
 
 from autolab.climbs.models import Step
 
@@ -32,11 +32,16 @@ def _outbox() -> Outbox:
 
 
 def _publish(outbox: Outbox) -> None:
+    from celery import Celery
+
+    # An app of its own. Celery's current one would, in a process that made none, send to a default broker.
+    app = Celery(set_as_current=False, fixups=[])
+    app.config_from_object(settings, namespace="CELERY")
     was_failing = False
     while True:
         task, argument, queue_name = outbox.get()
         try:
-            current_app.send_task(task, args=[argument], queue=queue_name, ignore_result=True)
+            app.send_task(task, args=[argument], queue=queue_name, ignore_result=True)
             was_failing = False
         except Exception as error:
             if not was_failing:

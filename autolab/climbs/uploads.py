@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -26,8 +26,13 @@ def store(user: User, size: int, chunks: Iterable[bytes]) -> str:
         raise Refused(f"The upload is {size_in_words(size)}, and the limit is {size_in_words(MAX_BUNDLE_BYTES)}.")
     upload_id = new_id()
     _folder().mkdir(parents=True, exist_ok=True)
-    with (_folder() / f"{user.pk}-{upload_id}").open("wb") as file:
-        file.writelines(chunks)
+    path = _folder() / f"{user.pk}-{upload_id}"
+    try:
+        with path.open("wb") as file:
+            file.writelines(chunks)
+    except OSError:
+        path.unlink(missing_ok=True)  # Or the upload that filled the disk would keep it full.
+        raise
     return upload_id
 
 
@@ -44,5 +49,6 @@ def taken(user: User, upload_id: str) -> Iterator[Path]:
 
 def delete_abandoned() -> None:
     for path in _folder().glob("*"):
-        if time.time() - path.stat().st_mtime > KEEP_S:
-            path.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):  # It has just been used.
+            if time.time() - path.stat().st_mtime > KEEP_S:
+                path.unlink()

@@ -47,10 +47,13 @@ def work_on(step_id: int) -> None:
 
 
 def _work_on(step_id: int) -> None:
-    step = None if _leaving.is_set() else steps.claim(step_id)
-    if step is None:
-        return
-    with _renewing_lease(step), contextlib.suppress(Fenced, Climb.DoesNotExist):
+    with contextlib.suppress(Fenced, Climb.DoesNotExist):
+        if not _leaving.is_set() and (step := steps.claim(step_id)):
+            _handle(step)
+
+
+def _handle(step: Step) -> None:
+    with _renewing_lease(step):
         try:
             import_string(_handlers[step.kind])(step)
             steps.finish(step)

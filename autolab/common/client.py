@@ -1,5 +1,6 @@
 """Calling the server's API, and turning whatever goes wrong into a line for a person."""
 
+import json
 from typing import Any
 
 import requests
@@ -50,6 +51,10 @@ class Client:
 
     def request(self, method: str, route: str, timeout_s: float = 120, **options: Any) -> requests.Response:
         url = f"{self.url}/api/v1/{route}"
+        if options.get("json") is not None:
+            # As UTF-8. Escapes would make some languages three times as long, and pass the limit on a body.
+            options["data"] = json.dumps(options.pop("json"), ensure_ascii=False).encode(errors="backslashreplace")
+            options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
         try:
             response = self._session.request(
                 method, url, timeout=(CONNECT_TIMEOUT_S, timeout_s), allow_redirects=False, **options

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
+Status = Literal["ok", "failed", "off"]
+
 
 @dataclass(frozen=True)
 class Finding:
     name: str
-    status: Literal["ok", "failed", "off"]
+    status: Status
     detail: str
     mend: str = ""
 

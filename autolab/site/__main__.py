@@ -1,6 +1,7 @@
 """The server's side of `autolab server`. The CLI runs this as a program, and so never imports Django."""
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
@@ -77,7 +78,17 @@ def checkup(user_id: str, climb_id: str) -> object:
 
 VERBS: list[Callable[..., object]] = [launch, prepare, add_user, readmit, backup, restore, checkup]
 
+
+def _ignore_other_projects() -> None:
+    """The shell may be set up for someone's own Django, Celery or gunicorn, and those would obey it."""
+    for name in [name for name in os.environ if name.startswith(("CELERY_", "DJANGO_", "GUNICORN_"))]:
+        del os.environ[name]
+    os.environ.pop("WEB_CONCURRENCY", None)
+    os.environ["DJANGO_SETTINGS_MODULE"] = os.environ.get("AUTOLAB_SETTINGS_MODULE") or "autolab.site.settings"
+
+
 if __name__ == "__main__":
+    _ignore_other_projects()
     try:
         if (result := {verb.__name__: verb for verb in VERBS}[sys.argv[1]](*sys.argv[2:])) is not None:
             print(json.dumps(result))

@@ -7,8 +7,6 @@ from urllib.parse import quote
 from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
 
-import autolab.site.celery  # noqa: F401
-
 _django: Any = WSGIMiddleware(get_wsgi_application(), workers=12)  # type: ignore[arg-type]
 
 # Their models need Django to be set up.

@@ -1,4 +1,4 @@
-"""The Celery app. Importing it makes it the current one, which `climbs.nudges` publishes through."""
+"""The workers' Celery app."""
 
 import logging
 import os
@@ -19,7 +19,7 @@ warnings.filterwarnings("ignore", "You're running the worker with superuser priv
 app = Celery("autolab")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(["autolab.climbs"])
-app.set_default()
+app.set_default()  # Or the pool's threads would each find a blank app.
 
 
 @signals.worker_ready.connect

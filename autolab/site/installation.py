@@ -1,7 +1,6 @@
 """Making the data folder ready for use: its key and its tables."""
 
 import fcntl
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -43,7 +42,6 @@ def exclusively() -> Iterator[None]:
 @contextmanager
 def using_database() -> Iterator[None]:
     """Set Django up, and leave the tables as they are."""
-    os.environ["DJANGO_SETTINGS_MODULE"] = "autolab.site.settings"
     django.setup()
     connection.settings_dict["OPTIONS"].pop("pool", None)  # It would report every failure as a time-out.
     try:

@@ -1,14 +1,18 @@
+import logging
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from kombu import Connection
 
 from autolab.climbs import nudges, worker
 from autolab.climbs.actions import steps, sweep
 from autolab.climbs.actions.writing import locked
 from autolab.climbs.errors import Fenced
 from autolab.climbs.models import Step
+from autolab.site.repeats import OnceAMinute
 from tests.support.lab import Lab, ok
+from tests.support.waiting import PATIENCE_S
 
 
 @pytest.fixture
@@ -34,6 +38,12 @@ def test_a_step_is_announced_only_after_its_transaction_commits(lab, nudged, dja
         lab.submit({"a.py": "x"})
         assert nudged == []
     assert nudged == [Step.objects.get()]
+
+
+def test_a_nudge_goes_to_the_configured_broker_whichever_celery_app_is_current(settings):
+    with Connection(settings.CELERY_BROKER_URL) as broker, broker.SimpleQueue("probe", no_ack=True) as queue:
+        nudges.send("step", 7, "probe")
+        assert queue.get(timeout=PATIENCE_S).payload[0] == [7]
 
 
 def test_the_sweep_resends_a_step_whose_message_was_lost(step, nudged):
@@ -84,3 +94,10 @@ def test_a_step_that_always_crashes_asks_for_help_and_other_climbs_carry_on(owne
 def test_a_message_for_a_step_that_is_gone_does_nothing(lab):
     worker.work_on(10**6)
     assert not Step.objects.exists()
+
+
+def test_the_log_says_the_same_thing_only_once_a_minute():
+    said = [("full", 0), ("full", 30), ("down", 31), ("full", 59), ("full", 61), ("full", 62)]
+    repeats = OnceAMinute()
+    passed = [at for text, at in said if repeats.filter(logging.makeLogRecord({"msg": text, "created": at}))]
+    assert passed == [0, 31, 61]

@@ -1,6 +1,7 @@
 """Programs that some tests need, and that a developer's machine may lack."""
 
 import os
+import pwd
 import shutil
 from pathlib import Path
 
@@ -20,3 +21,11 @@ def needs(program):
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up(f"{program} is not installed. `.ci/run` names its package.")
     return path
+
+
+def ordinary_account():
+    """The options that make a subprocess run as someone other than root."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}

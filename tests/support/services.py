@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import pwd
 import secrets
 import shutil
 import signal
@@ -16,7 +15,7 @@ import psycopg
 import redis
 
 from autolab.common import children
-from tests.support.programs import needs
+from tests.support.programs import needs, ordinary_account
 from tests.support.waiting import eventually
 
 
@@ -55,11 +54,9 @@ class Postgres(Service):
     def __init__(self):
         initdb = needs("initdb")
         super().__init__()
-        self.password, self.numbers, self.account = secrets.token_hex(8), itertools.count(), {}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            nobody = pwd.getpwnam("nobody")
-            self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        self.password, self.numbers, self.account = secrets.token_hex(8), itertools.count(), ordinary_account()
+        if self.account:  # PostgreSQL refuses to run as root.
+            os.chown(self.folder, self.account["user"], self.account["group"])
         (self.folder / "password").write_text(self.password)
         (self.folder / "password").chmod(0o644)
         options = ["--username=autolab", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale"]

@@ -36,6 +36,11 @@ PROJECT = {
     "config.py": "RATE = 1.0\n",
     "model/layers.py": "WIDTH = 4\n",
 }
+OFFLINE = {
+    f"AUTOLAB_{name}": "off"
+    for name in ("ARXIV_URL", "SEMANTIC_SCHOLAR_URL", "OPENALEX_URL", "CROSSREF_URL", "READ_HOSTS")
+}
+_OF_ANOTHER_INSTALLATION = {f"AUTOLAB_{name}" for name in ("URL", "TOKEN", "DATABASE_URL", "REDIS_URL", "PUBLIC_URL")}
 GOAL = ("--objective", "minimize val_loss", "--run", "python -S train.py")
 
 
@@ -75,17 +80,17 @@ class Site:
     def __init__(self, folder, **env):
         self.folder, self.port, self.processes = folder, free_port(), []
         self.url, self.home = f"http://127.0.0.1:{self.port}", folder / "home"
-        self.parts, self.wrapper = {}, ()
+        self.parts, self.wrapper, self.command, self.account = {}, (), AUTOLAB, {}
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         own = {"AUTOLAB_HOME": str(self.home), "XDG_CONFIG_HOME": str(folder / "config"), "PATH": path}
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith("DJANGO_")} | own | env
+        inherited = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_INSTALLATION}
+        self.env = OFFLINE | inherited | own | env
 
     def spawn(self, *args, cwd=None, wrapper=(), **env):
         log_path = self.folder / f"{args[0]}-{len(self.processes)}.log"
         with log_path.open("wb") as log:
-            process = children.spawn(
-                [*wrapper, *AUTOLAB, *args], cwd=cwd or self.folder, env=self.env | env, stdout=log, stderr=log
-            )
+            options = {"cwd": cwd or self.folder, "env": self.env | env, "stdout": log, "stderr": log}
+            process = children.spawn([*wrapper, *self.command, *args], **options, **self.account)
         process.log = log_path.read_text
         self.processes.append(process)
         return process
@@ -152,7 +157,8 @@ class Site:
 
     def attempt(self, *args, cwd=None, **env):
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": PATIENCE_S}
-        return subprocess.run([*AUTOLAB, *map(str, args)], cwd=cwd or self.folder, env=self.env | env, **options)
+        options |= {"cwd": cwd or self.folder, "env": self.env | env, **self.account}
+        return subprocess.run([*self.command, *map(str, args)], **options)
 
     def __call__(self, *args, **options):
         done = self.attempt(*args, **options)

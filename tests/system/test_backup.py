@@ -10,6 +10,11 @@ from tests.support.audit import faults_in_history, jobs_of, log_of
 from tests.support.site import GOAL, PROJECT, Folder, Site
 
 pytestmark = pytest.mark.xdist_group("backup")
+PASSING = {"broker", "uploads", "url"}
+LEAVES_AN_ARTIFACT = (
+    "import os\nopen(os.environ['AUTOLAB_OUTPUT_DIR'] + '/plot.txt', 'w').write('a plot')\nRATE = 2.0\n"
+)
+NEEDS_THE_SECRET = "import os\nWIDTH = len(os.environ['HF_TOKEN'])\n"
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +25,13 @@ def original(tmp_path_factory):
     try:
         folder("init", "-y", "--start", "--autogen", "off", "--repeats", "1", *GOAL)
         site.api.json("PUT", "keys/openai/", json={"key": "sk-secret"})
+        site.api.json("PUT", f"climbs/{folder.project}/secrets/HF_TOKEN/", json={"value": "hunter22"})
+        folder.post("memories/", text="Mind the \\ and the \u2028.")
+        site.api.post("facts/", text="Trains on one GPU.", category="environments")
         folder.serve()
-        merged = folder.write({"config.py": "RATE = 2.0\n"}).json("submit", "-m", "Été 🌞", "--wait")
+        merged = folder.write({"config.py": LEAVES_AN_ARTIFACT}).json("submit", "-m", "Été 🌞", "--wait")
         folder.log = log_of(folder, merged["runs"][0])
         folder.write({"config.py": "RATE = 3.0\n"})("submit")
-        (site.home / "server/artifacts/climb").mkdir(parents=True)
-        (site.home / "server/artifacts/climb/tmp_plot.png").write_bytes(b"\x89PNG")
         folder.backup = site.folder / "lab.backup"
         folder.made = site.json("server", "backup", folder.backup)
         assert "server is running" in site.error("server", "restore", folder.backup)
@@ -52,13 +58,20 @@ def test_a_backup_is_private_and_says_what_it_holds(original):
     assert {"users": 1, "climbs": 1, "jobs": 3}.items() <= original.made.items()
 
 
+def test_a_backup_leaves_out_no_table_and_only_passing_files(original):
+    tables = original.site.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'")
+    assert set(rows_in(original.backup)) == {f"rows/{name}.jsonl" for (name,) in tables if name != "django_migrations"}
+    with zipfile.ZipFile(original.backup) as archive:
+        kept = {name.partition("/")[0] for name in archive.namelist()}
+    left_out = {path.name for path in (original.site.home / "server").iterdir()} - kept
+    assert {name for name in left_out if not name.endswith(".lock") and "sqlite3" not in name} == PASSING
+
+
 def test_an_installation_moves_from_sqlite_to_postgresql_and_goes_on(original, tmp_path, postgres):
     site = Site(tmp_path, AUTOLAB_DATABASE_URL=postgres.new_database(), AUTOLAB_LEASE_S="6")
     site("server", "restore", original.backup)
     site("server", "backup", tmp_path / "again")
     assert rows_in(tmp_path / "again") == rows_in(original.backup)
-    for name in ("secret_key", "artifacts/climb/tmp_plot.png"):
-        assert (site.home / "server" / name).read_bytes() == (original.site.home / "server" / name).read_bytes()
     elsewhere = {"AUTOLAB_HOME": str(tmp_path / "other")}
     assert "database is not empty" in site.error("server", "restore", original.backup, **elsewhere)
 
@@ -67,9 +80,11 @@ def test_an_installation_moves_from_sqlite_to_postgresql_and_goes_on(original, t
         site.start()("clone", original.project, "copy")
         folder = Folder(site, tmp_path / "copy")
         assert log_of(folder, jobs_of(folder)[1]["runs"][0]) == original.log
+        artifact = folder.get(f"jobs/{jobs_of(folder)[1]['id']}/artifacts/")[0]
+        assert site.api.request("GET", f"climbs/{folder.project}/artifacts/{artifact['id']}/").text == "a plot"
         folder.serve()
         folder.job_when(jobs_of(folder)[2], lambda job: job["ended_at"])
-        assert folder.write({"model/layers.py": "WIDTH = 8\n"}).json("submit", "--wait")["status"] == "merged"
+        assert folder.write({"model/layers.py": NEEDS_THE_SECRET}).json("submit", "--wait")["status"] == "merged"
         assert [job["status"] for job in jobs_of(folder)] == ["merged"] * 4
         assert faults_in_history(folder) == []
     finally:

@@ -1,21 +1,27 @@
 """The server as its operator meets it: starting, stopping, wrong settings and a full disk."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
+import pytest
 import requests
 
+from autolab.common.client import Rejected
 from tests.support.programs import needs
 from tests.support.site import GOAL, PROJECT, Folder
 from tests.support.waiting import eventually
 
 
 def test_the_server_makes_its_admin_once_restarts_what_dies_and_stops_cleanly(own_site):
+    # Some other project's, which would each break it.
+    own_site.env |= {"DJANGO_SETTINGS_MODULE": "blog", "CELERY_BROKER_URL": "none://", "GUNICORN_CMD_ARGS": "--wrong"}
     own_site.start()
     link = next(word for word in own_site.server.log().split() if "/sign-in/" in word)
     assert "Sign out" in requests.Session().get(link).text
@@ -28,7 +34,8 @@ def test_the_server_makes_its_admin_once_restarts_what_dies_and_stops_cleanly(ow
     for victim in victims:
         victim.kill()
     eventually(lambda: len({child.pid for child in own_site.children_named("-m")} - {v.pid for v in victims}) == 4)
-    eventually(lambda: own_site.health().ok)
+    since = datetime.now(UTC).strftime("%F %T.%f")
+    eventually(lambda: own_site.query(f"SELECT COUNT(*) FROM climbs_pulse WHERE at > '{since}'") == [(4,)])
 
     own_site.server.send_signal(signal.SIGINT)
     assert own_site.server.wait() == 0
@@ -49,6 +56,21 @@ def test_a_database_that_is_not_there_is_named_without_its_password(own_site):
     url = f"postgresql://lab:hunter2@127.0.0.1:{own_site.port}/lab"
     error = own_site.error("server", "--only", "beat", AUTOLAB_DATABASE_URL=url)
     assert ("Connection refused" in error, "hunter2" in error) == (True, False)
+
+
+def test_doctor_says_what_is_wrong_and_how_to_mend_it(site, own_site):
+    findings = {found["name"]: found for found in site.json("doctor")}
+    assert [findings[name]["status"] for name in ("server", "database", "broker", "git")] == ["ok"] * 4
+    assert ("AUTOLAB_MODEL" in findings["model"]["mend"], findings["arXiv"]["status"]) == (True, "off")
+
+    done = site.attempt("doctor", "--json", AUTOLAB_URL=own_site.url, AUTOLAB_TOKEN="none")
+    (failed,) = [found for found in json.loads(done.stdout) if found["status"] == "failed"]
+    assert (done.returncode, failed["name"], "autolab server" in failed["mend"]) == (1, "server", True)
+
+
+def test_a_client_hears_why_a_large_body_is_refused(site):
+    with pytest.raises(Rejected, match="the limit is 8 MB"):
+        site.api.post("tokens/", name="x" * 20_000_000)
 
 
 def test_behind_https_djangos_deployment_check_is_clean_and_only_pages_are_redirected(own_site):
@@ -92,10 +114,13 @@ def _fill_the_disk_during_a_run(folder, ballast):
     assert "server's disk is full" in folder.write({"noise.bin": os.urandom(200_000)}).error("submit")
     assert [problem["name"] for problem in site.health().json()["problems"]] == ["disk"]
     gate.touch()
-    eventually(lambda: "scored 1" in node.log() and site.server_log().count("disk is full") > 2)
+    eventually(
+        lambda: "scored 1" in node.log() and "autolab.climbs.tasks: The server's disk is full" in site.server_log()
+    )
 
     ballast.unlink()
     assert folder.job_when(job, lambda now: now["ended_at"])["status"] == "merged"
     assert folder("logs", job["id"]).split()[:-2] == [str(number + 1) for number in range(20000)]
     assert folder.json("submit")["status"] == "ready"
     eventually(lambda: site.health().ok)
+    assert "Traceback" not in site.server_log()

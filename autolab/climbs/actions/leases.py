@@ -53,6 +53,7 @@ def take(node: Node, climb_id: str, run_id: str, placement: Placement) -> Run | 
         if run:
             run.climb, now = climb, timezone.now()
             update(run, node=node, attempt=run.attempt + 1, hardware_class=placement.hardware_class, claimed_at=now)
+            run.log_path.unlink(missing_ok=True)  # A backup's files can be a little newer than its rows.
             _set_running(run, True)
         return run
 

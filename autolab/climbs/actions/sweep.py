@@ -7,7 +7,7 @@ from typing import TypeVar
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from autolab.climbs import nudges, uploads
+from autolab.climbs import disk, nudges, uploads
 from autolab.climbs.actions import alarms, leases, pulses, setbacks, steps
 from autolab.climbs.actions.writing import locked
 from autolab.climbs.models import Climb, Run, Step, Token
@@ -46,7 +46,9 @@ def _each(rows: Iterable[Row], duty: Callable[[Row], None]) -> None:
             duty(row)
         except Climb.DoesNotExist:
             continue  # It has just been deleted.
-        except Exception:
+        except Exception as error:
+            if disk.is_to_blame_for(error):
+                raise  # The other rows would fare no better.
             logger.exception("The sweep failed on %r.", row)
 
 

@@ -52,7 +52,7 @@ def _is_backup(path: Path) -> bool:
 
 
 def _write(draft: Path) -> Manifest | None:
-    """Rows first. Files are written before the rows that name them, and only deleting a climb removes any."""
+    """Rows first. Files are written before the rows that name them, and a finished run's go only with its climb."""
     with draft.open("wb") as file:
         with ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
             with _snapshot():

@@ -3,7 +3,8 @@
 from django.conf import settings
 
 from autolab.climbs.models import Climb
-from autolab.common.findings import Finding
+from autolab.common.findings import Finding, Status
+from autolab.research.web.checkup import check_services
 from autolab.site.checkup.model import check_models
 
 BROKER_TIMEOUT_S = 3
@@ -29,4 +30,5 @@ def _broker() -> Finding:
 
 
 def _search() -> list[Finding]:
-    return []
+    status: dict[bool | None, Status] = {True: "ok", False: "failed", None: "off"}
+    return [Finding(found.name, status[found.works], found.detail, found.mend) for found in check_services()]

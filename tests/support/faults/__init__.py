@@ -6,4 +6,4 @@ A server whose environment has `environment(folder)` loads this app. A fault is 
 
 def environment(folder):
     folder.mkdir(exist_ok=True)
-    return {"DJANGO_SETTINGS_MODULE": f"{__name__}.settings", "FAULTS": str(folder)}
+    return {"AUTOLAB_SETTINGS_MODULE": f"{__name__}.settings", "FAULTS": str(folder)}

@@ -1,0 +1,1 @@
+"""A long climb whose server, broker and nodes are killed at random."""
