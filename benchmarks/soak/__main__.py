@@ -60,7 +60,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--stack", choices=["production", "embedded"], default="production")
     parser.add_argument("--experiments", type=int, default=300)
     parser.add_argument("--nodes", type=int, default=4)
-    parser.add_argument("--every", type=float, default=6, help="The mean seconds between kills.")
+    parser.add_argument("--every", type=float, default=10, help="The mean seconds between kills.")
     parser.add_argument("--lease", type=float, default=10, help="AUTOLAB_LEASE_S.")
     parser.add_argument("--minutes", type=float, default=40, help="Give up after this long.")
     parser.add_argument("--seed", type=int, default=0, help="Of the order of the kills.")

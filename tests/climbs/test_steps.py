@@ -62,6 +62,17 @@ def test_a_worker_that_thaws_after_its_lease_changes_nothing(step):
         steps.finish(frozen)
 
 
+def test_a_step_that_loses_worker_after_worker_stops_its_climb_only_in_the_end(lab, step):
+    troubles = []
+    for _ in range(11):
+        Step.objects.update(due_at=timezone.now())
+        steps.claim(step.pk)
+        Step.objects.update(lease_expires_at=timezone.now() - timedelta(seconds=1))
+        sweep.sweep()
+        troubles.append(lab.climb.trouble)
+    assert troubles == [""] * 10 + ["internal_error"]
+
+
 def test_a_change_while_the_climb_is_advancing_makes_it_advance_again(lab, step):
     running = steps.claim(step.pk)
     lab.submit({"a.py": "x"})

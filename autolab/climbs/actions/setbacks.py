@@ -8,6 +8,7 @@ from autolab.common.text import plain
 
 CRASHES_BEFORE_HELP = 3
 CRASHES_BEFORE_GIVING_UP = 5
+LOST_WORKERS_FORGIVEN = 8
 FAILED_PLANS_BEFORE_HELP = 3
 MAX_BACKOFF_S = 60
 
@@ -61,8 +62,18 @@ def _count_failed_plan(climb: Climb, step: Step) -> None:
         ask_for_help(climb, Climb.Trouble.FAILURES, reason)
 
 
+def lose_worker(step: Step) -> None:
+    """A reboot or a kill is seldom the step's doing, and must not stop a climb. One that kills every worker must."""
+    with steps.holding(step):
+        update(step, workers_lost=step.workers_lost + 1)
+        if step.workers_lost <= LOST_WORKERS_FORGIVEN:
+            steps.release(step)
+        else:
+            crash(step, "its worker stopped answering")
+
+
 def crash(step: Step, problem: str) -> None:
-    """A bug, or a worker that died. Try again, ever more slowly, and tell a person if it keeps happening."""
+    """A bug. Try again, ever more slowly, and tell a person if it keeps happening."""
     with steps.holding(step) as climb:
         problem = plain(problem).partition("\n")[0][:300]
         update(step, crashes=step.crashes + 1)

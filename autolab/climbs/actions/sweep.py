@@ -56,7 +56,7 @@ def _expire_step(step: Step) -> None:
     with locked(step.climb_id):
         overdue = Step.objects.filter(status=Step.Status.RUNNING, lease_expires_at__lt=timezone.now())
         if overdue.filter(pk=step.pk, attempt=step.attempt).exists():
-            setbacks.crash(step, "its worker stopped answering")
+            setbacks.lose_worker(step)
 
 
 def _resend(step: Step) -> None:

@@ -1301,6 +1301,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("crashes", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "workers_lost",
+                    models.PositiveSmallIntegerField(default=0, help_text="How many died while they held it."),
+                ),
                 ("again", models.BooleanField(default=False, help_text="It was asked for again while it ran.")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("due_at", models.DateTimeField(default=django.utils.timezone.now)),

@@ -50,6 +50,7 @@ class Step(models.Model):
     status = models.CharField(max_length=16, choices=Status, default=Status.WAITING)
     attempt = models.PositiveIntegerField(default=0, help_text="Counts claims. A worker's writes must name the latest.")
     crashes = models.PositiveSmallIntegerField(default=0)
+    workers_lost = models.PositiveSmallIntegerField(default=0, help_text="How many died while they held it.")
     again = models.BooleanField(default=False, help_text="It was asked for again while it ran.")
     created_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(default=timezone.now)
