@@ -58,6 +58,12 @@ def ask(user: User, climb: Climb, text: str, thread: Thread | None = None) -> Me
     return message
 
 
+def ask_in_private(user: User, climb: Climb, text: str, *, uses_memory: bool) -> Message:
+    """The first message of a new thread. If it is refused, no thread is left behind."""
+    with locked(climb.id) as climb:
+        return ask(user, climb, text, threads.start(user, climb, uses_memory=uses_memory))
+
+
 def _write(user: User, climb: Climb, thread: Thread, text: str) -> Message:
     text = plain(text).strip()
     if not text:

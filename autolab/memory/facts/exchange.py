@@ -38,20 +38,25 @@ class Entry:
     text: str
     category: str
     subject: str
+    is_of_a_climb: bool = False
 
 
 def export(facts: Iterable[Fact]) -> dict[str, Any]:
     """It has no time of its own, so the same memory always gives the same file."""
-    documents: dict[tuple[str, str], list[dict[str, str]]] = {}
+    documents: dict[tuple[str, ...], list[dict[str, str]]] = {}
     for fact in facts:
         entry = {"text": fact.text, "source": fact.source, "stated_at": fact.stated_at.isoformat()}
-        documents.setdefault((fact.category, fact.document.subject), []).append(entry)
-    listed = [{"category": key[0], "subject": key[1], "facts": held} for key, held in sorted(documents.items())]
+        documents.setdefault(tuple(fact.document.path.split("/")), []).append(entry)
+    listed = [
+        {"scope": scope, "category": category, "subject": subject, "facts": held}
+        for (scope, category, subject), held in sorted(documents.items())
+    ]
     return {"format": FORMAT, "version": 1, "documents": listed}
 
 
 def is_export(content: str) -> bool:
-    return content.lstrip("\ufeff \t\r\n").startswith("{")
+    """Any JSON counts, so that another program's is refused, and not cut up as if it were notes."""
+    return bool(re.match(r'[\ufeff\s]*(?:\{|\[\s*[{"])', content))
 
 
 def entries_in(content: str) -> list[Entry]:
@@ -71,9 +76,9 @@ def _exported(content: str) -> list[Entry]:
         if (given["format"], given["version"]) != (FORMAT, 1):
             raise Refused("That is not an export that this version of AutoLab can read. Paste it as plain notes.")
         return [
-            Entry(fact["text"].strip(), Category(document["category"]), document["subject"].strip())
-            for document in given["documents"]
-            for fact in document["facts"]
+            Entry(fact["text"].strip(), Category(held["category"]), held["subject"].strip(), held["scope"] == "climb")
+            for held in given["documents"]
+            for fact in held["facts"]
         ]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise Refused(

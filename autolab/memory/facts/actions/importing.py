@@ -17,14 +17,20 @@ OUTCOMES = {
     "waiting": "already waiting for review",
     "barred": "left out as forgotten or rejected",
     "sensitive": "left out as sensitive",
+    "of_a_climb": "left out as a climb's, to be imported into one",
     "unfit": f"left out as empty or longer than {wording.MAX_CHARACTERS} characters",
 }
 
 
-def import_facts(user: User, scope: Scope, content: str, name: str = "") -> dict[str, int]:
-    """How many facts met each outcome. Importing the same thing again proposes nothing."""
+def import_facts(user: User, scope: Scope, content: str, name: str = "", climb: Climb | None = None) -> dict[str, int]:
+    """How many facts met each outcome. Importing the same thing again proposes nothing.
+
+    What was exported from a climb never goes to an account, but to `climb` if there is one.
+    """
+    climb = scope if isinstance(scope, Climb) else climb
     entries, is_export = exchange.entries_in(content), exchange.is_export(content)
     origin = plain(name)[:200] or ("an export" if is_export else "pasted notes")
+    writable = [place for place in (user, climb) if place and queries.may_write(user, place)]
     allows_sensitive = is_export or queries.switches_of(user).include_sensitive
 
     def outcome_of(entry: exchange.Entry) -> str:
@@ -34,12 +40,14 @@ def import_facts(user: User, scope: Scope, content: str, name: str = "") -> dict
             return "unfit"
         if wording.is_sensitive(text) and not allows_sensitive:
             return "sensitive"
-        place = {"climb": scope if isinstance(scope, Climb) else None, "category": entry.category}
+        to = climb if entry.is_of_a_climb else scope
+        if to is None or to not in writable:
+            return "of_a_climb"
+        place = {"climb": to if isinstance(to, Climb) else None, "category": entry.category}
         proposal = Proposal(text=text, source=Source.IMPORT, author=user, origin=origin, subject=entry.subject, **place)
-        proposal.reason = "Whatever is imported waits for your review."
-        return reviewing.propose(proposal, [scope])
+        return reviewing.propose(proposal, [to])
 
-    with writing.changing(user, scope):
+    with writing.changing(user, scope), writing.changing(user, user):
         counts = Counter(map(outcome_of, entries))
     return {outcome: counts[outcome] for outcome in OUTCOMES}
 

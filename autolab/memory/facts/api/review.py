@@ -26,8 +26,16 @@ class AcceptSerializer(Shape):
 
 
 class FactImportSerializer(Shape):
-    content = serializers.CharField(help_text="An export, or notes.")
+    content = serializers.CharField(allow_blank=True, help_text="An export, or notes.")
     name = serializers.CharField(default="", allow_blank=True, help_text="Of the file, to show as its origin.")
+
+
+class WithAccountSerializer(Shape):
+    with_account = serializers.BooleanField(default=False, help_text="Your account's facts too.")
+
+
+class ClimbImportSerializer(FactImportSerializer, WithAccountSerializer):
+    pass
 
 
 class FactsImportedSerializer(Shape):
@@ -63,8 +71,11 @@ class Export(AccountView):
         return Response(exchange.export(queries.facts_in([self.scope])))
 
 
-class ClimbExport(InClimb, Export):
-    pass
+class ClimbExport(InClimb):
+    @extend_schema(parameters=[WithAccountSerializer], responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, **_: str) -> Response:
+        with_account = validated(WithAccountSerializer, request.query_params)["with_account"]
+        return Response(exchange.export(queries.facts_in([self.climb, self.user] if with_account else [self.climb])))
 
 
 class Import(AccountView):
@@ -74,5 +85,11 @@ class Import(AccountView):
         return Response({"counts": counts, "summary": importing.in_words(counts)})
 
 
-class ClimbImport(InClimb, Import):
-    pass
+class ClimbImport(InClimb):
+    @extend_schema(request=ClimbImportSerializer, responses=FactsImportedSerializer)
+    def post(self, request: Request, **_: str) -> Response:
+        """With `with_account`, only what was exported from a climb goes to this one, and the rest to your account."""
+        given = validated(ClimbImportSerializer, request.data)
+        scope = self.user if given.pop("with_account") else self.climb
+        counts = importing.import_facts(self.user, scope, climb=self.climb, **given)
+        return Response({"counts": counts, "summary": importing.in_words(counts)})
