@@ -14,6 +14,8 @@ from autolab.memory.facts.models import Bar, Change, ClimbSwitches, Document, Fa
 from autolab.memory.facts.models.documents import Scope
 from autolab.memory.search import rank
 
+MAX_FOUND = 50
+
 
 def switches_of(user: User) -> Switches:
     return Switches.objects.filter(user=user).first() or Switches(user=user)
@@ -93,6 +95,11 @@ def with_counts(documents: QuerySet[Document]) -> QuerySet[Document]:
 def search(facts: Iterable[Fact], query: str) -> list[Fact]:
     """Best first."""
     return list(rank(query, {fact: fact.terms for fact in facts}))
+
+
+def best_matches(facts: QuerySet[Fact], query: str) -> list[Fact]:
+    """For a page, with where each came from."""
+    return search(with_messages(facts), query)[:MAX_FOUND]
 
 
 def documents_of(user: User) -> QuerySet[Document]:

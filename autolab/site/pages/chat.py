@@ -1,5 +1,145 @@
 """The Chat page."""
 
-from django.urls import URLPattern
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-urlpatterns: list[URLPattern] = []
+from django.db.models import QuerySet
+from django.urls import path
+
+from autolab.climbs import access
+from autolab.climbs.actions import messages, threads
+from autolab.climbs.models import Message, Step
+from autolab.climbs.models.messages import Thread
+from autolab.memory.facts import queries
+from autolab.memory.facts.models import Fact
+from autolab.site.pages.base import ClimbPage
+
+MESSAGES_SHOWN = 60
+THREADS_LISTED = 100
+WHILE_WRITING_S = 0.4
+OPENERS = ["What have you tried so far, and what worked?", "Why did the last experiment fail?", "What will you try next?"]
+_ICONS = {"steered": "play", "queued": "jobs", "cancelled": "slash", "reordered": "top", "researched": "search"}
+
+
+@dataclass(frozen=True)
+class Bubble:
+    message: Message
+    errands: list[dict[str, str]]
+    facts: list[dict[str, str]]
+    used: list[dict[str, str]]
+
+
+class ChatPage(ClimbPage):
+    section, openers, max_characters = "chat", OPENERS, messages.MAX_CHARACTERS
+
+    def private_threads(self) -> QuerySet[Thread]:
+        return self.climb.threads.filter(owner=self.user)[:THREADS_LISTED]
+
+    def uses_memory(self) -> bool:
+        return queries.switches_of(self.user).use_memory
+
+    def text(self) -> str:
+        return self.typed("text").get("text", "")
+
+
+class NewThread(ChatPage):
+    template = "chat/new.html"
+
+    def do_ask(self) -> str:
+        asked = messages.ask_in_private(self.user, self.climb, self.text(), uses_memory="memory" in self.request.POST)
+        return asked.thread.get_absolute_url()
+
+
+class ThreadPage(ChatPage):
+    template, parts = "chat/thread.html", ["chat/messages.html"]
+
+    def admit(self) -> None:
+        super().admit()
+        _ = self.thread
+
+    @cached_property
+    def thread(self) -> Thread:
+        named = self.kwargs.get("thread")
+        return access.thread_for(self.user, self.climb, named) if named else threads.shared(self.climb)
+
+    def context(self) -> dict[str, Any]:
+        return {"thread": self.thread}
+
+    def refresh_s(self, part: str) -> float:
+        return WHILE_WRITING_S if self.unanswered else 3
+
+    @cached_property
+    def unanswered(self) -> list[Step]:
+        steps = Step.objects.filter(message__thread=self.thread, message__reply=None, status__in=Step.OPEN)
+        return list(steps.select_related("message").defer("transcript", "state"))
+
+    @cached_property
+    def anchor(self) -> Message | None:
+        """The message that a link asked for."""
+        return self.thread.messages.filter(pk=self.request.GET["at"]).first() if "at" in self.request.GET else None
+
+    @cached_property
+    def window(self) -> dict[str, Any]:
+        """The latest messages, or those around the anchor."""
+        rows = self.thread.messages.select_related("author").defer("readings")
+        later = list(rows.filter(created_at__gt=self.anchor.created_at)[: MESSAGES_SHOWN // 2]) if self.anchor else []
+        end = later[-1].created_at if len(later) == MESSAGES_SHOWN // 2 else None
+        shown = list((rows.filter(created_at__lte=end) if end else rows).reverse()[: MESSAGES_SHOWN + 1])
+        return {
+            "messages": shown[:MESSAGES_SHOWN][::-1],
+            "earlier": shown[MESSAGES_SHOWN:],
+            "later": end and rows.filter(created_at__gt=end).first(),
+        }
+
+    def bubbles(self) -> list[Bubble]:
+        """What has since gone, or is another member's own, is named and not linked."""
+        shown: list[Message] = self.window["messages"]
+        ids = {item["id"] for message in shown for item in (*message.actions, *message.used)} | {""}
+        home, documents = self.url(), queries.documents_of(self.user)
+        facts = Fact.objects.filter(document__in=documents)
+        linkable = (self.climb.jobs.only("kind", "climb"), self.climb.memories.only("climb"), documents, facts)
+        urls = {row.pk: row.get_absolute_url() for rows in linkable for row in rows.filter(pk__in=ids)}
+
+        def linked(item: dict[str, str]) -> dict[str, str]:
+            steering = f"{home}chat/?at={item['id']}#message-{item['id']}" if item.get("kind") == "steered" else ""
+            return item | {"url": urls.get(item["id"], steering), "icon": _ICONS.get(item.get("kind", ""), "memory")}
+
+        def bubble(message: Message) -> Bubble:
+            actions = list(map(linked, message.actions))
+            of_facts = [action for action in actions if action["kind"].startswith("fact_")]
+            return Bubble(message, [a for a in actions if a not in of_facts], of_facts, list(map(linked, message.used)))
+
+        return list(map(bubble, shown))
+
+    def do_ask(self) -> str:
+        messages.ask(self.user, self.climb, self.text(), self.thread)
+        return self.thread.get_absolute_url()
+
+    def do_branch(self) -> str:
+        at = self.request.POST.get("at")
+        last = access.by_prefix(self.thread.messages.all(), at, "message", "autolab open") if at else None
+        return threads.branch(self.user, self.thread, last).get_absolute_url()
+
+
+class SharedThread(ThreadPage):
+    def may_steer(self) -> bool:
+        return self.can["research"]
+
+    def do_say(self) -> str:
+        messages.say(self.user, self.climb, self.text())
+        return self.url("chat/")
+
+
+class PrivateThread(ThreadPage):
+    def do_delete(self) -> str:
+        threads.delete(self.thread)
+        self.say("Deleted the thread.")
+        return self.url("chat/")
+
+
+urlpatterns = [
+    path("climbs/<str:owner>/<slug:slug>/chat/", SharedThread.as_view()),
+    path("climbs/<str:owner>/<slug:slug>/chat/new/", NewThread.as_view()),
+    path("climbs/<str:owner>/<slug:slug>/chat/<str:thread>/", PrivateThread.as_view()),
+]

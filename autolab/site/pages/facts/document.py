@@ -1,0 +1,107 @@
+"""One document: its facts with their sources, and its history."""
+
+from functools import cached_property
+from typing import Any
+
+from django.http import HttpResponse
+
+from autolab.climbs import access
+from autolab.climbs.api.base import validated
+from autolab.climbs.errors import Missing
+from autolab.climbs.models import Role
+from autolab.memory.facts import history, queries
+from autolab.memory.facts.actions import forgetting, writing
+from autolab.memory.facts.api.documents import RestoreSerializer
+from autolab.memory.facts.models import Change, Document, Fact
+from autolab.site.pages.facts.base import FactsPage, download
+
+
+class DocumentPage(FactsPage):
+    def admit(self) -> None:
+        super().admit()
+        _ = self.document
+
+    @cached_property
+    def document(self) -> Document:
+        return queries.document_for(self.user, self.kwargs["document"])
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        return list(queries.with_messages(queries.live_facts([self.document])))
+
+    @property
+    def listing_url(self) -> str:
+        climb = self.document.climb
+        return f"{climb.get_absolute_url()}memory/facts/" if climb else "/account/memory/"
+
+    def layout(self) -> dict[str, Any]:
+        document, climb = self.document, self.document.climb
+        may = {role: queries.may_write(self.user, document.scope, role) for role in (Role.RESEARCHER, Role.ADMIN)}
+        is_all_theirs = not document.facts.exclude(author=self.user).exists()
+        return super().layout() | {
+            "frame": "climb.html" if climb else "account.html",
+            "climb": climb,
+            "home": climb and climb.get_absolute_url(),
+            "document": document,
+            "may_write": may[Role.RESEARCHER],
+            "is_admin": may[Role.ADMIN],
+            "may_delete": may[Role.ADMIN] or (may[Role.RESEARCHER] and is_all_theirs),
+        }
+
+    def do_export(self) -> HttpResponse:
+        return download(self.facts, self.document.category)
+
+    def do_delete(self) -> str:
+        forgetting.delete(self.user, self.document)
+        self.say(f"Forgot all of `{self.document.path}`.")
+        return self.listing_url
+
+
+class Facts(DocumentPage):
+    template, tab = "facts/document.html", "facts"
+
+    @cached_property
+    def editing(self) -> str:
+        """If the fact has been forgotten meanwhile, what was typed is offered as a new one."""
+        asked = self.field("fact") if self.field("do") == "correct" else self.request.GET.get("edit")
+        return next((fact.id for fact in self.facts if fact.id == asked), "")
+
+    def replaced(self) -> list[Change]:
+        """Each earlier value once, the latest first."""
+        changes = self.document.changes.exclude(text="").select_related("author", "message__thread__climb__owner")
+        values = {(change.fact_id, change.text): change for change in changes}
+        live = {(fact.id, fact.text) for fact in self.facts}
+        return [change for key, change in values.items() if key not in live][::-1][: history.MAX_VERSIONS]
+
+    def _fact(self) -> Fact:
+        try:
+            return access.by_prefix(queries.live_facts([self.document]), self.field("fact"), "fact", "")
+        except Missing:
+            raise Missing("That fact has just been forgotten.") from None
+
+    def do_add(self) -> None:
+        document = self.document
+        _, is_new = writing.add(self.user, document.scope, self.field("text"), document.category, document.subject)
+        self.say("Saved." if is_new else "Memory already holds that.")
+
+    def do_correct(self) -> None:
+        writing.correct(self.user, self._fact(), self.field("text"), was=self.field("was"))
+        self.say("Corrected. The old value is kept below.")
+
+    def do_forget(self) -> str | None:
+        forgetting.forget(self.user, self._fact())
+        self.say("Forgotten, with every earlier value.")
+        return None if Document.objects.filter(pk=self.document.pk).exists() else self.listing_url
+
+
+class History(DocumentPage):
+    template, tab = "facts/history.html", "history"
+
+    def versions(self) -> list[history.Version]:
+        return history.versions_of(self.document)
+
+    def do_restore(self) -> str:
+        version = validated(RestoreSerializer, self.typed("version"))["version"]
+        writing.restore(self.user, self.document, version)
+        self.say(f"Restored version {version}.")
+        return self.document.get_absolute_url()
