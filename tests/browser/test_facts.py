@@ -62,7 +62,10 @@ def test_pasted_notes_are_reviewed_and_exported(page):
     with page.expect_download() as download:
         page.get_by_role("button", name="Export").click()
     (document,) = json.loads(download.value.path().read_text())["documents"]
-    assert [(f["text"], f["source"]) for f in document["facts"]] == [("Uses viridis.", "import"), ("Wants metres.", "person")]
+    assert [(f["text"], f["source"]) for f in document["facts"]] == [
+        ("Uses viridis.", "import"),
+        ("Wants metres.", "person"),
+    ]
 
 
 def test_the_pages_and_the_command_line_share_facts_and_switches(page, workspace):

@@ -83,9 +83,16 @@ def test_a_new_climb_loads_the_profile_and_preferences_and_looks_up_the_rest(me,
     ada = me.add("Ada runs the cluster.", "people", subject="ada")
     me.add("The data is in /data.", "preferences", in_climb=True)
     elsewhere = Person(owner, Lab(owner, name="Another"), model)
-    reply = elsewhere.chat("Which id?", [call("search_memory", words="projects")], [call("read_facts", id=ada["document"])])
+    reply = elsewhere.chat(
+        "Which id?", [call("search_memory", words="projects")], [call("read_facts", id=ada["document"])]
+    )
     first, second, third = (request.text for request in model.requests)
-    assert [words in first for words in ("viridis", "environments/frontier", "CSC123", "/data.")] == [True, True, False, False]
+    assert [words in first for words in ("viridis", "environments/frontier", "CSC123", "/data.")] == [
+        True,
+        True,
+        False,
+        False,
+    ]
     assert ("CSC123" in second, "Ada runs" in second, "Ada runs" in third) == (True, False, True)
     assert {document["path"]: document["how"] for document in reply["used"]} == {
         "account/preferences/plots": "loaded",
@@ -144,7 +151,9 @@ def test_a_thread_with_memory_off_neither_reads_nor_writes_it_and_nor_does_its_b
     for off in (thread, ok(me.lab.post(f"threads/{thread['id']}/branches/"))):
         shown = me.is_shown(off)
         assert ("viridis" in shown, "Muon" in shown) == (False, False)
-        assert [name for name in tools_in(me.model.requests[-1]) if "memor" in name or "fact" in name or "convers" in name] == []
+        assert [
+            name for name in tools_in(me.model.requests[-1]) if "memor" in name or "fact" in name or "convers" in name
+        ] == []
     idle()
     assert me.model.asked("notice") == []
     me.chat("What was it?", [call("search_conversations", words="codename")], thread=me.thread())

@@ -38,7 +38,11 @@ def test_a_correction_keeps_history_and_any_version_can_be_restored(me):
     ok(me.correct(fact, NEW))
     me.add("The queue is called batch.")
     history = ok(me.document(fact))["history"]
-    assert [(version["kind"], len(version["diff"])) for version in history] == [("added", 0), ("corrected", 1), ("added", 3)]
+    assert [(version["kind"], len(version["diff"])) for version in history] == [
+        ("added", 0),
+        ("corrected", 1),
+        ("added", 3),
+    ]
     assert history[-1]["diff"][:2] == [{"sign": "-", "text": NEW}, {"sign": "+", "text": OLD}]
     assert me.texts(search="CSC123") == []
 
@@ -74,7 +78,9 @@ def test_another_persons_account_is_out_of_reach_even_when_they_share_it(me, joi
     teammate, fact = join("admin"), me.add(OLD)
     me.switch(in_climb=True, share=True)
     assert teammate.texts() == ok(client_of(outsider).get(me.route())) == []
-    assert {answer.status_code for answer in (teammate.correct(fact, NEW), teammate.forget(fact), teammate.document(fact))} == {404}
+    assert {
+        answer.status_code for answer in (teammate.correct(fact, NEW), teammate.forget(fact), teammate.document(fact))
+    } == {404}
 
 
 def test_an_import_waits_for_review_and_twice_is_once(me):
@@ -100,11 +106,20 @@ def test_an_export_is_repeatable_and_each_fact_comes_back_to_its_own_scope(me, j
 
     assert teammate.imports(json.dumps(exported)) == {"proposed": 1, "of_a_climb": 1}
     accepted = ok(teammate.decide("accept", teammate.waiting()[0]))
-    assert [accepted[key] for key in ("text", "scope", "category", "subject")] == [OLD, "account", "environments", "frontier"]
+    assert [accepted[key] for key in ("text", "scope", "category", "subject")] == [
+        OLD,
+        "account",
+        "environments",
+        "frontier",
+    ]
     assert teammate.texts() == [in_climb["text"], OLD]
 
 
-@pytest.mark.parametrize("content", ["", '{"format": "autolab-facts", "version": 1, "docu', '[{"text": "x"}]', "A b.\n" * 2001], ids=["empty", "cut", "other", "long"])
+@pytest.mark.parametrize(
+    "content",
+    ["", '{"format": "autolab-facts", "version": 1, "docu', '[{"text": "x"}]', "A b.\n" * 2001],
+    ids=["empty", "cut", "other", "long"],
+)
 def test_an_import_that_cannot_be_read_whole_adds_nothing(me, content):
     assert refusal(me.api.post(me.route("import/"), {"content": content})).startswith(("That ", "There are no"))
     assert me.waiting() == []

@@ -93,7 +93,11 @@ def test_the_curator_files_replaces_and_skips(me, model, idle):
     model.will("curate", [call("file_facts", filings=filings)])
     idle()
     assert "Trains on 2 GPUs." in model.asked("curate")[0].text
-    assert [held["text"] for held in ok(me.document(old))["facts"]] == me.texts() == ["Trains on 4 GPUs.", "Polaris has Slurm."]
+    assert (
+        [held["text"] for held in ok(me.document(old))["facts"]]
+        == me.texts()
+        == ["Trains on 4 GPUs.", "Polaris has Slurm."]
+    )
 
 
 def test_a_value_that_was_corrected_since_is_not_learned_again(me, model, idle):
@@ -155,7 +159,9 @@ def test_each_member_is_learned_from_alone_and_a_private_thread_never_tells_the_
     teammate = join()
     me.say("I use Slurm.")
     teammate.chat("The data is in /secret.", thread=teammate.thread())
-    model.functions["notice"] = [call("note_facts", facts=[fact("I use Slurm."), fact("The data is in /secret.", only_this_climb=True)])]
+    model.functions["notice"] = [
+        call("note_facts", facts=[fact("I use Slurm."), fact("The data is in /secret.", only_this_climb=True)])
+    ]
     idle()
     idle()
     assert (me.texts(), me.waiting(), teammate.texts()) == (["I use Slurm."], [], [])

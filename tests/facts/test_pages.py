@@ -23,7 +23,15 @@ def browser_of(person):
 def paths(person, fact):
     home, document = person.lab.climb.get_absolute_url(), f"/memory/documents/{fact['document']}/"
     account = [f"/account/memory/{tab}" for tab in ("", "?q=name", "review/", "import/", "settings/")]
-    return [f"{home}chat/", f"{home}chat/new/", f"{home}memory/facts/", f"{home}memory/?q=name", document, f"{document}history/", *account]
+    return [
+        f"{home}chat/",
+        f"{home}chat/new/",
+        f"{home}memory/facts/",
+        f"{home}memory/?q=name",
+        document,
+        f"{document}history/",
+        *account,
+    ]
 
 
 def fill(person, number):
@@ -57,7 +65,9 @@ def test_each_page_shows_words_as_text_in_a_fixed_number_of_queries(me):
 
 def test_a_viewer_sees_no_control_that_they_cannot_use_and_no_link_into_a_private_thread(me, join):
     viewer, thread = join("viewer"), me.thread()
-    saved = call("remember_fact", text="The data is in /data.", quote="in /data", category="areas", only_this_climb=True)
+    saved = call(
+        "remember_fact", text="The data is in /data.", quote="in /data", category="areas", only_this_climb=True
+    )
     me.chat("The data is in /data.", [saved], thread=thread)
     (fact,) = me.facts()
     ok(me.correct(fact, "The data is in /scratch."))
@@ -89,7 +99,10 @@ def test_a_refused_form_keeps_what_was_typed(me):
     for path, form in [
         (f"{home}chat/new/", {"do": "ask", "text": long}),
         (f"{home}memory/facts/", {"do": "add", "text": long, "category": "topics"}),
-        (f"/memory/documents/{fact['document']}/", {"do": "correct", "fact": fact["id"], "was": "It is CSC123.", "text": "Typed with care"}),
+        (
+            f"/memory/documents/{fact['document']}/",
+            {"do": "correct", "fact": fact["id"], "was": "It is CSC123.", "text": "Typed with care"},
+        ),
         ("/account/memory/review/", {"do": "accept", "proposal": me.waiting()[0]["id"], "text": long}),
         ("/account/memory/import/", {"do": "import", "notes": "{Typed with care"}),
         ("/account/memory/settings/", {"do": "save", "noticing_model": "Typed with care"}),

@@ -218,7 +218,9 @@ def settings(use_account_memory: str | None, **given: object) -> None:
     for of_climb in {False, _is_in_a_climb()}:
         switches |= client.get(_route("switches/", of_climb=of_climb))
     labels = ACCOUNT_SWITCHES | CLIMB_SWITCHES
-    output.result(switches, output.facts((labels[name], _in_words(switches[name])) for name in labels if name in switches))
+    output.result(
+        switches, output.facts((labels[name], _in_words(switches[name])) for name in labels if name in switches)
+    )
 
 
 def _in_words(value: object) -> str:

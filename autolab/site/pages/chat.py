@@ -18,7 +18,11 @@ from autolab.site.pages.base import ClimbPage
 MESSAGES_SHOWN = 60
 THREADS_LISTED = 100
 WHILE_WRITING_S = 0.4
-OPENERS = ["What have you tried so far, and what worked?", "Why did the last experiment fail?", "What will you try next?"]
+OPENERS = [
+    "What have you tried so far, and what worked?",
+    "Why did the last experiment fail?",
+    "What will you try next?",
+]
 _ICONS = {"steered": "play", "queued": "jobs", "cancelled": "slash", "reordered": "top", "researched": "search"}
 
 

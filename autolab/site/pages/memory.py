@@ -18,6 +18,8 @@ from autolab.common.direction import Direction
 from autolab.common.errors import Refused
 from autolab.common.saved_text import MAX_TABLE_BYTES, read_text
 from autolab.memory import actions, importing
+from autolab.memory.facts import queries as facts
+from autolab.memory.facts.models import Fact
 from autolab.memory.knowledge import Knowledge, knowledge_of
 from autolab.memory.models import Memory
 from autolab.memory.recall import memory_for, recall, with_details
@@ -71,6 +73,10 @@ class Memories(MemoryPage):
 
     def matches(self) -> list[tuple[Memory, str]]:
         return [(memory, passage(self.query, memory.text)) for memory in self.memories]
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        return facts.best_matches(facts.readable(self.climb, self.user), self.query)
 
     @cached_property
     def known(self) -> Knowledge:
