@@ -12,6 +12,8 @@ from autolab.memory.facts import evidence, exchange, wording
     [
         ("I use Python 3.13.", "Uses python 3.13", True),
         ("The user has a GPU.", "I have a GPU", True),
+        ("My name is Ada.", "Name: Ada", True),
+        ("Writes R.", "Writes C.", False),
         ("I use Python 3.1.", "I use Python 3.10.", False),
         ("Prefers Adam to Muon.", "Prefers Muon to Adam.", False),
         ("Writes C++.", "Writes C#.", False),

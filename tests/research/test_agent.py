@@ -37,7 +37,7 @@ def test_the_agent_plans_codes_and_explains(model, owner):
     assert lab.files() == FILES | {"a.py": "LOSS = -2.0\n"}
     assert all("Stay small." in request.text for request in model.requests)
     assert "+LOSS = -2.0" in model.asked("analyze")[0].text
-    assert ModelCall.objects.count() == 5
+    assert ModelCall.objects.exclude(step__kind="summarize").count() == 5
     assert Memory.objects.get().jobs.get().id == job["id"]
 
 
@@ -175,7 +175,7 @@ def test_hidden_files_reach_no_model(model, owner):
     assert outcome_of_idea(lab)["status"] == "merged"
     ok(lab.change(autogen=True))
     lab.work()
-    assert {request.role for request in model.requests} == {"plan", "code", "analyze"}
+    assert {request.role for request in model.requests} == {"plan", "code", "analyze", "summarize"}
     assert not any("swordfish" in request.text or "held/" in request.text for request in model.requests)
 
 

@@ -25,11 +25,13 @@ def priced(site_admin):
 
 def test_every_call_is_counted_by_step_and_job(lab, model, job, priced):
     model.will("code", [FINISH], [EDIT, FINISH])
-    assert lab.settle().job(job)["cost_usd"] == lab.status()["cost_usd"] == 0.3
+    assert lab.settle().job(job)["cost_usd"] == 0.3
+    assert lab.status()["cost_usd"] == 0.4
     rows = ok(lab.api.get(f"{lab.route}spending/"))
     assert [(row["step"], row["calls"], row["output_tokens"], row["cost_usd"]) for row in rows] == [
         ("analyze", 1, 100, 0.1),
         ("code", 2, 200, 0.2),
+        ("summarize", 1, 100, 0.1),
     ]
 
 
@@ -83,7 +85,7 @@ def test_credit_covers_all_of_an_accounts_climbs_and_outlives_them(lab, owner, m
     model.will("code", [EDIT, FINISH], [EDIT, FINISH])
     lab.settle()
     ok(lab.api.delete(lab.route))
-    assert ok(site_admin.put("/api/v1/users/owner/credit/", {"credit_usd": 8.1}))["spent_usd"] == 0.2
+    assert ok(site_admin.put("/api/v1/users/owner/credit/", {"credit_usd": 8.1}))["spent_usd"] == 0.3
 
     second = Lab(owner).start()
     job = ok(second.post("jobs/", idea="Lower the loss."))
@@ -129,5 +131,5 @@ def test_the_small_model_explains_losses_and_never_reviews_a_candidate(lab, mode
     ok(lab.change(model="local:large", small_model="local:small"))
     lab.outcome({"a.py": "LOSS = 1.0\n"})
     lab.outcome({"a.py": "LOSS = -2.0\n"})
-    assert [sent.body["model"] for sent in model.requests] == ["small", "large"]
-    assert list(ModelCall.objects.values_list("model", flat=True)) == ["local:small", "local:large"]
+    assert [sent.body["model"] for sent in model.requests] == ["small", "large", "small"]  # The last writes the summary.
+    assert list(ModelCall.objects.values_list("model", flat=True)) == ["local:small", "local:large", "local:small"]

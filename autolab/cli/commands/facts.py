@@ -210,7 +210,7 @@ def share(state: str) -> None:
 @options.on_climb
 def settings(use_account_memory: str | None, **given: object) -> None:
     """Show or change the switches."""
-    client, switches = session.connect(), {}
+    client, switches = session.connect(), dict[str, object]()
     if use_account_memory is not None:
         client.json("PATCH", _route("switches/", of_climb=True), json={"use_account_memory": use_account_memory})
     if changes := {name: value for name, value in given.items() if value is not None}:

@@ -12,11 +12,11 @@ GENERAL = "general"
 RESTATING_SHARE = 0.75
 
 _WHO = re.compile(r"\A(?:the user|user|the person|they|i|we)(?:'(?:s|m|re|ve))?\s+|\b(?:the )?user's\s+")
-_SMALL_WORDS = frozenset(terms("a an the am is are my our their that please"))
+_SMALL_WORDS = frozenset(terms("a an the am is are my our their that please").split())
 _HAS = {"has": "have", "doe": "do"}
 _FILLER = _SMALL_WORDS | frozenset(
     terms("""about and as at be been by do does for from has have he her his i i'm in it its me of on or she them they
-    this to us use user was we were with you your""")
+    this to us use user was we were with you your""").split()
 )
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot|without|avoid\w*|stop\w*|\w+n't)\b(?! forget)")
 _CLAUSE_END = re.compile(r"[,;:.!?] |\bbut\b")
