@@ -131,5 +131,5 @@ def test_the_small_model_explains_losses_and_never_reviews_a_candidate(lab, mode
     ok(lab.change(model="local:large", small_model="local:small"))
     lab.outcome({"a.py": "LOSS = 1.0\n"})
     lab.outcome({"a.py": "LOSS = -2.0\n"})
-    assert [sent.body["model"] for sent in model.requests] == ["small", "large", "small"]  # The last writes the summary.
+    assert [sent.body["model"] for sent in model.requests] == ["small", "large", "small"]  # The last is the summary.
     assert list(ModelCall.objects.values_list("model", flat=True)) == ["local:small", "local:large", "local:small"]

@@ -20,7 +20,8 @@ from autolab.site.pages.facts.base import FactsPage, download
 
 def by_category(scope: Scope) -> list[tuple[str, list[Document]]]:
     first = Fact.objects.filter(document=OuterRef("pk")).exclude(text="").values("text")[:1]
-    documents: list[Document] = list(queries.with_counts(queries.documents_in([scope])).annotate(opening=Subquery(first)))
+    counted = queries.with_counts(queries.documents_in([scope]))
+    documents: list[Document] = list(counted.annotate(opening=Subquery(first)))
     groups = ((label, [d for d in documents if d.category == category]) for category, label in Category.choices)
     return [(label, held) for label, held in groups if held]
 
