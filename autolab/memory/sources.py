@@ -75,7 +75,9 @@ def _matching(query: str, sources: list[CitedSource]) -> list[CitedSource]:
 
 
 def _words_of(source: CitedSource) -> str:
-    return " ".join([source.title, source.url, *(f"{item.title} {item.quote}" for item in source.cited_by)])
+    """A report's title would match every one of its many sources."""
+    citers = (item.title for item in source.citers if item.kind != Job.Kind.RESEARCH)
+    return " ".join([source.title, source.url, *citers, *(item.quote for item in source.passages)])
 
 
 class CitationSerializer(Shape):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from autolab.climbs.actions import sources, steps
+from autolab.climbs.actions import sources
+from autolab.climbs.actions.writing import from_now
 from autolab.climbs.models import Step
 from autolab.climbs.rules.links import link_of
 from autolab.memory.actions import save_note
@@ -17,7 +18,7 @@ POST = "# Faster updates\n\n## Results\nOrthogonal updates were 35% faster in ou
 @pytest.fixture
 def check(lab, web):
     """It returns the reference as stored, or else the reason that the model is given."""
-    step = steps.claim(Step.objects.create(climb=lab.climb, kind="summarize").pk)
+    step = Step.objects.create(climb=lab.climb, kind="plan", status="running", lease_expires_at=from_now(600))
 
     def check(url, title, quote=""):
         checker = Checker(step, 10)

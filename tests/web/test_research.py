@@ -44,6 +44,7 @@ def test_a_question_becomes_one_cited_report_among_the_jobs_and_in_memory(lab, m
     assert (memory.references, memory.jobs.get().id) == (job["references"], job["id"])
     assert job["research"]["report"] in memory.text
     assert all("We have ten minutes." in request.text for request in model.asked("research") + model.asked("report"))
+    assert [row["url"] for row in ok(lab.api.get(f"{lab.route}sources/?search=warm+loss"))] == [READ["url"]]
     assert len(web.visits) == 3  # A search, a record and a PDF, however many researchers want them.
 
 

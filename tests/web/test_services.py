@@ -177,6 +177,13 @@ def test_a_failed_web_search_names_its_cause(web, engines, engine, reply, cause)
     assert len(web.visits) == 1
 
 
+def test_a_password_in_netrc_never_goes_to_a_service(web, monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("default login me password word")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    search_papers("warmup")
+    assert "authorization" not in web.visits[0].headers
+
+
 def test_requests_to_a_service_are_spaced(web, monkeypatch):
     monkeypatch.setenv("AUTOLAB_ARXIV_PACE_S", "0.3")
     search_papers("one"), search_papers("two")

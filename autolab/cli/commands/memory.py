@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import click
 
-from autolab.cli import options, output, session
+from autolab.cli import options, output, session, views
 from autolab.cli.session import Json
 from autolab.common.errors import Refused
 from autolab.common.saved_text import MAX_TABLE_BYTES, read_text
@@ -111,9 +111,7 @@ def show(memory_id: str) -> None:
             ("Jobs", " ".join(job_id[:8] for job_id in found["jobs"])),
         ]
     )
-    sources = [
-        f"[{n}] {cited['title']} {cited['url']}".replace("  ", " ") for n, cited in enumerate(found["references"], 1)
-    ]
+    sources = views.numbered_sources(found["references"])
     output.result(found, [found["title"], *about, "", found["text"].rstrip(), *[""] * bool(sources), *sources])
 
 

@@ -58,6 +58,7 @@ def ask(
 def _exchange(service: Service, url: str, **parts: Any) -> tuple[requests.Response, bytes]:
     """A redirect is followed only within the service, so that its key goes nowhere else."""
     method, give_up_at = "GET" if parts["json"] is None else "POST", time.monotonic() + TIMEOUT_S
+    parts["auth"] = lambda request: request  # Otherwise ~/.netrc would replace the key with a password.
     for _ in range(MAX_REDIRECTS + 1):
         response = requests.request(method, url, timeout=SILENCE_S, stream=True, allow_redirects=False, **parts)
         with contextlib.closing(response):
