@@ -10,7 +10,7 @@ from autolab.common.sentences import title_of
 from autolab.common.text import plain
 from autolab.memory import search
 
-OPENING_CHARACTERS = 700
+OPENING_CHARACTERS = 600
 
 
 def title_from(text: str) -> str:
@@ -61,7 +61,7 @@ class Memory(Record):
         """As much as a list shows: whole lines where it can, and of a report only its summary."""
         if self.by == self.By.RESEARCH:
             return self.text.partition("\n\n")[0]
-        if len(self.text) <= OPENING_CHARACTERS:
+        if len(self.text) <= 2 * OPENING_CHARACTERS:
             return self.text
         start = self.text[:OPENING_CHARACTERS]
         return start.rpartition("\n")[0] if "\n" in start[OPENING_CHARACTERS // 2 :] else f"{start}…"

@@ -61,6 +61,12 @@ def test_each_attempt_is_one_line_of_a_persons_memory(lab):
     ]
 
 
+def test_a_duration_is_told_in_seconds(lab):
+    table = "number,loss,duration\n0,1.5,0 days 00:00:00.073314\n1,1.4,1 days 01:01:01.5"
+    text = ok(lab.post("memories/import/", text=table))["memories"][0]["text"]
+    assert all(words in text for words in ("duration=0.07 s", "duration=90061.5 s"))
+
+
 def test_importing_again_adds_only_new_rows_until_the_memory_is_deleted(lab):
     (memory,) = bring(lab, TABLE)["memories"]
     ok(lab.api.patch(f"{lab.route}memories/{memory['id']}/", {"version": 1, "text": "Reworded."}))

@@ -75,9 +75,12 @@ def _values(cells: dict[str, str]) -> str:
 
 
 def _brief(cell: str) -> str:
-    """Seventeen digits of a learning rate only take room."""
+    """Seventeen digits of a learning rate, or a duration as pandas writes it, only take room."""
     if re.fullmatch(r"-?\d+[.,]\d{7,}(?:[eE][-+]?\d+)?", cell):
         return f"{float(cell.replace(',', '.')):.5g}"
+    if span := re.fullmatch(r"(\d{1,4}) days? (\d\d):(\d\d):(\d\d(?:\.\d+)?)", cell):
+        days, hours, minutes, seconds = map(float, span.groups())
+        return f"{round(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 2):.8g} s"
     return _cut(cell, 100)
 
 

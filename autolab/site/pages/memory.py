@@ -72,7 +72,9 @@ class Memories(MemoryPage):
         return Paginator(found, IN_A_PAGE).get_page(self.request.GET.get("page"))
 
     def matches(self) -> list[tuple[Memory, str]]:
-        return [(memory, passage(self.query, memory.text)) for memory in self.memories]
+        return [
+            (memory, passage(self.query, memory.text).lstrip("#|> ").removeprefix("- ")) for memory in self.memories
+        ]
 
     @cached_property
     def facts(self) -> list[Fact]:
