@@ -21,6 +21,7 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chin
 _NUMBER = r"\d+\.\d+(?:e[-+]?\d{1,3})?|(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:e[-+]?\d{1,2})?)(?![^\W_])"
 _PART = rf"[^\W_{_UNSPACED}]+"
 _TOKEN = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|(?P<number>{_NUMBER})|{_PART}(?:[-_/'](?!\d+\.\d){_PART})*")
+_ACRONYMS = re.compile(r"[b-df-hj-np-tv-xz]{2,}(?:(?<!s)|u)s")  # The stemmer leaves LLMs and GPUs plural.
 _ACCENT = re.compile("[\u0300-\u036f]")
 _FILLER = """a about an and are as at be been but by did do does for from had has have he her him his how i in is it its
     me my of on or our s she so that the their them there they this to was we were what when where which who why
@@ -78,4 +79,5 @@ def _word_terms(word: str) -> tuple[str, ...]:
     """A compound is found by its parts and as a whole, so warm-up finds warmup, and val_loss outranks loss."""
     parts = [part for part in re.split("[-_/]", word) if part]
     stemmer = snowballstemmer.stemmer("english")  # It holds state, so threads cannot share one.
-    return tuple(stemmer.stemWords([*parts, "".join(parts)] if len(parts) > 1 else parts))
+    words = [*parts, "".join(parts)] if len(parts) > 1 else parts
+    return tuple(stemmer.stemWords([word[:-1] if _ACRONYMS.fullmatch(word) else word for word in words]))

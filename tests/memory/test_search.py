@@ -25,6 +25,8 @@ def found(query, *texts):
         ("1024", "batch 1,024"),
         ("3.4", "3.4x faster"),
         ("gpt2", "GPT-2"),
+        ("gpu", "Two GPUs"),
+        ("LLMs", "An LLM"),
         ("1204e57", "commit 1204e57"),
         ("学习率", "降低学习率没有用"),
         ("the", "The end"),

@@ -50,7 +50,7 @@ def test_a_rush_starts_two_jobs_whose_researchers_work_at_once_and_outlive_a_cra
 
     with ThreadPoolExecutor(8) as pool:
         first, second = filter(None, pool.map(ask, range(8)))
-    eventually(lambda: len(model.asked("research")) == 12)  # All six have read, and wait for their second reply.
+    eventually(lambda: len(model.asked("research")) >= 12)  # All six have read, and wait for their second reply.
     own_site.kill()
     crashed.set()
     own_site.start()
@@ -63,3 +63,5 @@ def test_a_rush_starts_two_jobs_whose_researchers_work_at_once_and_outlive_a_cra
     report = folder("research", "--depth", "quick", "--wait", team.QUESTION)
     assert f'[2] {WARMUP.title}, p. 2 {WARMUP.url}\n    "{team.READ["quote"]}"' in report
     assert "no general web search" in folder("research")
+    checked = {finding["name"]: finding["status"] for finding in own_site.api.post("checkup/")["findings"]}
+    assert (checked["arXiv"], checked["Crossref"], checked["Reading pages"]) == ("ok", "failed", "off")

@@ -2,6 +2,8 @@
 
 import gzip
 import itertools
+import ssl
+import subprocess
 import time
 
 import pytest
@@ -9,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autolab.climbs.rules.links import link_of
-from autolab.research.web import fetch, reading, showing
+from autolab.research.web import checkup, fetch, reading, showing
 from autolab.research.web.failures import Absent, Unavailable
+from tests.support.programs import needs
 from tests.support.web import BATCHES, WARMUP, answer, pdf
 
 PROSE = "Orthogonal updates train small models faster than the usual optimizer does, in every run that we made. " * 4
@@ -46,6 +49,34 @@ def test_a_redirect_is_checked_as_the_first_address_was(web, names, monkeypatch)
             fetch.fetch(web.serve("/moved", redirect(target)))
     assert not web.asked("/secret")
     assert fetch.fetch(web.serve("/moved", redirect("secret"))).content == b"Secret."
+
+
+def test_https_needs_a_trusted_certificate_for_the_very_name(web, names, monkeypatch, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=a -addext"
+    files = ["subjectAltName=DNS:a.test", "-keyout", key, "-out", certificate]
+    subprocess.run([needs("openssl"), *request.split(), *files], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    web.server.socket = context.wrap_socket(web.server.socket, server_side=True)
+    names |= dict.fromkeys(["a.test", "b.test"], ("127.0.0.1",))
+    monkeypatch.setenv("AUTOLAB_READ_HOSTS", "a.test b.test")
+    url = web.page("/page", "Text.").replace("http://127.0.0.1", "https://a.test")
+    with pytest.raises(Unavailable):
+        fetch.fetch(url)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    with pytest.raises(Unavailable):
+        fetch.fetch(url.replace("a.test", "b.test"))
+    assert (fetch.fetch(url).content, len(web.visits)) == (b"Text.", 1)
+
+
+def test_the_checkup_reads_a_page_only_where_it_may(web, monkeypatch):
+    monkeypatch.setattr(checkup.connection, "close", lambda: None)  # Here it runs on the test's own thread.
+    url = web.page("/page", "# A title")
+    assert checkup.check_reading(url).detail == 'It read "A title".'
+    assert checkup.check_reading(f"{url}/gone").works is False
+    monkeypatch.setenv("AUTOLAB_READ_HOSTS", "off")
+    assert (checkup.check_reading(url).works, len(web.visits)) == (None, 2)
 
 
 def test_redirects_are_limited(web):

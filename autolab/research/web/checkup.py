@@ -1,4 +1,4 @@
-"""Asking each search service one real question, past the cache."""
+"""Asking each search service one real question, and reading one real page, past the cache."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,11 +12,14 @@ from autolab.climbs.internet import CROSSREF, Service
 from autolab.climbs.rules.links import link_of
 from autolab.common.errors import Refused
 from autolab.research.web import crossref
+from autolab.research.web.fetch import fetch, require_readable
 from autolab.research.web.hits import Hit
+from autolab.research.web.reading import parse
 from autolab.research.web.search import PAPER_SEARCHES, WEB_SEARCHES
 
 WORDS = ["gradient", "descent"]
 A_LASTING_DOI = "10.1038/nature14539"
+A_LASTING_PAGE = "https://example.com/"
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,9 @@ def check_services() -> list[Checkup]:
         CROSSREF: lambda: [crossref.look_up(link_of(A_LASTING_DOI))],
         **{service: partial(search, " ".join(WORDS)) for service, search in WEB_SEARCHES.items() if service.is_on},
     }
-    with ThreadPoolExecutor(len(questions)) as pool:
-        checkups = list(pool.map(_check, questions, questions.values()))
+    with ThreadPoolExecutor(len(questions) + 1) as pool:
+        reading = pool.submit(check_reading, A_LASTING_PAGE)
+        checkups = [*pool.map(_check, questions, questions.values()), reading.result()]
     if not internet.has_web_search():
         mend = "For it, set AUTOLAB_SEARXNG_URL, AUTOLAB_BRAVE_KEY or AUTOLAB_TAVILY_KEY."
         checkups.append(Checkup("Web search", None, "It is not set up, so the agent searches only papers.", mend))
@@ -54,6 +58,21 @@ def _check(service: Service, ask: Callable[[], list[Hit]]) -> Checkup:
     if not titles:
         return Checkup(service.name, False, "It found nothing for a common query.", _mend(service))
     return Checkup(service.name, True, f'It found "{titles[0][:60]}".')
+
+
+def check_reading(url: str) -> Checkup:
+    name = "Reading pages"
+    try:
+        require_readable(url)
+    except Refused:
+        return Checkup(name, None, "AUTOLAB_READ_HOSTS limits it, so it was not tried.")
+    try:
+        titles = parse(fetch(url)).titles
+    except Refused as error:
+        return Checkup(name, False, str(error), "Check that this machine reaches the web without a proxy.")
+    finally:
+        connection.close()
+    return Checkup(name, True, f'It read "{(titles or [url])[0][:60]}".')
 
 
 def _mend(service: Service) -> str:
