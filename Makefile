@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# More processes than cores, since the system tests spend much of their time waiting for leases to run out.
-PYTEST := $(BIN)/pytest -n 3 --dist loadgroup
+PYTEST := $(BIN)/pytest --dist loadgroup
 # Modules are compiled when they are first imported, which most never are.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -10,11 +9,12 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/installed
 	@exec $(BIN)/autolab demo $(ARGS)
 
+# More processes than cores, since the system tests spend much of their time waiting for leases to run out.
 test: .venv/installed
-	$(PYTEST) $(ARGS)
+	$(PYTEST) -n 4 $(ARGS)
 
 test-postgres: .venv/installed
-	TEST_DATABASE=postgresql $(PYTEST) $(ARGS)
+	TEST_DATABASE=postgresql $(PYTEST) -n 2 $(ARGS)
 
 test-install: .venv/installed
 	CI=1 $(BIN)/pytest tests/install $(ARGS)

@@ -3,7 +3,8 @@ from django.core.management import call_command
 
 
 @pytest.mark.django_db
-def test_no_migration_is_missing(capsys):
+def test_no_migration_is_missing(capsys, settings):
+    settings.MIGRATION_MODULES = {}  # The tests in this process make their tables without them, which is quicker.
     call_command("makemigrations", "--check", "--dry-run")
     assert "No changes detected" in capsys.readouterr().out
 

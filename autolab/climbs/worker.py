@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from django.conf import settings
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, InterfaceError, OperationalError, connection
 from django.utils.module_loading import import_string
 
 from autolab.climbs import disk
@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 _handlers: dict[str, str] = {}
 _in_hand: dict[int, Step] = {}
 _leaving = threading.Event()
+# Two threads that enter a library by different modules can each be handed the other's, half imported.
+_importing = threading.Lock()
 _shares: dict[tuple[Step.Kind, ...], threading.Semaphore] = {
     Step.THINKING: threading.Semaphore(24),
     Step.RESEARCHING: threading.Semaphore(10),
@@ -55,7 +57,9 @@ def _work_on(step_id: int) -> None:
 def _handle(step: Step) -> None:
     with _renewing_lease(step):
         try:
-            import_string(_handlers[step.kind])(step)
+            with _importing:
+                handler = import_string(_handlers[step.kind])
+            handler(step)
             steps.finish(step)
         except (Fenced, Climb.DoesNotExist):
             raise
@@ -71,6 +75,8 @@ def _record(step: Step, error: Exception) -> None:
     elif disk.is_to_blame_for(error):
         logger.error("%s", disk.FULL)
         _put_back(step, settings.SWEEP_S, disk.FULL)
+    elif isinstance(error, OperationalError | InterfaceError):
+        raise error  # Nothing can be recorded now. The step's lease runs out, as if its worker had died.
     else:
         logger.error("Step %s crashed.", step, exc_info=error)
         setbacks.crash(step, f"{type(error).__name__}: {error}")
@@ -98,7 +104,7 @@ def _renewing_lease(step: Step) -> Iterator[None]:
 
     def renew() -> None:
         while not done.wait(settings.STEP_LEASE_S / 3):
-            with contextlib.suppress(DatabaseError):
+            with contextlib.suppress(DatabaseError, InterfaceError):
                 steps.renew(step)
             connection.close()
 

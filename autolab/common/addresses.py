@@ -18,11 +18,9 @@ def tidy_url(url: str) -> str:
         is_valid = False
     if not is_valid:
         raise Refused(f"{url!r} is not a server address. Write it as {DEFAULT_URL}.")
-    host = (
-        parts.netloc.lower().replace("localhost", "127.0.0.1")
-        if parts.hostname == "localhost"
-        else parts.netloc.lower()
-    )
+    host = parts.netloc.lower()
+    if (parts.scheme, parts.hostname) == ("http", "localhost"):  # Under TLS, the certificate names the host.
+        host = host.replace("localhost", "127.0.0.1")
     return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
 
 

@@ -1,6 +1,7 @@
 """Calling the server's API, and turning whatever goes wrong into a line for a person."""
 
 import json
+import os
 from typing import Any
 
 import requests
@@ -30,6 +31,7 @@ class Client:
         self._session.mount(url, requests.adapters.HTTPAdapter(pool_maxsize=128))  # Each of a node's runs has threads.
         self._session.auth = self._authorize  # Which also keeps ~/.netrc from replacing the token.
         self._session.trust_env = not is_loopback(url)  # A proxy cannot reach this machine's own server.
+        self._session.verify = os.environ.get("REQUESTS_CA_BUNDLE") or True
 
     def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if self.token:

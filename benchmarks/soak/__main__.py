@@ -78,7 +78,7 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with contextlib.closing(installation(given, folder, cleanup)) as site:
             faults = soak(given, site)
-        faults += checks.in_processes(site)
+        faults += checks.in_server_log(site) + checks.in_processes(site)
     print("\n".join(f"FAULT: {fault}" for fault in faults) or "No fault.")
     sys.exit(bool(faults))
 

@@ -77,6 +77,12 @@ def in_runs(climb: Folder) -> list[str]:
     return faults
 
 
+def in_server_log(site: Site) -> list[str]:
+    """A crash is tried again and so may do no harm, but no kill should cause one."""
+    crashes = Counter(re.findall(r"Step (\w+) \d+ crashed", site.server_log()))
+    return [f"Steps of the kind {kind} crashed {count} times." for kind, count in crashes.items()]
+
+
 def cost_of_the_kills(site: Site) -> str:
     executions = _executions(site)
     ((resumed,),) = site.query("SELECT COUNT(*) FROM climbs_step WHERE attempt > 1")

@@ -2,11 +2,12 @@ import logging
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 from kombu import Connection
 
-from autolab.climbs import nudges, worker
-from autolab.climbs.actions import steps, sweep
+from autolab.climbs import nudges, tasks, worker
+from autolab.climbs.actions import advance, steps, sweep
 from autolab.climbs.actions.writing import locked
 from autolab.climbs.errors import Fenced
 from autolab.climbs.models import Step
@@ -71,6 +72,16 @@ def test_a_step_that_loses_worker_after_worker_stops_its_climb_only_in_the_end(l
         sweep.sweep()
         troubles.append(lab.climb.trouble)
     assert troubles == [""] * 10 + ["internal_error"]
+
+
+def test_a_database_that_goes_away_under_a_step_is_not_its_crash(step, monkeypatch, caplog):
+    def fail(_):
+        raise OperationalError("the connection is lost")
+
+    monkeypatch.setattr(advance, "advance", fail)
+    tasks.step_task.run(step.pk)
+    assert list(Step.objects.values_list("status", "crashes")) == [("running", 0)]
+    assert ("the connection is lost" in caplog.text, "Traceback" in caplog.text) == (True, False)
 
 
 def test_a_change_while_the_climb_is_advancing_makes_it_advance_again(lab, step):

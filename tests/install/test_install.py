@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 import requests
-from uv import find_uv_bin
 
 from tests.support.programs import ordinary_account
 from tests.support.site import GOAL, PROJECT, Folder, Site, write_files
 from tests.support.waiting import eventually
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+UV = Path(sys.executable).with_name("uv")
 OWN_PACKAGES = ("cli", "memory", "research", "common", "scores")
 
 pytestmark = [
@@ -56,14 +56,14 @@ def python_for_anyone():
 
 
 def installed(venv, requirement):
-    run(find_uv_bin(), "venv", "--python", python_for_anyone(), venv)
-    run(find_uv_bin(), "pip", "install", "--python", venv, "--constraints", CHECKOUT / "constraints.txt", requirement)
+    run(UV, "venv", "--python", python_for_anyone(), venv)
+    run(UV, "pip", "install", "--python", venv, "--constraints", CHECKOUT / "constraints.txt", requirement)
     return venv
 
 
 @pytest.fixture(scope="module")
 def server_install(place, source):
-    run(find_uv_bin(), "build", "--wheel", "--out-dir", place / "dist", source)
+    run(UV, "build", "--wheel", "--out-dir", place / "dist", source)
     (wheel,) = (place / "dist").glob("*.whl")
     return installed(place / "server", f"{wheel}[server]")
 

@@ -4,6 +4,7 @@ from autolab.climbs.models import ModelCall
 from autolab.memory.models import Memory
 from tests.support.lab import FILES, Lab, ok
 from tests.support.model import Raw, call
+from tests.support.snapshots import started_lab
 
 FINISH = call("finish")
 
@@ -157,8 +158,9 @@ def test_a_promising_idea_that_conflicts_is_coded_again_on_main(model, lab):
         ([call("search", pattern="(")], "not a valid"),
     ],
 )
-def test_the_coder_is_told_what_it_may_not_do_and_nothing_runs(model, owner, mistake, told):
-    lab = Lab(owner, protect=["c.py"], edit=["*.py"], data=["data"], repeats=1).start()
+def test_the_coder_is_told_what_it_may_not_do_and_nothing_runs(request, owner, mistake, told):
+    lab = started_lab(owner, protect=["c.py"], edit=["*.py"], data=["data"], repeats=1)
+    model = request.getfixturevalue("model")
     lab.submit({"a.py": "LOSS = 3.0\n"})
     model.will("code", mistake, [call("give_up", reason="It cannot be done.")])
     job = outcome_of_idea(lab)

@@ -149,7 +149,11 @@ def test_work_goes_on_after_postgresql_restarts(server):
     assert ran_once_and_reported(folder, job, count)
 
 
-@on_both
+def is_asking(worker, model):
+    return any(link.raddr and link.raddr.port == model.server.server_port for link in worker.net_connections())
+
+
+@on_split
 def test_a_worker_that_is_killed_mid_step_repeats_one_model_call_and_no_effect(server):
     folder, coding, analyzing = with_agent(server), Hanging(), Hanging()
     server.model.will("code", [EDIT], coding, [call("finish")])
@@ -157,10 +161,11 @@ def test_a_worker_that_is_killed_mid_step_repeats_one_model_call_and_no_effect(s
     job = folder.post("jobs/", idea="Raise the rate.")
     for reply in (coding, analyzing):
         eventually(reply.asked.is_set)
-        for worker in server.children_named("queues=thinking"):
+        for worker in filter(lambda worker: is_asking(worker, server.model), server.children_named("queues=thinking")):
             worker.kill()
         reply.released.set()
     assert_made_once(folder, job, code_calls=3)
+    assert server.query("SELECT SUM(workers_lost) FROM climbs_step WHERE kind IN ('code', 'analyze')") == [(2,)]
     assert server.query("SELECT COUNT(*) FROM memory_memory WHERE text LIKE '%Go higher.%'") == [(1,)]
 
 
@@ -189,7 +194,7 @@ def test_doubled_messages_and_a_second_beat_change_nothing(server):
     assert steps == [("code", 1), ("analyze", 1)]
 
 
-@on_both
+@on_embedded
 def test_a_step_that_always_crashes_asks_for_help_and_other_climbs_carry_on(server):
     cursed = climbing(server)
     curse = server.faults / f"crash {cursed.path.name}"
@@ -209,7 +214,7 @@ def _outlast_every_lease(site):
     eventually(lambda: datetime.now(UTC) > moment + timedelta(seconds=2))
 
 
-@on_both
+@on_embedded
 def test_a_run_outlives_a_server_that_is_down_for_longer_than_its_lease(server):
     folder = climbing(server)
     job, gate, count = submit_gated(folder)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from django.db import DatabaseError, connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -47,7 +48,7 @@ def _each(rows: Iterable[Row], duty: Callable[[Row], None]) -> None:
         except Climb.DoesNotExist:
             continue  # It has just been deleted.
         except Exception as error:
-            if disk.is_to_blame_for(error):
+            if disk.is_to_blame_for(error) or (isinstance(error, DatabaseError) and not connection.is_usable()):
                 raise  # The other rows would fare no better.
             logger.exception("The sweep failed on %r.", row)
 

@@ -46,10 +46,14 @@ class WaitingRoom:
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
         free_gpus = parse_qs(scope["query_string"].decode("latin-1")).get("gpu", [])
-        waiter = await self._query(lambda: _waiter_for(authorization, free_gpus))
+        try:
+            waiter = await self._query(lambda: _waiter_for(authorization, free_gpus))
+            status = 204 if waiter else 401
+        except DatabaseError:
+            waiter, status = None, 503
         if waiter:
             await self._wait(waiter, receive)
-        await send({"type": "http.response.start", "status": 204 if waiter else 401, "headers": []})
+        await send({"type": "http.response.start", "status": status, "headers": []})
         await send({"type": "http.response.body"})
 
     async def _wait(self, waiter: Waiter, receive: Receive) -> None:
