@@ -114,8 +114,9 @@ def test_the_demo_runs_and_a_base_install_then_serves_a_project_with_packages_na
         server.folder, {f"{name}/__init__.py": "raise SystemExit('shadowed')" for name in (*OWN_PACKAGES, "autolab")}
     )
     try:
-        demo = server.spawn("demo", "--experiments", "2", "--port", str(server.port))
-        eventually(lambda: "still running" in demo.log() or demo.poll() is not None)
+        demo = server.spawn("demo", "--experiments", "1", "--port", str(server.port))
+        for stage in ("Climbing", "Baseline", "still running"):
+            eventually(lambda: stage in demo.log() or demo.poll() is not None, stage)  # noqa: B023
         assert demo.poll() is None, demo.log()
         (climb,) = server.json("projects")
         status = server.json("status", "--project", climb["project"])

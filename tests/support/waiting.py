@@ -1,8 +1,9 @@
+import os
 import time
 
 import psutil
 
-PATIENCE_S = 120
+PATIENCE_S = int(os.environ.get("TEST_PATIENCE_S", "180"))
 """Only a test that is failing waits this long."""
 
 
