@@ -29,6 +29,13 @@ def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
+def open_in_browser(url: str) -> None:
+    """Only for a person at a desktop. Over SSH a browser would take over their terminal."""
+    has_desktop = sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    if can_ask() and has_desktop and not wants_json() and url.startswith(("http://", "https://")):
+        click.launch(url)
+
+
 def result(data: Any, text: str | Iterable[str]) -> None:
     """Print a command's result: `data` with --json, and otherwise `text`."""
     if wants_json():

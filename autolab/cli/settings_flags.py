@@ -1,7 +1,6 @@
 """The flags that `init` and `settings` share, and their way into the API's keys."""
 
 import math
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,23 +8,9 @@ import click
 
 from autolab.cli.options import Command
 from autolab.cli.session import Json
+from autolab.common.durations import parse_duration_s
 
 UNSET = "none"
-_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def parse_duration_s(text: str) -> int:
-    """90, 90s, 10m, 1.5h or 1h30m."""
-    spelled = f"{text}s" if text[-1:].isdigit() and not any(unit in text for unit in _UNITS_S) else text
-    part = r"(\d{1,9}(?:\.\d+)?)\s*([smhd])(?:ecs?|econds?|ins?|inutes?|rs?|ours?|ays?)?\s*"
-    if not re.fullmatch(f"(?:{part})+", spelled):
-        raise ValueError(f"{text!r} is not a duration such as 90s, 10m or 2h.")
-    return math.ceil(sum(float(number) * _UNITS_S[unit] for number, unit in re.findall(part, spelled)))
-
-
-def spell_duration(seconds: int) -> str:
-    unit = next(unit for unit in "hms" if seconds % _UNITS_S[unit] == 0)
-    return f"{seconds // _UNITS_S[unit]}{unit}"
 
 
 def _finite(text: str) -> float:

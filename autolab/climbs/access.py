@@ -55,6 +55,11 @@ def require_role(user: User, climb: Climb, role: Role) -> None:
         raise Forbidden(f"This needs the {role} role on {climb}. Ask {climb.owner}.")
 
 
+def require_site_admin(user: User) -> None:
+    if not user.is_superuser:
+        raise Forbidden("Only a site admin can do this.")
+
+
 def _named(climbs: QuerySet[Climb], project: str) -> Climb:
     owner, _, slug = project.partition("/")
     climb = climbs.filter(owner__username=owner, slug=slug).first()

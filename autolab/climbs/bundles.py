@@ -116,7 +116,7 @@ def _check_tree(quarantine: Quarantine, tree: str) -> None:
     for record in quarantine.listing(tree).split(b"\0")[:-1]:
         facts, _, path = os.fsdecode(record).partition("\t")
         mode, _, name, size = facts.split()
-        _check_length(path)
+        check_length(path)
         # A name that is there twice can be both a link to somewhere else, and a folder to write into.
         is_plain = mode in (_FOLDER, FILE, EXECUTABLE, SYMLINK) and path not in sizes and path not in folders
         if not (is_plain and is_safe_path(path) and path.rpartition("/")[0] in folders):
@@ -133,7 +133,7 @@ def _check_tree(quarantine: Quarantine, tree: str) -> None:
         raise Refused("The upload holds a name or a folder that git could not check out as it is.")
 
 
-def _check_length(path: str) -> None:
+def check_length(path: str) -> None:
     shown = f"{path[:60]!r}..."
     if path.count("/") > MAX_DEPTH:
         raise Refused(f"{shown} is more than {MAX_DEPTH} folders deep. Leave it out with --exclude.")

@@ -1,6 +1,6 @@
-from autolab.climbs.admin import register_readable
+from autolab.climbs.admin.base import register
 from autolab.memory.models import Memory, Room, Summary
 
-register_readable(Memory, ["climb", "by", "created_at"], ["by", "climb"], ["title", "text"])
-register_readable(Summary, ["written_at"], ["climb"], ["text"])
-register_readable(Room, ["climb"], ["climb"], ["climb__slug"])
+register(Memory, "climb by created_at", "by climb", "title text")
+register(Summary, "written_at", "climb", "text")
+register(Room, "climb", "climb", "climb__slug")

@@ -23,6 +23,10 @@ class Guard(MiddlewareMixin):
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: Any) -> HttpResponse | None:
         limit = getattr(getattr(view, "view_class", view), "max_body_bytes", settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+        if limit > settings.DATA_UPLOAD_MAX_MEMORY_SIZE and not (
+            _is_for_programs(request) or request.user.is_authenticated
+        ):
+            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE  # A form is read before its page looks at who sent it.
         return _check_size(request, limit) or _check_text(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:

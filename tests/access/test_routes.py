@@ -56,8 +56,6 @@ def wrong_answers(table, ask, lab, owner, cast, tmp_path, settings):
 def test_every_route_has_an_entry():
     """The admin's routes and git's have tests of their own, below."""
     found = {(verb, route) for verb, route in walk.every_route() if not route.startswith(("admin/", "git/"))}
-    if ("get", "") not in walk.PAGES:
-        found = {key for key in found if key[1].startswith(walk.API_ROOT) or key in walk.PAGES}
     assert found == {*walk.API, *walk.PAGES}
 
 
@@ -91,7 +89,7 @@ def test_no_other_site_can_make_a_signed_in_browser_change_anything(cast):
 def test_the_django_admin_is_for_site_admins_alone(cast):
     routes = {route for _, route in walk.every_route() if route.startswith("admin/")} - {"admin/login/"}
     paths = {"/" + re.sub(r"<\w+>", "1", route) for route in routes if "(?P" not in route} - {"/admin/logout/"}
-    assert {"/admin/", "/admin/climbs/user/1/password/"} <= paths
+    assert {"/admin/", "/admin/climbs/user/1/change/"} <= paths
     for who in vars(cast):
         browser = browser_of(who, cast)
         assert [path for path in paths if not walk.is_turned_away(browser.get(path))] == [], who

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.cli.objective import conditions_in, doubts_about, read_objective
-from autolab.cli.settings_flags import parse_duration_s, spell_duration
+from autolab.common.durations import parse_duration_s, spell_duration
+from autolab.common.objective import conditions_in, doubts_about, read_objective
 
 
 @pytest.mark.parametrize(

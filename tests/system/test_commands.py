@@ -20,7 +20,7 @@ def test_a_taken_port_and_a_bad_model_are_refused(site, own_site):
 def test_a_wrong_token_is_refused_and_the_saved_login_is_kept(site):
     assert "does not accept this token" in site.error("projects", AUTOLAB_TOKEN="wrong")
     assert "does not accept this token" in site.error("login", "--token", "wrong")
-    assert "--token" in site.error("login")
+    assert "--token" in site.error("login", "--password")
     assert site.json("whoami")["url"] == site.url
 
 

@@ -1,24 +1,53 @@
 """login, logout, whoami and token."""
 
+import secrets
 import socket
+import time
+from functools import partial
 
 import click
 
 from autolab.cli import options, output, session
 from autolab.common.errors import Refused
 from autolab.common.logins import Logins
+from autolab.common.text import plain
+
+APPROVAL_S, ASK_EVERY_S = 300, 1
 
 
 @click.command()
-@click.option("--token", help="A token. Without it, you are asked for your password.")
+@click.option("--token", help="Use this token, and no browser.")
+@click.option("--password", is_flag=True, help="Be asked for your user name and password, and use no browser.")
 @options.on_server
-def login(token: str | None) -> None:
-    """Log in to a server, and make it the default."""
+def login(token: str | None, password: bool) -> None:
+    """Log in to a server, and make it the default.
+
+    It prints a link, and waits up to five minutes for you to approve there. The browser can be on any machine.
+    """
     url = session.server_url()
-    token = _token_by_password(url) if token is None else token.strip()
+    if token is None:
+        token = _token_by_password(url) if password else _token_by_approval(url)
+    token = token.strip()
     user = session.connect(url, token).get("me/")
     Logins.load().add(url, token)
     output.result(user | {"url": url}, f"Logged in to {url} as {user['username']}.")
+
+
+def _token_by_approval(url: str) -> str:
+    ask = partial(
+        session.connect(url, "").post,
+        "login/approval/",
+        secret=secrets.token_urlsafe(32),
+        name=socket.gethostname()[:100],
+    )
+    reply, deadline = ask(), time.monotonic() + APPROVAL_S
+    click.echo(plain(f"Open this link, and approve if it shows the code {reply['code']}:\n{reply['url']}"), err=True)
+    output.open_in_browser(reply["url"])
+    while time.monotonic() < deadline:
+        time.sleep(ASK_EVERY_S)
+        if token := ask()["token"]:
+            return str(token)
+    raise Refused("Nobody approved the login. Run `autolab login` again, or pass --token or --password.")
 
 
 def _token_by_password(url: str) -> str:

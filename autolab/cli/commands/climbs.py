@@ -8,18 +8,20 @@ from urllib.parse import urlencode, urlsplit
 import click
 
 from autolab.cli import options, output, session, views
-from autolab.cli.objective import conditions_in, doubts_about, read_objective
 from autolab.cli.session import Climb, Json
 from autolab.cli.settings_flags import given_settings, settings_flags
 from autolab.cli.workspace.state import FOLDER, State
 from autolab.common.errors import Refused
 from autolab.common.figures import count, size_in_words
 from autolab.common.home import autolab_home
+from autolab.common.objective import conditions_in, doubts_about, read_objective
 
 if TYPE_CHECKING:
     from autolab.cli.workspace.tree import Workspace
+    from autolab.common.client import Client
 
 FILES_LISTED = 12
+PAGES = ("jobs", "chat", "memory", "references", "nodes", "settings")
 
 
 @click.command()
@@ -157,19 +159,31 @@ def projects() -> None:
     output.result(statuses, output.table(rows, "You have no climbs. Make one with `autolab init`."))
 
 
-def sign_in_link(climb: Climb) -> str:
-    destination = urlencode({"next": urlsplit(climb.get()["url"]).path}, safe="/")
-    return f"{climb.client.post('sign-in-links/')['url']}?{destination}"
+def sign_in_link(climb: Climb, under: str = "") -> str:
+    return _link_to(climb.client, urlsplit(climb.get()["url"]).path + under)
+
+
+def _link_to(client: "Client", path: str) -> str:
+    return f"{client.post('sign-in-links/')['url']}?{urlencode({'next': path}, safe='/')}"
 
 
 @click.command("open")
+@click.argument("page", metavar="[PAGE|ID]", default="")
 @options.on_climb
-def open_page() -> None:
-    """Open the climb's page in a browser, signed in."""
-    link = sign_in_link(session.current_climb())
+def open_page(page: str) -> None:
+    """Open the climb in a browser, signed in.
+
+    Name a job by its id, or a page: jobs, chat, memory, references, nodes or settings. Outside a workspace it opens the
+    list of your climbs.
+    """
+    if page or options.given("project") or State.find(Path.cwd()):
+        climb = session.current_climb()
+        under = "" if not page else f"{page}/" if page in PAGES else f"jobs/{climb.job(page)['id']}/"
+        link = sign_in_link(climb, under)
+    else:
+        link = _link_to(session.connect(), "/")
     output.result({"url": link}, link)
-    if output.can_ask() and not output.wants_json():
-        click.launch(link)
+    output.open_in_browser(link)
 
 
 COMMANDS = [init, clone, projects, open_page]

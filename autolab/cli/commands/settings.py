@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from autolab.cli import options, output, session
-from autolab.cli.objective import doubts_about
 from autolab.cli.session import Json
-from autolab.cli.settings_flags import given_settings, settings_flags, spell_duration
+from autolab.cli.settings_flags import given_settings, settings_flags
+from autolab.common.durations import spell_duration
 from autolab.common.errors import Refused
+from autolab.common.objective import doubts_about
 
 ROLES = click.Choice(["viewer", "researcher", "admin"])
 _NOT_SETTINGS = ("status", "main", "url", "warnings")

@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 
 from autolab.cli.session import Json
 from autolab.cli.workspace.listing import unignored_files
-from autolab.cli.workspace.selection import Selection, select
 from autolab.cli.workspace.state import FOLDER, State
 from autolab.common.client import Client
 from autolab.common.errors import Refused
@@ -16,6 +15,7 @@ from autolab.common.files import is_within, matches
 from autolab.common.git import EMPTY_TREE, Conflict, Entry, Git
 from autolab.common.merging import merge_trees
 from autolab.common.protocol import UPLOAD_REF
+from autolab.common.selection import Selection, select
 
 
 @dataclass

@@ -2,11 +2,13 @@
 
 import secrets
 
+from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from autolab.climbs.actions.writing import from_now
+from autolab.climbs.access import require_site_admin
+from autolab.climbs.actions.writing import from_now, update
 from autolab.climbs.models import Node, Token, User
 from autolab.common.errors import Refused
 
@@ -23,6 +25,33 @@ def add_user(username: str, *, site_admin: bool = False) -> User:
         raise Refused(f"{username!r} cannot be a user name. {error.messages[0]}") from error
     user.save()
     return user
+
+
+def set_password(user: User, password: str) -> None:
+    try:
+        validate_password(password, user)
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages)) from error
+    user.set_password(password)
+    user.save(update_fields=["password"])
+
+
+def set_locked(actor: User, user: User, is_locked: bool) -> None:
+    """A locked account's password, links, tokens and nodes all stop working. What it made stays."""
+    _require_say_over(actor, user)
+    update(user, is_active=not is_locked)
+
+
+def set_site_admin(actor: User, user: User, is_site_admin: bool) -> None:
+    _require_say_over(actor, user)
+    update(user, is_staff=is_site_admin, is_superuser=is_site_admin)
+
+
+def _require_say_over(actor: User, user: User) -> None:
+    """So that a site admin is always left."""
+    require_site_admin(actor)
+    if user == actor:
+        raise Refused("Another site admin must do this to your own account.")
 
 
 def issue_token(

@@ -7,6 +7,8 @@ from autolab.climbs.actions.spending import try_again
 from autolab.climbs.encryption import encrypt
 from autolab.climbs.errors import Missing
 from autolab.climbs.models import Climb, ProviderKey, Role, User
+from autolab.common.errors import Refused
+from autolab.common.keys import KEY_VARIABLES
 
 
 def keys_of(user: User, climb: Climb | None) -> QuerySet[ProviderKey]:
@@ -18,6 +20,8 @@ def keys_of(user: User, climb: Climb | None) -> QuerySet[ProviderKey]:
 
 
 def add(user: User, climb: Climb | None, provider: str, key: str) -> ProviderKey:
+    if provider not in KEY_VARIABLES:
+        raise Refused(f"There is no provider {provider}. There are: {', '.join(KEY_VARIABLES)}.")
     holder = {"climb": climb} if climb else {"user": user}
     stored, _ = keys_of(user, climb).update_or_create(
         provider=provider, defaults={**holder, "ciphertext": encrypt(key)}

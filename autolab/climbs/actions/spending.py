@@ -4,11 +4,12 @@ from decimal import ROUND_UP, Decimal
 
 from django.db.models import F
 
+from autolab.climbs.access import require_site_admin
 from autolab.climbs.actions import steps
 from autolab.climbs.actions.attention import clear_trouble
 from autolab.climbs.actions.setbacks import Postponed
 from autolab.climbs.actions.writing import locked, update
-from autolab.climbs.errors import Forbidden, Missing
+from autolab.climbs.errors import Missing
 from autolab.climbs.models import Climb, ModelCall, ModelPrice, Step, User
 from autolab.climbs.queries.spending import Allowance, allowances
 from autolab.common.figures import money
@@ -55,7 +56,7 @@ def _rounded(usd: Decimal | None) -> Decimal | None:
 
 def set_credit(actor: User, username: str, credit_usd: Decimal | None) -> User:
     """The most that all of a person's climbs may ever have spent. None is no limit."""
-    _require_site_admin(actor)
+    require_site_admin(actor)
     user = User.objects.filter(username=username).first()
     if user is None:
         raise Missing(f"There is no user {username}.")
@@ -65,15 +66,10 @@ def set_credit(actor: User, username: str, credit_usd: Decimal | None) -> User:
 
 
 def set_price(actor: User, model: str, **rates_usd: Decimal | None) -> ModelPrice:
-    _require_site_admin(actor)
+    require_site_admin(actor)
     price, _ = ModelPrice.objects.update_or_create(model=model, defaults=rates_usd)
     try_again(list(Climb.objects.all()), Climb.Trouble.MONEY)
     return price
-
-
-def _require_site_admin(actor: User) -> None:
-    if not actor.is_superuser:
-        raise Forbidden("Only a site admin can do this.")
 
 
 def try_again(climbs: list[Climb], trouble: Climb.Trouble) -> None:

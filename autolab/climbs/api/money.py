@@ -13,8 +13,7 @@ from autolab.climbs.api.accounts import UserSerializer
 from autolab.climbs.api.base import ClimbView, Dollars, PersonView, Shape, validated
 from autolab.climbs.models import Climb, ProviderKey
 from autolab.climbs.queries.spending import breakdown
-from autolab.common.errors import Refused
-from autolab.common.keys import KEY_VARIABLES, split_model
+from autolab.common.keys import split_model
 
 
 class SpendingSerializer(Shape):
@@ -93,8 +92,6 @@ class KeyDetail(KeyView):
     @extend_schema(request=KeySerializer, responses=KeySerializer)
     def put(self, request: Request, provider: str, **_: Any) -> Response:
         climb = self.climb
-        if provider not in KEY_VARIABLES:
-            raise Refused(f"There is no provider {provider}. There are: {', '.join(KEY_VARIABLES)}.")
         return Response(
             KeySerializer(keys.add(self.user, climb, provider, **validated(KeySerializer, request.data))).data
         )

@@ -1,1 +1,33 @@
-"""Letting people in through a browser."""
+"""Letting in a new person, or a person's command line."""
+
+from django.db import models
+
+from autolab.climbs.models.accounts import User
+from autolab.climbs.models.fields import Record
+
+
+class Invitation(Record):
+    """A link that makes one account. It is deleted when it is used."""
+
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    author = models.ForeignKey(User, models.CASCADE, related_name="+")
+    note = models.CharField(max_length=100, blank=True, help_text="Who it is for.")
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return self.note or f"invitation {self.short_id}"
+
+
+class Approval(Record):
+    """A person's answer to an `autolab login`. It is deleted when that command collects it."""
+
+    code = models.CharField(max_length=14, unique=True, help_text="Made from a secret that only the command has.")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    is_granted = models.BooleanField()
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.code

@@ -6,12 +6,15 @@ from autolab.climbs.models import Climb, Job, ModelCall, Revision, Run, Step
 from autolab.climbs.repository import Draft
 
 
+def with_cost(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    calls = ModelCall.objects.filter(step__job=OuterRef("pk")).values("step__job")
+    return jobs.annotate(cost_usd=Subquery(calls.annotate(total=Sum("cost_usd")).values("total")))
+
+
 def with_details(jobs: QuerySet[Job]) -> QuerySet[Job]:
     runs = Run.objects.select_related("node", "revision", "climb").defer("series")
-    calls = ModelCall.objects.filter(step__job=OuterRef("pk")).values("step__job")
-    jobs = jobs.annotate(cost_usd=Subquery(calls.annotate(total=Sum("cost_usd")).values("total")))
     held = Step.objects.filter(job=OuterRef("pk"), status=Step.Status.WAITING).exclude(problem="")
-    jobs = jobs.annotate(delay=Subquery(held.values("problem")[:1]))
+    jobs = with_cost(jobs).annotate(delay=Subquery(held.values("problem")[:1]))
     related = Prefetch("runs", runs), "sources", "research__topics"
     return jobs.select_related("revision__base", "author", "research").prefetch_related(*related)
 

@@ -65,7 +65,7 @@ def place(
 def _choices(name: str, x: float, y: float, below: bool) -> Iterator[Label]:
     for length in LENGTHS:
         text = name if len(name) <= length else f"{name[: length - 1].rstrip()}…"
-        for dx, dy in ((-GAP, 0), (-GAP + 2, 11), (-GAP + 6, 17), (GAP - 4, 17)):
+        for dx, dy in ((-GAP, 0), (-GAP + 2, 11), (-GAP + 6, 17), (GAP - 4, 17), (GAP - 4, -15)):
             yield Label(text, x, y, dx, dy if below else -dy)
 
 

@@ -85,6 +85,10 @@ class OpenPage(View):
         """Tell the person, on the next page that they see, what was done."""
         messages.success(self.request, text)
 
+    def warn(self, *warnings: str) -> None:
+        for warning in warnings:
+            messages.warning(self.request, warning)
+
     def typed(self, *names: str) -> dict[str, str]:
         """Those of these fields that were sent, with the line ends that a browser adds taken off again."""
         sent = self.request.POST

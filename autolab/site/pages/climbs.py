@@ -9,6 +9,7 @@ from autolab.climbs.models import Climb
 from autolab.climbs.queries.progress import Level, levels_of
 from autolab.climbs.queries.status import status_of
 from autolab.climbs.rules.headline import headline
+from autolab.common.sentences import first_sentences
 from autolab.site.charts.progress import sparkline
 from autolab.site.pages import live
 from autolab.site.pages.base import ClimbPage, Page
@@ -41,4 +42,5 @@ class Card(ClimbPage):
         return 5
 
     def context(self) -> dict[str, Any]:
-        return _card(self.climb, levels_of([self.climb])[self.climb.id]) | {"status": status_of(self.climb)}
+        status, levels = status_of(self.climb), levels_of([self.climb])[self.climb.id]
+        return _card(self.climb, levels) | {"status": status, "reason": first_sentences(status.reason, 1)}

@@ -1,20 +1,49 @@
 from django.contrib.auth import views as auth_views
 from django.urls import include, path
 
-from autolab.site.pages import chat, climbs, entrance, facts, jobs, memory, nodes, overview, research
+from autolab.site.pages import (
+    account,
+    chat,
+    climbs,
+    entrance,
+    experiment,
+    facts,
+    jobs,
+    memory,
+    nodes,
+    overview,
+    research,
+    settings,
+    start,
+)
 
 _of_a_climb = [
     path("", overview.Overview.as_view()),
     path("card/", climbs.Card.as_view()),
     path("jobs/", jobs.Jobs.as_view()),
     path("jobs/new/", jobs.NewJob.as_view()),
+    path("jobs/<str:job>/", experiment.Experiment.as_view()),
+    path("runs/<str:run>/log/", experiment.WholeLog.as_view()),
     path("nodes/", nodes.Nodes.as_view()),
+    path("settings/", settings.General.as_view()),
+    path("settings/evaluation/", settings.Evaluation.as_view()),
+    path("settings/ideas/", settings.Ideas.as_view()),
+    path("settings/limits/", settings.Limits.as_view()),
+    path("settings/members/", settings.Members.as_view()),
+    path("settings/secrets/", settings.Secrets.as_view()),
 ]
 urlpatterns = [
     path("", climbs.Climbs.as_view()),
     path("climbs/<str:owner>/<slug:slug>/", include(_of_a_climb)),
+    path("climbs/new/", start.Start.as_view()),
+    path("account/", account.Profile.as_view()),
+    path("account/tokens/", account.Tokens.as_view()),
+    path("account/keys/", account.Keys.as_view()),
+    path("account/people/", account.People.as_view()),
+    path("invitation/<str:invitation>/", entrance.Invited.as_view()),
+    path("approve/<str:code>/", entrance.Approve.as_view()),
     path("sign-in/", auth_views.LoginView.as_view(template_name="sign_in.html")),
-    path("sign-in/<str:secret>/", entrance.sign_in_by_link),
+    path("sign-in/<str:link>/", entrance.sign_in_by_link),
     path("sign-out/", auth_views.LogoutView.as_view(next_page="/sign-in/")),
     *chat.urlpatterns,
     *facts.urlpatterns,

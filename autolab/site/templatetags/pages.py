@@ -1,6 +1,7 @@
 """The dashboard's tags and filters: `{% load pages %}`."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -103,6 +104,11 @@ def ticks(text: str) -> SafeString:
 def gist(text: str) -> SafeString:
     """The start of some Markdown, for a line or two of a list."""
     return ticks(Truncator(" ".join(text[:1000].replace("**", "").split())).chars(320))
+
+
+@register.filter
+def item(mapping: Mapping[str, str] | None, key: str) -> str:
+    return mapping.get(key, "") if mapping else ""
 
 
 @register.filter

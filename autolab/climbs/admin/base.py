@@ -1,0 +1,78 @@
+"""An admin page with no forms."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest
+
+from autolab.climbs.access import require_site_admin
+from autolab.climbs.models import User
+from autolab.common.errors import Refused
+
+Act = Callable[[User, Any], object]
+SECRET_FIELDS = {"password", "digest", "ciphertext", "notify_url", "machine", "launcher"}
+
+
+class RecordAdmin(admin.ModelAdmin[Any]):
+    shown = Q()
+    show_full_result_count = False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).filter(self.shown)
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """A filter typed into the address could otherwise spell out what the page leaves out."""
+        return lookup.split("__")[0] not in (self.exclude or ()) and super().lookup_allowed(lookup, value, request)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+def register(
+    model: type[Model],
+    columns: str,
+    filters: str,
+    search: str,
+    *,
+    hidden: str = "",
+    shown: Q | None = None,
+    acts: Mapping[str, Act] | None = None,
+) -> None:
+    """Fields are named with spaces between them. An act is called with the site admin and each chosen row."""
+    fields = {field.name: field for field in model._meta.concrete_fields}
+    admin.site.register(
+        model,
+        RecordAdmin,
+        list_display=["__str__", *columns.split()],
+        list_select_related=[name for name in columns.split() if fields[name].is_relation],
+        list_filter=filters.split(),
+        search_fields=search.split(),
+        exclude=[*hidden.split(), *SECRET_FIELDS & set(fields)],
+        shown=shown or Q(),
+        actions=[_action(label, act) for label, act in (acts or {}).items()],
+    )
+
+
+def _action(label: str, act: Act) -> Callable[..., None]:
+    @admin.action(description=label)
+    def action(page: RecordAdmin, request: HttpRequest, rows: QuerySet[Any]) -> None:
+        assert isinstance(request.user, User)
+        for row in rows:
+            name = str(row)
+            try:
+                require_site_admin(request.user)
+                act(request.user, row)
+                page.message_user(request, f"{name}: done.")
+            except Refused as error:
+                page.message_user(request, f"{name}: {error}", messages.ERROR)
+
+    action.__name__ = label.lower().replace(" ", "_")
+    return action

@@ -1,0 +1,64 @@
+"""The rows that a site admin can act on."""
+
+from functools import partial
+
+from autolab.climbs.actions import accounts, invitations, lifecycle, members, nodes, pools, queue, submissions
+from autolab.climbs.admin.base import register
+from autolab.climbs.models import Attachment, Climb, Job, Membership, Token, User
+from autolab.climbs.models.compute import Pool
+from autolab.climbs.models.invitations import Invitation
+
+register(
+    User,
+    "is_active is_superuser credit_usd last_login",
+    "is_active is_superuser",
+    "username",
+    hidden="groups user_permissions first_name last_name email",
+    acts={
+        "Lock": partial(accounts.set_locked, is_locked=True),
+        "Unlock": partial(accounts.set_locked, is_locked=False),
+        "Make site admin": partial(accounts.set_site_admin, is_site_admin=True),
+        "Make ordinary user": partial(accounts.set_site_admin, is_site_admin=False),
+    },
+)
+register(
+    Token,
+    "user kind created_at",
+    "kind user",
+    "name user__username",
+    acts={"Revoke": lambda _, token: accounts.revoke(token)},
+)
+register(Invitation, "author expires_at", "author", "note", acts={"Withdraw": invitations.withdraw})
+register(
+    Climb,
+    "owner status trouble metric direction created_at",
+    "status trouble",
+    "name slug owner__username objective",
+    acts={"Start": lifecycle.start, "Stop": lifecycle.stop, "Stop now": partial(lifecycle.stop, now=True)},
+)
+register(
+    Membership,
+    "climb user role",
+    "role climb",
+    "user__username climb__slug",
+    acts={"Remove": lambda actor, member: members.remove(actor, member.climb, member.user.username)},
+)
+register(
+    Job,
+    "climb origin status score created_at",
+    "status kind origin climb",
+    "id name idea result",
+    acts={"Cancel": submissions.cancel, "Move to the top": queue.move_to_top},
+)
+register(
+    Attachment,
+    "node climb is_drained failures",
+    "is_drained climb",
+    "node__name climb__slug",
+    acts={
+        "Drain": partial(nodes.set_drained, is_drained=True),
+        "Resume": partial(nodes.set_drained, is_drained=False),
+        "Remove": nodes.detach,
+    },
+)
+register(Pool, "climb owner provider max_machines is_open", "provider is_open", "name", acts={"Stop": pools.stop})

@@ -1,0 +1,38 @@
+"""The rows that a site admin can only read. No role opens a private thread, so what was said there is left out."""
+
+from django.db.models import Q
+
+from autolab.climbs import models
+from autolab.climbs.admin.base import register
+from autolab.climbs.models import compute, invitations, messages, research
+
+register(models.Revision, "climb job became_main_at", "climb", "commit")
+register(models.Run, "climb job purpose status node score", "status purpose ending climb", "id job__id")
+register(models.Artifact, "run size_bytes", "run__climb", "path run__id")
+register(models.Event, "climb actor text created_at", "kind climb", "text")
+register(
+    models.Step,
+    "climb job status attempt problem",
+    "kind status climb",
+    "job__id problem",
+    shown=~Q(kind=models.Step.Kind.LEARN) & Q(message__thread__owner=None),
+)
+register(models.Pulse, "at", "at", "name")
+register(messages.Thread, "climb active_at", "climb", "id climb__slug", shown=Q(owner=None))
+register(models.Message, "climb by author steers", "by climb", "text", shown=Q(thread__owner=None), hidden="original")
+
+register(models.Node, "owner slots cpu seen_at", "owner", "name cpu")
+register(models.JoinToken, "user node expires_at", "climb", "user__username")
+register(compute.Machine, "pool state node cost_usd", "state pool", "id reason")
+register(models.Secret, "climb set_at", "climb", "name")
+register(invitations.Approval, "user is_granted expires_at", "is_granted", "code user__username")
+
+register(models.ModelCall, "payer climb input_tokens output_tokens cost_usd", "model climb", "model payer__username")
+register(models.ModelPrice, "input_usd output_usd", "model", "model")
+register(models.ProviderKey, "user climb created_at", "provider", "user__username climb__slug")
+
+register(research.Research, "job depth by_agent", "depth by_agent", "job__name report")
+register(research.Topic, "searches ended_at", "research__job__climb", "question")
+register(research.Source, "climb url is_confirmed", "is_confirmed climb", "url abstract")
+register(research.Pace, "free_at throttles problem", "free_at", "name")
+register(research.CachedAnswer, "expires_at", "expires_at", "key", hidden="value")

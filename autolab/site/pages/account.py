@@ -1,0 +1,111 @@
+"""A person's own account, and for a site admin everyone's."""
+
+import time
+from decimal import Decimal
+
+from django.contrib.auth import authenticate, update_session_auth_hash
+from django.db.models import QuerySet, Sum
+from django.http import HttpResponse
+
+from autolab.climbs import access
+from autolab.climbs.actions import accounts, invitations, keys, spending
+from autolab.climbs.api.accounts import TokenSerializer
+from autolab.climbs.api.base import public_url, validated
+from autolab.climbs.api.money import CreditSerializer, KeySerializer
+from autolab.climbs.models import Climb, ProviderKey, Token, User
+from autolab.climbs.models.invitations import Invitation
+from autolab.climbs.queries.spending import spent_usd
+from autolab.common.errors import Refused
+from autolab.common.keys import KEY_VARIABLES
+from autolab.site.pages.base import Page
+from autolab.site.pages.entrance import LINK_USED_AT, new_password
+
+LINK_PROVES_S = 15 * 60
+
+
+class Profile(Page):
+    template, section = "account/profile.html", "account"
+
+    def spent_usd(self) -> Decimal:
+        return spent_usd(self.user.model_calls.all())
+
+    @property
+    def needs_old_password(self) -> bool:
+        """Someone who has forgotten theirs comes in by a link."""
+        is_fresh = time.time() - self.request.session.get(LINK_USED_AT, 0) < LINK_PROVES_S
+        return self.user.has_usable_password() and not is_fresh
+
+    def do_set_password(self) -> None:
+        old = self.request.POST.get("old", "")
+        if self.needs_old_password and not authenticate(self.request, username=self.user.username, password=old):
+            raise Refused("That is not your present password. If you forgot it, come in by `autolab open`.")
+        accounts.set_password(self.user, new_password(self.request))
+        update_session_auth_hash(self.request, self.user)
+        self.say("Your password is set, and your other browsers are signed out.")
+
+
+class Tokens(Page):
+    template, section = "account/tokens.html", "tokens"
+
+    def tokens(self) -> QuerySet[Token]:
+        return self.user.tokens.filter(kind=Token.Kind.PERSONAL)
+
+    def do_create(self) -> HttpResponse:
+        _, secret = accounts.issue_token(self.user, validated(TokenSerializer, self.typed("name"))["name"])
+        return self.show(secret=secret)
+
+    def do_revoke(self) -> None:
+        accounts.revoke(access.token_for(self.user, self.request.POST.get("token", "")))
+
+
+class KeyForms(Page):
+    """For parts/keys.html. Under a climb, that climb's own keys. Elsewhere, the person's."""
+
+    providers = list(KEY_VARIABLES)
+
+    @property
+    def _holder(self) -> Climb | None:
+        return getattr(self, "climb", None)
+
+    def keys(self) -> QuerySet[ProviderKey]:
+        return keys.keys_of(self.user, self._holder)
+
+    def do_add_key(self) -> None:
+        key = validated(KeySerializer, self.typed("key"))["key"]
+        self.say(f"Saved the {keys.add(self.user, self._holder, self.request.POST.get('provider', ''), key)}.")
+
+    def do_remove_key(self) -> None:
+        keys.remove(self.user, self._holder, self.request.POST.get("provider", ""))
+
+
+class Keys(KeyForms):
+    template, section = "account/keys.html", "keys"
+
+
+class People(Page):
+    template, section = "account/people.html", "people"
+
+    def admit(self) -> None:
+        super().admit()
+        access.require_site_admin(self.user)
+
+    def people(self) -> QuerySet[User]:
+        return User.objects.annotate(spent_usd=Sum("model_calls__cost_usd")).order_by("username")
+
+    def invitations(self) -> QuerySet[Invitation]:
+        return invitations.open_invitations()
+
+    def do_invite(self) -> HttpResponse:
+        path = invitations.invite(self.user, self.request.POST.get("note", ""))
+        return self.show(link=public_url({"request": self.request}, path))
+
+    def do_withdraw(self) -> None:
+        for invitation in Invitation.objects.filter(pk=self.request.POST.get("invitation", "")):
+            invitations.withdraw(self.user, invitation)
+
+    def do_set_credit(self) -> None:
+        given = {"credit_usd": self.request.POST.get("credit_usd", "").strip() or None}
+        user = spending.set_credit(
+            self.user, self.request.POST.get("username", ""), **validated(CreditSerializer, given)
+        )
+        self.say(f"Set the credit of {user}.")

@@ -1,0 +1,165 @@
+"""One experiment: its idea, its result, and everything behind them."""
+
+import io
+from functools import cached_property
+from typing import Any
+
+from django.core.cache import cache
+from django.db.models import Q
+from django.http import FileResponse, HttpRequest, HttpResponseBase, HttpResponseRedirect
+
+from autolab.climbs import access
+from autolab.climbs.actions import overruling, queue, submissions
+from autolab.climbs.models import Artifact, Job, Run
+from autolab.climbs.queries import dispatch
+from autolab.climbs.queries.jobs import with_details
+from autolab.climbs.queries.obstacles import why_nothing_fits
+from autolab.climbs.queries.runs import artifacts_of, log_tail, why_it_does_not_count
+from autolab.site.charts import runs as charts
+from autolab.site.pages.base import ClimbPage
+from autolab.site.pages.diffs import Diff, read_diff
+
+LOG_CHARACTERS = 20_000
+KEEP_DIFF_S = 600
+_MADE_FROM = {"combination": "Combines", "merge": "Merges", "revert": "Reverts"}
+_LED_TO = {"combination": "Combined in", "merge": "Merge asked for in", "revert": "Revert asked for in"}
+
+
+class Experiment(ClimbPage):
+    template, section = "experiment/page.html", "jobs"
+    parts = [f"experiment/{name}.html" for name in ("heading", "findings", "changes", "log", "facts")]
+    most_artifacts = 50
+
+    def admit(self) -> None:
+        super().admit()
+        _ = self.job
+
+    def get(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        if self.job.is_research:
+            return HttpResponseRedirect(self.job.get_absolute_url())
+        return super().get(request, **kwargs)
+
+    def context(self) -> dict[str, Any]:
+        return {"job": self.job}
+
+    def refresh_s(self, part: str) -> float:
+        if self.job.has_ended and not any(run.status in Run.OPEN for run in self.runs):
+            return 0
+        return 1 if part == "experiment/log.html" else 2
+
+    @cached_property
+    def job(self) -> Job:
+        job = access.by_prefix(with_details(self.climb.jobs.all()), self.kwargs["job"], "job", "autolab log")
+        job.climb = self.climb
+        return job
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return list(self.job.runs.all())
+
+    @cached_property
+    def run(self) -> Run | None:
+        """The one whose log and curves are shown: the one asked for, or else the latest that has begun."""
+        begun = [run for run in self.runs if run.attempt]
+        asked = [run for run in self.runs if run.id == self.request.GET.get("run")]
+        return next(iter(asked or begun[-1:]), None)
+
+    @property
+    def run_rows(self) -> list[tuple[Run, str]]:
+        """Each with why it does not count."""
+        return [
+            (run, why_it_does_not_count(run, self.climb.metric) if run.ending and not run.counts else "")
+            for run in self.runs
+        ]
+
+    @property
+    def delay(self) -> str:
+        if waiting := next((run for run in self.runs if run.status == Run.Status.READY), None):
+            return why_nothing_fits(self.climb, dispatch.demand_of(waiting), dispatch.online_attachments(self.climb.id))
+        return getattr(self.job, "delay", None) or ""
+
+    @property
+    def run_time_s(self) -> float:
+        return sum(run.duration_s or 0 for run in self.runs)
+
+    @property
+    def spread(self) -> charts.Spread | None:
+        evidence = self.job.evidence
+        return charts.spread(evidence["scores"], evidence["base_scores"]) if evidence else None
+
+    @cached_property
+    def curves(self) -> list[charts.Curve]:
+        ended = [run for run in self.runs if run.ending]
+        if not ended:
+            return []
+        run = self.run if self.run in ended else ended[-1]
+        assert run
+        on_base = self.climb.runs.filter(revision=run.revision.base_id, status=Run.Status.SUCCEEDED)
+        main = on_base.filter(evaluation=run.evaluation).values_list("series", flat=True).last()
+        return charts.curves(self.climb.metric, run.series, main or {})
+
+    @cached_property
+    def diff(self) -> Diff | None:
+        code = self.job.revision
+        if code is None or code.base is None:
+            return None
+        trees, git = (code.base.tree, code.tree), self.climb.repository
+        key = f"diff:{self.climb.id}:{':'.join(trees)}"
+        return cache.get_or_set(key, lambda: read_diff(git.diff(*trees, "--no-renames")), KEEP_DIFF_S)
+
+    @cached_property
+    def log(self) -> str:
+        return log_tail(self.run, LOG_CHARACTERS) if self.run else ""
+
+    @cached_property
+    def artifacts(self) -> list[Artifact]:
+        return list(artifacts_of(self.job.runs.filter(pk=self.run.pk))[: self.most_artifacts]) if self.run else []
+
+    @cached_property
+    def lineage(self) -> list[tuple[str, Job]]:
+        job, code = self.job, self.job.revision
+        base_id = code.base.job_id if code and code.base else None
+        base = self.climb.jobs.filter(pk=base_id).exclude(pk=job.pk).first() if base_id else None
+        later = {job.merged_in_id: "Merged in", job.reverted_in_id: "Reverted in"}
+        sequels = self.climb.jobs.filter(Q(pk__in=job.sequels.values("pk")) | Q(pk__in=list(filter(None, later))))
+        return [
+            *([("Built on", base)] if base else []),
+            *((_MADE_FROM.get(job.origin, "Retries"), source) for source in job.sources.all()),
+            *((later.get(each.id) or _LED_TO.get(each.origin, "Retried as"), each) for each in sequels),
+        ]
+
+    @property
+    def may(self) -> dict[str, bool]:
+        """What the person may do with it, as it stands."""
+        job, can = self.job, self.can
+        is_settled = job.has_ended and job.origin != Job.Origin.BASELINE
+        return {
+            "top": can["research"] and job.status in Job.BACKLOG,
+            "cancel": can["research"] and not job.has_ended,
+            "retry": can["research"] and is_settled and not job.reached_main,
+            "merge": can["admin"] and is_settled and job.revision_id is not None and not job.reached_main,
+            "revert": can["admin"] and is_settled and job.reached_main,
+        }
+
+    def do_top(self) -> None:
+        queue.move_to_top(self.user, self.job)
+        self.say("It is first in the queue.")
+
+    def do_cancel(self) -> None:
+        submissions.cancel(self.user, self.job)
+
+    def do_retry(self) -> str:
+        return submissions.retry(self.user, self.job).get_absolute_url()
+
+    def do_merge(self) -> str:
+        return overruling.request_merge(self.user, self.job).get_absolute_url()
+
+    def do_revert(self) -> str:
+        return overruling.request_revert(self.user, self.job).get_absolute_url()
+
+
+class WholeLog(ClimbPage):
+    def get(self, request: HttpRequest, **kwargs: Any) -> FileResponse:
+        run = access.run_for(self.climb, kwargs["run"])
+        log = run.log_path.open("rb") if run.log_path.exists() else io.BytesIO()
+        return FileResponse(log, as_attachment=True, filename=f"{run.short_id}.log", content_type="text/plain")

@@ -1,0 +1,144 @@
+"""A climb's settings as form fields. They carry the API's keys, and the API's serializer checks them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from django.http import QueryDict
+from rest_framework.exceptions import ValidationError
+
+from autolab.common.durations import parse_duration_s, spell_duration
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    kind: Literal["line", "code", "text", "command", "list", "number", "duration", "switch", "choice"] = "line"
+    hint: str = ""
+    example: str = ""
+    choices: Sequence[tuple[str, str]] = ()
+    when_empty: object = None
+    """What an empty number or duration stands for."""
+
+    @property
+    def is_wide(self) -> bool:
+        return self.kind in ("text", "command", "switch")
+
+    def spell(self, value: Any) -> str:
+        if value is None:
+            return ""
+        match self.kind:
+            case "list":
+                return "\n".join(value)
+            case "switch":
+                return "on" if value else ""
+            case "duration":
+                return spell_duration(value)
+            case "number":
+                return str(value).removesuffix(".0")
+            case _:
+                return str(value)
+
+    def read(self, text: str) -> object:
+        match self.kind:
+            case "list":
+                return [line.strip() for line in text.splitlines() if line.strip()]
+            case "switch":
+                return bool(text)
+            case "number" | "duration" if not text:
+                return self.when_empty
+            case "duration":
+                return self._seconds(text)
+            case _:
+                return text
+
+    def _seconds(self, text: str) -> int:
+        try:
+            return parse_duration_s(text.lower())
+        except ValueError as error:
+            raise ValidationError({self.name: str(error)}) from error
+
+
+@dataclass(frozen=True)
+class Filled:
+    field: Field
+    text: str
+    was: str
+    """What the page first showed."""
+
+
+def _sent(form: QueryDict, name: str) -> str:
+    return form.get(name, "").replace("\r\n", "\n").strip()
+
+
+def filled(fields: Iterable[Field], values: Mapping[str, Any], form: QueryDict | None = None) -> list[Filled]:
+    """With a form that was refused, what was typed into it."""
+    if form:
+        return [Filled(field, _sent(form, field.name), _sent(form, f"was-{field.name}")) for field in fields]
+    return [Filled(field, text := field.spell(values.get(field.name)), text) for field in fields]
+
+
+def changes(fields: Iterable[Field], form: QueryDict) -> dict[str, Any]:
+    """Only what the person changed. A merge may have changed the run command while the page was open."""
+    return {each.field.name: each.field.read(each.text) for each in filled(fields, {}, form) if each.text != each.was}
+
+
+_EACH = "One on each line."
+NAME = Field("name", "Name")
+OBJECTIVE = Field("objective", "Objective", "text", example="Minimize val_loss within five minutes of training.")
+CONSTRAINTS = Field("constraints", "Constraints", "text", "What every experiment must respect.")
+METRIC = Field("metric", "Metric", "code", "The score, as your script prints its name.")
+DIRECTION = Field(
+    "direction", "Direction", "choice", choices=[("minimize", "Lower is better"), ("maximize", "Higher is better")]
+)
+RUN = Field("run", "Run command", "command", "It runs one experiment, and prints the metric.", "python train.py")
+PREP = Field(
+    "prep", "Prep command", "command", "Installs or downloads what runs need. It is not repeated for each run."
+)
+RUNNING = [
+    Field("gpus", "GPUs for each run", "number", example="One, where the node has any"),
+    Field("timeout_s", "Time limit of a run", "duration", "Such as 90s, 10m or 2h.", "3 times the baseline's"),
+    Field("prep_timeout_s", "Time limit of prep", "duration", example="2h", when_empty=2 * 3600),
+]
+SCORING = [
+    Field("eval", "Eval command", "command", "It runs after the run command. Then only what it prints is scored."),
+    Field(
+        "score", "Which value counts", "choice", choices=[("last", "The last printed"), ("best", "The best printed")]
+    ),
+    Field("metric_regex", "Pattern of the score", "code", "With one group, for where the name does not find it."),
+    Field("require", "Conditions", "list", f"A run that breaks one does not count. {_EACH}", "verify==ok"),
+    Field("protect", "Protected files", "list", f"The agent may not change these. {_EACH}", "evaluate.py"),
+]
+HARDWARE = Field(
+    "hardware", "Reference hardware", "command", "Gains are confirmed on it. At first it is the baseline's."
+)
+VERDICTS = [
+    Field("repeats", "Most runs for one experiment", "number", example="As many as it takes"),
+    Field("min_gain", "Smallest gain worth merging", "number", example="0", when_empty=0),
+]
+FILES = [
+    Field("edit", "Editable files", "list", "If given, the agent may change or create only these.", "src/*.py"),
+    Field("hide", "Hidden files", "list", "Never shown to a model."),
+    Field("exclude", "Excluded files", "list", "Not uploaded."),
+    Field("data", "Data paths", "list", "Not uploaded, and linked to one lasting copy on each node."),
+]
+MODELS = [
+    Field("model", "Model", "code", "As provider:name.", "The server's"),
+    Field("small_model", "Small model", "code", "A cheaper one, for explaining losses and the like.", "The same"),
+]
+AUTOGEN = Field(
+    "autogen", "Autogen", "switch", "AutoLab proposes experiments itself. Otherwise it runs only what people queue."
+)
+TUNE = Field("tune", "Settings to tune", "list", f"The tuner needs no model. {_EACH}", "config.py:LR=1e-4..1e-2:log")
+LIMITS = [
+    Field("max_cost_usd", "Spending cap, in dollars", "number", "A hard limit.", "None"),
+    Field("max_experiments", "Experiments", "number", "The climb completes after this many.", "No limit"),
+    Field("max_hours", "Hours", "number", "Counted from the first start.", "No limit"),
+    Field("target", "Target score", "number", "The climb completes when main reaches it.", "None"),
+]
+INTERNET = Field("internet", "Internet research", "switch", "The agent may search, read pages and do deep research.")
+ENDING = [
+    Field("stop_policy", "Stop policy", "text", "When to complete, in your own words. A model reads it."),
+    Field("notify", "Notify", "command", "A Slack webhook or an ntfy topic, told when you would want to know."),
+]

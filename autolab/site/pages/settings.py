@@ -1,0 +1,126 @@
+"""A climb's settings, members and secrets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from autolab.climbs import access
+from autolab.climbs.actions import climbs, members, secrets
+from autolab.climbs.api.base import validated
+from autolab.climbs.api.members import MemberSerializer
+from autolab.climbs.api.settings import SettingsSerializer
+from autolab.climbs.models import Membership, Role
+from autolab.climbs.queries.advice import advice_on_settings
+from autolab.climbs.queries.spending import breakdown
+from autolab.common.errors import Refused
+from autolab.common.objective import doubts_about
+from autolab.site.pages import fields
+from autolab.site.pages.account import KeyForms
+from autolab.site.pages.base import ClimbPage
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    fields: Sequence[fields.Field]
+    note: str = ""
+    is_folded: bool = False
+
+
+class SettingsPage(ClimbPage):
+    section, tab = "settings", ""
+    tabs = {"": "General", "evaluation/": "Evaluation", "ideas/": "Ideas", "limits/": "Limits"}
+    tabs |= {"members/": "Members", "secrets/": "Secrets"}
+
+
+class SettingsForm(SettingsPage):
+    template = "settings/form.html"
+    groups: Sequence[Group] = ()
+
+    def context(self) -> dict[str, Any]:
+        values = SettingsSerializer(self.climb).data
+        refused = self.request.POST if self.request.POST.get("do") == "save" else None
+        return {"groups": [(group, fields.filled(group.fields, values, refused)) for group in self.groups]}
+
+    def do_save(self) -> None:
+        access.require_role(self.user, self.climb, Role.ADMIN)
+        changes = fields.changes((field for group in self.groups for field in group.fields), self.request.POST)
+        climb = climbs.change_settings(self.user, self.climb, validated(SettingsSerializer, changes, partial=True))
+        is_afresh = climb.evaluation != self.climb.evaluation and climb.started_at
+        self.say("Saved. The score is defined anew, so main is measured again." if is_afresh else "Saved.")
+        self.warn(*advice_on_settings(climb), *doubts_about(SettingsSerializer(climb).data))
+
+
+class General(SettingsForm):
+    template = "settings/general.html"
+    groups = [
+        Group("Goal", [fields.NAME, fields.OBJECTIVE, fields.CONSTRAINTS]),
+        Group("Running", [fields.RUN, fields.PREP, *fields.RUNNING]),
+        Group("Files", fields.FILES, "One pattern on each line, as in .gitignore."),
+    ]
+
+    def do_delete(self) -> str:
+        access.require_role(self.user, self.climb, Role.OWNER)
+        if self.request.POST.get("project", "").strip() != str(self.climb):
+            raise Refused(f"To delete the climb, type its full name: {self.climb}")
+        climbs.delete(self.user, self.climb)
+        self.say(f"Deleted {self.climb}.")
+        return "/"
+
+
+class Evaluation(SettingsForm):
+    tab = "evaluation/"
+    groups = [
+        Group(
+            "Evaluation version",
+            [fields.METRIC, fields.DIRECTION, *fields.SCORING, fields.HARDWARE],
+            "These define the score. After a change, earlier scores no longer compare and main is measured again.",
+        ),
+        Group("Verdicts", fields.VERDICTS),
+    ]
+
+
+class Ideas(SettingsForm):
+    tab = "ideas/"
+    groups = [Group("Where experiments come from", [fields.AUTOGEN, *fields.MODELS, fields.TUNE])]
+
+
+class Limits(SettingsForm):
+    template, tab = "settings/limits.html", "limits/"
+    groups = [Group("Limits", fields.LIMITS), Group("Advanced", [fields.INTERNET, *fields.ENDING], is_folded=True)]
+
+    def spending(self) -> list[dict[str, Any]]:
+        return breakdown(self.climb)
+
+
+class Members(SettingsPage):
+    template, tab = "settings/members.html", "members/"
+    roles = [Role.VIEWER, Role.RESEARCHER, Role.ADMIN]
+
+    def members(self) -> QuerySet[Membership]:
+        return self.climb.memberships.select_related("user")
+
+    def warnings(self) -> list[str]:
+        return members.warnings_for_adding(self.climb)
+
+    def do_set_role(self) -> None:
+        role = Role(validated(MemberSerializer, self.typed("role"))["role"])
+        member = members.set_role(self.user, self.climb, self.request.POST.get("username", "").strip(), role)
+        self.say(f"{member.user} is now {'an' if role == Role.ADMIN else 'a'} {role}.")
+
+    def do_remove(self) -> str | None:
+        members.remove(self.user, self.climb, username := self.request.POST.get("username", ""))
+        return "/" if username == self.user.username else None
+
+
+class Secrets(KeyForms, SettingsPage):
+    template, tab = "settings/secrets.html", "secrets/"
+
+    def do_set_secret(self) -> None:
+        given = {"name": "", "value": ""} | self.typed("name", "value")
+        self.say(f"Runs get {secrets.put(self.user, self.climb, given['name'].strip(), given['value'])} from now on.")
+
+    def do_remove_secret(self) -> None:
+        secrets.remove(self.user, self.climb, self.request.POST.get("name", ""))

@@ -1,0 +1,69 @@
+"""The form that makes a climb."""
+
+from dataclasses import replace
+from typing import Any
+
+from rest_framework.exceptions import ValidationError
+
+from autolab.climbs import archives
+from autolab.climbs.actions import climbs, lifecycle
+from autolab.climbs.api.base import validated
+from autolab.climbs.api.settings import NewClimbSerializer, SettingsSerializer
+from autolab.climbs.queries.advice import advice_on_seeds, advice_on_settings
+from autolab.common.objective import conditions_in, doubts_about, read_objective
+from autolab.site.pages import fields
+from autolab.site.pages.base import Page
+
+_AS_IT_SAYS = "As the objective says"
+_GROUPS = {
+    "goal": [
+        fields.NAME,
+        fields.OBJECTIVE,
+        replace(fields.METRIC, example=_AS_IT_SAYS),
+        replace(fields.DIRECTION, choices=[("", _AS_IT_SAYS), *fields.DIRECTION.choices]),
+    ],
+    "commands": [replace(fields.RUN, hint=f"{fields.RUN.hint} If empty, the agent works it out."), fields.PREP],
+    "limits": fields.LIMITS[:2],
+    "scoring": [*fields.SCORING, *fields.VERDICTS],
+    "running": [*fields.RUNNING[:2], *fields.FILES],
+    "ideas": [fields.INTERNET, fields.AUTOGEN, fields.MODELS[0], fields.TUNE],
+}
+_DEFAULTS = {"score": "last", "internet": True, "autogen": True}
+MOST_LEFT_OUT = 8
+
+
+class Start(Page):
+    template = "climbs/start.html"
+    max_body_bytes = archives.MAX_ARCHIVE_BYTES
+
+    def context(self) -> dict[str, Any]:
+        return {name: fields.filled(group, _DEFAULTS, self.request.POST) for name, group in _GROUPS.items()}
+
+    def do_create(self) -> str:
+        given = fields.changes((field for group in _GROUPS.values() for field in group), self.request.POST)
+        settings, upload, notes = validated(NewClimbSerializer, _with_goal(given)), "", []
+        if archive := self.request.FILES.get("archive"):
+            upload, selection = archives.upload(
+                self.user, archive, settings.get("exclude", ()), settings.get("data", ())
+            )
+            left_out = [f"Left out {path}: {why}." for path, why in selection.left_out.items()]
+            notes = [*left_out, *selection.warnings][:MOST_LEFT_OUT]
+        climb = climbs.create(self.user, settings, upload)
+        if "start" in self.request.POST:
+            lifecycle.start(self.user, climb)
+        doubts = doubts_about(SettingsSerializer(climb).data)
+        self.warn(*notes, *advice_on_settings(climb), *advice_on_seeds(climb), *doubts)
+        return climb.get_absolute_url()
+
+
+def _with_goal(given: dict[str, Any]) -> dict[str, Any]:
+    """What the objective leaves in doubt is asked for, and never guessed."""
+    if missing := {name: "Fill this in." for name in ("name", "objective") if name not in given}:
+        raise ValidationError(missing)
+    objective = given["objective"][:20_000]
+    metric, direction = read_objective(objective, given.get("metric"))
+    if not metric:
+        raise ValidationError({"metric": "Say under which name your script prints the score."})
+    if not (way := given.get("direction") or direction):
+        raise ValidationError({"direction": f"Say whether a lower or a higher {metric} is better."})
+    return {"require": conditions_in(objective), **given, "metric": metric, "direction": way}

@@ -1,0 +1,99 @@
+"""Passwords, tokens, invitations, and approving the command line."""
+
+import re
+
+import pytest
+from django.utils import timezone
+
+from autolab.climbs.actions import accounts
+from autolab.climbs.models import User
+from autolab.climbs.models.invitations import Approval, Invitation
+from tests.support.lab import client_with, ok, refusal
+from tests.support.pages import Visitor, said
+
+PASSWORD = {"password": "correct horse", "again": "correct horse"}
+
+
+@pytest.fixture
+def root(data_dir):
+    return Visitor(accounts.add_user("root", site_admin=True))
+
+
+def invitation_from(root):
+    return re.search(r"/invitation/[\w-]+/", said(root.fill("/account/people/", "invite")))[0]
+
+
+def test_a_password_takes_the_old_one_to_change_unless_one_came_by_a_link(owner):
+    here, elsewhere = Visitor(owner), Visitor(owner)
+    assert "too short" in said(here.fill("/account/", "set_password", password="abc", again="abc"), 400)
+    said(here.fill("/account/", "set_password", **PASSWORD))
+    assert elsewhere.get("/account/").status_code == 302
+    other = {"password": "battery staple", "again": "battery staple"}
+    assert "not your present password" in said(here.fill("/account/", "set_password", old="guess", **other), 400)
+    elsewhere.get(accounts.issue_sign_in_path(owner))
+    said(elsewhere.fill("/account/", "set_password", **other))
+    assert User.objects.get().check_password("battery staple")
+
+
+def test_a_token_is_shown_once_and_can_be_revoked(owner):
+    visitor = Visitor(owner)
+    token = re.search(r"autolab_[\w-]+", said(visitor.fill("/account/tokens/", "create", name="laptop")))[0]
+    assert ok(client_with(token).get("/api/v1/me/"))["username"] == "owner"
+    assert token not in visitor.text("/account/tokens/")
+    visitor.fill("/account/tokens/", "revoke")
+    assert client_with(token).get("/api/v1/me/").status_code == 401
+
+
+def test_credit_is_set_by_a_site_admin_and_shown_to_its_holder(root, owner):
+    said(root.send("/account/people/", "set_credit", username="owner", credit_usd="12.5"))
+    assert "$0.00 of $12.50 credit" in Visitor(owner).text("/account/")
+
+
+def test_an_invitation_makes_one_ordinary_account_and_a_refusal_does_not_spend_it(root):
+    link, guest = invitation_from(root), Visitor()
+    assert "already exists" in said(guest.fill(link, "accept", username="root", **PASSWORD), 400)
+    assert "too short" in said(guest.fill(link, "accept", username="guest", password="a", again="a"), 400)
+    assert "No climbs yet" in said(guest.fill(link, "accept", username="guest", **PASSWORD))
+    assert list(User.objects.filter(is_superuser=False).values_list("username", flat=True)) == ["guest"]
+    assert "already used" in said(Visitor().get(link), 404)
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        lambda root: root.fill("/account/people/", "withdraw"),
+        lambda _: Invitation.objects.update(expires_at=timezone.now()),
+        lambda _: User.objects.update(is_active=False),
+    ],
+    ids=["withdrawn", "expired", "its author locked"],
+)
+def test_an_invitation_ends(root, end):
+    link = invitation_from(root)
+    end(root)
+    assert Visitor().send(link, "accept", username="guest", **PASSWORD).status_code == 404
+
+
+def ask(secret="s" * 32):
+    return Visitor().client.post("/api/v1/login/approval/", {"secret": secret, "name": "laptop"}, "application/json")
+
+
+def approval_page():
+    return ok(ask())["url"].removeprefix("http://localhost")
+
+
+def test_an_approved_login_gives_one_token_to_whoever_has_the_secret(owner, outsider):
+    page = approval_page()
+    assert ok(ask())["code"] in Visitor(owner).text(page)
+    assert (ok(ask())["token"], Approval.objects.count()) == (None, 0)
+    said(Visitor(owner).fill(page, "approve"))
+    assert "Someone else" in said(Visitor(outsider).fill(page, "approve"), 400)
+    assert ok(ask("t" * 32))["token"] is None
+    assert ok(client_with(ok(ask())["token"]).get("/api/v1/me/"))["username"] == "owner"
+    assert (ok(ask())["token"], owner.tokens.get().name) == (None, "laptop")
+
+
+def test_a_login_that_is_denied_or_not_collected_in_time_gives_none(owner):
+    Visitor(owner).fill(approval_page(), "approve")
+    Approval.objects.update(expires_at=timezone.now())
+    Visitor(owner).fill(approval_page(), "deny")
+    assert ("denied" in refusal(ask()), owner.tokens.count()) == (True, 0)
