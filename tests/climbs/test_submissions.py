@@ -121,9 +121,10 @@ def test_a_new_climb_is_warned_about_fixed_seeds_and_idle_globs(owner):
     assert any("train.py:2" in text and 'os.environ.get("AUTOLAB_SEED", 42)' in text for text in warnings)
 
 
-def test_deleting_a_climb_removes_its_rows_and_its_repository(lab):
+def test_deleting_a_climb_removes_its_rows_and_its_repository(lab, django_capture_on_commit_callbacks):
     lab.outcome(CHANGE)
     repository = lab.climb.repository.path
-    ok(lab.api.delete(lab.route))
+    with django_capture_on_commit_callbacks(execute=True):
+        ok(lab.api.delete(lab.route))
     assert not Climb.objects.exists()
     assert not repository.exists()
