@@ -152,10 +152,13 @@ class Launcher:
     def _end(self, name: str) -> None:
         def then(problem: str) -> None:
             self._ending.remove(name)
+            if problem and problem != self._problems["down"]:
+                logger.warning("%s", problem)
             self._end_at[name], self._problems["down"] = time.monotonic() + self._list_every_s, problem
             self._list_at = 0
 
-        logger.info("Giving back %s.", name)
+        if name not in self._end_at:
+            logger.info("Giving back %s.", name)
         self._ending.add(name)
         self._in_background(partial(self._provider.down, name), then)
 

@@ -27,7 +27,9 @@ class Pool:
 
     def ask(self):
         self.lab.work()
-        return ok(self.tell())
+        first = ok(self.tell())
+        machines.tend_all()
+        return ok(self.tell()) | {"launch": first["launch"]}
 
     def see(self, order, state, reason="", age_s=0):
         return ok(self.tell({"name": order["name"], "state": state, "reason": reason, "age_s": age_s}))
@@ -104,6 +106,7 @@ def test_the_reason_that_a_machine_is_pending_is_shown_and_the_wait_is_free(bare
     assert "Priority" in bare.job(job)["runs"][0]["problem"]
     later(60)
     pool.see(order, "running")
+    machines.tend_all()
     assert bare.status()["machine_cost_usd"] == pytest.approx(1, abs=0.5)
 
 
@@ -185,6 +188,7 @@ def test_a_machine_that_turns_up_after_it_was_given_up_on_is_paid_for_and_releas
     pool.see(lost, "gone")
     later(3600)
     assert lost["name"] in pool.see(lost, "running")["release"]
+    machines.tend_all()
     assert pool.shown["cost_usd"] == pytest.approx(1, abs=0.02)
 
 
@@ -225,7 +229,8 @@ def test_machines_are_given_back_before_the_cap_and_leave_models_only_the_rest(b
     order, node = pool.serving()
     node.claim()
     later(1800)
-    assert pool.see(order, "running")["release"] == []
+    pool.see(order, "running")
+    assert pool.ask()["release"] == []
     assert cap_of(bare.climb).left_usd == pytest.approx(Decimal(3), abs=Decimal("0.3"))
     later(901)
     machines.tend_all()

@@ -27,6 +27,7 @@ def order(pool: Pool) -> tuple[Machine, str]:
     machine = pool.machines.create(seat=min(set(range(1, len(taken) + 2)) - taken), price_usd=pool.price_usd)
     token, secret = nodes.issue_join_token(pool.owner, pool.climb, WAIT_IN_QUEUE_S)
     update(token, rental=machine)
+    update(pool, needed_at=timezone.now())
     return machine, secret
 
 
@@ -125,9 +126,10 @@ def tend_all() -> None:
 
 def tend(climb: Climb) -> None:
     """Count what the climb's machines have cost, and give back those that it should no longer have."""
-    for pool in climb.pools.all():
+    for pool in climb.pools.filter(machines__state__in=[*Machine.WANTED, State.RELEASING]).distinct():
         machines = list(pool.machines.exclude(state=State.GONE).select_related("node"))
-        if machines and any(map(pools.Supply(pool).slots, pools.waiting_work(climb))):
+        is_awaited = any(machine.state in Machine.COMING for machine in machines)
+        if is_awaited and any(map(pools.Supply(pool).slots, pools.waiting_work(climb))):
             update(pool, needed_at=timezone.now())
         for machine in machines:
             if machine.state == State.SERVING:

@@ -65,22 +65,24 @@ def exchange(user: User, pool: Pool, launcher: str, sightings: Sequence[Mapping[
     if pool.owner != user:
         raise Forbidden(f"Only {pool.owner} can serve pool {pool}.")
     require_role(user, pool.climb, Role.RESEARCHER)
-    with locked(pool.climb_id) as climb:
-        pool = climb.pools.get(pk=pool.pk)
-        if pool.launcher != launcher:
-            raise Fenced(f"Another launcher has taken over pool {pool}, with its machines.")
-        update(pool, seen_at=timezone.now(), problem=problem)
-        for sighting in sightings:
-            if machine := pool.machines.filter(id__startswith=sighting["name"].removeprefix(pool.prefix)).first():
-                machines.note(machine, Sighting(sighting["state"]), sighting["reason"], from_now(-sighting["age_s"]))
-        machines.tend(climb)
-        return _orders(climb.pools.get(pk=pool.pk))
+    if not Pool.objects.filter(pk=pool.pk, launcher=launcher).update(seen_at=timezone.now(), problem=problem):
+        raise Fenced(f"Another launcher has taken over pool {pool}, with its machines.")
+    ordered = []
+    if sightings or pools.machines_to_start(pools.Supply(pool)):  # Most calls change nothing, and need no lock.
+        with locked(pool.climb_id) as climb:
+            pool = climb.pools.get(pk=pool.pk)
+            for sighting in sightings:
+                _note(pool, **sighting)
+            ordered = [machines.order(pool) for _ in range(pools.machines_to_start(pools.Supply(pool)))]
+    return _orders(pool, ordered)
 
 
-def _orders(pool: Pool) -> Orders:
-    ordered = [machines.order(pool) for _ in range(pools.machines_to_start(pools.Supply(pool)))]
-    if ordered:
-        update(pool, needed_at=timezone.now())
+def _note(pool: Pool, name: str, state: str, reason: str, age_s: float) -> None:
+    if machine := pool.machines.filter(id__startswith=name.removeprefix(pool.prefix)).first():
+        machines.note(machine, Sighting(state), reason, from_now(-age_s))
+
+
+def _orders(pool: Pool, ordered: list[tuple[Machine, str]]) -> Orders:
     live = list(pool.machines.exclude(state=Machine.State.GONE))
     return Orders(
         launch=[{"name": machine.name, "node": machine.node_name, "join_token": token} for machine, token in ordered],

@@ -103,15 +103,15 @@ def waiting_work(climb: Climb) -> list[Demand]:
 
 
 def machines_to_start(supply: Supply) -> int:
-    pool, work = supply.pool, waiting_work(supply.pool.climb)
-    if not work or not pool.is_open or pool.problem or (pool.retry_at and pool.retry_at > timezone.now()):
+    pool = supply.pool
+    if not pool.is_open or pool.problem or (pool.retry_at and pool.retry_at > timezone.now()):
         return 0
     states = list(pool.machines.exclude(state=Machine.State.GONE).values_list("state", flat=True))
     room = min(pool.max_machines - len(states), supply.affordable)
     if pool.failures or (pool.price_usd and not supply.is_known):  # See what one brings, before paying for more.
         room = min(room, 1 - sum(state in Machine.COMING for state in states))
-    fitting = [demand for demand in work if supply.slots(demand)]
-    if room <= 0 or not fitting:
+    fitting = [demand for demand in waiting_work(pool.climb) if supply.slots(demand)] if room > 0 else []
+    if not fitting:
         return 0
     return min(room, renting.machines_for(map(supply.slots, fitting), _spare_slots(pool.climb, fitting[-1])))
 
