@@ -315,3 +315,17 @@ def test_a_run_is_given_longer_than_it_is_known_to_take(usual_s, timeout_s, outl
 )
 def test_slurms_time_left_is_read(text, seconds):
     assert parse_s(text) == seconds
+
+
+def test_the_nodes_page_shows_pools_and_the_overview_what_they_cost(bare, owner, client, later):
+    pool, page = Pool(bare, price_usd=6), bare.climb.get_absolute_url()
+    queue(bare)
+    (order,) = pool.ask()["launch"]
+    pool.see(order, "pending", "<b>Priority</b>")
+    client.force_login(owner)
+    assert "&lt;b&gt;Priority" in client.get(f"{page}nodes/", SERVER_NAME="localhost").text
+    later(600)
+    pool.see(order, "running")
+    client.post(f"{page}nodes/", {"do": "stop_pool", "pool": pool.id}, SERVER_NAME="localhost")
+    assert (pool.shown["state"], pool.state_of(order)) == ("stopped", "releasing")
+    assert "on models, $1.0" in client.get(page, SERVER_NAME="localhost").text

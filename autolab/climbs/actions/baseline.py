@@ -106,7 +106,7 @@ def measure_afresh(climb: Climb, why: str) -> None:
     cancel_runs(climb.runs.exclude(purpose=Purpose.CHECK))
     climb.jobs.filter(combinable=True).update(combinable=False)
     confirming.abandon(climb, why)
-    coded = climb.jobs.filter(status__in=Job.OPEN).exclude(status__in=[Job.Status.QUEUED, Job.Status.CODING])
+    coded = climb.jobs.open().exclude(status__in=[Job.Status.QUEUED, Job.Status.CODING])
     for job in coded.filter(origin__in=Job.PROPOSED):
         jobs.make_ready(climb, job, job.change)
     update(climb, baseline=None)

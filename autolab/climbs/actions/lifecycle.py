@@ -68,7 +68,7 @@ def complete_on_target(turn: Turn) -> bool:
     best = estimate(main)
     if best is None or main.pending or climb.policy.direction.gain(best, climb.target) < 0:
         return False
-    if climb.jobs.filter(status__in=Job.OPEN, author__isnull=False).exclude(revision=None).exists():
+    if climb.jobs.open().filter(author__isnull=False).exclude(revision=None).exists():
         return False  # What a person asked for comes first. It may be a revert.
     if not baseline_is_measured(climb.policy, main):
         verdicts.measure_main(turn, runs=1)

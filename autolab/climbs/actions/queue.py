@@ -25,4 +25,4 @@ def first_rank_for_agent(climb: Climb) -> int:
 
 
 def _ranks(climb: Climb) -> list[int]:
-    return list(climb.jobs.filter(status__in=Job.BACKLOG).values_list("rank", flat=True))
+    return list(climb.jobs.open(*Job.BACKLOG).values_list("rank", flat=True))

@@ -1,7 +1,5 @@
 """Borrowed and rented machines, and the pools that they come from."""
 
-from datetime import timedelta
-
 from django.db import models
 from django.utils import timezone
 
@@ -104,5 +102,5 @@ class Machine(Record):
         return f"{self.pool.name}-{self.pool.id[:4]}-{self.seat}"
 
     @property
-    def paid(self) -> timedelta:
-        return timedelta(seconds=round(self.paid_s))
+    def paid_minutes(self) -> int:
+        return round(self.paid_s / 60)

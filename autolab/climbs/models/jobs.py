@@ -8,6 +8,12 @@ from autolab.climbs.models.fields import Record, choices
 from autolab.climbs.verdicts.decisions import Outcome
 
 
+class Jobs(models.QuerySet["Job"]):
+    def open(self, *statuses: str) -> "Jobs":
+        """Saying that they have not ended lets SQLite find them without reading the climb's whole history."""
+        return self.filter(ended_at=None, status__in=statuses or Job.OPEN)
+
+
 class Job(Record):
     class Kind(models.TextChoices):
         EXPERIMENT = "experiment"
@@ -94,12 +100,23 @@ class Job(Record):
     explanation = models.TextField(blank=True, help_text="The model's part of the result.")
     notes = models.TextField(blank=True, help_text="The model's technical notes, for planning.")
 
+    objects = Jobs.as_manager()
+
     class Meta:
         ordering = ["created_at", "id"]
         indexes = [
             models.Index(fields=["climb", "status", "kind", "origin"]),
-            models.Index(fields=["climb", "created_at"]),
-            models.Index(fields=["climb", "ended_at"]),
+            models.Index(fields=["climb", "created_at", "id"]),
+            models.Index(fields=["climb", "status", "created_at", "id"]),
+            models.Index(fields=["climb", "ended_at", "created_at", "id"]),
+            *(
+                models.Index(fields=["climb", "created_at", "id"], condition=few, name=f"jobs_that_are_{name}")
+                for name, few in {
+                    "combinable": models.Q(combinable=True),
+                    "merged_in": models.Q(merged_in__isnull=False),
+                    "reverted": models.Q(reverted_in__isnull=False),
+                }.items()
+            ),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -16,9 +16,9 @@ from autolab.common.errors import Refused
 class ModelCall(models.Model):
     """It is written before the call, at the most that the call could cost. A killed call stays at that."""
 
-    payer = models.ForeignKey(User, models.CASCADE, related_name="model_calls")
+    payer = models.ForeignKey(User, models.CASCADE, related_name="model_calls", db_index=False)
     # Deleting a climb gives no credit back.
-    climb = models.ForeignKey(Climb, models.SET_NULL, null=True, related_name="model_calls")
+    climb = models.ForeignKey(Climb, models.SET_NULL, null=True, related_name="model_calls", db_index=False)
     step = models.ForeignKey(Step, models.SET_NULL, null=True, related_name="model_calls")
     attempt = models.PositiveIntegerField(help_text="Its step's.")
     model = models.CharField(max_length=200)
@@ -29,6 +29,9 @@ class ModelCall(models.Model):
     cache_write_tokens = models.PositiveIntegerField(default=0)
     cost_usd = models.DecimalField(**DOLLARS, null=True, blank=True, help_text="Unset where the price is unknown.")
     created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=[holder, "cost_usd"]) for holder in ("climb", "payer")]
 
     def __str__(self) -> str:
         return f"{self.model} call {self.pk}"

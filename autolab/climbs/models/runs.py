@@ -77,7 +77,8 @@ class Run(Record):
         indexes = [
             models.Index(fields=["status", "priority", "created_at"]),
             models.Index(fields=["climb", "status"]),
-            models.Index(fields=["climb", "evaluation", "purpose"]),
+            models.Index(fields=["climb", "purpose", "ended_at"]),
+            models.Index(fields=["node", "status"]),
         ]
         constraints = [
             models.CheckConstraint(

@@ -41,7 +41,7 @@ class Step(models.Model):
     ROUTINE = (Kind.ADVANCE, Kind.NOTIFY)
     """These work from the rows alone, run again if asked for meanwhile, and leave no row of their own behind."""
 
-    climb = models.ForeignKey(Climb, models.CASCADE, related_name="steps")
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="steps", db_index=False)  # See the indexes.
     job = models.ForeignKey(Job, models.CASCADE, null=True, blank=True, related_name="steps")
     message = models.OneToOneField(
         Message, models.CASCADE, null=True, blank=True, help_text="What a chat step answers."
@@ -63,7 +63,7 @@ class Step(models.Model):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["status", "due_at"]), models.Index(fields=["climb", "status"])]
+        indexes = [models.Index(fields=each) for each in (["status", "due_at"], ["climb", "status"], ["climb", "kind"])]
         constraints = [
             models.UniqueConstraint(
                 fields=["climb", "kind"],

@@ -26,7 +26,7 @@ def room(climb: Climb) -> dict[Step.Kind, int]:
         sources[Step.Kind.TUNE] = Job.Origin.TUNER
     if climb.model_name:
         sources[Step.Kind.PLAN] = Job.Origin.AGENT
-    waiting = list(climb.jobs.filter(status__in=Job.BACKLOG).values_list("origin", flat=True))
+    waiting = list(climb.jobs.open(*Job.BACKLOG).values_list("origin", flat=True))
     share = -(-slots // max(1, len(sources)))
     depth = {kind: lookahead.depth(share, *_pace(climb)) if kind == Step.Kind.PLAN else share for kind in sources}
     if Job.Origin.AGENT in waiting and _planner_awaits_results(climb):
@@ -53,12 +53,12 @@ def _pace(climb: Climb) -> tuple[float | None, float | None]:
     """How long it has lately taken to plan and code an idea, and to run one."""
 
     def typical_s(rows: QuerySet[Any], end: str) -> float | None:
-        spans = rows.exclude(started_at=None).order_by("-started_at").values_list("started_at", end)[:7]
+        spans = rows.exclude(started_at=None).values_list("started_at", end)[:7]
         return median((finish - start).total_seconds() for start, finish in spans) if spans else None
 
-    done = climb.steps.filter(status=Step.Status.DONE)
+    done = climb.steps.filter(status=Step.Status.DONE).order_by("-id")
     plan_s, code_s = (typical_s(done.filter(kind=kind), "ended_at") for kind in (Step.Kind.PLAN, Step.Kind.CODE))
-    run_s = typical_s(climb.runs.filter(status=Run.Status.SUCCEEDED), "finished_at")
+    run_s = typical_s(climb.runs.filter(status=Run.Status.SUCCEEDED).order_by("-seed"), "finished_at")
     # A slot that frees just after a plan has begun waits for that one, and then for the next.
     return plan_s and 2 * plan_s + (code_s or 2 * plan_s), run_s
 
@@ -72,7 +72,7 @@ def _has_sound_main(climb: Climb) -> bool:
 
 def next_to_code(climb: Climb) -> list[Job]:
     """Those already begun, and then by the queue's order. Only the baseline is coded before main works."""
-    uncoded = climb.jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.CODING])
+    uncoded = climb.jobs.open(Job.Status.QUEUED, Job.Status.CODING)
     if not _has_sound_main(climb):
         uncoded = uncoded.filter(origin=Job.Origin.BASELINE)
     begun_first = Case(When(status=Job.Status.CODING, then=0), default=1)
@@ -82,4 +82,4 @@ def next_to_code(climb: Climb) -> list[Job]:
 
 
 def queue_of(climb: Climb) -> QuerySet[Job]:
-    return climb.jobs.filter(status__in=Job.BACKLOG).order_by("rank", "created_at")
+    return climb.jobs.open(*Job.BACKLOG).order_by("rank", "created_at")

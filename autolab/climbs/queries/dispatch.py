@@ -109,8 +109,8 @@ def timeout_s(climb: Climb) -> int:
     """Unless a person set it: three times as long as the baseline took, and at least ten minutes."""
     if climb.timeout_s:
         return climb.timeout_s
-    first = climb.runs.filter(revision=climb.baseline_id, evaluation=climb.evaluation, status=Run.Status.SUCCEEDED)
-    durations = [run.duration_s or 0 for run in first.only("climb", "started_at", "finished_at")[:5]]
+    first = Run.objects.filter(revision=climb.baseline_id, evaluation=climb.evaluation, status=Run.Status.SUCCEEDED)
+    durations = [run.duration_s or 0 for run in first.only("started_at", "finished_at")[:5]]
     return max(MIN_TIMEOUT_S, round(3 * max(durations))) if durations else UNMEASURED_TIMEOUT_S
 
 

@@ -28,7 +28,7 @@ def is_out_of_hours(climb: Climb) -> bool:
 
 def workable_jobs(climb: Climb) -> QuerySet[Job]:
     """Open jobs, less those that wait for a model that the climb does not have."""
-    jobs = climb.jobs.filter(status__in=Job.OPEN)
+    jobs = climb.jobs.open()
     return jobs if climb.model_name else jobs.exclude(status__in=[Job.Status.QUEUED, Job.Status.CODING])
 
 

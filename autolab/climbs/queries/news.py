@@ -21,7 +21,7 @@ MAX_DOUBLINGS = 6
 def verdicts_of(climb: Climb) -> QuerySet[Job]:
     """The new ideas that have been tried to the end."""
     tried = climb.jobs.filter(kind=Job.Kind.EXPERIMENT, origin__in=Job.PROPOSED)
-    return tried.exclude(status__in=[*Job.OPEN, Job.Status.CANCELLED])
+    return tried.filter(status__in=[Job.Status.MERGED, Job.Status.DISCARDED, Job.Status.INCONCLUSIVE, Job.Status.FAILED])
 
 
 def summary_is_due(climb: Climb, *, is_planning: bool) -> bool:
@@ -58,5 +58,5 @@ def _has_results(climb: Climb, since: datetime) -> bool:
 
 def _has_last_results(climb: Climb, since: datetime) -> bool:
     """A completed climb's summary is the one that people read, so it gets a last one when all is in."""
-    is_settling = climb.jobs.filter(status__in=[Job.Status.RUNNING, Job.Status.ANALYZING]).exists()
+    is_settling = climb.jobs.open(Job.Status.RUNNING, Job.Status.ANALYZING).exists()
     return not is_settling and verdicts_of(climb).filter(ended_at__gt=since).exists()

@@ -9,7 +9,11 @@ from autolab.climbs.models import Climb, Run
 from autolab.climbs.verdicts.noise import at_scale_of
 from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
 
-NOISE_MEMORY_RUNS = 300
+NOISE_MEMORY_RUNS = 120
+_WEIGHED = (
+    *("revision", "seed", "purpose", "status", "ended_at", "wanted_class", "hardware_class"),
+    *("score", "resolution", "limited", "unmet"),
+)
 
 
 def reading_of(run: Run) -> Reading:
@@ -18,8 +22,11 @@ def reading_of(run: Run) -> Reading:
 
 
 def comparable_runs(climb: Climb) -> QuerySet[Run]:
-    runs = Run.objects.filter(climb=climb, evaluation=climb.evaluation)
-    return runs.exclude(purpose=Purpose.CHECK).exclude(status=Run.Status.CANCELLED).defer("series", "metrics")
+    return _comparable(Run.objects.filter(climb=climb), climb).defer("series", "metrics")
+
+
+def _comparable(runs: QuerySet[Run], climb: Climb) -> QuerySet[Run]:
+    return runs.filter(evaluation=climb.evaluation).exclude(purpose=Purpose.CHECK).exclude(status=Run.Status.CANCELLED)
 
 
 class Samples:
@@ -30,7 +37,9 @@ class Samples:
         repeats = comparable_runs(climb).filter(purpose__in=[Purpose.CONFIRM, Purpose.REPEAT]).order_by("-seed")
         wanted = {climb.head_id, *revision_ids, *repeats.values_list("revision", flat=True)[:NOISE_MEMORY_RUNS]}
         self._runs: defaultdict[tuple[int | None, str], list[Run]] = defaultdict(list)
-        for run in comparable_runs(climb).filter(revision__in=wanted - {None}).order_by("seed"):
+        # With the climb in the query, SQLite would read all of its runs.
+        runs = _comparable(Run.objects.filter(revision__in=wanted - {None}), climb).only(*_WEIGHED)
+        for run in runs.order_by("seed"):
             hardware = run.wanted_class if run.status == Run.Status.READY else run.hardware_class
             self._runs[run.revision_id, hardware or self.reference_class].append(run)
 

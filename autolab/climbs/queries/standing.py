@@ -11,12 +11,12 @@ NEAR_MISS_MEMORY = 40
 class Standing:
     def __init__(self, climb: Climb) -> None:
         self.climb = climb
-        jobs = Job.objects.filter(climb=climb).select_related("revision", "screen__revision__base")
+        jobs = Job.objects.select_related("revision", "screen__revision__base")
         jobs = jobs.defer("screen__series", "screen__metrics")
         ids = Job.objects.filter(climb=climb).values_list("id", flat=True)
-        judged_ids = list(ids.filter(status__in=[Job.Status.ANALYZING, Job.Status.CONFIRMING]))
+        judged_ids = list(climb.jobs.open(Job.Status.ANALYZING, Job.Status.CONFIRMING).values_list("id", flat=True))
         near_miss_ids = list(ids.filter(combinable=True).order_by("-created_at")[:NEAR_MISS_MEMORY])
-        rows = list(jobs.filter(pk__in=judged_ids + near_miss_ids)) if judged_ids or near_miss_ids else []
+        rows = list(jobs.filter(pk__in=judged_ids + near_miss_ids))
         judged = [job for job in rows if job.status in (Job.Status.ANALYZING, Job.Status.CONFIRMING)]
         self.holder = next((job for job in judged if job.holds_main), None)
         self.members = [self.holder] if self.holder and self.holder.screen else []

@@ -63,9 +63,11 @@ def status_of(climb: Climb) -> Status:
 
 def _counts(climb: Climb) -> dict[str, int]:
     """Experiments by status, and deep research only while it runs."""
-    jobs = climb.jobs.filter(Q(kind=Job.Kind.EXPERIMENT) | Q(status=Job.Status.RESEARCHING))
-    statuses = (status for status in Job.Status.values if status != Job.Status.COMPLETED)
-    return dict.fromkeys(statuses, 0) | dict(jobs.order_by().values_list("status").annotate(Count("id")))
+    rows = climb.jobs.order_by().values_list("status", "kind").annotate(number=Count("*"))
+    counts = {status: 0 for status in Job.Status.values if status != Job.Status.COMPLETED}
+    return counts | {
+        status: number for status, kind, number in rows if kind == Job.Kind.EXPERIMENT or status == Job.Status.RESEARCHING
+    }
 
 
 def _facts(climb: Climb, counts: dict[str, int]) -> Facts:

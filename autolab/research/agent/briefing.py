@@ -1,7 +1,9 @@
 """Where a climb stands, for every prompt that must know."""
 
+from collections import Counter
 from collections.abc import Iterable
 
+from django.db.models import Count
 from django.db.models.functions import Left
 from django.utils import timezone
 
@@ -27,6 +29,9 @@ def briefing(
 ) -> dict[str, object]:
     """The variables of `_briefing.md`. People's memories have room of their own, so that nothing crowds them out."""
     ended = verdicts_of(climb)
+    tally = Counter[str]()
+    for _, _, origin, number in ended.order_by().values_list("status", "kind", "origin").annotate(number=Count("*")):
+        tally[origin] += number
     remembered = {
         "memories": memories_of(climb, for_people or characters),
         "summary": clip(summary_of(climb), characters // 6),
@@ -39,8 +44,8 @@ def briefing(
         "climb": climb,
         "status": status_of(climb),
         "now": timezone.now(),
-        "ended": ended.count(),
-        "trials": ended.filter(origin=Job.Origin.TUNER).count(),
+        "ended": sum(tally.values()),
+        "trials": tally[Job.Origin.TUNER],
         "since_merge": ended.filter(ended_at__gt=climb.main.became_main_at).count(),
         "history": history_of(climb, characters * 2 // 5),
         "direction": direction_of(climb, characters // 10),

@@ -7,29 +7,32 @@ from django.db.models import Q
 from autolab.climbs.models import Climb, Job
 
 MAX_JOBS_IN_A_GROUP = 150
+_TOLD = ("climb", "created_at", "name", "status", "origin", "idea", "result", "notes")
 _GROUPS = {
-    "queued or under way": (Q(status__in=Job.OPEN), 0.2),
+    "queued or under way": (0.2, [Q(status__in=Job.OPEN, ended_at=None)]),
     "confirmed gains, which are in main": (
-        (Q(status=Job.Status.MERGED) | Q(merged_in__isnull=False)) & Q(reverted_in=None),
         0.2,
+        [Q(status=Job.Status.MERGED, reverted_in=None), Q(merged_in__isnull=False, reverted_in=None)],
     ),
-    "merged, and then reverted by a person": (Q(reverted_in__isnull=False), 0.05),
-    "near misses": (Q(status=Job.Status.INCONCLUSIVE, merged_in=None), 0.15),
-    "losses": (Q(status=Job.Status.DISCARDED, merged_in=None), 0.25),
-    "crashes and other failures": (Q(status=Job.Status.FAILED), 0.1),
-    "cancelled before they ran": (Q(status=Job.Status.CANCELLED, origin=Job.Origin.AGENT), 0.05),
+    "merged, and then reverted by a person": (0.05, [Q(reverted_in__isnull=False)]),
+    "near misses": (0.15, [Q(status=Job.Status.INCONCLUSIVE, merged_in=None)]),
+    "losses": (0.25, [Q(status=Job.Status.DISCARDED, merged_in=None)]),
+    "crashes and other failures": (0.1, [Q(status=Job.Status.FAILED)]),
+    "cancelled before they ran": (0.05, [Q(status=Job.Status.CANCELLED, origin=Job.Origin.AGENT)]),
 }
+"""Each one's share of the room, and its kinds of job. An index finds each kind, where it would not find their union."""
 
 
 def history_of(climb: Climb, characters: int, *, with_notes: bool = True) -> dict[str, str]:
     """Each group's heading, with its lines, newest first. Of the tuner's many trials, only the gains are told."""
-    ideas = climb.jobs.filter(kind=Job.Kind.EXPERIMENT)
+    ideas = climb.jobs.filter(kind=Job.Kind.EXPERIMENT).only(*_TOLD)
     ideas = ideas.exclude(origin__in=[Job.Origin.BASELINE, Job.Origin.COMBINATION, *Job.OVERRULING])
     ideas = ideas.filter(~Q(origin=Job.Origin.TUNER) | Q(status=Job.Status.MERGED)).reverse()
-    groups = {
-        heading: _within(ideas.filter(condition)[:MAX_JOBS_IN_A_GROUP], int(share * characters), with_notes)
-        for heading, (condition, share) in _GROUPS.items()
-    }
+    groups = {}
+    for heading, (share, kinds) in _GROUPS.items():
+        jobs = {job for kind in kinds for job in ideas.filter(kind)[:MAX_JOBS_IN_A_GROUP]}
+        newest_first = sorted(jobs, key=lambda job: (job.created_at, job.id), reverse=True)
+        groups[heading] = _within(newest_first[:MAX_JOBS_IN_A_GROUP], int(share * characters), with_notes)
     return {heading: lines for heading, lines in groups.items() if lines}
 
 

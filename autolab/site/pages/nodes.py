@@ -7,11 +7,12 @@ from functools import cached_property
 from django.http import HttpResponse
 
 from autolab.climbs import access
-from autolab.climbs.actions import nodes
+from autolab.climbs.actions import nodes, pools
 from autolab.climbs.api.base import public_url
-from autolab.climbs.models import Attachment, Node, Run
+from autolab.climbs.models import Attachment, Node, Pool, Run
 from autolab.climbs.queries.dispatch import attachments_with_load
 from autolab.climbs.queries.obstacles import hindrance
+from autolab.climbs.queries.pools import pools_of
 from autolab.common.joining import join_commands
 from autolab.site.pages.base import ClimbPage
 
@@ -45,9 +46,13 @@ class Nodes(ClimbPage):
         return [Machine(each, [run for run in runs if run.node_id == each.node_id]) for each in attachments]
 
     @cached_property
+    def pools(self) -> list[Pool]:
+        return pools_of(self.climb)
+
+    @cached_property
     def spare_nodes(self) -> list[Node]:
         """The person's own, which serve only other climbs."""
-        return list(self.user.nodes.filter(token__isnull=False).exclude(climbs=self.climb))
+        return list(self.user.nodes.filter(token__isnull=False).exclude(climbs=self.climb).filter(rentals=None))
 
     @property
     def _chosen(self) -> Attachment:
@@ -71,3 +76,8 @@ class Nodes(ClimbPage):
     def do_remove(self) -> None:
         nodes.detach(self.user, attachment := self._chosen)
         self.say(f"{attachment.node} no longer serves this climb.")
+
+    def do_stop_pool(self) -> None:
+        pool = access.by_prefix(self.climb.pools.all(), self.request.POST.get("pool", ""), "pool", "autolab compute")
+        pools.stop(self.user, pool)
+        self.say(f"Pool {pool} starts no more machines. Busy ones go back when their runs end.")

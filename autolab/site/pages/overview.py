@@ -63,7 +63,7 @@ class Overview(ClimbPage):
 
     @cached_property
     def under_way(self) -> list[Job]:
-        active = list(listed(self.climb.jobs.filter(status__in=ACTIVE))[: 2 * ROWS])
+        active = list(listed(self.climb.jobs.open(*ACTIVE))[: 2 * ROWS])
         return active + list(listed(queue_of(self.climb))[:ROWS])[: max(0, ROWS - len(active))]
 
     @cached_property

@@ -26,15 +26,15 @@ NOTHING = "\N{EN DASH}"
 # A state's tone and icon. Every state has a shape of its own besides its colour.
 _LOOKS = {
     ("good", "merged"): ["merged"],
-    ("good", "check"): ["succeeded", "completed", "done", "online"],
-    ("busy", "working"): ["running", "coding", "analyzing", "confirming", "researching", "active"],
+    ("good", "check"): ["succeeded", "completed", "done", "online", "serving"],
+    ("busy", "working"): ["running", "coding", "analyzing", "confirming", "researching", "active", "starting"],
     ("warn", "half"): ["inconclusive"],
-    ("warn", "pause"): ["stopping", "drained", "held_back"],
-    ("warn", "alert"): ["no_llm"],
+    ("warn", "pause"): ["stopping", "drained", "held_back", "releasing"],
+    ("warn", "alert"): ["no_llm", "failing"],
     ("bad", "alert"): ["needs_attention", "set_aside"],
     ("bad", "cross"): ["failed"],
     ("quiet", "minus"): ["discarded"],
-    ("quiet", "slash"): ["cancelled", "offline"],
+    ("quiet", "slash"): ["cancelled", "offline", "gone"],
     ("quiet", "stop"): ["stopped"],
 }
 _LOOK_OF = {state: look for look, states in _LOOKS.items() for state in states}
