@@ -19,6 +19,7 @@ from autolab.node_agent.registration import Registration, Setup
 
 RETRY_S = 1
 LOOK_AGAIN_S = 3
+POLLS_BETWEEN_LOOKS = 15
 REST_AFTER_FAULT_S = 5
 SAMPLE_GPUS_EVERY_S = 2
 logger = logging.getLogger(__name__)
@@ -87,7 +88,10 @@ class Daemon:
 
     def _long_poll(self, free_gpus: list[str]) -> None:
         try:
-            self.client.request("GET", "node/wait", params={"gpu": free_gpus}, timeout_s=45)
+            for _ in range(POLLS_BETWEEN_LOOKS):
+                reply = self.client.request("GET", "node/wait", params={"gpu": free_gpus}, timeout_s=45)
+                if reply.status_code != 202 or self._waiting_with is not free_gpus:
+                    break
         except Refused:
             time.sleep(RETRY_S)
         if self._waiting_with is free_gpus:

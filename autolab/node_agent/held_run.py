@@ -5,6 +5,7 @@ import json
 import logging
 import shutil
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Self
@@ -27,6 +28,11 @@ UPLOAD_EVERY_S = 0.5
 MAX_RETRY_DELAY_S = 5
 
 logger = logging.getLogger(__name__)
+
+
+def pause_after_s(upload_s: float) -> float:
+    """A server that is slow to answer is sent larger chunks, less often."""
+    return min(max(UPLOAD_EVERY_S, 20 * upload_s), 20 * UPLOAD_EVERY_S)
 
 
 class HeldRun:
@@ -95,9 +101,10 @@ class HeldRun:
         if not self.executed.wait(UPLOAD_EVERY_S):
             threading.Thread(target=fetching.fetch_ahead, args=ahead, daemon=True).start()
         while not self.executed.is_set():
+            started = time.monotonic()
             with contextlib.suppress(Refused, OSError):  # The heartbeat tells us if the run was lost.
                 self.uploader.send_head()
-            self.executed.wait(UPLOAD_EVERY_S)
+            self.executed.wait(pause_after_s(time.monotonic() - started))
 
     def _deliver(self, report: Report) -> bool:
         """Keep trying until the server has answered. If the node must end first, the next daemon will try."""

@@ -48,7 +48,7 @@ class Line:
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
     async def ask(self, route: str, body: bytes | dict[str, Any] | None = None) -> Any:
-        """Raises ConnectionError for any answer but success."""
+        """Raises ConnectionError for any answer but success. An empty one gives whether to ask again."""
         self._streams = self._streams or await asyncio.open_connection("127.0.0.1", self.port)
         reader, writer = self._streams
         kind = "octet-stream" if isinstance(body, bytes) else "json"
@@ -61,7 +61,7 @@ class Line:
         reply = await reader.readexactly(int(size[1])) if size else b""
         if not answer.startswith(b"HTTP/1.1 2"):
             raise ConnectionError(f"{route}: {answer[9:12].decode()} {reply[:200]!r}")
-        return json.loads(reply) if reply else None
+        return json.loads(reply) if reply else int(answer[9:12]) == 202
 
 
 def register(project: Folder, name: str, slots: int) -> str:

@@ -18,7 +18,10 @@ def fill(climb: Climb, experiments: int) -> None:
     main, loss, seed = climb.main, 5.0, climb.last_seed
     next_id = Revision.objects.order_by("-id")[0].id + 1
     for number in range(experiments):
-        at, (status,) = now - timedelta(minutes=experiments - number), chance.choices(*zip(*ENDINGS.items(), strict=True))
+        at, (status,) = (
+            now - timedelta(minutes=experiments - number),
+            chance.choices(*zip(*ENDINGS.items(), strict=True)),
+        )
         score = None if status == "failed" else loss + (-0.002 if status == "merged" else abs(chance.gauss(0, 0.1)))
         texts = {"name": f"Idea {number}", "idea": 2 * PROSE, "result": PROSE, "notes": 3 * PROSE}
         job = Job(climb=climb, origin="agent", status=status, score=score, created_at=at, ended_at=at, **texts)

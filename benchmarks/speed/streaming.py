@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from autolab.node_agent.held_run import UPLOAD_EVERY_S
+from autolab.node_agent.held_run import pause_after_s
 from benchmarks.speed import Figure, fleet
 from tests.support.audit import log_of
 from tests.support.site import Folder
@@ -86,15 +86,21 @@ async def _claim(line: fleet.Line, holding: list[dict[str, Any]]) -> dict[str, A
 
 async def _beat(line: fleet.Line, runs: list[dict[str, Any]], until: float, tally: Tally) -> None:
     while time.monotonic() < until:
-        reply = await tally.timed("heartbeat", line, "node/heartbeat/", {"attempts": {r["run"]: r["attempt"] for r in runs}})
+        reply = await tally.timed(
+            "heartbeat", line, "node/heartbeat/", {"attempts": {r["run"]: r["attempt"] for r in runs}}
+        )
         tally.errors += reply["lost"] if reply else []
         await asyncio.sleep(HEARTBEAT_S)
 
 
 async def _log(line: fleet.Line, run: dict[str, Any], until: float, tally: Tally) -> None:
-    started, offset = time.monotonic(), 0
+    started, offset, took_s = time.monotonic(), 0, 0.0
     while time.monotonic() < until:
-        await asyncio.sleep(UPLOAD_EVERY_S)
+        await asyncio.sleep(pause_after_s(took_s))
+        asked_at = time.monotonic()
         chunk = LINE * (int((time.monotonic() - started) * LINES_PER_S) - offset // len(LINE))
-        if await tally.timed("log", line, f"node/runs/{run['run']}/log/?attempt={run['attempt']}&offset={offset}", chunk):
+        if await tally.timed(
+            "log", line, f"node/runs/{run['run']}/log/?attempt={run['attempt']}&offset={offset}", chunk
+        ):
             tally.sent[run["run"]] = offset = offset + len(chunk)
+        took_s = time.monotonic() - asked_at

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
+from autolab.node_agent.daemon import POLLS_BETWEEN_LOOKS
 from benchmarks.speed import Figure, fleet
 from benchmarks.speed.commands import resident_mb
 from tests.support.site import Folder
@@ -48,5 +49,7 @@ async def _serve(line: fleet.Line) -> None:
     while True:
         if run := await line.ask("node/claim/", {"free_gpus": [], "holding": []}):
             await fleet.finish(line, run)
-        else:
-            await line.ask("node/wait")
+            continue
+        for _ in range(POLLS_BETWEEN_LOOKS):
+            if not await line.ask("node/wait"):
+                break

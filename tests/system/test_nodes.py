@@ -123,13 +123,16 @@ def test_stop_now_leaves_nothing_of_a_detached_grandchild_that_ignores_term(work
     eventually((tmp_path / "pid").exists)
     workspace("stop", "--now")
     eventually(lambda: not is_alive(int((tmp_path / "pid").read_text())))
-    assert (workspace.get(f"jobs/{job['id']}/")["status"], workspace.get("status/")["agent"]) == ("cancelled", "stopped")
+    assert (workspace.get(f"jobs/{job['id']}/")["status"], workspace.get("status/")["agent"]) == (
+        "cancelled",
+        "stopped",
+    )
 
 
 def test_a_node_whose_disk_fills_says_so_blames_no_idea_and_recovers(workspace, tmp_path):
     (home := tmp_path / "small").mkdir()
     small_disk = (needs("bwrap"), "--dev-bind", "/", "/", "--size", str(8 * 1024**2), "--tmpfs", str(home))
-    mend = f"(while [ ! -e {tmp_path}/mend ]; do sleep 0.1; done; rm {home}/junk) & exec \"$@\""
+    mend = f'(while [ ! -e {tmp_path}/mend ]; do sleep 0.1; done; rm {home}/junk) & exec "$@"'
     node = workspace.site.spawn(
         *("serve", "--name", "small", "--gpus", "none", "--min-free", "2"),
         cwd=workspace.path,

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from django.conf import settings
-from django.db.models import F
+from django.db import transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from autolab.climbs.actions import node_health
@@ -78,9 +79,13 @@ def expire(run: Run) -> None:
             _set_running(overdue_run, False)
 
 
+def _claimed_by(node: Node, run_id: str, attempt: int) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id, node=node, attempt=attempt, climb__nodes=node, claimed_at__isnull=False)
+
+
 @contextmanager
 def holding(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Climb, Run]]:
-    mine = Run.objects.filter(pk=run_id, node=node, attempt=attempt, climb__nodes=node).exclude(claimed_at=None)
+    mine = _claimed_by(node, run_id, attempt)
     climb_id = mine.values_list("climb_id", flat=True).first()
     if climb_id is None:
         raise Fenced("This run has passed to another node, or no longer exists.")
@@ -115,14 +120,23 @@ def append_log(node: Node, run_id: str, attempt: int, offset: int, chunk: bytes)
     """Store whatever part of the chunk is new, and return the offset that should come next."""
     if offset + len(chunk) > MAX_LOG_BYTES:
         raise Refused(f"A stored log holds at most {MAX_LOG_BYTES:,} bytes.")
+    with transaction.atomic():
+        # Logs are most of what a server is sent, so the usual case locks only its own run.
+        usual = _claimed_by(node, run_id, attempt).filter(status=Run.Status.RUNNING).select_for_update(of=["self"])
+        for run in usual.only("climb", "attempt", "status").order_by():
+            return _append(run, offset, chunk)
     with holding(node, run_id, attempt) as (_, run):
-        run.log_path.parent.mkdir(parents=True, exist_ok=True)
-        with run.log_path.open("ab") as log:
-            fcntl.flock(log, fcntl.LOCK_EX)
-            size = log.seek(0, 2)
-            if offset <= size and run.status == Run.Status.RUNNING:
-                size += log.write(chunk[size - offset :])
-            return size
+        return _append(run, offset, chunk)
+
+
+def _append(run: Run, offset: int, chunk: bytes) -> int:
+    run.log_path.parent.mkdir(parents=True, exist_ok=True)
+    with run.log_path.open("ab") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)
+        size = log.seek(0, 2)
+        if offset <= size and run.status == Run.Status.RUNNING:
+            size += log.write(chunk[size - offset :])
+        return size
 
 
 def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:

@@ -139,5 +139,10 @@ def hear_from(node: Node, problem: str, taken_gpus: list[str]) -> None:
     update(node, seen_at=timezone.now(), problem=problem, taken_gpus=taken_gpus)
 
 
+def keep_alive(node: Node) -> None:
+    """A long poll may arrive just after its node's goodbye."""
+    Node.objects.filter(pk=node.pk, seen_at__isnull=False).update(seen_at=timezone.now())
+
+
 def say_goodbye(node: Node) -> None:
     update(node, seen_at=None)

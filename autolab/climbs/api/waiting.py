@@ -1,6 +1,6 @@
 """The long poll of idle nodes: a raw ASGI route that holds no thread and no database connection.
 
-It hands out nothing. It only returns when it is worth the node's while to claim.
+It hands out nothing. It only returns when it is worth the node's while to claim: 204 says so, and 202 to ask again.
 """
 
 import asyncio
@@ -15,6 +15,7 @@ from urllib.parse import parse_qs
 from django.conf import settings
 from django.db import DatabaseError, close_old_connections
 
+from autolab.climbs.actions import nodes
 from autolab.climbs.api.authentication import token_in
 from autolab.climbs.queries import dispatch
 from autolab.climbs.rules.fitting import Demand, Offer, place
@@ -48,12 +49,13 @@ class WaitingRoom:
         free_gpus = parse_qs(scope["query_string"].decode("latin-1")).get("gpu", [])
         try:
             waiter = await self._query(lambda: _waiter_for(authorization, free_gpus))
-            status = 204 if waiter else 401
+            status = 401
         except DatabaseError:
             waiter, status = None, 503
         if waiter:
             await self._wait(waiter, receive)
-        await send({"type": "http.response.start", "status": status, "headers": []})
+            status = 204 if waiter.woken.is_set() else 202
+        await send({"type": "http.response.start", "status": status, "headers": [(b"content-length", b"0")]})
         await send({"type": "http.response.body"})
 
     async def _wait(self, waiter: Waiter, receive: Receive) -> None:
@@ -106,7 +108,10 @@ class WaitingRoom:
 def _waiter_for(authorization: str, free_gpus: list[str]) -> Waiter | None:
     token = token_in(authorization)
     node = token.node if token else None
-    return Waiter(node.id, dispatch.offer_of(node, node.attachments.order_by(), free_gpus)) if node else None
+    if node is None:
+        return None
+    nodes.keep_alive(node)
+    return Waiter(node.id, dispatch.offer_of(node, node.attachments.order_by(), free_gpus))
 
 
 async def _hang_up(receive: Receive) -> None:

@@ -1381,7 +1381,10 @@ class Migration(migrations.Migration):
                 (
                     "climb",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="steps", to="climbs.climb"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="steps",
+                        to="climbs.climb",
                     ),
                 ),
                 (
@@ -1434,6 +1437,7 @@ class Migration(migrations.Migration):
                 (
                     "climb",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
                         related_name="model_calls",
@@ -1443,6 +1447,7 @@ class Migration(migrations.Migration):
                 (
                     "payer",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="model_calls",
                         to=settings.AUTH_USER_MODEL,
@@ -1693,7 +1698,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["climb", "evaluation", "purpose"], name="climbs_run_climb_i_d2a447_idx"),
+            index=models.Index(fields=["climb", "purpose", "ended_at"], name="climbs_run_climb_i_1ab271_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["node", "status"], name="climbs_run_node_id_820081_idx"),
         ),
         migrations.AddConstraint(
             model_name="run",
@@ -1716,11 +1725,39 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="job",
-            index=models.Index(fields=["climb", "created_at"], name="climbs_job_climb_i_cf0e95_idx"),
+            index=models.Index(fields=["climb", "created_at", "id"], name="climbs_job_climb_i_812569_idx"),
         ),
         migrations.AddIndex(
             model_name="job",
-            index=models.Index(fields=["climb", "ended_at"], name="climbs_job_climb_i_108b1f_idx"),
+            index=models.Index(fields=["climb", "status", "created_at", "id"], name="climbs_job_climb_i_cebcc1_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["climb", "ended_at", "created_at", "id"], name="climbs_job_climb_i_4de054_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                condition=models.Q(("combinable", True)),
+                fields=["climb", "created_at", "id"],
+                name="jobs_that_are_combinable",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                condition=models.Q(("merged_in__isnull", False)),
+                fields=["climb", "created_at", "id"],
+                name="jobs_that_are_merged_in",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                condition=models.Q(("reverted_in__isnull", False)),
+                fields=["climb", "created_at", "id"],
+                name="jobs_that_are_reverted",
+            ),
         ),
         migrations.AddConstraint(
             model_name="job",
@@ -1756,6 +1793,10 @@ class Migration(migrations.Migration):
             model_name="step",
             index=models.Index(fields=["climb", "status"], name="climbs_step_climb_i_dc7cfe_idx"),
         ),
+        migrations.AddIndex(
+            model_name="step",
+            index=models.Index(fields=["climb", "kind"], name="climbs_step_climb_i_be5a49_idx"),
+        ),
         migrations.AddConstraint(
             model_name="step",
             constraint=models.UniqueConstraint(
@@ -1773,6 +1814,14 @@ class Migration(migrations.Migration):
                 fields=("job", "kind"),
                 name="one_open_step_of_a_kind_per_job",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="modelcall",
+            index=models.Index(fields=["climb", "cost_usd"], name="climbs_mode_climb_i_bd37e5_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="modelcall",
+            index=models.Index(fields=["payer", "cost_usd"], name="climbs_mode_payer_i_169ae9_idx"),
         ),
         migrations.AddConstraint(
             model_name="thread",

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cache
 
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from autolab.climbs.encryption import decrypt
@@ -74,8 +74,24 @@ def idle_offer(attachment: Attachment) -> Offer:
 
 
 def online_attachments(climb_id: str) -> list[Attachment]:
-    online = Attachment.objects.filter(climb=climb_id, node__seen_at__gte=Node.online_since())
-    return list(online.select_related("node"))
+    return list(_online(climb_id).select_related("node"))
+
+
+def _online(climb_id: str) -> QuerySet[Attachment]:
+    return Attachment.objects.filter(climb=climb_id, node__seen_at__gte=Node.online_since())
+
+
+def online_kinds(climb_id: str) -> dict[Attachment, int]:
+    """One node of each kind, and how many are like it in all but name. A large fleet has few kinds."""
+    traits = (f"node__{name}" for name in ("cpu", "gpus", "taken_gpus", "slots", "problem", "ends_at"))
+    kinds = _online(climb_id).order_by().values("is_drained", "set_aside_for", *traits)
+    sizes = dict(kinds.annotate(first=Min("id"), size=Count("*")).values_list("first", "size"))
+    return {each: sizes[each.pk] for each in Attachment.objects.filter(pk__in=sizes).select_related("node")}
+
+
+def candidates(climb_id: str, by_name: bool) -> list[Attachment]:
+    """Enough of the online nodes to tell whether any would fit a run."""
+    return online_attachments(climb_id) if by_name else list(online_kinds(climb_id))
 
 
 def attachments_with_load(climb: Climb) -> list[Attachment]:
@@ -91,7 +107,7 @@ def idle_offers(climb: Climb) -> list[Offer]:
 def slot_count(climb: Climb, hardware_class: str = "") -> int:
     """How many of this climb's runs the online nodes could hold at once."""
     demand = usual_demand(climb, hardware_class)
-    return sum(slots_for(demand, each.node, idle_offer(each)) for each in online_attachments(climb.id))
+    return sum(size * slots_for(demand, each.node, idle_offer(each)) for each, size in online_kinds(climb.id).items())
 
 
 def slots_for(demand: Demand, node: Node, offer: Offer) -> int:

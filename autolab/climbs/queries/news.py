@@ -21,7 +21,9 @@ MAX_DOUBLINGS = 6
 def verdicts_of(climb: Climb) -> QuerySet[Job]:
     """The new ideas that have been tried to the end."""
     tried = climb.jobs.filter(kind=Job.Kind.EXPERIMENT, origin__in=Job.PROPOSED)
-    return tried.filter(status__in=[Job.Status.MERGED, Job.Status.DISCARDED, Job.Status.INCONCLUSIVE, Job.Status.FAILED])
+    return tried.filter(
+        status__in=[Job.Status.MERGED, Job.Status.DISCARDED, Job.Status.INCONCLUSIVE, Job.Status.FAILED]
+    )
 
 
 def summary_is_due(climb: Climb, *, is_planning: bool) -> bool:

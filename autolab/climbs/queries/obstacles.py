@@ -13,7 +13,7 @@ def why_stranded(climb: Climb) -> str:
     demands = list(dict.fromkeys(dispatch.ready_demands([climb.id]).values()))
     if climb.proposes and limits.experiments_left(climb):
         demands.append(dispatch.usual_demand(climb))
-    online = dispatch.online_attachments(climb.id) if demands else []
+    online = dispatch.candidates(climb.id, any(each.node or each.only for each in demands)) if demands else []
     stranded = (demand for demand in demands if not _fits(demand, online) and not pools.could_run(climb, demand))
     return next((why_nothing_fits(climb, demand, online) for demand in stranded), "")
 

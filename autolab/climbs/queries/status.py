@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.utils import timezone
 
 from autolab.climbs.encryption import decrypt
@@ -66,7 +66,9 @@ def _counts(climb: Climb) -> dict[str, int]:
     rows = climb.jobs.order_by().values_list("status", "kind").annotate(number=Count("*"))
     counts = {status: 0 for status in Job.Status.values if status != Job.Status.COMPLETED}
     return counts | {
-        status: number for status, kind, number in rows if kind == Job.Kind.EXPERIMENT or status == Job.Status.RESEARCHING
+        status: number
+        for status, kind, number in rows
+        if kind == Job.Kind.EXPERIMENT or status == Job.Status.RESEARCHING
     }
 
 

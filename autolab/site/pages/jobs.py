@@ -77,9 +77,7 @@ class Jobs(ClimbPage):
         start, most_open = (self.number - 1) * PER_PAGE, MOST_OPEN if self.number == 1 else 0
         rows = {
             ("Active", ACTIVE): listed(jobs.open(*ACTIVE))[:most_open],
-            ("Queued", Job.BACKLOG): listed(jobs.open(*Job.BACKLOG).order_by("rank", "created_at"))[
-                :most_open
-            ],
+            ("Queued", Job.BACKLOG): listed(jobs.open(*Job.BACKLOG).order_by("rank", "created_at"))[:most_open],
             ("Completed", ENDED): listed(jobs.filter(ended_at__isnull=False).order_by("-ended_at"))[
                 start : start + PER_PAGE
             ],
