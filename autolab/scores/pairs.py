@@ -37,7 +37,7 @@ class Field(NamedTuple):
     """Where the name is, if it has digits, which a shape does not keep."""
 
 
-_WORD = r"(?:(?i:top)\ \d\b|[^\W\d]\w*+(?:[-./@]\w++|'s\b)*+)"
+_WORD = r"(?:(?i:top)\ \d\b|[^\W\d]\w*+(?>(?:[-./@]\w++|'s\b)*))"
 _NOT_A_NAME = (
     r"(?!(?i:nan(?:m?s)?|inf|infinity)\b|\w++(?:\.\w++)?\((?:[\[\d-]|nan|inf)|(?:is|was|of)\ (?:[-\d]|(?i:nan|inf)\b))"
 )
@@ -49,12 +49,12 @@ SEPARATOR = r"""\\?+["'*`]{0,2}+[\ \t]*+(?:[:=]>?|[≈\uff1a]|-{1,2}>|→|\.{3,}
 _NOT_AN_END = r"(?![\d_]|\.\w|[-:,]\d|-[^\W\d]|[fgedx]\b|[^\W\d]++\d|%\||\ or\ )"
 _PAIR = re.compile(
     rf"""
-    {_START} (?P<name> {_WORD} (?:\ ++{_NOT_A_NAME}{_WORD})*+ {_NOTE}?+ )
+    {_START} (?P<name> {_WORD} (?>(?:\ ++{_NOT_A_NAME}{_WORD})*) (?>{_NOTE}?) )
     (?:
         (?: (?P<separator> {SEPARATOR} | ["'],\ (?=[^\s,()]{{1,40}}+\)) )
           | \ (?:is|was|of(?!\ \d++\ [a-z]))\ | [\ \t]++ )
-        (?: [-\d.einf]{{1,30}}+ \ ?(?:-{{0,2}}>(?<=->)|→)\ ? )?+
-        (?(separator) ["'$]?+ ) {_WRAPPER}?+ (?: (?:(?<=\()|(?(separator)|(?!))) \[{{1,3}}(?={NUMBER}\.?\]) )?+
+        (?>(?: [-\d.einf]{{1,30}}+ \ ?(?:-{{0,2}}>(?<=->)|→)\ ? )?)
+        (?(separator) ["'$]?+ ) (?>{_WRAPPER}?) (?>(?: (?:(?<=\()|(?(separator)|(?!))) \[{{1,3}}(?={NUMBER}\.?\]) )?)
         (?! \d{{1,3}}+ \ \d{{3}} (?![\d/%]) )
         (?P<number>{NUMBER}) (?: (?<![a-zA-Z]) | (?=m?s\b|\b) ) {_NOT_AN_END}
       | ["']?:\ ?(?P<opens>\{{)
@@ -65,7 +65,7 @@ _PAIR = re.compile(
     re.VERBOSE,
 )
 _CLAUSE_END = re.compile(
-    r"""([ =:](?<![Tt]op )(?<!TOP )(?<! of )0++(?:\.0++)?+(?:[,;]| \|)?+ (?=[a-zA-Z"'])(?!or |[^()]{0,24}+\)))"""
+    r"""([ =:](?<![Tt]op )(?<!TOP )(?<! of )0++(?>(?:\.0++)?)(?>(?:[,;]| \|)?) (?=[a-zA-Z"'])(?!or |[^()]{0,24}+\)))"""
 )
 _LABEL = re.compile(rf"(?i)(?<![\w/=-])({'|'.join(sorted(SPLITS))})(?: set)?(?:\]|:| \|)")
 _LABEL_WITHIN_CHARS = 80

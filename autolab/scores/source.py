@@ -6,7 +6,7 @@ from enum import Enum
 _MAX_STRING_LINES = 200
 _STATEMENT = re.compile(
     r"""[ \t]*+(?:
-        import\ [\w.]++(?:\ as\ \w++|(?:,\ ?[\w.]++)*+)\ *+(?:\#|$) | from\ [\w.]++\ import\  | \#!/
+        import\ [\w.]++(?:\ as\ \w++|(?>(?:,\ ?[\w.]++)*))\ *+(?:\#|$) | from\ [\w.]++\ import\  | \#!/
       | (?:async\ )?def\ \w++\( | class\ [A-Z_]\w*+(?:\(.*\))?:$ | if\ __name__ | @dataclass
       | for\ [\w,()\ ]{1,60}\ in\ \S*[(\[].*:$ | with\ [\w.]++\(.*:$ | File\ ".*",\ line\ \d
     )""",
@@ -16,7 +16,7 @@ _CODE = re.compile(
     r"""
       [ \t]++(?![\w/\ ]++:\ *+-?\d) | [#)\]}@] | $ | [\w.]++\(
     | (?:if|elif|else|for|while|try|except|finally|with)\b.*:\ *+(?:\#|$) | assert\b
-    | [\w.\[\]"']++ (?:,\ [\w.]++)*+ (?::\ [A-Za-z][\w.\[\],|]*+)? \ ++[-+*/]?=\ (?![-\d.]++,?\ ++[^-+*/\#\ ])
+    | [\w.\[\]"']++ (?>(?:,\ [\w.]++)*) (?::\ [A-Za-z][\w.\[\],|]*+)? \ ++[-+*/]?=\ (?![-\d.]++,?\ ++[^-+*/\#\ ])
     """,
     re.VERBOSE,
 )

@@ -18,7 +18,7 @@ class WordFinder:
         spellings = (re.escape(re.sub("[1-9]", "0", key_of(name))).replace("_", r"[-_/.@\ ]?") for name in names)
         self._pattern = re.compile(
             rf"""
-            (?<![\w/@-]) (?<!\w\.) (?: (?<![^\W\d]\ ) (?P<opens_clause>) )?+ (?P<name>{"|".join(spellings)})
+            (?<![\w/@-]) (?<!\w\.) (?>(?: (?<![^\W\d]\ ) (?P<opens_clause>) )?) (?P<name>{"|".join(spellings)})
             (?: {SEPARATOR}\\?["']? | [\ \t]*+[|│][\ \t]*+(?=\w++[\ \t]*+[|│])
               | [\ \t]++(?:is\ )? (?={_OUTCOME}|(?(opens_clause)\w++[\ \t]*+$|(?!))) )
             (?P<word>{_WORD})

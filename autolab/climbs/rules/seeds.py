@@ -20,7 +20,7 @@ _SEEDER = (
     r"|(?:mt19937(?:_64)?|default_random_engine)(?: \w+)?"
 )
 # An open string ends with its line. Giving up on it instead would take quadratic time.
-_STRING = r""""(?:[^"\\\n]|\\.)*+"?+|'(?:[^'\\\n]|\\.)*+'?+"""
+_STRING = r""""(?>(?:[^"\\\n]|\\.)*)"?+|'(?>(?:[^'\\\n]|\\.)*)'?+"""
 _TYPE = r"(?:int|Optional\[int\]|int \| None|[ui](?:32|64)|number)"
 _ASSIGNED = rf"""["']?\]?[ \t]*(?::[ \t]*{_TYPE}[ \t]*=|:=|<-|[:=])[ \t]*"""
 _OTHER_ARGUMENTS = rf"(?:[^()\"']|{_STRING}){{0,200}}?"

@@ -9,7 +9,7 @@ _BRACKET = rf"\[{_ITEM}(?:[,;] ?{_ITEM})*\]"
 _MARKER = re.compile(rf"{_CODE}|(?P<space> ?)(?P<numbers>(?:{_BRACKET})+)", re.DOTALL | re.ASCII)
 _URL = r"https?://(?:[^\s<>()\[\]]|\([^\s()]*\))*[^\s<>()\[\].,;:!?*\"']"
 _LINK = re.compile(
-    rf"{_CODE}|!?\[(?P<words>[^\[\]]*)\]\((?P<target>(?:[^\s()]|\([^\s()]*\))*+)[^()]*\)|<?(?P<url>{_URL})>?",
+    rf"{_CODE}|!?\[(?P<words>[^\[\]]*)\]\((?P<target>(?>(?:[^\s()]|\([^\s()]*\))*))[^()]*\)|<?(?P<url>{_URL})>?",
     re.DOTALL | re.IGNORECASE,
 )
 

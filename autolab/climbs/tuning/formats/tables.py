@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from autolab.climbs.tuning.numbers import as_number
 from autolab.climbs.tuning.settings import Setting, Unreadable, dotted
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'  # An open one ends with its line, which keeps the search linear.
+_STRING = r'"(?>(?:[^"\\\n]|\\.)*)"?'  # An open one ends with its line, which keeps the search linear.
 _NUMBER = r"(?<![^\s=:,\[])(?P<number>[-+]?[0-9][0-9_]*(?:\.[0-9_]+)?(?:[eE][-+]?[0-9_]+)?)(?=[ \t]*(?:[,\]}#\r\n]|$))"
 _JSON_TOKEN = re.compile(f"{_STRING}|{_NUMBER}")
 _JSON_EXTRA = re.compile(rf"{_STRING}|(?P<extra>//[^\r\n]*|/\*[\s\S]*?(?:\*/|\Z)|,(?=\s*[\]}}]))")
