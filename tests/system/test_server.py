@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -114,9 +115,7 @@ def _fill_the_disk_during_a_run(folder, ballast):
     assert "server's disk is full" in folder.write({"noise.bin": os.urandom(200_000)}).error("submit")
     assert [problem["name"] for problem in site.health().json()["problems"]] == ["disk"]
     gate.touch()
-    eventually(
-        lambda: "scored 1" in node.log() and "autolab.climbs.tasks: The server's disk is full" in site.server_log()
-    )
+    eventually(lambda: "scored 1" in node.log() and re.search(r"Insufficient Storage: .*/log/", site.server_log()))
 
     ballast.unlink()
     assert folder.job_when(job, lambda now: now["ended_at"])["status"] == "merged"
