@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,12 +56,19 @@ def test_sensitive_words_count_only_when_they_are_said_of_someone():
 
 
 def test_notes_are_read_by_their_headings_and_sentences():
-    notes = "## Environments: Polaris\n- It has A100s. Dr. Ito runs it.\n\n**People**\n1. Ada reviews.\n---\n"
+    notes = "## Environments: Polaris\n- It has A100s. Dr. Ito runs it.\n\n**People**\n\x1b[1m1. Ada reviews.\n---\n"
     assert [(entry.category, entry.subject, entry.text) for entry in exchange.entries_in(notes)] == [
         ("environments", "Polaris", "It has A100s."),
         ("environments", "Polaris", "Dr. Ito runs it."),
         ("people", "", "Ada reviews."),
     ]
+
+
+@pytest.mark.parametrize(("before", "after"), [("\ufeff", ""), ("```json\n", "\n```"), ("// From my laptop\n", "")])
+def test_an_export_is_read_whatever_was_pasted_around_it(before, after):
+    held = {"scope": "climb", "category": "areas", "subject": "data", "facts": [{"text": "It is in /data."}]}
+    content = json.dumps({"format": "autolab-facts", "version": 1, "documents": [held]}, indent=2)
+    assert exchange.entries_in(before + content + after) == [exchange.Entry("It is in /data.", "areas", "data", True)]
 
 
 @given(st.text())

@@ -8,6 +8,7 @@ from typing import Any
 
 from autolab.common.errors import Refused
 from autolab.common.sentences import sentences
+from autolab.common.text import plain
 from autolab.memory.facts import wording
 from autolab.memory.facts.models import Category, Fact
 
@@ -20,6 +21,7 @@ PROMPT_FOR_ANOTHER_ASSISTANT = (
     "Topics, Areas of work, People and Environments. Write nothing else."
 )
 
+_JSON = re.compile(r'[\ufeff\s]*(?:```\w*\s*)?(?:\{|\[\s*[{"])')
 _BULLET = re.compile(r"\A(?:[-*+\u2022\u2013]|\d+[.)])\s+(?:\[[ x]\]\s+)?")
 _HEADING = re.compile(r"#{1,6}\s*(.+?)[\s#:]*|\*\*([^*]+?):?\*\*:?|([^.!?]{1,60}):")
 _ABBREVIATION = re.compile(r"\b(Dr|Prof|Mr|Mrs|Ms|St|Univ|Dept|No|approx|[A-Z])\. ")
@@ -56,13 +58,13 @@ def export(facts: Iterable[Fact]) -> dict[str, Any]:
 
 def is_export(content: str) -> bool:
     """Any JSON counts, so that another program's is refused, and not cut up as if it were notes."""
-    return bool(re.match(r'[\ufeff\s]*(?:\{|\[\s*[{"])', content))
+    return bool(_JSON.match(content) or re.search(rf'"format":\s*"{FORMAT}"', content))
 
 
 def entries_in(content: str) -> list[Entry]:
     if len(content) > MAX_CHARACTERS:
         raise Refused(f"That has {len(content):,} characters, and the limit is {MAX_CHARACTERS:,}.")
-    entries = _exported(content.lstrip("\ufeff")) if is_export(content) else list(_noted(content.lstrip("\ufeff")))
+    entries = _exported(content) if is_export(content) else list(_noted(plain(content).lstrip("\ufeff")))
     if not entries and not is_export(content):
         raise Refused("There are no facts in that. Give an export, or notes with one fact on each line.")
     if len(entries) > MAX_ENTRIES:
@@ -72,8 +74,8 @@ def entries_in(content: str) -> list[Entry]:
 
 def _exported(content: str) -> list[Entry]:
     try:
-        given = json.loads(content)
-        if (given["format"], given["version"]) != (FORMAT, 1):
+        given = json.loads(content[content.index("{") : content.rindex("}") + 1])  # It may be pasted in a fence.
+        if (given["format"], str(given["version"])) != (FORMAT, "1"):
             raise Refused("That is not an export that this version of AutoLab can read. Paste it as plain notes.")
         return [
             Entry(fact["text"].strip(), Category(held["category"]), held["subject"].strip(), held["scope"] == "climb")

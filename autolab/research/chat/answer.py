@@ -91,3 +91,5 @@ def answer(step: Step) -> None:
         if setback.trouble or step.state.get("outages", 0) >= OUTAGES_BEFORE_APOLOGY:
             raise GaveUp(str(setback).partition(" Trying again")[0]) from setback
         raise
+    finally:
+        drop_forgotten(step)  # An apology, too, lists what was done.
