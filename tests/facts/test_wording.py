@@ -50,6 +50,13 @@ def test_what_a_person_pasted_is_not_what_they_stated(pasted):
     assert evidence.stated("Uses Slurm.", "I use Slurm", [Message(text=pasted)]) is None
 
 
+def test_a_sentence_restates_a_fact_only_if_it_says_most_of_it():
+    assert wording.restates("As noted before, your Frontier id is CSC123.", "My Frontier id is CSC123.")
+    assert wording.restates("Remember that I use Adam.", "Uses Adam.")
+    assert not wording.restates("Try Adam with a longer warmup.", "Uses Adam.")
+    assert not wording.restates("My Frontier id is CSC789.", "My Frontier id is CSC123.")
+
+
 def test_sensitive_words_count_only_when_they_are_said_of_someone():
     assert all(map(wording.is_sensitive, ["Gets bad migraines.", "My salary is low.", "Ada is pregnant."]))
     assert not any(map(wording.is_sensitive, ["Has a cancer dataset.", "Studies credit card fraud."]))

@@ -99,7 +99,8 @@ def test_a_new_user_logs_in_and_has_the_rights_of_their_role(site, workspace, tm
     theirs = {"XDG_CONFIG_HOME": str(tmp_path / "theirs")}
     site("login", "--url", made["url"], "--token", made["token"], **theirs)
     assert site.json("projects", **theirs) == []
-    workspace("settings", "collab", "add", "visitor", "--role", "viewer")
+    added = workspace.site.attempt("settings", "collab", "add", "visitor", "--role", "viewer", cwd=workspace.path)
+    assert (added.returncode, "earlier history" in added.stderr) == (0, True)
     assert "needs the researcher role" in site.error("start", "--project", project, **theirs)
     workspace("settings", "collab", "role", "visitor", "researcher")
     assert site.json("resume", "--project", project, **theirs)["status"] == "active"

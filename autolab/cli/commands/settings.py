@@ -92,6 +92,7 @@ def _set_role(user: str, role: str) -> None:
     climb = session.current_climb()
     member = climb.client.json("PUT", climb.route(f"members/{session.segment(user)}/"), json={"role": role})
     output.result(member, f"{user} is now {role} of {climb.project}.")
+    output.warn(*member["warnings"])
 
 
 @collab.command("rm")

@@ -73,6 +73,12 @@ def share_in(text: str, evidence: str) -> float:
     return len(wanted & given) / max(1, len(wanted))
 
 
+def restates(sentence: str, fact: str) -> bool:
+    """A fact that hangs on one word, such as "Uses Adam.", is not in every sentence that has that word."""
+    is_specific = len(content_of(fact)) > 1 or len(content_of(sentence)) <= 2
+    return is_specific and share_in(fact, sentence) >= RESTATING_SHARE
+
+
 def touches(text: str, other: str) -> bool:
     return bool(content_of(text) & content_of(other))
 

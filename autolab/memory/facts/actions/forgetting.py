@@ -63,10 +63,7 @@ def _climbs_of(scope: Scope) -> QuerySet[Climb]:
 
 
 def _restates(text: str, values: list[Change]) -> bool:
-    said = sentences(text)
-    return any(
-        wording.share_in(value.text, sentence) >= wording.RESTATING_SHARE for value in values for sentence in said
-    )
+    return any(wording.restates(sentence, value.text) for sentence in sentences(text) for value in values)
 
 
 def _erase_proposals(scope: Scope, values: list[Change]) -> None:
