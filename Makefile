@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest --dist loadgroup
 # Modules are compiled when they are first imported, which most never are.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-postgres test-install lint constraints
+.PHONY: demo test test-postgres test-install lint bench docs constraints
 
 demo: .venv/installed
 	@exec $(BIN)/autolab demo $(ARGS)
@@ -25,6 +25,18 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	AUTOLAB_DATABASE_URL=sqlite://:memory: $(BIN)/python manage.py makemigrations --check --dry-run
+
+# It needs PostgreSQL and Redis, a quiet machine, and about a quarter of an hour.
+bench: .venv/installed .venv/rivals
+	$(BIN)/python -m benchmarks.speed --rivals .venv/rivals/bin; speed=$$?; \
+		$(BIN)/python -m benchmarks.busy_slots --openevolve-python .venv/rivals/bin/python && exit $$speed
+
+.venv/rivals: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --python $(BIN)/python $@
+	$(BIN)/uv pip install --quiet --python $@ openevolve clearml-agent setuptools
+
+docs: .venv/installed
+	$(BIN)/python -m tests.support.reference > docs/cli.md
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
