@@ -26,7 +26,8 @@ def sections(command, parent=None):
         ]
         yield f"{'##' if parent.parent is None else '###'} `{' '.join([context.command_path, *pieces])}`\n"
         yield inspect.cleandoc(command.help).replace("\b\n", "") + "\n"
-        records = [each.get_help_record(context) for each in command.params if not SHARED & set(each.opts)]
+        options = [each for each in command.params if isinstance(each, click.Option) and not SHARED & set(each.opts)]
+        records = [option.get_help_record(context) for option in options]
         rows = [f"| `{flag}` | {text} |" for flag, text in (map(cell, record) for record in records if record)]
         yield from ["\n".join(["| Option | |", "|---|---|", *rows, ""])] * bool(rows)
     for name in command.list_commands(context) if isinstance(command, click.Group) else ():
