@@ -82,8 +82,8 @@ def test_no_other_site_can_make_a_signed_in_browser_change_anything(cast):
         for (verb, route), (least, _) in (walk.API | walk.PAGES).items()
         if verb != "get" and least != "nobody"
     }
-    answers = {(verb, route): getattr(browser, verb)(f"/{route}") for verb, route in changes}
-    assert [key for key, answer in answers.items() if answer.status_code != 403] == []
+    answers = {(verb, route): getattr(browser, verb)(f"/{route}", {}, "application/json") for verb, route in changes}
+    assert {key: answer.status_code for key, answer in answers.items() if answer.status_code != 403} == {}
 
 
 def test_the_django_admin_is_for_site_admins_alone(cast):

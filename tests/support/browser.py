@@ -48,7 +48,8 @@ def window(browser, url):
     page.on("dialog", lambda dialog: dialog.accept())
     with contextlib.closing(context):
         yield page
-    assert [(text, at) for text, at in faults if not ("status of 400" in text and at in refused)] == []
+    unexpected = [(text, at) for text, at in faults if not ("status of 400" in text and at in refused)]
+    assert not unexpected, unexpected
 
 
 def overflows(page):

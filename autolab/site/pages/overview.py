@@ -1,6 +1,7 @@
 """A climb's first page: where it stands, what the agent is doing, and what it has found."""
 
 import hashlib
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,12 +17,12 @@ from autolab.climbs.queries import dispatch, progress
 from autolab.climbs.queries.backlog import queue_of
 from autolab.climbs.queries.status import Status, status_of
 from autolab.climbs.rules.headline import Headline, headline
-from autolab.site.charts.progress import ProgressChart
+from autolab.site.charts.progress import MOST_LINKED, ProgressChart
 from autolab.site.pages.base import ClimbPage
 from autolab.site.pages.jobs import ACTIVE, listed
 
 ROWS = 5
-KEEP_S = 600
+KEEP_S, DENSE_LAG_S = 600, 30
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Findings:
     """Each with its number on the chart."""
     earlier: int
     """How many experiments were scored before the score was defined anew."""
+    may_lag_until: float = 0
+    """One more speck among thousands is not worth drawing them all again at once. A merge is."""
 
 
 class Overview(ClimbPage):
@@ -76,10 +79,12 @@ class Overview(ClimbPage):
         climb = self.climb
         verdict = climb.jobs.aggregate(latest=Max("ended_at"))["latest"]
         repeats = Run.objects.filter(revision=climb.head_id).exclude(score=None).count()
-        facts = climb.id, climb.evaluation, climb.baseline_id, climb.head_id, verdict, repeats, self._view()
+        facts = climb.id, climb.evaluation, climb.baseline_id, climb.head_id, repeats, self._view()
         key = f"findings:{hashlib.sha256(repr(facts).encode()).hexdigest()}"
-        found = cache.get_or_set(key, self._findings, KEEP_S)
-        assert isinstance(found, Findings)
+        found: Findings | None
+        drawn_for, found = cache.get(key, (None, None))
+        if found is None or (drawn_for != verdict and found.may_lag_until < time.monotonic()):
+            cache.set(key, (verdict, found := self._findings()), KEEP_S)
         return found
 
     def _view(self) -> dict[str, int]:
@@ -97,7 +102,8 @@ class Overview(ClimbPage):
         context: dict[str, Any] = {"chart": chart, "climb": climb, "home": self.url()}
         merges = list(enumerate((level.merge for level in levels if level.merge), 1))
         earlier = max(0, self.tally["all"] - len(experiments))
-        return Findings(render_to_string("charts/progress.html", context), merges[::-1][: 2 * ROWS], earlier)
+        lag = time.monotonic() + DENSE_LAG_S if len(experiments) > MOST_LINKED else 0
+        return Findings(render_to_string("charts/progress.html", context), merges[::-1][: 2 * ROWS], earlier, lag)
 
     def do_start(self) -> None:
         lifecycle.start(self.user, self.climb)

@@ -1,4 +1,6 @@
 from django.contrib.auth import views as auth_views
+from django.shortcuts import redirect
+from django.templatetags.static import static
 from django.urls import include, path
 
 from autolab.site.pages import (
@@ -42,6 +44,7 @@ urlpatterns = [
     path("account/people/", account.People.as_view()),
     path("invitation/<str:invitation>/", entrance.Invited.as_view()),
     path("approve/<str:code>/", entrance.Approve.as_view()),
+    path("favicon.ico", lambda _: redirect(static("logo.svg"))),  # The admin's pages name no icon.
     path("sign-in/", auth_views.LoginView.as_view(template_name="sign_in.html")),
     path("sign-in/<str:link>/", entrance.sign_in_by_link),
     path("sign-out/", auth_views.LogoutView.as_view(next_page="/sign-in/")),

@@ -13,10 +13,12 @@ API = {
     ("get", f"{CLIMB}export/<form>/"): ("viewer", None),
 }
 PAGES = {
+    ("get", "favicon.ico"): ("nobody", None),
     ("get", "sign-in/"): ("nobody", None),
     ("post", "sign-in/"): ("nobody", {}),
     ("get", "sign-in/<link>/"): ("nobody", None),
     ("post", "sign-out/"): ("nobody", {}),
+    ("get", "sign-out/"): ("nobody", None),
     ("get", "invitation/<invitation>/"): ("nobody", None),
     ("do_accept", "invitation/<invitation>/"): ("nobody", {}),
     **{(verb, "approve/<code>/"): ("outsider", None) for verb in ("get", "do_approve", "do_deny")},
