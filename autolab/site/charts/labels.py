@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 # In pixels. The names are hidden where the chart is narrower than this.
 WIDTH, HEIGHT = 780, 280
-LETTER, LINE, GAP = 6.3, 15, 13
+LETTER, LINE, GAP = 6.6, 15, 13
 LENGTHS = (36, 22)
 MOST = 16
+
+Place = tuple[float, float]
 
 
 class Box(NamedTuple):
@@ -44,29 +46,29 @@ class Label:
 
 
 def place(
-    names: Sequence[tuple[str, float, float]], line: Sequence[tuple[float, float]], *, below: bool
+    names: Sequence[tuple[str, Place]], line: Sequence[Place], points: Sequence[Place], *, below: bool
 ) -> list[Label]:
-    """As many as fit clear of the line and of each other. The first have first choice."""
-    corners = [(x * WIDTH / 100, y * HEIGHT / 100) for x, y in line]
-    taken = [
-        Box(min(x, next_x) - 1, min(y, next_y) - 1, max(x, next_x) + 1, max(y, next_y) + 1)
-        for (x, y), (next_x, next_y) in pairwise(corners)
-    ]
-    for _, x, y in names:
-        taken.append(Box(x * WIDTH / 100 - 8, y * HEIGHT / 100 - 8, x * WIDTH / 100 + 8, y * HEIGHT / 100 + 8))
-    labels = []
-    for name, x, y in names[:MOST]:
-        if label := next((label for label in _choices(name, x, y, below) if _is_free(label.box, taken)), None):
-            labels.append(label)
-            taken.append(label.box)
+    """As many as fit clear of the line and of each other, over as few points as may be. The first have first choice."""
+    taken = [_around(start, end, 1) for start, end in pairwise(line)] + [_around(at, at, 8) for _, at in names]
+    dots, labels = [_around(point, point, 3) for point in points], []
+    for name, at in names[:MOST]:
+        if free := [label for label in _choices(name, at, below) if _is_free(label.box, taken)]:
+            labels.append(min(free, key=lambda label: sum(map(label.box.meets, dots))))
+            taken.append(labels[-1].box)
     return labels
 
 
-def _choices(name: str, x: float, y: float, below: bool) -> Iterator[Label]:
+def _around(start: Place, end: Place, margin: float) -> Box:
+    (left, right), (top, bottom) = map(sorted, zip(start, end, strict=True))
+    across, down = WIDTH / 100, HEIGHT / 100
+    return Box(left * across - margin, top * down - margin, right * across + margin, bottom * down + margin)
+
+
+def _choices(name: str, at: Place, below: bool) -> Iterator[Label]:
     for length in LENGTHS:
         text = name if len(name) <= length else f"{name[: length - 1].rstrip()}…"
         for dx, dy in ((-GAP, 0), (-GAP + 2, 11), (-GAP + 6, 17), (GAP - 4, 17), (GAP - 4, -15)):
-            yield Label(text, x, y, dx, dy if below else -dy)
+            yield Label(text, *at, dx, dy if below else -dy)
 
 
 def _is_free(box: Box, taken: list[Box]) -> bool:

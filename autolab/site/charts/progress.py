@@ -148,8 +148,9 @@ class ProgressChart:
             if level.merge
         }
         by_gain = sorted(self.merges, key=lambda point: steps[point.job], reverse=True)
-        names = [(steps[point.job][1], point.x, point.y) for point in by_gain]
-        return labels.place(names, self._corners(), below=self.direction is Direction.MINIMIZE)
+        names = [(steps[point.job][1], (point.x, point.y)) for point in by_gain]
+        points = [(point.x, point.y) for point in self.points]
+        return labels.place(names, self._corners(), points, below=self.direction is Direction.MINIMIZE)
 
     @cached_property
     def _places(self) -> list[tuple[Tried, str, float, float]]:

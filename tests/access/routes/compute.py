@@ -9,7 +9,10 @@ API = {
     ("post", f"{CLIMB}pools/<pool>/exchange/"): ("owner", {"launcher": "one"}),
     ("post", f"{CLIMB}pools/<pool>/stop/"): ("admin", {}),
 }
+_POOL = {}  # `names` fills it in.
+PAGES = {("do_stop_pool", f"{CLIMB}nodes/"): ("admin", _POOL)}
 
 
 def names(lab, owner):
-    return {"pool": ok(lab.post("pools/", **TERMS))["id"]}
+    _POOL["pool"] = ok(lab.post("pools/", **TERMS))["id"]
+    return dict(_POOL)
