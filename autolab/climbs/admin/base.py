@@ -48,11 +48,12 @@ def register(
 ) -> None:
     """Fields are named with spaces between them. An act is called with the site admin and each chosen row."""
     fields = {field.name: field for field in model._meta.concrete_fields}
+    related = [name for name in fields if fields[name].is_relation and name in (*columns.split(), "climb", "user")]
     admin.site.register(
         model,
         RecordAdmin,
         list_display=["__str__", *columns.split()],
-        list_select_related=[name for name in columns.split() if fields[name].is_relation],
+        list_select_related=[f"{name}__owner" if name == "climb" else name for name in related],
         list_filter=filters.split(),
         search_fields=search.split(),
         exclude=[*hidden.split(), *SECRET_FIELDS & set(fields)],
