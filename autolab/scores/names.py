@@ -52,10 +52,6 @@ def key_of(name: str) -> str:
     return "_".join(_WORD.findall(_CAMEL_HUMP.sub("_", name).casefold())) or name.strip()
 
 
-def same_name(a: str, b: str) -> bool:
-    return key_of(a) == key_of(b)
-
-
 def is_split(word: str) -> bool:
     return word.casefold() in SPLITS
 

@@ -108,7 +108,6 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["autolab.climbs.api.parsing.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "DEFAULT_THROTTLE_RATES": {"sign_in": "10/minute"},
     "EXCEPTION_HANDLER": "autolab.climbs.api.errors.handle",
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }

@@ -1,6 +1,6 @@
 import pytest
 
-from autolab.scores.names import same_name
+from autolab.scores.names import key_of
 from tests.scores.reading import read
 
 
@@ -177,8 +177,10 @@ def test_a_near_fit_never_overrides_the_name_itself():
 
 
 def test_names_differ_by_words_and_not_by_spelling():
-    assert all(same_name("val_loss", other) for other in ("Val Loss", "val/loss", "val-loss", "valLoss", " VAL.LOSS"))
-    assert not any(same_name("val_loss", other) for other in ("loss", "best_val_loss", "val_loss2", ""))
+    assert all(
+        key_of("val_loss") == key_of(other) for other in ("Val Loss", "val/loss", "val-loss", "valLoss", " VAL.LOSS")
+    )
+    assert not any(key_of("val_loss") == key_of(other) for other in ("loss", "best_val_loss", "val_loss2", ""))
 
 
 def test_the_names_listed_leave_out_prose():

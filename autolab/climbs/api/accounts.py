@@ -59,7 +59,6 @@ def _new_token(user: User, name: str) -> Response:
 class Login(APIView):
     authentication_classes = ()
     permission_classes = ()
-    throttle_scope = "sign_in"
 
     @extend_schema(request=LoginSerializer, responses={201: NewTokenSerializer})
     def post(self, request: Request) -> Response:
