@@ -33,7 +33,7 @@ bench: .venv/installed .venv/rivals
 
 .venv/rivals: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --python $(BIN)/python $@
-	$(BIN)/uv pip install --quiet --python $@ openevolve clearml-agent setuptools
+	$(BIN)/uv pip install --quiet --python $@ openevolve shinka-evolve clearml-agent setuptools
 
 docs: .venv/installed
 	$(BIN)/python -m tests.support.reference > docs/cli.md
