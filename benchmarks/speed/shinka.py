@@ -30,7 +30,12 @@ config = EvolutionConfig(num_generations=int(sys.argv[2]), **only_our_model, **e
 ShinkaEvolveRunner(config, LocalJobConfig("evaluate.py"), DatabaseConfig(), max_evaluation_jobs=1).run()
 """
 PROGRAM = "# EVOLVE-BLOCK-START\nPARTS = []\n# EVOLVE-BLOCK-END\n"
-EDIT = "<NAME>part</NAME><DESCRIPTION>More.</DESCRIPTION><DIFF>\n<<<<<<< SEARCH\nPARTS = []\n=======\n{}>>>>>>> REPLACE\n</DIFF>"
+EDIT = """<NAME>part</NAME><DESCRIPTION>One more.</DESCRIPTION><DIFF>
+<<<<<<< SEARCH
+PARTS = []
+=======
+{}>>>>>>> REPLACE
+</DIFF>"""
 
 
 def spans_s(folder: Path, python: Path, experiments: int) -> list[tuple[float, ...]]:
