@@ -14,12 +14,13 @@ hypothesis.register_profile("seeded", derandomize=True, deadline=None, database=
 hypothesis.load_profile("seeded")
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)  # So that it comes before xdist reads the groups.
 def pytest_collection_modifyitems(items):
     """The tests that share a server share a process too, so that it is started only once."""
     for item in items:
         if "site" in item.fixturenames and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-site"))
+    return (yield)
 
 
 def pytest_collection_finish():

@@ -48,6 +48,8 @@ def soak(given: argparse.Namespace, site: Site) -> list[str]:
     print(f"Killed {chaos.blows.total()} times: {_tally(chaos.blows)}.")
     print(f"Jobs: {_tally(Counter(status for (status,) in site.query('SELECT status FROM climbs_job')))}.")
     print(checks.cost_of_the_kills(site))
+    if not checks.is_at_rest(site):
+        print("The climb is still moving, so the checks may see two different moments of it.")
     return [*endings.faults(climb, given.experiments), *checks.in_history(climb), *checks.in_runs(climb)]
 
 
@@ -62,7 +64,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--nodes", type=int, default=4)
     parser.add_argument("--every", type=float, default=10, help="The mean seconds between kills.")
     parser.add_argument("--lease", type=float, default=10, help="AUTOLAB_LEASE_S.")
-    parser.add_argument("--minutes", type=float, default=40, help="Give up after this long.")
+    parser.add_argument("--minutes", type=float, default=60, help="Give up after this long.")
     parser.add_argument("--seed", type=int, default=0, help="Of the order of the kills.")
     parser.add_argument("--keep", type=Path, help="A new folder to leave the logs in.")
     given = parser.parse_args()
