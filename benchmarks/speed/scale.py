@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import django
+from django.core.cache import cache
 from django.core.management import call_command
 from django.db import transaction
 from django.test import Client
@@ -19,6 +20,7 @@ ROUNDS = 15
 def measure(folder: Path, rivals: Path | None) -> Iterator[Figure]:
     small, large = climbs()
     for name in small:
+        small[name](), large[name]()
         rounds = [(_time_ms(small[name]), _time_ms(large[name])) for _ in range(ROUNDS)]
         before_ms, after_ms = map(statistics.median, zip(*rounds, strict=True))
         work = f"{name}, at {SIZES[1]:,} experiments over {SIZES[0]}"
@@ -61,6 +63,7 @@ def _work_on_a_climb_of(experiments: int) -> dict[str, Callable[[], object]]:
         "`status`": lab.status,
         "`log`": lambda: ok(lab.api.get(f"{lab.route}jobs/")),
         "The overview": lambda: show(page),
+        "The overview, with its chart drawn afresh": lambda: (cache.clear(), show(page)),
         "The job list": lambda: show(f"{page}jobs/"),
         "The planner's prompt": plan,
         "Weighing what is due": lambda: (lab.post("start/"), lab.work()),

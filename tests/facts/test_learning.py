@@ -82,12 +82,12 @@ def test_what_was_recalled_is_never_shown_to_the_model_that_notices(me, model, i
 
 
 def test_the_curator_files_replaces_and_skips(me, model, idle):
-    old = me.add("Trains on 2 GPUs.", subject="polaris")
-    me.say("I train on 4 GPUs now. Polaris has Slurm. I like plots.")
-    notices(model, fact("Trains on 4 GPUs.", "I train on 4 GPUs"), fact("Polaris has Slurm."), fact("I like plots."))
+    old = me.add("Trains on 2 GPUs.", subject="tundra")
+    me.say("I train on 4 GPUs now. Tundra has Slurm. I like plots.")
+    notices(model, fact("Trains on 4 GPUs.", "I train on 4 GPUs"), fact("Tundra has Slurm."), fact("I like plots."))
     filings = [
         {"number": 1, "decision": "replace", "replaces": old["id"][:8]},
-        {"number": 2, "decision": "add", "subject": "polaris"},
+        {"number": 2, "decision": "add", "subject": "tundra"},
         {"number": 3, "decision": "skip"},
     ]
     model.will("curate", [call("file_facts", filings=filings)])
@@ -96,7 +96,7 @@ def test_the_curator_files_replaces_and_skips(me, model, idle):
     assert (
         [held["text"] for held in ok(me.document(old))["facts"]]
         == me.texts()
-        == ["Trains on 4 GPUs.", "Polaris has Slurm."]
+        == ["Trains on 4 GPUs.", "Tundra has Slurm."]
     )
 
 
@@ -124,8 +124,8 @@ def test_a_rejected_fact_is_not_proposed_for_30_days(me, model, idle):
     me.switch(review_everything=True)
 
     def proposed():
-        me.say("Polaris has Slurm.")
-        notices(model, fact("Polaris has Slurm."))
+        me.say("Tundra has Slurm.")
+        notices(model, fact("Tundra has Slurm."))
         idle()
         return me.waiting()
 
@@ -139,9 +139,9 @@ def test_a_rejected_fact_is_not_proposed_for_30_days(me, model, idle):
 @pytest.mark.parametrize("switch", ["learn", "use_memory"])
 def test_what_is_said_while_learning_is_off_is_never_read(me, model, idle, switch):
     me.switch(**{switch: False})
-    me.say("Polaris has Slurm.")
+    me.say("Tundra has Slurm.")
     idle()
-    me.say("Polaris has PBS.")
+    me.say("Tundra has PBS.")
     me.switch(**{switch: True})
     idle()
     assert passes(model) == []
@@ -171,15 +171,15 @@ def test_each_member_is_learned_from_alone_and_a_private_thread_never_tells_the_
 def test_the_two_models_are_set_apart_from_the_chats(me, model, idle):
     Climb.objects.update(model="local:chatty")
     me.switch(curating_model="local:tidy")
-    me.chat("Polaris has Slurm.")
-    notices(model, fact("Polaris has Slurm."))
+    me.chat("Tundra has Slurm.")
+    notices(model, fact("Tundra has Slurm."))
     idle()
     assert [request.body["model"] for request in model.requests] == ["chatty", "scripted", "tidy"]
 
 
 def test_when_the_curator_fails_what_was_noticed_waits_and_nobody_is_called(me, lab, model, idle):
-    me.say("Polaris has Slurm.")
-    notices(model, fact("Polaris has Slurm."))
+    me.say("Tundra has Slurm.")
+    notices(model, fact("Tundra has Slurm."))
     model.functions["curate"] = Say(text="Hm.")
     idle()
     idle()

@@ -63,10 +63,10 @@ def test_sensitive_words_count_only_when_they_are_said_of_someone():
 
 
 def test_notes_are_read_by_their_headings_and_sentences():
-    notes = "## Environments: Polaris\n- It has A100s. Dr. Ito runs it.\n\n**People**\n\x1b[1m1. Ada reviews.\n---\n"
+    notes = "## Environments: Tundra\n- It has A100s. Dr. Ito runs it.\n\n**People**\n\x1b[1m1. Ada reviews.\n---\n"
     assert [(entry.category, entry.subject, entry.text) for entry in exchange.entries_in(notes)] == [
-        ("environments", "Polaris", "It has A100s."),
-        ("environments", "Polaris", "Dr. Ito runs it."),
+        ("environments", "Tundra", "It has A100s."),
+        ("environments", "Tundra", "Dr. Ito runs it."),
         ("people", "", "Ada reviews."),
     ]
 

@@ -67,7 +67,7 @@ def facts(context: click.Context) -> None:
 @facts.command()
 @click.argument("text")
 @click.option("--category", type=click.Choice(CATEGORIES, case_sensitive=False), required=True)
-@click.option("--subject", default="", help="Names its document, as in plots or polaris.")
+@click.option("--subject", default="", help="Names its document, as in plots or tundra.")
 @click.option("--this-climb", is_flag=True, help="Keep it in this climb, where every member sees it.")
 @options.on_climb
 def add(this_climb: bool, **fields: str) -> None:

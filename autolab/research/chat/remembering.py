@@ -26,7 +26,7 @@ class RememberFact(Arguments):
     """The words of their message that state it, copied exactly."""
     category: CategoryName
     subject: Prose = ""
-    """A word or two that name its document, such as "plots" or "polaris". Use an existing one where it fits."""
+    """A word or two that name its document, such as "plots" or "tundra". Use an existing one where it fits."""
     only_this_climb: bool = False
     """True if it would be wrong or useless in their other projects. Every member of the climb then sees it."""
     is_sensitive: bool = False

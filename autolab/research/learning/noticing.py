@@ -25,7 +25,7 @@ class NoticedFact(Arguments):
     text: Prose
     category: CategoryName
     subject: Prose = ""
-    """A word or two that name its document, such as "plots" or "polaris"."""
+    """A word or two that name its document, such as "plots" or "tundra"."""
     only_this_climb: bool = False
     """True if it would be wrong or useless in the person's other projects."""
     is_sensitive: bool = False
