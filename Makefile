@@ -4,14 +4,17 @@ PYTEST := $(BIN)/pytest --dist loadgroup
 # Modules are compiled when they are first imported, which most never are.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-postgres test-install lint bench docs constraints
+.PHONY: demo test test-all test-postgres test-install lint bench docs constraints
 
 demo: .venv/installed
 	@exec $(BIN)/autolab demo $(ARGS)
 
 # More processes than cores, since the system tests spend much of their time waiting for leases to run out.
 test: .venv/installed
-	$(PYTEST) -n 4 $(ARGS)
+	$(PYTEST) -n 3 -m 'not slow' $(ARGS)
+
+test-all: .venv/installed
+	$(PYTEST) -n 3 $(ARGS)
 
 test-postgres: .venv/installed
 	TEST_DATABASE=postgresql $(PYTEST) -n 2 $(ARGS)

@@ -147,6 +147,7 @@ def _make_climb(client: Client, experiments: int | None) -> tuple[Climb, Path]:
 def _watch(climb: Climb, node: subprocess.Popen[bytes]) -> Json:
     """Print each job as it ends, above a live line, until the climb ends or needs help."""
     console, told = Console(stderr=True, quiet=not sys.stderr.isatty()), set[str]()
+    is_served = False
     with console.status("Starting.") as live:
         for status in polls(lambda: climb.get("status/")):
             if node.poll() is not None:
@@ -158,7 +159,9 @@ def _watch(climb: Climb, node: subprocess.Popen[bytes]) -> Json:
             live.update(Text(plain(f"{views.standing(status)}. {status['reason']}")))
             if status["agent"] == "stopped":
                 return dict(status)
-            if status["agent"] in ("needs_attention", "no_llm") and any(node["online"] for node in status["nodes"]):
+            # A node that came online between two of the server's queries is listed beside a reason that says none is.
+            is_served, was_served = any(node["online"] for node in status["nodes"]), is_served
+            if status["agent"] in ("needs_attention", "no_llm") and is_served and was_served:
                 raise Refused(status["reason"])
     raise AssertionError("polling has no end")
 

@@ -32,7 +32,8 @@ class Pool:
         return ok(self.tell()) | {"launch": first["launch"]}
 
     def see(self, order, state, reason="", age_s=0):
-        return ok(self.tell({"name": order["name"], "state": state, "reason": reason, "age_s": age_s}))
+        accepted = [{"name": order["name"], "state": "launched"}] * (state in ("pending", "running"))
+        return ok(self.tell(*accepted, {"name": order["name"], "state": state, "reason": reason, "age_s": age_s}))
 
     def join(self, order, **facts):
         return self.lab.attach(name=order["node"], join_token=order["join_token"], **facts)
@@ -179,6 +180,15 @@ def test_an_order_that_never_arrived_is_closed_at_no_cost_and_made_again(bare):
     (again,) = pool.see(lost, "gone")["launch"]
     assert (again["node"], again["name"] != lost["name"]) == (lost["node"], True)
     assert (pool.shown["state"], pool.shown["cost_usd"]) == ("online", 0)
+
+
+def test_a_machine_whose_launcher_died_during_its_launch_is_given_back_by_the_next(bare):
+    pool = Pool(bare)
+    queue(bare, 2)
+    half_made, whole = pool.ask()["launch"]
+    ok(pool.tell({"name": half_made["name"], "state": "running"}))
+    pool.see(whole, "running")
+    assert Pool(bare).ask()["release"] == [half_made["name"]]
 
 
 def test_a_machine_that_turns_up_after_it_was_given_up_on_is_paid_for_and_released(bare, later):

@@ -24,6 +24,13 @@ def own_site(tmp_path):
 
 
 @pytest.fixture
+def patient_site(own_site):
+    """With the usual leases, which a busy machine does not run out."""
+    del own_site.env["AUTOLAB_LEASE_S"]
+    return own_site
+
+
+@pytest.fixture
 def folder(site, tmp_path):
     before = len(site.processes)
     yield Folder(site, tmp_path / f"projet d'été {next(_numbers)}").write(PROJECT)

@@ -91,6 +91,7 @@ def test_an_installation_moves_from_sqlite_to_postgresql_and_goes_on(original, t
         site.close()
 
 
+@pytest.mark.slow
 def test_a_damaged_backup_leaves_the_home_empty_for_a_good_one(original, own_site, tmp_path):
     whole = original.backup.read_bytes()
     (tmp_path / "cut").write_bytes(whole[: len(whole) // 2])
@@ -104,6 +105,7 @@ def test_a_damaged_backup_leaves_the_home_empty_for_a_good_one(original, own_sit
     assert "is not empty" in own_site.error("server", "restore", original.backup)
 
 
+@pytest.mark.slow
 def test_a_backup_of_an_older_schema_is_loaded_as_it_was_and_then_migrated(original, own_site, tmp_path):
     """Here the older schema is one from before the sessions app had a table."""
 

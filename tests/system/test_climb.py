@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from tests.support.model import call
 from tests.support.site import GOAL, PROJECT, Folder
 from tests.support.waiting import eventually
@@ -13,7 +15,7 @@ EDITS = {
 }
 
 
-def test_of_the_agents_experiments_one_merges_one_is_discarded_and_one_crashes(own_site, model_server):
+def test_of_the_agents_experiments_one_merges_one_is_discarded_and_one_crashes(patient_site, model_server):
     ideas = [{"name": name, "idea": f"{name}, to see."} for name in EDITS]
 
     def code(request):
@@ -23,9 +25,9 @@ def test_of_the_agents_experiments_one_merges_one_is_discarded_and_one_crashes(o
         )
 
     model_server.functions |= {"plan": [call("propose_experiments", experiments=ideas)], "code": code}
-    own_site.env |= {"AUTOLAB_MODEL": "local:scripted", "AUTOLAB_MODEL_URL": f"{model_server.url}/v1"}
-    own_site.start()
-    folder = Folder(own_site, own_site.folder / "project").write(PROJECT)
+    patient_site.env |= {"AUTOLAB_MODEL": "local:scripted", "AUTOLAB_MODEL_URL": f"{model_server.url}/v1"}
+    patient_site.start()
+    folder = Folder(patient_site, patient_site.folder / "project").write(PROJECT)
     folder("init", "-y", "--max-experiments", "3", *GOAL)
     folder.serve("--slots", "2")
     folder("start")
@@ -42,7 +44,7 @@ def test_of_the_agents_experiments_one_merges_one_is_discarded_and_one_crashes(o
     assert folder.read("config.py") == "RATE = 1.0\n"
     folder("pull")
     assert folder.read("config.py") == "RATE = 2.5\n"
-    assert "ERROR" not in own_site.server.log()
+    assert "ERROR" not in patient_site.server.log()
 
 
 def test_a_person_submits_watches_and_overrules(workspace):
@@ -87,18 +89,20 @@ def test_cancel_kills_the_run(workspace):
     eventually(lambda: not any(process.name() == "sleep" for process in workspace.site.leftovers()))
 
 
-def test_the_demo_climbs_the_example_with_the_tuner_and_leaves_nothing_running(own_site):
-    status = own_site.json("demo", "--exit", "--experiments", "3", "--port", own_site.port)
+@pytest.mark.slow
+def test_the_demo_climbs_the_example_with_the_tuner_and_leaves_nothing_running(patient_site):
+    status = patient_site.json("demo", "--exit", "--experiments", "3", "--port", patient_site.port)
     assert status["status"] == "completed"
     assert 0 < status["best"] <= status["baseline"] < 1
     assert sum(status["counts"].values()) >= 4
-    assert own_site.leftovers() == []
+    assert patient_site.leftovers() == []
 
 
-def test_ctrl_c_in_the_middle_of_the_demo_leaves_no_process(own_site):
-    demo = own_site.spawn("demo", "--port", str(own_site.port))
+@pytest.mark.slow
+def test_ctrl_c_in_the_middle_of_the_demo_leaves_no_process(patient_site):
+    demo = patient_site.spawn("demo", "--port", str(patient_site.port))
     eventually(lambda: "Baseline" in demo.log())
     demo.send_signal(signal.SIGINT)
     assert demo.wait() == 0
-    assert own_site.leftovers() == []
+    assert patient_site.leftovers() == []
     assert "Traceback" not in demo.log()

@@ -33,11 +33,13 @@ def test_memories_are_added_from_files_found_edited_and_deleted(workspace):
     assert [item["title"] for item in workspace.get("memories/")] == ["Old results from old.csv"]
 
 
+@pytest.mark.slow
 def test_a_rush_starts_two_jobs_whose_researchers_work_at_once_and_outlive_a_crash(own_site, model_server, web):
     model, crashed = team.script(model_server), threading.Event()
     model.functions["research"] = lambda request: (
         crashed.wait(PATIENCE_S) and [team.FINDINGS] if "This is part" in request.text else [team.SEARCH, team.OPEN]
     )
+    own_site.env["AUTOLAB_LEASE_S"] = "30"  # A lease that ran out on a busy machine would repeat one more call.
     own_site.env |= {"AUTOLAB_MODEL": "local:scripted", "AUTOLAB_MODEL_URL": f"{model.url}/v1", **web.environment()}
     folder = Folder(own_site.start(), own_site.folder / "project").write(PROJECT)
     folder("init", "-y", "--autogen", "off", *GOAL)

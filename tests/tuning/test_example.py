@@ -39,6 +39,7 @@ def test_the_examples_settings_raise_no_warning(program):
     assert [line for path, content in FILES.items() for line in hard_coded_seeds(path, content)] == []
 
 
+@pytest.mark.slow
 def test_the_example_follows_its_seed_and_has_room_to_improve(prepared, program):
     baseline = val_loss(prepared, seed=1)
     assert val_loss(prepared, seed=1) == baseline != val_loss(prepared, seed=2)

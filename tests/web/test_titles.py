@@ -34,6 +34,7 @@ def test_a_title_may_be_written_differently_but_must_say_the_same(claimed, real,
     assert is_same_title(claimed, [real]) == is_same
 
 
+@pytest.mark.slow
 def test_real_titles_are_misjudged_at_most_once_in_a_hundred(shared):
     tallies = titles.measure(shared / "samples" / "arxiv-id-title.tsv")
     assert all(tally.tried for tally in tallies)

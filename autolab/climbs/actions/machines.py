@@ -33,13 +33,12 @@ def order(pool: Pool) -> tuple[Machine, str]:
 
 def note(machine: Machine, seen: Sighting, reason: str, at: datetime) -> None:
     """`at` is when the launcher saw it, which may have been while the server was down."""
-    is_queued = machine.state in (State.LAUNCHING, State.PENDING)
     match seen:
-        case Sighting.LAUNCHED if is_queued:
-            update(machine, state=State.PENDING)
-        case Sighting.PENDING if is_queued:
-            update(machine, state=State.PENDING, reason=reason, free_until=at)
-        case Sighting.RUNNING if is_queued:
+        case Sighting.LAUNCHED if machine.state == State.LAUNCHING:
+            update(machine, state=State.STARTING if machine.alive_at else State.PENDING)
+        case Sighting.PENDING if machine.state in Machine.COMING and machine.alive_at is None:
+            update(machine, reason=reason, free_until=at)
+        case Sighting.RUNNING if machine.state == State.PENDING:
             update(machine, state=State.STARTING, reason="", alive_at=at)
         case Sighting.RUNNING | Sighting.PENDING if machine.state == State.GONE:
             update(machine, state=State.RELEASING, ended_at=None)  # A launch that was given up on went through.

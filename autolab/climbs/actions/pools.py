@@ -33,6 +33,8 @@ def offer(user: User, climb: Climb, name: str, launcher: str, **terms: Any) -> P
         now = timezone.now()
         fresh = {"launcher": launcher, "is_open": True, "offered_at": now, "seen_at": now, "needed_at": now}
         pool, _ = climb.pools.update_or_create(owner=user, name=name, defaults=terms | fresh | {"problem": ""})
+        for half_made in pool.machines.filter(state=Machine.State.LAUNCHING):
+            machines.release(half_made, "Its launcher ended during the launch.")
         machines.forgive(pool)
         record(climb, "pool_offered", name, user)
         steps.advance_soon(climb)
