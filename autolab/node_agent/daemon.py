@@ -18,6 +18,8 @@ from autolab.node_agent.layout import Layout
 from autolab.node_agent.registration import Registration, Setup
 
 RETRY_S = 1
+HEAD_START_S = 0.15
+"""For the next claim, which would otherwise wait at the server behind this report and its verdict."""
 LOOK_AGAIN_S = 3
 POLLS_BETWEEN_LOOKS = 15
 REST_AFTER_FAULT_S = 5
@@ -111,6 +113,7 @@ class Daemon:
             summary = f"{report['ending'].replace('_', ' ')} {report['measurement']['score'] or ''}".strip()
             logger.info("%s", f"Run {held.assignment.run[:8]} ended: {summary}. {report['detail']}".strip())
             self._news.put(None)
+            time.sleep(HEAD_START_S)
 
         try:
             held.see_through(on_slot_free)

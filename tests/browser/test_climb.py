@@ -77,6 +77,8 @@ def test_updates_keep_what_is_typed_selected_and_scrolled_to(page, workspace, tm
     job = workspace.json("submit", "--run", script, "--name", "Chatty")
     workspace.serve("--slots", "2")
     workspace.post("start/")
+    # Until then the parts above the log change their height, and the browser scrolls to make up for that.
+    workspace.status_when(lambda status: status["counts"]["merged"] and status["counts"]["running"])
 
     page.goto(f"{workspace.home}jobs/{job['id']}/")
     log = page.locator("#log pre")

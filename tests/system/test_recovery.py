@@ -268,7 +268,7 @@ def test_a_kill_between_git_and_the_row_neither_loses_nor_doubles_a_merge(server
     for edit in edits:  # Both on the first main, so that the second has to be committed again on the next.
         folder("checkout", "main", "--force")
         folder.write(edit)("submit")
-    moments = ["before the commit", "before the branch", "after the ref"]
+    moments = ["before the commit", "after the ref", "before the branch"]  # In this order, each is sure to come.
     (server.faults / moments[0]).touch()
     folder.post("start/")
     for following in [*moments[1:], "nothing"]:
