@@ -40,7 +40,9 @@ def fill(climb: Climb, experiments: int) -> None:
             rows[type(row)].append(row)
     for model, made in rows.items():
         model.objects.bulk_create(made, batch_size=500)
-    Climb.objects.filter(pk=climb.pk).update(head=main, last_seed=seed)
+    began_at = now - timedelta(minutes=experiments + 1)
+    Revision.objects.filter(pk=climb.baseline_id).update(became_main_at=began_at)
+    Climb.objects.filter(pk=climb.pk).update(head=main, last_seed=seed, created_at=began_at, started_at=began_at)
 
 
 def _run(job: Job, purpose: str, seed: int, chance: random.Random) -> Run:

@@ -14,7 +14,7 @@ from django.test import Client
 from benchmarks.speed import Figure
 
 SIZES = (100, 10_000)
-ROUNDS = 15
+ROUNDS = 11
 
 
 def measure(folder: Path, rivals: Path | None) -> Iterator[Figure]:
