@@ -29,7 +29,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 	AUTOLAB_DATABASE_URL=sqlite://:memory: $(BIN)/python manage.py makemigrations --check --dry-run
 
-# It needs PostgreSQL and Redis, a quiet machine, and about a quarter of an hour.
+# It needs PostgreSQL and Redis, and a quiet machine.
 bench: .venv/installed .venv/rivals
 	$(BIN)/python -m benchmarks.speed --rivals .venv/rivals/bin; speed=$$?; \
 		$(BIN)/python -m benchmarks.busy_slots --openevolve-python .venv/rivals/bin/python && exit $$speed
