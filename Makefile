@@ -36,7 +36,7 @@ bench: .venv/installed .venv/rivals
 
 .venv/rivals: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --python $(BIN)/python $@
-	$(BIN)/uv pip install --quiet --python $@ openevolve shinka-evolve clearml-agent setuptools
+	$(BIN)/uv pip install --quiet --python $@ openevolve shinka-evolve clearml-agent 'setuptools<80'
 
 docs: .venv/installed
 	$(BIN)/python -m tests.support.reference > docs/cli.md
