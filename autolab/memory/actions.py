@@ -1,4 +1,4 @@
-"""Every change to what a climb remembers."""
+"""Changes to what a climb remembers. Those that import old results are in `importing`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from autolab.climbs.models import Climb, Job, Role, User
 from autolab.climbs.queries.news import MEMORY_CHANGED
 from autolab.common.errors import Refused
 from autolab.common.text import plain
-from autolab.memory.models import Memory, Room, Summary, title_from
+from autolab.memory.models import Memory, PlannerRoom, Summary, title_from
 from autolab.memory.room import fit_of, room_of
 
 MAX_CHARACTERS = 20_000
@@ -63,7 +63,7 @@ def note_room(climb: Climb, characters: int) -> None:
     """Remember how much the planner's model could take. Call it under the climb's lock."""
     if characters != room_of(climb):
         with _telling_of_overflow(climb):
-            Room.objects.update_or_create(climb=climb, defaults={"characters": characters})
+            PlannerRoom.objects.update_or_create(climb=climb, defaults={"characters": characters})
 
 
 def add(
@@ -100,12 +100,11 @@ def edit(
     require_author(user, memory)
     with changing(user, memory.climb, f"Edited {memory}"):
         memory = _as_it_was(memory, version)
-        _fill(
-            memory,
-            memory.text if text is None else text,
-            memory.title * memory.has_own_title if title is None else title,
-            [reference["url"] for reference in memory.references] if references is None else references,
-        )
+        if title is None:
+            title = memory.title if memory.has_own_title else ""
+        if references is None:
+            references = [reference["url"] for reference in memory.references]
+        _fill(memory, memory.text if text is None else text, title, references)
         memory.version, memory.edited_at = version + 1, timezone.now()
         memory.save()
         if jobs is not None:

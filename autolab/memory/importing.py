@@ -30,7 +30,7 @@ class Imported:
     metric: str
     direction: Direction
     memories: list[Memory]
-    report: str
+    message: str
     warnings: list[str]
 
 
@@ -39,7 +39,7 @@ def import_results(user: User, climb: Climb, text: str, name: str, metric: str =
     name = " ".join(plain(name).split())[:MAX_NAME_CHARACTERS]
     history = _read(climb, text, name, metric, Direction(direction) if direction else None)
     with locked(climb.id):
-        known = {mark for marks in climb.memories.values_list("imported", flat=True) for mark in marks}
+        known = {mark for marks in climb.memories.values_list("fingerprints", flat=True) for mark in marks}
         new = [attempt for attempt in history.attempts if attempt.fingerprint not in known]
         parts = list(parts_of(history, new, name, MAX_CHARACTERS - ROOM_TO_EDIT))
         memories = _save(user, climb, name, parts) if parts else []
@@ -51,7 +51,7 @@ def import_results(user: User, climb: Climb, text: str, name: str, metric: str =
         metric=history.goal.metric,
         direction=history.goal.direction,
         memories=memories,
-        report=f"{name} has {outcome_of(history)} {_what_was_added(len(new), len(history.attempts))}",
+        message=f"{name} has {outcome_of(history)} {_what_was_added(len(new), len(history.attempts))}",
         warnings=[*history.warnings, *fit_of(climb).warnings],
     )
 
@@ -74,7 +74,7 @@ def _save(user: User, climb: Climb, name: str, parts: list[Part]) -> list[Memory
                 author=user,
                 title=f"Old results from {name}" + (f", part {number} of {len(parts)}" if len(parts) > 1 else ""),
                 text=part.text,
-                imported=[attempt.fingerprint for attempt in part.attempts],
+                fingerprints=[attempt.fingerprint for attempt in part.attempts],
             )
             for number, part in enumerate(parts, 1)
         ]

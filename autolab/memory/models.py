@@ -34,7 +34,7 @@ class Memory(Record):
     terms = models.TextField(editable=False, help_text="What it can be searched by.")
     version = models.PositiveIntegerField(default=1, help_text="Counts edits. An edit must name the latest.")
     edited_at = models.DateTimeField(null=True, blank=True)
-    imported = models.JSONField(default=list, blank=True, help_text="A fingerprint of each old result that it holds.")
+    fingerprints = models.JSONField(default=list, blank=True, help_text="One for each old result that it holds.")
 
     class Meta:
         ordering = ["created_at", "id"]
@@ -88,7 +88,7 @@ class Summary(models.Model):
         return f"The summary of {self.climb}"
 
 
-class Room(models.Model):
+class PlannerRoom(models.Model):
     """How much of people's memories the planner could take last time, if its model took less than the usual."""
 
     climb = models.OneToOneField(Climb, models.CASCADE, primary_key=True, related_name="+")

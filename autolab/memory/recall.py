@@ -16,7 +16,7 @@ def memory_for(climb: Climb, prefix: str, listing: str = "autolab memory") -> Me
 
 def with_details(memories: QuerySet[Memory]) -> QuerySet[Memory]:
     jobs = Prefetch("jobs", Job.objects.select_related("climb__owner"))
-    return memories.select_related("author", "climb__owner").prefetch_related(jobs).defer("imported")
+    return memories.select_related("author", "climb__owner").prefetch_related(jobs).defer("fingerprints")
 
 
 def recall(query: str, memories: QuerySet[Memory]) -> list[Memory]:

@@ -6,7 +6,7 @@ from django.db.models.functions import Length
 
 from autolab.climbs.models import Climb
 from autolab.common.figures import count
-from autolab.memory.models import Memory, Room
+from autolab.memory.models import Memory, PlannerRoom
 
 USUAL_CHARACTERS = 63_000
 """Three memories of the greatest length, with their headings."""
@@ -46,4 +46,4 @@ def fit_of(climb: Climb, characters: int | None = None) -> Fit:
 
 
 def room_of(climb: Climb) -> int:
-    return Room.objects.filter(climb=climb).values_list("characters", flat=True).first() or USUAL_CHARACTERS
+    return PlannerRoom.objects.filter(climb=climb).values_list("characters", flat=True).first() or USUAL_CHARACTERS

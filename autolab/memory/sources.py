@@ -2,13 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from django.urls import path
-from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
-
-from autolab.climbs.api.base import ClimbView, Shape, validated
 from autolab.climbs.models import Climb, Job
 from autolab.climbs.queries.sources import preprint_keys
 from autolab.climbs.rules.links import link_of
@@ -78,31 +71,3 @@ def _words_of(source: CitedSource) -> str:
     """A report's title would match every one of its many sources."""
     citers = (item.title for item in source.citers if item.kind != Job.Kind.RESEARCH)
     return " ".join([source.title, source.url, *citers, *(item.quote for item in source.passages)])
-
-
-class CitationSerializer(Shape):
-    id = serializers.CharField(source="by.id")
-    kind = serializers.CharField(help_text="experiment, research or memory.")
-    title = serializers.CharField()
-    quote = serializers.CharField()
-    spot = serializers.CharField()
-
-
-class CitedSourceSerializer(Shape):
-    url = serializers.CharField()
-    title = serializers.CharField()
-    cited_by = CitationSerializer(many=True)
-
-
-class SourceQuerySerializer(Shape):
-    search = serializers.CharField(default="", allow_blank=True, max_length=2000)
-
-
-class Sources(ClimbView):
-    @extend_schema(parameters=[SourceQuerySerializer], responses=CitedSourceSerializer(many=True))
-    def get(self, request: Request, **_: str) -> Response:
-        query = validated(SourceQuerySerializer, request.query_params)["search"]
-        return Response(CitedSourceSerializer(cited_sources(self.climb, query), many=True).data)
-
-
-urlpatterns = [path("", Sources.as_view())]

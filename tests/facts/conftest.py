@@ -44,11 +44,11 @@ class Person:
         return self.api.post(self.route(f"proposals/{proposal['id']}/{verb}/"), fields)
 
     def imports(self, content, in_climb=False, **fields):
-        done = ok(self.api.post(self.route("import/", in_climb), {"content": content, **fields}))
+        done = ok(self.api.post(self.route("import/", in_climb), {"text": content, **fields}))
         return {outcome: number for outcome, number in done["counts"].items() if number}
 
     def switch(self, in_climb=False, **switches):
-        return ok(self.api.patch(self.route("switches/", in_climb), switches))
+        return ok(self.api.patch(self.route("settings/", in_climb), switches))
 
     def thread(self, **fields):
         return ok(self.api.post(f"{self.lab.route}threads/", fields))

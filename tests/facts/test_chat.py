@@ -48,7 +48,7 @@ def test_a_reply_keeps_nothing_of_a_fact_that_it_corrected_and_then_forgot(me):
     fact, new = me.add(ID, "profile"), "My Frontier project id is CSC789."
     correct = [call("correct_fact", id=fact["id"], text=new, quote="It is CSC789")]
     reply = me.chat("It is CSC789. No, forget it.", correct, [call("forget_facts", ids=[fact["id"]])])
-    assert ([kind for kind, _ in did(reply)], reply["used"]) == (["fact_forgotten"] * 2, [])
+    assert ([kind for kind, _ in did(reply)], reply["documents_used"]) == (["fact_forgotten"] * 2, [])
     assert "CSC" not in str(reply)
     assert "CSC123" not in me.model.requests[-1].text
 
@@ -94,7 +94,7 @@ def test_a_new_climb_loads_the_profile_and_preferences_and_looks_up_the_rest(me,
         False,
     ]
     assert ("CSC123" in second, "Ada runs" in second, "Ada runs" in third) == (True, False, True)
-    assert {document["path"]: document["how"] for document in reply["used"]} == {
+    assert {document["path"]: document["how"] for document in reply["documents_used"]} == {
         "account/preferences/plots": "loaded",
         "account/environments/frontier": "read",
         "account/people/ada": "read",

@@ -55,8 +55,8 @@ def test_a_correction_keeps_history_and_any_version_can_be_restored(me):
 
 def test_a_correction_never_overwrites_one_that_it_has_not_seen(me):
     fact = me.add(OLD)
-    ok(me.correct(fact, NEW, was=OLD))
-    assert NEW in refusal(me.correct(fact, "It is CSC456.", was=OLD))
+    ok(me.correct(fact, NEW, old_text=OLD))
+    assert NEW in refusal(me.correct(fact, "It is CSC456.", old_text=OLD))
 
 
 def test_forgetting_leaves_no_value_anywhere_and_no_restore_brings_one_back(me, holders):
@@ -67,7 +67,7 @@ def test_forgetting_leaves_no_value_anywhere_and_no_restore_brings_one_back(me, 
     assert holders("CSC123") == holders("CSC789") == set()
     ok(me.api.post(me.route(f"documents/{fact['document']}/restore/"), {"version": 2}))
     assert me.texts() == [other["text"]]
-    assert me.imports(f"{OLD}\n{NEW}") == {"barred": 2}
+    assert me.imports(f"{OLD}\n{NEW}") == {"excluded": 2}
 
     ok(me.forget(other))
     assert me.document(other).status_code == 404
@@ -93,7 +93,7 @@ def test_an_import_waits_for_review_and_twice_is_once(me):
     assert ok(me.decide("accept", viridis))["source"] == "import"
     assert ok(me.decide("accept", units, text="Wants metres and seconds."))["source"] == "person"
     ok(me.decide("reject", scales))
-    assert (me.imports(notes), me.waiting()) == ({"known": 2, "barred": 1, "sensitive": 1}, [])
+    assert (me.imports(notes), me.waiting()) == ({"known": 2, "excluded": 1, "sensitive": 1}, [])
 
 
 def test_an_export_is_repeatable_and_each_fact_comes_back_to_its_own_scope(me, join):
@@ -104,7 +104,7 @@ def test_an_export_is_repeatable_and_each_fact_comes_back_to_its_own_scope(me, j
     ok(me.correct(fact, NEW))
     assert me.imports(json.dumps(exported), in_climb=True, with_account=True) == {"known": 2}
 
-    assert teammate.imports(json.dumps(exported)) == {"proposed": 1, "of_a_climb": 1}
+    assert teammate.imports(json.dumps(exported)) == {"proposed": 1, "needs_climb": 1}
     accepted = ok(teammate.decide("accept", teammate.waiting()[0]))
     assert [accepted[key] for key in ("text", "scope", "category", "subject")] == [
         OLD,
@@ -121,5 +121,5 @@ def test_an_export_is_repeatable_and_each_fact_comes_back_to_its_own_scope(me, j
     ids=["empty", "cut", "other", "long"],
 )
 def test_an_import_that_cannot_be_read_whole_adds_nothing(me, content):
-    assert refusal(me.api.post(me.route("import/"), {"content": content})).startswith(("That ", "There are no"))
+    assert refusal(me.api.post(me.route("import/"), {"text": content})).startswith(("That ", "There are no"))
     assert me.waiting() == []

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from autolab.climbs.models import Climb, Message, Step
-from autolab.memory.facts.models import Bar
+from autolab.memory.facts.models import Exclusion
 from tests.support.lab import Lab, ok
 from tests.support.model import Say, call
 
@@ -131,8 +131,8 @@ def test_a_rejected_fact_is_not_proposed_for_30_days(me, model, idle):
 
     ok(me.decide("reject", proposed()[0]))
     assert proposed() == []
-    assert round((Bar.objects.get().until - timezone.now()) / timedelta(days=1)) == 30
-    Bar.objects.update(until=timezone.now())
+    assert round((Exclusion.objects.get().until - timezone.now()) / timedelta(days=1)) == 30
+    Exclusion.objects.update(until=timezone.now())
     assert (len(proposed()), me.texts()) == (1, [])
 
 

@@ -70,7 +70,7 @@ def test_a_duration_is_told_in_seconds(lab):
 def test_importing_again_adds_only_new_rows_until_the_memory_is_deleted(lab):
     (memory,) = bring(lab, TABLE)["memories"]
     ok(lab.api.patch(f"{lab.route}memories/{memory['id']}/", {"version": 1, "text": "Reworded."}))
-    assert "nothing was added" in bring(lab, TABLE)["report"]
+    assert "nothing was added" in bring(lab, TABLE)["message"]
     grown = bring(lab, TABLE + "a,0.01,3.415,keep,Café start\nd,0.04,3.0,keep,new\n")
     assert (grown["rows"], grown["added"], grown["best"], grown["memories"][0]["text"].count("\n- ")) == (5, 2, 3, 2)
     ok(lab.api.delete(f"{lab.route}memories/{memory['id']}/"))

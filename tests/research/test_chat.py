@@ -47,7 +47,7 @@ def test_the_chat_steers_queues_cancels_and_remembers(lab, chat):
         call("save_memory", text="Never use more than 2 GPUs"),
     ]
     reply = chat("Drop that, try BPE. Never use more than 2 GPUs.", errands, Say(text="Done."))
-    assert [action["kind"] for action in reply["actions"]] == ["steered", "queued", "cancelled", "remembered"]
+    assert [action["kind"] for action in reply["actions"]] == ["steered", "queued", "cancelled", "memory_saved"]
     assert lab.job(reply["actions"][1])["author"] == "owner"
     assert lab.job(doomed)["status"] == "cancelled"
     assert ok(lab.api.get(f"{lab.route}memories/"))[0]["author"] == "owner, via chat"

@@ -185,8 +185,8 @@ def import_facts(file: BinaryIO, this_climb: bool) -> None:
     name = click.format_filename(Path(str(file.name)).name).replace("<stdin>", "")
     content = read_text(file, name or "standard input", MAX_FILE_BYTES)
     route = _route("import/", of_climb=this_climb or _is_in_a_climb())
-    done = session.connect().post(route, content=content, name=name, with_account=not this_climb)
-    output.result(done, [done["summary"], *["See `autolab facts review`."] * bool(done["counts"]["proposed"])])
+    done = session.connect().post(route, text=content, name=name, with_account=not this_climb)
+    output.result(done, [done["message"], *["See `autolab facts review`."] * bool(done["counts"]["proposed"])])
 
 
 @facts.command()
@@ -194,7 +194,7 @@ def import_facts(file: BinaryIO, this_climb: bool) -> None:
 @options.on_climb
 def share(state: str) -> None:
     """Let your account's facts into this climb's shared prompts. It matters only where there are other members."""
-    switches = session.connect().json("PATCH", _route("switches/", of_climb=True), json={"share": state})
+    switches = session.connect().json("PATCH", _route("settings/", of_climb=True), json={"share": state})
     output.result(switches, f"Your account's facts are {'' if switches['share'] else 'not '}shared with this climb.")
 
 
@@ -212,11 +212,11 @@ def settings(use_account_memory: str | None, **given: object) -> None:
     """Show or change the switches."""
     client, switches = session.connect(), dict[str, object]()
     if use_account_memory is not None:
-        client.json("PATCH", _route("switches/", of_climb=True), json={"use_account_memory": use_account_memory})
+        client.json("PATCH", _route("settings/", of_climb=True), json={"use_account_memory": use_account_memory})
     if changes := {name: value for name, value in given.items() if value is not None}:
-        client.json("PATCH", "facts/switches/", json=changes)
+        client.json("PATCH", "facts/settings/", json=changes)
     for of_climb in {False, _is_in_a_climb()}:
-        switches |= client.get(_route("switches/", of_climb=of_climb))
+        switches |= client.get(_route("settings/", of_climb=of_climb))
     labels = ACCOUNT_SWITCHES | CLIMB_SWITCHES
     output.result(
         switches, output.facts((labels[name], _in_words(switches[name])) for name in labels if name in switches)

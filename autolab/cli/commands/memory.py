@@ -141,7 +141,7 @@ def import_results(file: BinaryIO, metric: str, minimize: bool, maximize: bool) 
     name, direction = _name_of(file), "minimize" if minimize else "maximize" if maximize else ""
     text = read_text(file, name, MAX_TABLE_BYTES)
     done = session.current_climb().post("memories/import/", text=text, name=name, metric=metric, direction=direction)
-    output.result(done, [done["report"], *(f"Saved {made['id'][:8]}: {made['title']}" for made in done["memories"])])
+    output.result(done, [done["message"], *(f"Saved {made['id'][:8]}: {made['title']}" for made in done["memories"])])
     output.warn(*done["warnings"])
 
 

@@ -25,7 +25,7 @@ def say(user: User, climb: Climb, text: str) -> Message:
     return message
 
 
-def steer_by(climb: Climb, message: Message, gloss: str = "") -> Message:
+def steer_by(climb: Climb, message: Message, meaning: str = "") -> Message:
     """Every member can see what steers the climb, so a private message is copied into the shared thread."""
     assert message.author
     require_role(message.author, climb, Role.RESEARCHER)
@@ -33,7 +33,7 @@ def steer_by(climb: Climb, message: Message, gloss: str = "") -> Message:
         shared = threads.shared(climb)
         fields = {"by": message.by, "author": message.author, "text": message.text}
         message = shared.messages.filter(original=message).first() or _add(shared, original=message, **fields)
-    update(message, steers=True, gloss=gloss)
+    update(message, steers=True, meaning=meaning)
     ask_for_replan(climb)
     return message
 
@@ -95,7 +95,7 @@ def reply(step: Step, text: str) -> None:
     """
     asked = Message.objects.select_related("thread").get(step=step)
     if not Message.objects.filter(reply_to=asked).exists():
-        done = {name: step.state.get(name, []) for name in ("actions", "used")}
+        done = {name: step.state.get(name, []) for name in ("actions", "documents_used")}
         readings = step.state.get("readings", []) if asked.is_new else []
         done |= {"readings": readings, "is_muted": asked.is_muted}
         _add(asked.thread, by=Message.By.AGENT, text=text, reply_to=asked, **done)

@@ -34,7 +34,7 @@ def branch(user: User, thread: Thread, at: Message | None = None) -> Thread:
 
 
 def _copy(message: Message, thread: Thread, reply_to: Message | None) -> Message:
-    kept = ("climb_id", "by", "author_id", "text", "actions", "used", "is_muted", "created_at")
+    kept = ("climb_id", "by", "author_id", "text", "actions", "documents_used", "is_muted", "created_at")
     fields = {name: getattr(message, name) for name in kept}
     return Message(thread=thread, reply_to=reply_to, original_id=message.original_id or message.id, **fields)
 

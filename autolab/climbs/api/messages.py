@@ -19,7 +19,7 @@ class ActionSerializer(Shape):
     text = serializers.CharField()
 
 
-class UsedSerializer(Shape):
+class DocumentUsedSerializer(Shape):
     id = serializers.CharField(help_text="Of a document of facts.")
     path = serializers.CharField()
     how = serializers.CharField(help_text="`loaded` with the prompt, or `read` while answering.")
@@ -28,7 +28,7 @@ class UsedSerializer(Shape):
 class MessageSerializer(serializers.ModelSerializer[Message]):
     author = serializers.CharField(source="author.username", allow_null=True)
     actions = ActionSerializer(many=True)
-    used = UsedSerializer(many=True)
+    documents_used = DocumentUsedSerializer(many=True)
 
     class Meta:
         model = Message
@@ -39,10 +39,10 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
             "author",
             "text",
             "steers",
-            "gloss",
+            "meaning",
             "reply_to",
             "actions",
-            "used",
+            "documents_used",
             "created_at",
         ]
 

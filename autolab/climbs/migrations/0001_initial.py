@@ -637,9 +637,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "gloss",
+                    "meaning",
                     models.TextField(
-                        blank=True, help_text="What the chat took it to mean, where it leans on earlier messages."
+                        blank=True, help_text="What the chat took it to mean, if it leans on earlier messages."
                     ),
                 ),
                 ("draft", models.TextField(blank=True, help_text="As much of its reply as has been written.")),
@@ -662,7 +662,7 @@ class Migration(migrations.Migration):
                     models.JSONField(blank=True, default=list, help_text="What the agent did before it replied."),
                 ),
                 (
-                    "used",
+                    "documents_used",
                     models.JSONField(blank=True, default=list, help_text="The documents of facts that the agent had."),
                 ),
                 (

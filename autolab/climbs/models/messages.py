@@ -50,7 +50,7 @@ class Message(Record):
     steers = models.BooleanField(
         default=False, help_text="Whether the agent's steps read it as direction. Only ever set in the shared thread."
     )
-    gloss = models.TextField(blank=True, help_text="What the chat took it to mean, where it leans on earlier messages.")
+    meaning = models.TextField(blank=True, help_text="What the chat took it to mean, if it leans on earlier messages.")
     original = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="copies", help_text="What it is a copy of."
     )
@@ -61,7 +61,7 @@ class Message(Record):
 
     reply_to = models.OneToOneField("self", models.CASCADE, null=True, blank=True, related_name="reply")
     actions = models.JSONField(default=list, blank=True, help_text="What the agent did before it replied.")
-    used = models.JSONField(default=list, blank=True, help_text="The documents of facts that the agent had.")
+    documents_used = models.JSONField(default=list, blank=True, help_text="The documents of facts that the agent had.")
     readings = models.JSONField(default=list, blank=True, help_text="What tools returned, until learning has read it.")
 
     class Meta:

@@ -10,8 +10,8 @@ from django.utils.crypto import salted_hmac
 from autolab.climbs import access
 from autolab.climbs.models import Climb, Message, Role, Step, User
 from autolab.memory.facts import wording
-from autolab.memory.facts.models import Bar, Change, ClimbSwitches, Document, Fact, Proposal, Sharing, Switches
-from autolab.memory.facts.models.documents import Scope
+from autolab.memory.facts.models import Change, ClimbSwitches, Document, Exclusion, Fact, Proposal, Sharing, Switches
+from autolab.memory.facts.models.scopes import Scope
 from autolab.memory.search import rank
 
 MAX_FOUND = 50
@@ -139,8 +139,8 @@ def digest_of(text: str) -> str:
     return salted_hmac("facts", wording.gist(text), algorithm="sha256").hexdigest()
 
 
-def bars_in(scopes: Iterable[Scope]) -> QuerySet[Bar]:
-    return Bar.objects.filter(within(scopes)).exclude(until__lt=timezone.now())
+def exclusions_in(scopes: Iterable[Scope]) -> QuerySet[Exclusion]:
+    return Exclusion.objects.filter(within(scopes)).exclude(until__lt=timezone.now())
 
 
 def was_held(scopes: Iterable[Scope], digest: str, since: datetime | None = None) -> bool:
@@ -152,6 +152,6 @@ def was_held(scopes: Iterable[Scope], digest: str, since: datetime | None = None
 def stamp_of(scopes: list[Scope]) -> dict[str, int]:
     """An entry for each scope that has facts. It changes when one of them is forgotten."""
     filled = documents_in(scopes).values_list("owner_id", "climb_id").order_by().distinct()
-    bars = bars_in(scopes).filter(kind=Bar.Kind.FORGOTTEN).values_list("owner_id", "climb_id").annotate(last=Max("id"))
-    latest = {(owner, climb): last for owner, climb, last in bars} if filled else {}
+    forgotten = exclusions_in(scopes).filter(kind=Exclusion.Kind.FORGOTTEN).values_list("owner_id", "climb_id")
+    latest = {(owner, climb): last for owner, climb, last in forgotten.annotate(last=Max("id"))} if filled else {}
     return {f"{owner or climb}": latest.get((owner, climb), 0) for owner, climb in filled}

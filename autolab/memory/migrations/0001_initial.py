@@ -16,7 +16,7 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Room",
+            name="PlannerRoom",
             fields=[
                 (
                     "climb",
@@ -82,10 +82,8 @@ class Migration(migrations.Migration):
                 ),
                 ("edited_at", models.DateTimeField(blank=True, null=True)),
                 (
-                    "imported",
-                    models.JSONField(
-                        blank=True, default=list, help_text="A fingerprint of each old result that it holds."
-                    ),
+                    "fingerprints",
+                    models.JSONField(blank=True, default=list, help_text="One for each old result that it holds."),
                 ),
                 (
                     "author",

@@ -10,7 +10,8 @@ from autolab.common.figures import count
 from autolab.memory.results import cells, columns
 from autolab.memory.results.columns import Role
 from autolab.memory.results.goal import Goal, direction_for, score_column
-from autolab.memory.results.table import Row, Table, table_in
+from autolab.memory.results.reading import table_in
+from autolab.memory.results.table import Row, Table
 
 _VOUCHED = re.compile(r"(?i)ke(?:ep|pt)|merged|completed?|finished|success\w*|succeeded|done|ok")
 

@@ -22,15 +22,12 @@ class Part:
 
 
 def outcome_of(history: History) -> str:
-    lower = history.goal.direction is Direction.MINIMIZE
-    best = history.best.score if history.best else None
     failed = f", {history.failed:,} with no usable score" if history.failed else ""
-    score = (
-        ""
-        if best is None
-        else f" The {'lowest' if lower else 'highest'} {history.goal.metric}, and so the best, is {best:.7g}."
-    )
-    return f"{count(len(history.attempts), 'attempt')}{failed}.{score}"
+    attempts = f"{count(len(history.attempts), 'attempt')}{failed}."
+    if history.best is None:
+        return attempts
+    extreme = "lowest" if history.goal.direction is Direction.MINIMIZE else "highest"
+    return f"{attempts} The {extreme} {history.goal.metric}, and so the best, is {history.best.score:.7g}."
 
 
 def parts_of(history: History, attempts: list[Attempt], name: str, characters: int) -> Iterator[Part]:
@@ -65,9 +62,8 @@ def _line(attempt: Attempt, metric: str, shared: dict[str, str], *, is_best: boo
     result = "no score" if attempt.score is None else f"{_cut(metric, 80)} {attempt.score:.7g}"
     result += f" ({_values(attempt.measures)})" if attempt.measures else ""
     verdict = _cut(_VERDICTS.get(attempt.status, attempt.status).replace("_", " "), 80)
-    return (
-        ". ".join(filter(None, [f"- {what}: {result}", verdict[:1].upper() + verdict[1:], "The best" * is_best])) + "."
-    )
+    parts = [f"- {what}: {result}", verdict[:1].upper() + verdict[1:], "The best" if is_best else ""]
+    return ". ".join(filter(None, parts)) + "."
 
 
 def _values(cells: dict[str, str]) -> str:

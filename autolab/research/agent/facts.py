@@ -68,7 +68,9 @@ class Facts:
         entries = {document.id: {"id": document.id, "path": document.path, "how": how} for document in documents}
         note_reading(list(entries))
         if self.step.kind == Step.Kind.CHAT:
-            self.step.state["used"] = list((entries | {u["id"]: u for u in self.step.state.get("used", [])}).values())
+            self.step.state["documents_used"] = list(
+                (entries | {u["id"]: u for u in self.step.state.get("documents_used", [])}).values()
+            )
 
 
 def by_document(facts: Iterable[Fact]) -> dict[Document, list[Fact]]:

@@ -20,7 +20,7 @@ def direction_of(climb: Climb, characters: int) -> str:
     for message in steering.select_related("author").reverse()[:MAX_MESSAGES]:
         text = message.remainder if message.is_muted else message.text
         line = f"- {message.author or 'A former member'}, {message.created_at:%Y-%m-%d %H:%M}: {plain(text)}"
-        line += f"\n{as_data(message.gloss, 'what the chat took that to mean')}" if message.gloss else ""
+        line += f"\n{as_data(message.meaning, 'what the chat took that to mean')}" if message.meaning else ""
         characters -= len(line)
         if lines and characters < 0:
             break

@@ -116,7 +116,7 @@ class Errands:
             job = research.start(person, climb, **asked.model_dump())
             return job.id, f"Started the deep research {job}"
 
-        return self._errand("researched", do)
+        return self._errand("research_started", do)
 
     def save_memory(self, saved: SaveMemory) -> Reply:
         """Text from a log, a file or the model itself must never pass for a person's."""
@@ -127,7 +127,7 @@ class Errands:
             kept = memory.add(person, climb, saved.text, saved.title, via_chat=True)
             return kept.id, f"Saved the memory {kept.short_id} {kept.title}."
 
-        return self._errand("remembered", do)
+        return self._errand("memory_saved", do)
 
 
 def _folded(text: str) -> str:

@@ -6,7 +6,7 @@ from autolab.climbs.models import Step
 from autolab.memory.facts import queries
 from autolab.memory.facts.actions import learning
 from autolab.memory.facts.models import Fact, Proposal
-from autolab.memory.facts.models.documents import Scope
+from autolab.memory.facts.models.scopes import Scope
 from autolab.research.learning.noticing import MAX_TRIES, CategoryName
 from autolab.research.llm.loop import Conversation, Prompt
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool

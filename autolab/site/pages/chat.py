@@ -23,7 +23,7 @@ OPENERS = [
     "Why did the last experiment fail?",
     "What will you try next?",
 ]
-_ICONS = {"steered": "play", "queued": "jobs", "cancelled": "slash", "reordered": "top", "researched": "search"}
+_ICONS = {"steered": "play", "queued": "jobs", "cancelled": "slash", "reordered": "top", "research_started": "search"}
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class ThreadPage(ChatPage):
     def bubbles(self) -> list[Bubble]:
         """What has since gone, or is another member's own, is named and not linked."""
         shown: list[Message] = self.window["messages"]
-        ids = {item["id"] for message in shown for item in (*message.actions, *message.used)} | {""}
+        ids = {item["id"] for message in shown for item in (*message.actions, *message.documents_used)} | {""}
         home, documents = self.url(), queries.documents_of(self.user)
         facts = Fact.objects.filter(document__in=documents)
         linkable = (self.climb.jobs.only("kind", "climb"), self.climb.memories.only("climb"), documents, facts)
@@ -112,7 +112,9 @@ class ThreadPage(ChatPage):
         def bubble(message: Message) -> Bubble:
             actions = list(map(linked, message.actions))
             of_facts = [action for action in actions if action["kind"].startswith("fact_")]
-            return Bubble(message, [a for a in actions if a not in of_facts], of_facts, list(map(linked, message.used)))
+            return Bubble(
+                message, [a for a in actions if a not in of_facts], of_facts, list(map(linked, message.documents_used))
+            )
 
         return list(map(bubble, shown))
 

@@ -105,7 +105,7 @@ class Memories(MemoryPage):
         text = read_text(file, name, MAX_TABLE_BYTES)
         done = importing.import_results(self.user, self.climb, text, name, metric, direction)
         standing = self.warnings()
-        self.say(" ".join([done.report, *(warning for warning in done.warnings if warning not in standing)]))
+        self.say(" ".join([done.message, *(warning for warning in done.warnings if warning not in standing)]))
         return self.url("memory/")
 
 

@@ -20,15 +20,15 @@ API = {
     ("get", f"{CLIMB}facts/"): ("viewer", None),
     ("post", f"{CLIMB}facts/"): ("researcher", FACT),
     ("get", f"{CLIMB}facts/export/"): ("viewer", None),
-    ("post", f"{CLIMB}facts/import/"): ("researcher", {"content": "Likes plots."}),
-    ("get", f"{CLIMB}facts/switches/"): ("viewer", None),
-    ("patch", f"{CLIMB}facts/switches/"): ("admin", {"use_account_memory": False}),
+    ("post", f"{CLIMB}facts/import/"): ("researcher", {"text": "Likes plots."}),
+    ("get", f"{CLIMB}facts/settings/"): ("viewer", None),
+    ("patch", f"{CLIMB}facts/settings/"): ("admin", {"use_account_memory": False}),
     ("get", "facts/"): ("outsider", None),
     ("post", "facts/"): ("outsider", FACT),
     ("get", "facts/export/"): ("outsider", None),
-    ("post", "facts/import/"): ("outsider", {"content": "Likes plots."}),
-    ("get", "facts/switches/"): ("outsider", None),
-    ("patch", "facts/switches/"): ("outsider", {"learn": False}),
+    ("post", "facts/import/"): ("outsider", {"text": "Likes plots."}),
+    ("get", "facts/settings/"): ("outsider", None),
+    ("patch", "facts/settings/"): ("outsider", {"learn": False}),
     ("get", "facts/proposals/"): ("outsider", None),
     ("post", "facts/proposals/<proposal>/accept/"): ("owner", {}),
     ("post", "facts/proposals/<proposal>/reject/"): ("owner", {}),
@@ -69,7 +69,7 @@ PAGES = {
 def names(lab, owner):
     fact, _ = writing.add(owner, lab.climb, "The data is in /data.", "environments")
     Fact.objects.create(id=HELD, document=fact.document, text="The logs are in /logs.", source="person", author=owner)
-    ok(lab.api.post("/api/v1/facts/import/", {"content": "Works with Ada."}))
+    ok(lab.api.post("/api/v1/facts/import/", {"text": "Works with Ada."}))
     Proposal.objects.update(id=PROPOSAL)
     return {
         "message": ok(lab.post("say/", text="Hi."))["id"],

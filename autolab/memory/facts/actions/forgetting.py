@@ -16,8 +16,8 @@ from autolab.climbs.models.messages import Thread
 from autolab.common.sentences import sentences, title_of
 from autolab.memory.facts import queries, wording
 from autolab.memory.facts.actions.writing import changing, fresh
-from autolab.memory.facts.models import Bar, Change, Document, Fact, Proposal, Source
-from autolab.memory.facts.models.documents import Scope, of
+from autolab.memory.facts.models import Change, Document, Exclusion, Fact, Proposal, Source
+from autolab.memory.facts.models.scopes import Scope, columns_for
 
 IDS_IN_A_QUERY = 200
 
@@ -42,7 +42,9 @@ def _erase(user: User, document: Document, facts: list[Fact], asked: Message | N
     facts = list(document.facts.all()) if is_last else facts
     values = list(Change.objects.filter(fact__in=facts).exclude(text=""))
     scope, digests = document.scope, {value.digest for value in values}
-    Bar.objects.bulk_create(Bar(**of(scope), kind=Bar.Kind.FORGOTTEN, digest=digest) for digest in digests)
+    Exclusion.objects.bulk_create(
+        Exclusion(**columns_for(scope), kind=Exclusion.Kind.FORGOTTEN, digest=digest) for digest in digests
+    )
     _erase_proposals(scope, values)
     _mute(scope, values, asked)
     _erase_copies(scope, {fact.id for fact in facts} | ({document.id} if is_last else set()))
@@ -75,7 +77,7 @@ def _erase_proposals(scope: Scope, values: list[Change]) -> None:
 
 
 def _mute(scope: Scope, values: list[Change], asked: Message | None) -> None:
-    """Messages stay as they were written, but no model reads these ones again, but for other direction in them."""
+    """Messages stay as they were written. No model reads these again, except for any other direction in them."""
     messages = Message.objects.filter(climb__in=_climbs_of(scope))
     theirs = messages.filter(Q(author=scope) | Q(reply_to__author=scope)) if isinstance(scope, User) else messages
     ids = {message_id for message_id, text in theirs.values_list("id", "text") if _restates(text, values)}
@@ -85,7 +87,7 @@ def _mute(scope: Scope, values: list[Change], asked: Message | None) -> None:
     for message in muted.filter(steers=True):
         said = sentences(message.remainder if message.is_muted else message.text)
         others = [sentence for sentence in said if not any(wording.touches(sentence, value.text) for value in values)]
-        update(message, remainder=" ".join(others), gloss="")
+        update(message, remainder=" ".join(others), meaning="")
     muted.update(is_muted=True, is_new=False, readings=[])
     for thread_id, text in muted.values_list("thread", "text"):
         Thread.objects.filter(pk=thread_id, title=title_of(text)).update(title="Untitled")
@@ -95,30 +97,30 @@ def _erase_copies(scope: Scope, ids: set[str]) -> None:
     """A step that is under way sees for itself that something was forgotten, and begins its conversation again."""
     steps = Step.objects.filter(climb__in=_climbs_of(scope))
     steps.filter(kind=Step.Kind.LEARN).update(transcript=[])
-    for mark in _batches(sorted(row_id[:8] for row_id in ids)):
-        steps.filter(pk__in=_holding(steps, "transcript", mark).values("pk")).update(transcript=[])
-        for step in _holding(steps.filter(kind=Step.Kind.CHAT), "state", mark).defer("transcript"):
-            update(step, state=step.state | without(step.state, ids))
+    for marks in _batches(sorted(row_id[:8] for row_id in ids)):
+        steps.filter(pk__in=_holding(steps, "transcript", marks).values("pk")).update(transcript=[])
+        for step in _holding(steps.filter(kind=Step.Kind.CHAT), "state", marks).defer("transcript"):
+            update(step, state=step.state | _without(step.state, ids))
         replies = Message.objects.filter(climb__in=_climbs_of(scope), by=Message.By.AGENT)
-        for reply in [*_holding(replies, "actions", mark), *_holding(replies, "used", mark)]:
-            update(reply, **without({"actions": reply.actions, "used": reply.used}, ids))
+        for reply in [*_holding(replies, "actions", marks), *_holding(replies, "documents_used", marks)]:
+            update(reply, **_without({"actions": reply.actions, "documents_used": reply.documents_used}, ids))
 
 
 def drop_forgotten(step: Step) -> None:
     """A running chat step has a copy of its state, which forgetting cannot reach."""
     facts = {action["id"] for action in step.state.get("actions", []) if action["kind"].startswith("fact_")}
-    documents = {document["id"] for document in step.state.get("used", [])}
+    documents = {document["id"] for document in step.state.get("documents_used", [])}
     facts -= {"", *Fact.objects.filter(pk__in=facts).values_list("id", flat=True)}
     documents -= set(Document.objects.filter(pk__in=documents).values_list("id", flat=True))
-    step.state |= without(step.state, facts | documents)
+    step.state |= _without(step.state, facts | documents)
 
 
-def without(done: dict[str, Any], ids: set[str]) -> dict[str, Any]:
-    """A reply's `actions` and `used`, with nothing left of these facts and documents."""
+def _without(done: dict[str, Any], ids: set[str]) -> dict[str, Any]:
+    """A reply's `actions` and `documents_used`, with nothing left of these facts and documents."""
     gone = {"kind": "fact_forgotten", "id": "", "text": "A fact that has since been forgotten."}
     return {
         "actions": [gone if action["id"] in ids else action for action in done.get("actions", [])],
-        "used": [document for document in done.get("used", []) if document["id"] not in ids],
+        "documents_used": [document for document in done.get("documents_used", []) if document["id"] not in ids],
     }
 
 

@@ -9,43 +9,50 @@ from autolab.common.text import plain
 from autolab.memory.facts import exchange, queries, wording
 from autolab.memory.facts.actions import reviewing, writing
 from autolab.memory.facts.models import Proposal, Source
-from autolab.memory.facts.models.documents import Scope
+from autolab.memory.facts.models.scopes import Scope
 
 OUTCOMES = {
     "proposed": "to review",
     "known": "already in memory",
     "waiting": "already waiting for review",
-    "barred": "left out as forgotten or rejected",
+    "excluded": "left out as forgotten or rejected",
     "sensitive": "left out as sensitive",
-    "of_a_climb": "left out as a climb's, to be imported into one",
-    "unfit": f"left out as empty or longer than {wording.MAX_CHARACTERS} characters",
+    "needs_climb": "left out as a climb's, to be imported into one",
+    "invalid": f"left out as empty or longer than {wording.MAX_CHARACTERS} characters",
 }
 
 
-def import_facts(user: User, scope: Scope, content: str, name: str = "", climb: Climb | None = None) -> dict[str, int]:
+def import_facts(user: User, scope: Scope, text: str, name: str = "", climb: Climb | None = None) -> dict[str, int]:
     """How many facts met each outcome. Importing the same thing again proposes nothing.
 
     What was exported from a climb never goes to an account, but to `climb` if there is one.
     """
     climb = scope if isinstance(scope, Climb) else climb
-    entries, is_export = exchange.entries_in(content), exchange.is_export(content)
+    entries, is_export = exchange.entries_in(text), exchange.is_export(text)
     origin = plain(name)[:200] or ("an export" if is_export else "pasted notes")
     writable = [place for place in (user, climb) if place and queries.may_write(user, place)]
     allows_sensitive = is_export or queries.switches_of(user).include_sensitive
 
     def outcome_of(entry: exchange.Entry) -> str:
         try:
-            text = wording.checked(entry.text)
+            sentence = wording.checked(entry.text)
         except Refused:
-            return "unfit"
-        if wording.is_sensitive(text) and not allows_sensitive:
+            return "invalid"
+        if wording.is_sensitive(sentence) and not allows_sensitive:
             return "sensitive"
-        to = climb if entry.is_of_a_climb else scope
-        if to is None or to not in writable:
-            return "of_a_climb"
-        place = {"climb": to if isinstance(to, Climb) else None, "category": entry.category}
-        proposal = Proposal(text=text, source=Source.IMPORT, author=user, origin=origin, subject=entry.subject, **place)
-        return reviewing.propose(proposal, [to])
+        target = climb if entry.is_of_a_climb else scope
+        if target is None or target not in writable:
+            return "needs_climb"
+        proposal = Proposal(
+            text=sentence,
+            source=Source.IMPORT,
+            author=user,
+            origin=origin,
+            climb=target if isinstance(target, Climb) else None,
+            category=entry.category,
+            subject=entry.subject,
+        )
+        return reviewing.propose(proposal, [target])
 
     with writing.changing(user, scope), writing.changing(user, user):
         counts = Counter(map(outcome_of, entries))

@@ -15,7 +15,7 @@ from autolab.common.errors import Refused
 from autolab.memory.facts import evidence, queries, wording
 from autolab.memory.facts.actions import reviewing, writing
 from autolab.memory.facts.models import Change, Fact, Proposal
-from autolab.memory.facts.models.documents import Scope
+from autolab.memory.facts.models.scopes import Scope
 from autolab.memory.facts.models.switches import IDLE_MINUTES
 
 SEEN_BY_MEMBERS = "It comes from a private thread, and every member can see the climb's memory."
@@ -94,10 +94,19 @@ def notice(climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal 
     if _was_taken(noticed.text, shown.message):
         return None
     doubt = shown.doubt or (SEEN_BY_MEMBERS if would_expose(scope, shown.message) else "")
-    proposal = Proposal(author=user, message=shown.message, stated_at=shown.message.created_at, source=shown.source)
-    proposal.text, proposal.category, proposal.subject = noticed.text, noticed.category, noticed.subject
-    proposal.climb, proposal.origin = climb if scope == climb else None, shown.origin
-    proposal.reason, proposal.is_curated = doubt, False
+    proposal = Proposal(
+        text=noticed.text,
+        category=noticed.category,
+        subject=noticed.subject,
+        climb=climb if scope == climb else None,
+        author=user,
+        message=shown.message,
+        stated_at=shown.message.created_at,
+        source=shown.source,
+        origin=shown.origin,
+        reason=doubt,
+        is_curated=False,
+    )
     with writing.changing(user, scope):
         return proposal if reviewing.propose(proposal, [climb, user]) == "proposed" else None
 

@@ -9,14 +9,14 @@ from autolab.climbs.errors import Missing
 from autolab.climbs.models import User
 from autolab.memory.facts import queries, wording
 from autolab.memory.facts.actions import writing
-from autolab.memory.facts.models import Bar, Fact, Proposal, Source
-from autolab.memory.facts.models.documents import Scope
+from autolab.memory.facts.models import Exclusion, Fact, Proposal, Source
+from autolab.memory.facts.models.scopes import Scope
 
 REJECTED_FOR = timedelta(days=30)
 
 
 def propose(proposal: Proposal, known_in: list[Scope]) -> str:
-    """Save it, unless it is `known`, `waiting` or `barred`. Returns which, or else `proposed`."""
+    """Save it, unless it is `known`, `waiting` or `excluded`. Returns which, or else `proposed`."""
     proposal.digest, proposal.subject = queries.digest_of(proposal.text), wording.subject_of(proposal.subject)
     if obstacle := obstacle_to(proposal, known_in):
         return obstacle
@@ -35,8 +35,10 @@ def obstacle_to(proposal: Proposal, known_in: list[Scope]) -> str:
         return "known"
     if rivals.filter(Q(climb=None) | Q(climb=proposal.climb), digest=digest).exists():
         return "waiting"
-    bar = queries.bars_in([*known_in, proposal.author]).filter(digest=digest).order_by("kind").first()
-    return "" if bar is None else "known" if bar.kind == Bar.Kind.REWORDED else "barred"
+    exclusions = queries.exclusions_in([*known_in, proposal.author]).filter(digest=digest)
+    if exclusions.exclude(kind=Exclusion.Kind.REWORDED).exists():
+        return "excluded"
+    return "known" if exclusions.exists() else ""
 
 
 def accept(user: User, proposal: Proposal, text: str | None = None) -> Fact:
@@ -44,7 +46,7 @@ def accept(user: User, proposal: Proposal, text: str | None = None) -> Fact:
     with writing.changing(user, proposal.scope):
         proposal = _take(proposal)
         if text is not None and wording.checked(text) != proposal.text:
-            Bar.objects.create(owner=user, kind=Bar.Kind.REWORDED, digest=proposal.digest)
+            Exclusion.objects.create(owner=user, kind=Exclusion.Kind.REWORDED, digest=proposal.digest)
             proposal.text, proposal.source, proposal.stated_at = wording.checked(text), Source.PERSON, timezone.now()
         return apply(user, proposal)
 
@@ -63,7 +65,7 @@ def apply(user: User, proposal: Proposal, *, is_learned: bool = False) -> Fact:
 def reject(user: User, proposal: Proposal) -> None:
     with writing.changing(user, user):
         until = timezone.now() + REJECTED_FOR
-        Bar.objects.create(owner=user, kind=Bar.Kind.REJECTED, digest=_take(proposal).digest, until=until)
+        Exclusion.objects.create(owner=user, kind=Exclusion.Kind.REJECTED, digest=_take(proposal).digest, until=until)
 
 
 def _take(proposal: Proposal) -> Proposal:

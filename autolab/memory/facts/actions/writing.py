@@ -15,7 +15,7 @@ from autolab.climbs.models import Climb, Message, Role, User
 from autolab.common.errors import Refused
 from autolab.memory.facts import history, queries, wording
 from autolab.memory.facts.models import Change, Document, Fact, Proposal, Source, Switches
-from autolab.memory.facts.models.documents import Scope, of
+from autolab.memory.facts.models.scopes import Scope, columns_for
 from autolab.memory.search import terms
 
 MAX_FACTS = 2000
@@ -47,12 +47,12 @@ def add(
         return file_under(user, scope, category, subject, statement), True
 
 
-def correct(user: User, fact: Fact, text: str, message: Message | None = None, was: str | None = None) -> Fact:
-    """With `was`, the text that the person set out to change, someone else's change is never overwritten."""
+def correct(user: User, fact: Fact, text: str, message: Message | None = None, old_text: str | None = None) -> Fact:
+    """With `old_text`, which the person set out to change, someone else's change is never overwritten."""
     statement = said(user, text, message)
     with changing(user, fact.document.scope):
         fact = fresh(fact)
-        if was is not None and was != fact.text:
+        if old_text is not None and old_text != fact.text:
             raise Refused(f"Meanwhile, this fact was changed to: {fact.text}")
         return replace(user, fact, statement)
 
@@ -75,7 +75,9 @@ def file_under(
     """Call it while `changing` the scope."""
     if queries.facts_in([scope]).count() >= MAX_FACTS:
         raise Refused(f"The memory of {scope} is full, at {MAX_FACTS:,} facts. Forget some that no longer hold.")
-    document, _ = Document.objects.get_or_create(**of(scope), category=category, subject=wording.subject_of(subject))
+    document, _ = Document.objects.get_or_create(
+        **columns_for(scope), category=category, subject=wording.subject_of(subject)
+    )
     fact = Fact(document=document)
     _write(user, document, Change.Kind.ADDED, [(fact, statement)], is_learned=is_learned)
     return fact

@@ -2,19 +2,19 @@
 
 from django.urls import include, path
 
-from autolab.memory.facts.api import documents, review, switches
+from autolab.memory.facts.api import documents, exchange, review, switches
 
 _of_a_climb = [
     path("", documents.ClimbFacts.as_view()),
-    path("export/", review.ClimbExport.as_view()),
-    path("import/", review.ClimbImport.as_view()),
-    path("switches/", switches.ClimbSwitchesView.as_view()),
+    path("export/", exchange.ClimbExport.as_view()),
+    path("import/", exchange.ClimbImport.as_view()),
+    path("settings/", switches.ClimbSwitchesView.as_view()),
 ]
 urlpatterns = [
     path("facts/", documents.AccountFacts.as_view()),
-    path("facts/export/", review.Export.as_view()),
-    path("facts/import/", review.Import.as_view()),
-    path("facts/switches/", switches.SwitchesView.as_view()),
+    path("facts/export/", exchange.Export.as_view()),
+    path("facts/import/", exchange.Import.as_view()),
+    path("facts/settings/", switches.SwitchesView.as_view()),
     path("facts/proposals/", review.Proposals.as_view()),
     path("facts/proposals/<str:proposal>/accept/", review.Accept.as_view()),
     path("facts/proposals/<str:proposal>/reject/", review.Reject.as_view()),

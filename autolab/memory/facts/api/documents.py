@@ -10,7 +10,7 @@ from autolab.climbs.api.base import ClimbView, PersonView, Shape, public_url, va
 from autolab.memory.facts import history, queries
 from autolab.memory.facts.actions import forgetting, writing
 from autolab.memory.facts.models import Category, Document, Fact, Statement
-from autolab.memory.facts.models.documents import Scope
+from autolab.memory.facts.models.scopes import Scope
 
 
 class StatementSerializer(Shape):
@@ -41,7 +41,7 @@ class NewFactSerializer(Shape):
 
 class CorrectionSerializer(Shape):
     text = serializers.CharField()
-    was = serializers.CharField(required=False, help_text="The text that you saw. If it has changed, this is refused.")
+    old_text = serializers.CharField(required=False, help_text="What you saw. If that has changed, this is refused.")
 
 
 class FactQuerySerializer(Shape):

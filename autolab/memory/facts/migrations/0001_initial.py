@@ -153,6 +153,41 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Exclusion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("forgotten", "Forgotten"), ("rejected", "Rejected"), ("reworded", "Reworded")],
+                        max_length=16,
+                    ),
+                ),
+                ("digest", models.CharField(db_index=True, max_length=64)),
+                ("until", models.DateTimeField(blank=True, help_text="Unset: for ever.", null=True)),
+                (
+                    "climb",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="climbs.climb",
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Fact",
             fields=[
                 (
@@ -318,20 +353,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("text", models.TextField(blank=True)),
-                (
-                    "source",
-                    models.CharField(
-                        choices=[
-                            ("person", "Written by hand"),
-                            ("conversation", "Said in chat"),
-                            ("tool", "Found in a log, file or page"),
-                            ("import", "Imported"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                ("stated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "category",
                     models.CharField(
@@ -347,6 +368,20 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("subject", models.CharField(max_length=60)),
+                ("text", models.TextField(blank=True)),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[
+                            ("person", "Written by hand"),
+                            ("conversation", "Said in chat"),
+                            ("tool", "Found in a log, file or page"),
+                            ("import", "Imported"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("stated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("reason", models.TextField(blank=True, help_text="Why it was proposed.")),
                 (
                     "origin",
@@ -406,53 +441,10 @@ class Migration(migrations.Migration):
                 "ordering": ["created_at", "id"],
             },
         ),
-        migrations.CreateModel(
-            name="Bar",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("forgotten", "Forgotten"), ("rejected", "Rejected"), ("reworded", "Reworded")],
-                        max_length=16,
-                    ),
-                ),
-                ("digest", models.CharField(db_index=True, max_length=64)),
-                ("until", models.DateTimeField(blank=True, help_text="Unset: for ever.", null=True)),
-                (
-                    "climb",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="climbs.climb",
-                    ),
-                ),
-                (
-                    "owner",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.CheckConstraint(
-                        condition=models.Q(("owner", None), ("climb", None), _connector="XOR"),
-                        name="a_bar_has_one_scope",
-                    )
-                ],
-            },
-        ),
         migrations.AddConstraint(
             model_name="document",
             constraint=models.CheckConstraint(
-                condition=models.Q(("owner", None), ("climb", None), _connector="XOR"), name="a_document_has_one_scope"
+                condition=models.Q(("owner", None), ("climb", None), _connector="XOR"), name="one_scope_per_document"
             ),
         ),
         migrations.AddConstraint(
@@ -465,6 +457,12 @@ class Migration(migrations.Migration):
             model_name="document",
             constraint=models.UniqueConstraint(
                 fields=("climb", "category", "subject"), name="one_document_per_climb_subject"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="exclusion",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("owner", None), ("climb", None), _connector="XOR"), name="one_scope_per_exclusion"
             ),
         ),
     ]

@@ -1,14 +1,15 @@
 """The rows of long-term memory."""
 
-from autolab.memory.facts.models.documents import Bar, Category, Change, Document, Fact, Proposal, Source, Statement
+from autolab.memory.facts.models.documents import Category, Change, Document, Fact, Source, Statement
+from autolab.memory.facts.models.review import Exclusion, Proposal
 from autolab.memory.facts.models.switches import ClimbSwitches, Sharing, Switches
 
 __all__ = [
-    "Bar",
     "Category",
     "Change",
     "ClimbSwitches",
     "Document",
+    "Exclusion",
     "Fact",
     "Proposal",
     "Sharing",

@@ -1,4 +1,4 @@
-"""Documents, their facts and history, and what waits to join them or is kept out."""
+"""Documents, their facts and their history."""
 
 from typing import Any
 
@@ -7,9 +7,7 @@ from django.utils import timezone
 
 from autolab.climbs.models import Climb, Message, User
 from autolab.climbs.models.fields import Record
-
-Scope = User | Climb
-"""Whose memory it is: an account's, or a climb's."""
+from autolab.memory.facts.models.scopes import Scope, in_one_scope
 
 
 class Category(models.TextChoices):
@@ -28,39 +26,15 @@ class Source(models.TextChoices):
     IMPORT = "import", "Imported"
 
 
-def of(scope: Scope) -> dict[str, Any]:
-    """The columns that put a row in a scope."""
-    return {"owner": None, "climb": scope} if isinstance(scope, Climb) else {"owner": scope, "climb": None}
+class Filed(models.Model):
+    """A place in memory. It is in an account's unless it names a climb."""
 
-
-def _in_one_scope(name: str) -> models.CheckConstraint:
-    return models.CheckConstraint(condition=models.Q(owner=None) ^ models.Q(climb=None), name=f"a_{name}_has_one_scope")
-
-
-class Document(Record):
-    owner = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="documents")
-    climb = models.ForeignKey(Climb, models.CASCADE, null=True, blank=True, related_name="documents")
     category = models.CharField(max_length=16, choices=Category)
     subject = models.CharField(max_length=60)
-    version = models.PositiveIntegerField(default=0)
-    read_at = models.DateTimeField(null=True, blank=True, help_text="When the agent last read it.")
+    climb_id: str | None
 
     class Meta:
-        ordering = ["category", "subject"]
-        constraints = [
-            _in_one_scope("document"),
-            models.UniqueConstraint(fields=["owner", "category", "subject"], name="one_document_per_account_subject"),
-            models.UniqueConstraint(fields=["climb", "category", "subject"], name="one_document_per_climb_subject"),
-        ]
-
-    def __str__(self) -> str:
-        return self.path
-
-    @property
-    def scope(self) -> Scope:
-        scope = self.owner or self.climb
-        assert scope
-        return scope
+        abstract = True
 
     @property
     def scope_name(self) -> str:
@@ -70,8 +44,32 @@ class Document(Record):
     def path(self) -> str:
         return f"{self.scope_name}/{self.category}/{self.subject}"
 
+
+class Document(Record, Filed):
+    owner = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="documents")
+    climb = models.ForeignKey(Climb, models.CASCADE, null=True, blank=True, related_name="documents")
+    version = models.PositiveIntegerField(default=0)
+    read_at = models.DateTimeField(null=True, blank=True, help_text="When the agent last read it.")
+
+    class Meta:
+        ordering = ["category", "subject"]
+        constraints = [
+            in_one_scope("document"),
+            models.UniqueConstraint(fields=["owner", "category", "subject"], name="one_document_per_account_subject"),
+            models.UniqueConstraint(fields=["climb", "category", "subject"], name="one_document_per_climb_subject"),
+        ]
+
+    def __str__(self) -> str:
+        return self.path
+
     def get_absolute_url(self) -> str:
         return f"/memory/documents/{self.id}/"
+
+    @property
+    def scope(self) -> Scope:
+        scope = self.owner or self.climb
+        assert scope
+        return scope
 
 
 class Statement(models.Model):
@@ -140,57 +138,3 @@ class Change(Statement):
 
     def __str__(self) -> str:
         return f"change {self.pk}"
-
-
-class Proposal(Record, Statement):
-    """A fact that waits for its author's review. It goes to their account unless it names a climb."""
-
-    climb = models.ForeignKey(Climb, models.CASCADE, null=True, blank=True, related_name="+")
-    category = models.CharField(max_length=16, choices=Category)
-    subject = models.CharField(max_length=60)
-    replaces = models.ForeignKey(Fact, models.CASCADE, null=True, blank=True, related_name="+")
-    reason = models.TextField(blank=True, help_text="Why it was proposed.")
-    origin = models.CharField(max_length=200, blank=True, help_text="The log, file, page or import that it rests on.")
-    digest = models.CharField(max_length=64)
-    is_curated = models.BooleanField(default=True, help_text="Review shows it only once the curator has had its turn.")
-
-    class Meta:
-        ordering = ["created_at", "id"]
-
-    def __str__(self) -> str:
-        return f"proposal {self.short_id}"
-
-    @property
-    def scope(self) -> Scope:
-        scope = self.climb or self.author
-        assert scope
-        return scope
-
-    @property
-    def scope_name(self) -> str:
-        return "climb" if self.climb_id else "account"
-
-    @property
-    def path(self) -> str:
-        return f"{self.scope_name}/{self.category}/{self.subject}"
-
-
-class Bar(models.Model):
-    """Keeps a sentence from being learned. It holds a keyed hash, and never the words."""
-
-    class Kind(models.TextChoices):
-        FORGOTTEN = "forgotten"
-        REJECTED = "rejected"
-        REWORDED = "reworded"
-
-    owner = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="+")
-    climb = models.ForeignKey(Climb, models.CASCADE, null=True, blank=True, related_name="+")
-    kind = models.CharField(max_length=16, choices=Kind)
-    digest = models.CharField(max_length=64, db_index=True)
-    until = models.DateTimeField(null=True, blank=True, help_text="Unset: for ever.")
-
-    class Meta:
-        constraints = [_in_one_scope("bar")]
-
-    def __str__(self) -> str:
-        return f"bar {self.pk}"

@@ -85,7 +85,7 @@ class Facts(DocumentPage):
         self.say("Saved." if is_new else "Memory already holds that.")
 
     def do_correct(self) -> None:
-        writing.correct(self.user, self._fact(), self.field("text"), was=self.field("was"))
+        writing.correct(self.user, self._fact(), self.field("text"), old_text=self.field("was"))
         self.say("Corrected. The old value is kept below.")
 
     def do_forget(self) -> str | None:

@@ -13,7 +13,7 @@ from autolab.memory.facts import queries
 from autolab.memory.facts.actions import switching, writing
 from autolab.memory.facts.api.documents import NewFactSerializer
 from autolab.memory.facts.models import Category, Document, Fact
-from autolab.memory.facts.models.documents import Scope
+from autolab.memory.facts.models.scopes import Scope
 from autolab.site.pages.base import ClimbPage
 from autolab.site.pages.facts.base import FactsPage, download
 

@@ -76,7 +76,7 @@ class ImportSerializer(Shape):
     metric = serializers.CharField()
     direction = serializers.CharField()
     memories = MemorySerializer(many=True, help_text="Those that this import made.")
-    report = serializers.CharField(help_text="All of this, in words.")
+    message = serializers.CharField(help_text="All of this, in words.")
     warnings = serializers.ListField(child=serializers.CharField())
 
 
