@@ -1,5 +1,6 @@
 """The Celery tasks. None carries any state: the database is the queue."""
 
+import itertools
 import logging
 import threading
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from autolab.climbs.actions.sweep import sweep
 
 logger = logging.getLogger(__name__)
 _sweeping = threading.Lock()
+_thoroughness = itertools.cycle([True, False, False])
 
 
 @contextmanager
@@ -44,7 +46,7 @@ def sweep_task() -> None:
     if _sweeping.acquire(blocking=False):
         try:
             if not 0 <= (pulses.silence_s(pulses.Part.SWEEP) or -1) < settings.SWEEP_S / 2:
-                sweep()
+                sweep(is_thorough=next(_thoroughness))
         finally:
             _sweeping.release()
 

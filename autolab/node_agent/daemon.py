@@ -11,6 +11,7 @@ from typing import Any
 from autolab.common.client import Rejected, Unreachable
 from autolab.common.errors import Refused
 from autolab.common.protocol import Assignment, Ending
+from autolab.node_agent import standby
 from autolab.node_agent.condition import Condition
 from autolab.node_agent.execution import Report
 from autolab.node_agent.held_run import HeldRun
@@ -81,6 +82,8 @@ class Daemon:
             slot = min(set(range(self.setup.slots)) - {held.slot for held in running})
             self._hold(HeldRun(self.layout, self.client, Assignment.of(reply), slot, self.setup.wrap), "Started")
             return 0
+        if not running:
+            standby.dismiss_all()
         if self._is_cut_off or self._is_draining:
             return RETRY_S
         if self._waiting_with != free_gpus:

@@ -15,7 +15,7 @@ from autolab.common.errors import Refused
 from autolab.common.home import write_private
 from autolab.common.protocol import Assignment, Ending
 from autolab.common.text import plain
-from autolab.node_agent import disk, fetching
+from autolab.node_agent import disk, fetching, standby
 from autolab.node_agent.artifacts import Artifacts
 from autolab.node_agent.execution import Execution, Outcome, Report
 from autolab.node_agent.gpu_watch import GpuUse
@@ -96,10 +96,12 @@ class HeldRun:
         return report | {"detail": self.masker.within(outcome.detail), "measurement": measurement}
 
     def _keep_in_touch(self) -> None:
-        """While the command runs, send its log and fetch what comes next."""
+        """While the command runs, send its log and get ready for what comes next."""
         ahead = [self.client, self.layout.repository(self.assignment), self.assignment]
         if not self.executed.wait(UPLOAD_EVERY_S):
             threading.Thread(target=fetching.fetch_ahead, args=ahead, daemon=True).start()
+            with contextlib.suppress(OSError):
+                standby.start_one()
         while not self.executed.is_set():
             started = time.monotonic()
             with contextlib.suppress(Refused, OSError):  # The heartbeat tells us if the run was lost.

@@ -3,8 +3,6 @@
 import contextlib
 import fcntl
 import json
-import subprocess
-import sys
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,9 +11,9 @@ from pathlib import Path
 import psutil
 
 from autolab.common.home import write_private
+from autolab.node_agent import standby
 
 GRACE_S = 10
-_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,8 @@ class Exit:
 class Stage:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._supervisor: subprocess.Popen[bytes] | None = None
+        self.supervisor: standby.Supervisor | None = None
+        """Unless an earlier daemon started it."""
 
     @property
     def has_begun(self) -> bool:
@@ -47,30 +46,23 @@ class Stage:
 
     def begin(self, command: list[str], cwd: Path, env: Mapping[str, str], log: Path, timeout_s: float) -> None:
         self.folder.mkdir(exist_ok=True)
-        order = {"command": command, "cwd": str(cwd), "log": str(log), "timeout_s": timeout_s, "grace_s": GRACE_S}
-        (self.folder / "order.json").write_text(json.dumps(order))
-        # The supervisor inherits this lock, so there is no moment at which it lives and does not hold it.
+        order: dict[str, object] = {"folder": str(self.folder), "command": command, "cwd": str(cwd), "log": str(log)}
+        order |= {"env": {**env, "AUTOLAB_STAGE": str(self.folder)}, "timeout_s": timeout_s, "grace_s": GRACE_S}
+        # The lock travels with the order, so there is no moment at which a supervisor has one and not the other.
         with (self.folder / "alive").open("w") as alive, (self.folder / "errors").open("w") as errors:
             fcntl.flock(alive, fcntl.LOCK_EX)
-            self._supervisor = subprocess.Popen(
-                [sys.executable, "-I", "-S", str(_SUPERVISOR), str(self.folder)],
-                env={**env, "AUTOLAB_STAGE": str(self.folder)},
-                stdin=subprocess.DEVNULL,
-                stdout=errors,
-                stderr=errors,
-                pass_fds=[alive.fileno()],
-                start_new_session=True,
-            )
+            self.supervisor = standby.take()
+            self.supervisor.give(order, [alive.fileno(), errors.fileno()])
 
     def wait(self, timeout_s: float) -> Exit | None:
         """How the command ended, or None if it is still going after this long."""
-        deadline = time.monotonic() + timeout_s
-        while self._is_alive():
-            if time.monotonic() > deadline:
-                return None
-            time.sleep(0.01)
-        if self._supervisor:
-            self._supervisor.wait()
+        if self.supervisor:
+            has_ended = self.supervisor.ends_within(timeout_s)
+        else:
+            time.sleep(timeout_s if self._is_alive() else 0)
+            has_ended = not self._is_alive()
+        if not has_ended:
+            return None
         try:
             return Exit(**json.loads((self.folder / "exit.json").read_text()))
         except FileNotFoundError:

@@ -1,9 +1,8 @@
 """Runs one command of a run, and owns its processes, its log and its deadline.
 
-This file is a program of its own: `python -I -S supervisor.py FOLDER`. It uses only the standard library, needs neither
-the daemon nor the server, and keeps its state in FOLDER:
+This file is a program of its own: `python -I -S supervisor.py`. It uses only the standard library. Once the daemon has
+sent its order over standard input it needs neither the daemon nor the server, and keeps its state in the order's folder:
 
-    order.json   what to run; written by the daemon
     alive        locked for as long as the supervisor lives
     stop         why the command should end early; written by the daemon
     began.json   written before the command starts
@@ -17,10 +16,12 @@ import os
 import resource
 import select
 import signal
+import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 POLL_S = 0.1
 WEIGH_EVERY_S = 2
@@ -62,6 +63,14 @@ class Family:
         self._peak_bytes = max(self._peak_bytes, sum(everyone[pid][1] for pid in self.known))
         return self.known
 
+    def is_gone(self) -> bool:
+        """Where it can tell, this spares a look at every process on the machine."""
+        try:
+            os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return self.adopts_orphans
+        return False
+
     def peak_mb(self) -> float:
         """The most that they were seen to hold together, or that the kernel knows any one to have held."""
         largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -70,7 +79,9 @@ class Family:
     def end(self, grace_s: float) -> None:
         """TERM, a grace period, then KILL. One that is stuck in the kernel is given up on after as long again."""
         started, asked = time.monotonic(), set[int]()
-        while (alive := self.look()) and (waited_s := time.monotonic() - started) < 2 * grace_s + 5:
+        while (
+            not self.is_gone() and (alive := self.look()) and (waited_s := time.monotonic() - started) < 2 * grace_s + 5
+        ):
             # What is started by one that is cleaning up, as to save a checkpoint, is left to finish.
             unasked = set() if alive & asked else alive
             for pid in alive if waited_s > grace_s else sorted(unasked):
@@ -131,15 +142,26 @@ def save(path: Path, **facts: object) -> None:
     draft.replace(path)
 
 
-def supervise(folder: Path) -> None:
-    order = json.loads((folder / "order.json").read_text())
-    family, signals, log_path = Family(), listen_for_signals(), Path(order["log"])
+def await_order() -> dict[str, Any]:
+    """With it come the lock, which stays open until we end, and a file for our own errors."""
+    line = socket.socket(fileno=sys.stdin.fileno())
+    _, descriptors, *_ = socket.recv_fds(line, 1, 2)
+    line.detach()  # The daemon learns of our end by its closing.
+    if not descriptors:
+        sys.exit()
+    os.dup2(descriptors[1], sys.stderr.fileno())
+    return dict(json.load(sys.stdin.buffer))
+
+
+def supervise(family: Family, order: dict[str, Any]) -> None:
+    folder, signals, log_path = Path(order["folder"]), listen_for_signals(), Path(order["log"])
     with log_path.open("ab") as log:
         save(folder / "began.json", log_offset=log.tell())
         started_at = time.time()
         child = subprocess.Popen(
             order["command"],
             cwd=order["cwd"],
+            env=order["env"],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -155,4 +177,5 @@ def supervise(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    supervise(Path(sys.argv[1]))
+    supervise(Family(), await_order())
+    os._exit(0)  # The slot waits for this, and there is nothing to tidy.

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from autolab.common.files import is_within, matches
@@ -26,7 +26,7 @@ class WorkTree:
         self.path.mkdir(parents=True, exist_ok=True)
         self._check_out(commit)
         tracked, made = self._tracked(), self._made_by_prep(prep_key)
-        stamps = dict(self._walk())
+        stamps = dict(self._walk(besides=tracked.difference(made or ())))
         is_prepared = made is not None and all(stamps.get(path) == stamp for path, stamp in made.items())
         kept = made if made and is_prepared else {}
         if not is_prepared:
@@ -51,8 +51,7 @@ class WorkTree:
         """Returns whether prep left the tree as it found it."""
         if self._changed_files(besides=links):
             return False  # The next checkout undoes this, so such a prep runs every time.
-        tracked = self._tracked()
-        made = {path: stamp for path, stamp in self._walk() if path not in tracked and path not in links}
+        made = {path: stamp for path, stamp in self._walk(besides=self._tracked()) if path not in links}
         # Bytecode of the commit's own modules could outlive an edit to them.
         made = {path: stamp for path, stamp in made.items() if "__pycache__" not in path.split("/")}
         write_private(self._prep_record, json.dumps({"key": prep_key, "made": made}))
@@ -91,7 +90,8 @@ class WorkTree:
     def _tracked(self) -> set[str]:
         """The commit's files, and the folders that they are in."""
         files = self._git.paths("ls-files", "-z")
-        return {*files, *(path[:at] for path in files for at, character in enumerate(path) if character == "/")}
+        folders = {path[: path.rfind("/") + 1] for path in files}
+        return {*files, *(path[:at] for path in folders for at, character in enumerate(path) if character == "/")}
 
     def _made_by_prep(self, prep_key: str) -> Stamps | None:
         with contextlib.suppress(FileNotFoundError, ValueError):
@@ -99,17 +99,17 @@ class WorkTree:
             return dict(record["made"]) if record["key"] == prep_key else None
         return None
 
-    def _walk(self, folder: str = "") -> Iterator[tuple[str, list[int]]]:
+    def _walk(self, folder: str = "", besides: Container[str] = ()) -> Iterator[tuple[str, list[int]]]:
         """Every path, with its size and time. Links are not followed."""
-        if not os.access(self.path / folder, os.R_OK | os.W_OK | os.X_OK):
-            (self.path / folder).chmod(0o755)
-        for entry in list(os.scandir(self.path / folder)):
-            if entry.is_dir(follow_symlinks=False):
-                yield folder + entry.name, _FOLDER
-                yield from self._walk(f"{folder}{entry.name}/")
-            else:
+        if not os.access(place := self.path / folder, os.R_OK | os.W_OK | os.X_OK):
+            place.chmod(0o755)
+        for entry in list(os.scandir(place)):
+            path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
+            if path not in besides:
                 stat = entry.stat(follow_symlinks=False)
-                yield folder + entry.name, [stat.st_size, stat.st_mtime_ns]
+                yield path, _FOLDER if is_folder else [stat.st_size, stat.st_mtime_ns]
+            if is_folder:
+                yield from self._walk(f"{path}/", besides)
 
     def _link(self, links: Mapping[str, Path]) -> None:
         for path, target in links.items():

@@ -17,4 +17,4 @@ class Figure:
 
     def __str__(self) -> str:
         target = "" if self.at_most is None else f"{self.at_most:g}{self.unit}{', MISSED' * self.is_missed}"
-        return f"| {self.work} | {self.measured:.3g}{self.unit} | {target} | {self.beside} |"
+        return f"| {self.work} | {float(f'{self.measured:.3g}'):g}{self.unit} | {target} | {self.beside} |"

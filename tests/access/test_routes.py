@@ -114,8 +114,11 @@ def test_git_serves_members_and_attached_nodes_and_takes_no_push(lab, cast, team
 def test_a_member_who_is_removed_loses_their_nodes_too(lab, cast):
     node = client_with(ok(cast.researcher.post("/api/v1/nodes/", NODE | {"projects": [lab.project]}))["token"])
     lab.submit({"a.py": "x"})
+    offer = {"free_gpus": [], "holding": []}
+    run = ok(node.post("/api/v1/node/claim/", offer))["run"]
     ok(lab.api.delete(f"{lab.route}members/researcher/"))
-    assert ok(node.post("/api/v1/node/claim/", {"free_gpus": [], "holding": []})) is None
+    assert node.post("/api/v1/node/claim/", offer).status_code == 401
+    assert lab.machines[0].claim()["run"] == run
 
 
 def test_the_owner_stays_the_owner(lab, cast):

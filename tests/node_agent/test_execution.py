@@ -17,7 +17,7 @@ import pytest
 from autolab.common.errors import Refused
 from autolab.common.git import EMPTY_TREE, FILE, Entry
 from autolab.common.protocol import Assignment, Ending
-from autolab.node_agent import confinement, disk, stage
+from autolab.node_agent import confinement, disk, stage, standby
 from autolab.node_agent.execution import Execution
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.prep import Aborted
@@ -272,7 +272,7 @@ def test_a_confined_run_gets_its_grace_period_and_leaves_no_process(confined):
     with ThreadPoolExecutor() as pool:
         running = pool.submit(execution.execute)
         eventually(lambda: "begun" in execution.log.read_text())
-        family = psutil.Process(execution.stages["run"]._supervisor.pid).children(recursive=True)
+        family = psutil.Process(execution.stages["run"].supervisor.process.pid).children(recursive=True)
         execution.aborted.set()
         assert isinstance(running.exception(), Aborted)
     assert "saved" in execution.log.read_text()
@@ -296,3 +296,26 @@ def test_old_trees_are_cleared_away_and_data_never_is(node):
     assert (climb / "slot-1").exists()
     disk.clear_away(node.layout.root, [], unused_for_s=0)
     assert [path.name for path in climb.rglob("*")] == ["data", "sets", "x"]
+
+
+def test_a_supervisor_that_was_started_ahead_runs_in_the_runs_environment(node, monkeypatch):
+    standby.start_one()
+    monkeypatch.setenv("SET_SINCE", "é\udcff")
+    assert node.run('printf %s "$AUTOLAB_SEED $SET_SINCE"').ending == Ending.NO_METRIC
+    assert node.latest.log.read_bytes() == b"7 \xc3\xa9\xff"
+    assert not standby._waiting
+
+
+def test_a_waiting_supervisor_that_was_killed_is_passed_over(node):
+    standby.start_one()
+    standby._waiting[0].process.kill()
+    standby._waiting[0].process.wait()
+    assert node.run("echo loss: 1").ending == Ending.SCORED
+
+
+def test_waiting_supervisors_are_few_and_end_when_dismissed():
+    for _ in range(standby.MAX_WAITING + 1):
+        standby.start_one()
+    waiting = list(standby._waiting)
+    standby.dismiss_all()
+    assert [each.process.returncode for each in waiting] == [0] * standby.MAX_WAITING

@@ -29,7 +29,8 @@ def start(user: User, climb: Climb) -> Climb:
         update(climb, stopped_at=None, completion="")
         clear_trouble(climb)
         node_health.forgive(climb.attachments.exclude(set_aside_for=""))
-        climb.pools.update(failures=0, failure="", retry_at=None)
+        for pool in climb.pools.all():
+            machines.forgive(pool)
         record(climb, "started", actor=user)
         steps.wake_all(climb)
     return climb

@@ -1,6 +1,7 @@
 """Who belongs to a climb, and in which role."""
 
 from autolab.climbs.access import require_role
+from autolab.climbs.actions import nodes
 from autolab.climbs.actions.writing import locked, record
 from autolab.climbs.errors import Missing
 from autolab.climbs.models import Climb, Membership, Role, User
@@ -47,4 +48,5 @@ def remove(actor: User, climb: Climb, username: str) -> None:
 
 def _detach_nodes(climb: Climb, user: User) -> None:
     """A node's token would otherwise go on reading the climb's code and reporting its scores."""
-    climb.nodes.remove(*user.nodes.all())
+    for attachment in climb.attachments.filter(node__owner=user):
+        nodes.let_go(climb, attachment)

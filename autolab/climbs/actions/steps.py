@@ -43,9 +43,8 @@ def claim(step_id: int) -> Step | None:
         step = due.first()
         if step is None or not may_start(step, climb):
             return None
-        lease = from_now(settings.STEP_LEASE_S)
-        update(step, status=Step.Status.RUNNING, attempt=step.attempt + 1, again=False, lease_expires_at=lease)
-        update(step, started_at=timezone.now())
+        times = {"started_at": timezone.now(), "lease_expires_at": from_now(settings.STEP_LEASE_S)}
+        update(step, status=Step.Status.RUNNING, attempt=step.attempt + 1, again=False, **times)
         if step.kind == Step.Kind.CODE:
             Job.objects.filter(steps=step, status=Job.Status.QUEUED).update(status=Job.Status.CODING)
         return step

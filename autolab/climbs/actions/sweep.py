@@ -24,20 +24,23 @@ def register(duty: str) -> None:
     _duties.append(duty)
 
 
-def sweep() -> None:
+def sweep(*, is_thorough: bool = True) -> None:
+    """Only a thorough one sees to what can wait a little, which is most of an idle server's work."""
     pulses.note(pulses.Part.SWEEP)
-    now = timezone.now()
+    now, hears_nodes = timezone.now(), not pulses.is_down(pulses.Part.WEB)
     open_steps = Step.objects.select_related("climb").defer("transcript")
-    if not pulses.is_down(pulses.Part.WEB):  # Without it, no node can renew a lease or be heard from.
+    if hears_nodes:
         _each(Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=now).only("climb"), leases.expire)
-        _each(Climb.objects.filter(status=Climb.Status.ACTIVE), alarms.watch)
     _each(open_steps.filter(status=Step.Status.RUNNING, lease_expires_at__lt=now), _expire_step)
     _each(open_steps.filter(status=Step.Status.WAITING, due_at__lte=now), _resend)
-    _each(Climb.objects.filter(status=Climb.Status.ACTIVE), _advance)
-    _each(Climb.objects.select_related("head"), _repair_branch)
     _each(_duties, lambda duty: import_string(duty)())
-    Token.objects.filter(expires_at__lt=now).delete()
-    uploads.delete_abandoned()
+    if is_thorough:
+        active = list(Climb.objects.filter(status=Climb.Status.ACTIVE))
+        _each(active if hears_nodes else [], alarms.watch)
+        _each(active, _advance)
+        _each(Climb.objects.select_related("head"), _repair_branch)
+        Token.objects.filter(expires_at__lt=now).delete()
+        uploads.delete_abandoned()
 
 
 def _each(rows: Iterable[Row], duty: Callable[[Row], None]) -> None:

@@ -42,13 +42,13 @@ class WaitingRoom:
         self._waiters: dict[str, Waiter] = {}
         self._offered_at: dict[str, float] = {}
         self._poller: asyncio.Task[None] | None = None
-        self._database = ThreadPoolExecutor(1, thread_name_prefix="waiting room")
+        self._door, self._lookout = (ThreadPoolExecutor(1, f"waiting room {name}") for name in ("door", "lookout"))
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
         free_gpus = parse_qs(scope["query_string"].decode("latin-1")).get("gpu", [])
         try:
-            waiter = await self._query(lambda: _waiter_for(authorization, free_gpus))
+            waiter = await _ask(self._door, lambda: _waiter_for(authorization, free_gpus))
             status = 401
         except DatabaseError:
             waiter, status = None, 503
@@ -76,7 +76,7 @@ class WaitingRoom:
     async def _poll(self) -> None:
         while self._waiters:
             with contextlib.suppress(DatabaseError):
-                self.wake_for(await self._query(dispatch.ready_demands))
+                self.wake_for(await _ask(self._lookout, _look_for_runs))
             await asyncio.sleep(POLL_S)
 
     def wake_for(self, demands: dict[str, Demand]) -> None:
@@ -95,14 +95,24 @@ class WaitingRoom:
             else:
                 unfit.add(demand)
 
-    async def _query(self, query: Callable[[], Result]) -> Result:
-        def run() -> Result:
-            try:
-                return query()
-            finally:
-                close_old_connections()
 
-        return await asyncio.get_running_loop().run_in_executor(self._database, run)
+async def _ask(thread: ThreadPoolExecutor, query: Callable[[], Result]) -> Result:
+    def run() -> Result:
+        try:
+            return query()
+        finally:
+            close_old_connections()
+
+    return await asyncio.get_running_loop().run_in_executor(thread, run)
+
+
+def _look_for_runs() -> dict[str, Demand]:
+    """It keeps looking for a second, since going back to the event loop costs more than a look."""
+    for _ in range(round(1 / POLL_S)):
+        if dispatch.any_ready():
+            return dispatch.ready_demands()
+        time.sleep(POLL_S)
+    return {}
 
 
 def _waiter_for(authorization: str, free_gpus: list[str]) -> Waiter | None:

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
+from django.db import connection
 from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
@@ -24,6 +26,18 @@ def ready_runs() -> QuerySet[Run]:
     return Run.objects.filter(going | Q(purpose=Purpose.CHECK), status=Run.Status.READY).order_by(
         "priority", "job__rank", "job__created_at", "created_at", "seed"
     )
+
+
+def any_ready() -> bool:
+    """It is asked twenty times a second, and to build the query takes ten times as long as to run it."""
+    with connection.cursor() as cursor:
+        cursor.execute(*_first_ready_sql())
+        return cursor.fetchone() is not None
+
+
+@cache
+def _first_ready_sql() -> tuple[str, Any]:
+    return ready_runs().order_by().values("id")[:1].query.sql_with_params()
 
 
 def ready_demands(climb_ids: Collection[str] | None = None) -> dict[str, Demand]:

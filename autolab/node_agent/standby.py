@@ -1,0 +1,77 @@
+"""Starting supervisors ahead of need, since Python takes longer to start than the rest of a slot's hand-over."""
+
+import json
+import os
+import select
+import socket
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from autolab.common.keys import KEPT_FROM_RUNS
+
+MAX_WAITING = 2
+_PROGRAM = Path(__file__).with_name("supervisor.py")
+
+
+class Supervisor:
+    """It waits for its order, and ends if the daemon does first."""
+
+    def __init__(self) -> None:
+        self._line, far_end = socket.socketpair()
+        with far_end:
+            self.process = subprocess.Popen(
+                [sys.executable, "-I", "-S", str(_PROGRAM)],
+                env={name: value for name, value in os.environ.items() if name not in KEPT_FROM_RUNS},
+                stdin=far_end,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+
+    def give(self, order: Mapping[str, object], descriptors: Sequence[int]) -> None:
+        socket.send_fds(self._line, [b" "], descriptors)
+        self._line.sendall(json.dumps(order).encode())
+        self._line.shutdown(socket.SHUT_WR)
+
+    def ends_within(self, timeout_s: float) -> bool:
+        if self.process.returncode is None:
+            hang_up = select.poll()
+            hang_up.register(self._line, select.POLLIN)
+            if not hang_up.poll(1000 * timeout_s):
+                return False
+        self.close()
+        return True
+
+    def close(self) -> None:
+        self._line.close()
+        self.process.wait()
+
+
+_waiting: deque[Supervisor] = deque()
+
+
+def start_one() -> None:
+    if len(_waiting) < MAX_WAITING:
+        _waiting.append(Supervisor())
+
+
+def take() -> Supervisor:
+    while supervisor := _next():
+        if not supervisor.ends_within(0):
+            return supervisor
+    return Supervisor()
+
+
+def dismiss_all() -> None:
+    while supervisor := _next():
+        supervisor.close()
+
+
+def _next() -> Supervisor | None:
+    try:
+        return _waiting.popleft()
+    except IndexError:
+        return None
