@@ -1,10 +1,7 @@
 """AutoLab's turn: a real server, workers and node, with a scripted model that takes its time."""
 
 import contextlib
-import itertools
 import math
-import random
-import re
 import sqlite3
 import time
 from collections import Counter
@@ -12,65 +9,35 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from benchmarks import researcher
 from benchmarks.busy_slots import timeline
 from benchmarks.busy_slots.timeline import CALL_S, OVERTIME_S, RUN_S, SLOTS, Run
-from tests.support.model import Request, ScriptedModel, call
+from benchmarks.researcher import tally
+from tests.support.model import Request
 from tests.support.site import GOAL, Folder, Site
 from tests.support.waiting import eventually
 
-NOISE = 0.01
-GAIN_EVERY = 8
-GAIN_SDS = 6
-"""Large enough to be confirmed at once, and too small to merge without that."""
-TRAIN = f"""import os, random, time
-import config
-time.sleep({RUN_S})
-loss = 3 + sum(value for name, value in vars(config).items() if name.startswith("PART_"))
-print(f"val_loss: {{loss + random.Random(os.environ['AUTOLAB_SEED']).gauss(0, {NOISE}):.5f}}")
-"""
 
-
-class Researcher(ScriptedModel):
-    """Each idea changes its own line. One in eight is a real gain, and the rest do nothing or harm."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.numbers = itertools.count(1)
-        self.functions |= {"plan": self.plan, "code": self.code}
-
+class SlowResearcher(researcher.Researcher):
     def answer(self, request: Request) -> Any:
         time.sleep(CALL_S)
         return super().answer(request)
 
-    def plan(self, request: Request) -> list[Any]:
-        asked = re.search(r"Propose (\d+) experiment", request.text)
-        numbers = itertools.islice(self.numbers, int(asked[1]) if asked else 0)
-        ideas = [{"name": f"Change part {n}", "idea": f"Change part {n}, which may lower the loss."} for n in numbers]
-        return [call("propose_experiments", experiments=ideas)]
-
-    def code(self, request: Request) -> list[Any]:
-        if any(message["role"] == "tool" for message in request.body["messages"]):
-            return [call("finish")]
-        number = int(re.findall(r"Name: Change part (\d+)", request.text)[-1])
-        sds = -GAIN_SDS if number % GAIN_EVERY == GAIN_EVERY // 2 else abs(random.Random(number).gauss(0, 3))
-        old, new = f"PART_{number} = 0.0", f"PART_{number} = {sds * NOISE:.6f}"
-        return [call("edit_file", path="config.py", old=old, new=new)]
-
 
 def measure(folder: Path, window_s: float) -> tuple[list[Run], str]:
-    with contextlib.closing(Researcher()) as model:
+    with contextlib.closing(SlowResearcher(gain_every=8)) as model:
         site = Site(folder, AUTOLAB_MODEL="local:scripted", AUTOLAB_MODEL_URL=f"{model.url}/v1", AUTOLAB_SMALL_MODEL="")
         site.env.pop("AUTOLAB_DATABASE_URL", None)
         with contextlib.closing(site):
             _climb(site, window_s)
             runs, jobs = _runs(site), _rows(site, "SELECT status FROM climbs_job WHERE origin != 'baseline'")
     endings, calls = Counter(job["status"] for job in jobs), Counter(request.role for request in model.requests)
-    return runs, f"Jobs: {_tally(endings)}.\nModel calls: {_tally(calls)}."
+    return runs, f"Jobs: {tally(endings)}.\nModel calls: {tally(calls)}."
 
 
 def _climb(site: Site, window_s: float) -> None:
-    config = "\n\n".join(f"PART_{number} = 0.0" for number in range(1, int(2 * window_s) + 50))
-    project = Folder(site.start(), site.folder / "project").write({"train.py": TRAIN, "config.py": f"{config}\n"})
+    files = researcher.project(f"import time; time.sleep({RUN_S})", ideas=int(window_s))
+    project = Folder(site.start(), site.folder / "project").write(files)
     project("init", "-y", *GOAL)
     project.serve("--slots", str(SLOTS))
     project.status_when(lambda status: status["nodes"])
@@ -116,7 +83,3 @@ def _rows(site: Site, query: str) -> list[sqlite3.Row]:
 
 def _seconds(stamp: str | None) -> float:
     return datetime.fromisoformat(stamp).replace(tzinfo=UTC).timestamp() if stamp else math.inf
-
-
-def _tally(counts: Counter[str]) -> str:
-    return ", ".join(f"{name} {count}" for name, count in counts.most_common())

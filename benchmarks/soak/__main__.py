@@ -17,6 +17,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.researcher import tally
 from benchmarks.soak import checks, project
 from benchmarks.soak.chaos import Chaos
 from tests.support.services import Postgres, Redis
@@ -24,7 +25,7 @@ from tests.support.site import GOAL, Folder, Site, SplitSite
 
 
 def installation(given: argparse.Namespace, folder: Path, cleanup: contextlib.ExitStack) -> Site:
-    model = cleanup.enter_context(contextlib.closing(project.Researcher()))
+    model = cleanup.enter_context(contextlib.closing(project.Rememberer(gain_every=10)))
     env = {"AUTOLAB_MODEL": "local:scripted", "AUTOLAB_MODEL_URL": f"{model.url}/v1", "AUTOLAB_SMALL_MODEL": ""}
     env |= {"AUTOLAB_LEASE_S": str(given.lease), "LEDGER": str(folder / "ledger")}
     if given.stack == "embedded":
@@ -45,16 +46,12 @@ def soak(given: argparse.Namespace, site: Site) -> list[str]:
         print(f"{time.monotonic() - started_s:5.0f} s {endings.look():4} ended  {blow}", file=sys.stderr)
     chaos.heal()
     print(f"{given.stack}: {time.monotonic() - started_s:.0f} s, at a load average of {os.getloadavg()[1]:.1f}.")
-    print(f"Killed {chaos.blows.total()} times: {_tally(chaos.blows)}.")
-    print(f"Jobs: {_tally(Counter(status for (status,) in site.query('SELECT status FROM climbs_job')))}.")
+    print(f"Killed {chaos.blows.total()} times: {tally(chaos.blows)}.")
+    print(f"Jobs: {tally(Counter(status for (status,) in site.query('SELECT status FROM climbs_job')))}.")
     print(checks.cost_of_the_kills(site))
     if not checks.is_at_rest(site):
         print("The climb is still moving, so the checks may see two different moments of it.")
     return [*endings.faults(climb, given.experiments), *checks.in_history(climb), *checks.in_runs(climb)]
-
-
-def _tally(counts: Counter[str]) -> str:
-    return ", ".join(f"{name} {count}" for name, count in counts.most_common())
 
 
 def arguments() -> argparse.Namespace:

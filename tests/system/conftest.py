@@ -1,13 +1,16 @@
+import contextlib
 import itertools
 
 import pytest
 
+from autolab.cli.workspace.state import State
+from autolab.common.client import Rejected
 from tests.support.site import GOAL, PROJECT, Folder, Site
 
 _numbers = itertools.count()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site(tmp_path_factory):
     """One server with no model, for the tests that do not disturb it."""
     site = Site(tmp_path_factory.mktemp("site"))
@@ -33,8 +36,12 @@ def patient_site(own_site):
 @pytest.fixture
 def folder(site, tmp_path):
     before = len(site.processes)
-    yield Folder(site, tmp_path / f"projet d'été {next(_numbers)}").write(PROJECT)
+    folder = Folder(site, tmp_path / f"projet d'été {next(_numbers)}").write(PROJECT)
+    yield folder
     site.stop(*site.processes[before:])
+    if State.find(folder.path):
+        with contextlib.suppress(Rejected):  # The test may have deleted it.
+            folder.post("stop/")  # Or the server would go on tending it.
 
 
 @pytest.fixture
