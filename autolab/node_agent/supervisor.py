@@ -1,7 +1,7 @@
 """Runs one command of a run, and owns its processes, its log and its deadline.
 
 This file is a program of its own: `python -I -S supervisor.py`. It uses only the standard library. Once the daemon has
-sent its order over standard input it needs neither the daemon nor the server, and keeps its state in the order's folder:
+sent its order over standard input it needs neither the daemon nor the server. Its state is in the order's folder:
 
     alive        locked for as long as the supervisor lives
     stop         why the command should end early; written by the daemon
