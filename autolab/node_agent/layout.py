@@ -25,15 +25,16 @@ class Layout:
     @property
     def root(self) -> Path:
         """The host is part of it because two machines can share one home."""
-        identity = hashlib.sha256(f"{socket.gethostname()} {self.url} {self.name}".encode()).hexdigest()[:8]
-        return autolab_home() / "nodes" / f"{re.sub(r'[^A-Za-z0-9_-]', '_', self.name)[:40]}-{identity}"
+        digest = hashlib.sha256(f"{socket.gethostname()} {self.url} {self.name}".encode()).hexdigest()[:8]
+        return autolab_home() / "nodes" / f"{re.sub(r'[^A-Za-z0-9_-]', '_', self.name)[:40]}-{digest}"
 
     @property
     def runs(self) -> Path:
         return self.root / "runs"
 
-    def machine_id(self) -> str:
-        path = self.root / "machine"
+    def identity(self) -> str:
+        """It tells the server this machine from another that asks for the same name."""
+        path = self.root / "identity"
         if not path.exists():
             write_private(path, secrets.token_hex(16))
         return path.read_text()

@@ -69,7 +69,7 @@ def _register_patiently(client: Client, layout: Layout, projects: Sequence[str],
 
 
 def _register(client: Client, layout: Layout, projects: Sequence[str], setup: Setup) -> Registration:
-    facts = {"protocol": protocol.VERSION, "name": layout.name, "machine": layout.machine_id(), "cpu": cpu_model()}
+    facts = {"protocol": protocol.VERSION, "name": layout.name, "identity": layout.identity(), "cpu": cpu_model()}
     facts |= {"slots": setup.slots, "labels": setup.labels, "gpus": {gpu.name: gpu.model for gpu in setup.gpus}}
     facts["lasts_s"] = None if setup.ends_at is None else max(0, setup.ends_at - time.monotonic())
     if client.token.startswith(protocol.JOIN_PREFIX):

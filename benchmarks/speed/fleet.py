@@ -65,7 +65,7 @@ class Line:
 
 
 def register(project: Folder, name: str, slots: int) -> str:
-    facts = {"name": name, "machine": name, "slots": slots, "cpu": "Simulated", "gpus": {}, "labels": []}
+    facts = {"name": name, "identity": name, "slots": slots, "cpu": "Simulated", "gpus": {}, "labels": []}
     reply = project.site.api.post("nodes/", protocol=protocol.VERSION, projects=[project.project], **facts)
     return str(reply["token"])
 

@@ -210,12 +210,12 @@ def test_a_join_token_makes_one_node_and_then_works_only_on_that_machine(lab, cl
     token = ok(lab.post("join-tokens/"))["join_token"]
 
     def join(**changes):
-        facts = {"protocol": 1, "name": "far", "machine": "m", "slots": 1, "cpu": "c", "gpus": {}, "labels": []}
+        facts = {"protocol": 1, "name": "far", "identity": "m", "slots": 1, "cpu": "c", "gpus": {}, "labels": []}
         body = facts | changes | {"join_token": token}
         return client.post("/api/v1/nodes/join/", body, "application/json", SERVER_NAME="localhost")
 
     assert ok(join())["projects"] == {lab.project: []}
-    assert [join(**changes).status_code for changes in ({"machine": "n"}, {"name": "near"}, {})] == [400, 400, 201]
+    assert [join(**changes).status_code for changes in ({"identity": "n"}, {"name": "near"}, {})] == [400, 400, 201]
     assert client_with(token).get("/api/v1/me/").status_code == 401
     ok(lab.api.delete(f"{lab.route}nodes/{node(lab, 'far')['id']}/"))
     assert "autolab nodes add" in refusal(join())

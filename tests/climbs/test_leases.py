@@ -126,4 +126,4 @@ def test_the_time_limit_is_three_baselines_and_at_least_ten_minutes(lab, job, bo
 
 def test_a_second_machine_cannot_take_the_name_of_one_that_is_online(lab):
     facts = {"protocol": 1, "projects": [lab.project], "name": "box", "slots": 1, "cpu": "c", "gpus": {}, "labels": []}
-    assert "--name" in refusal(lab.api.post("/api/v1/nodes/", facts | {"machine": "another"}))
+    assert "--name" in refusal(lab.api.post("/api/v1/nodes/", facts | {"identity": "another"}))

@@ -280,9 +280,9 @@ def test_a_confined_run_gets_its_grace_period_and_leaves_no_process(confined):
 
 
 def test_two_hosts_that_share_a_home_share_nothing_in_it(node, monkeypatch):
-    here = node.layout.root, node.layout.machine_id()
+    here = node.layout.root, node.layout.identity()
     monkeypatch.setattr(socket, "gethostname", lambda: "another-host")
-    assert not {node.layout.root, node.layout.machine_id()} & set(here)
+    assert not {node.layout.root, node.layout.identity()} & set(here)
 
 
 def test_old_trees_are_cleared_away_and_data_never_is(node):

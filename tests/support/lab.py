@@ -61,7 +61,7 @@ class Machine:
 
     def __init__(self, lab, name="box", slots=1, cpu="Test CPU", gpus=None, labels=(), offset=0.0, **more):
         self.lab, self.gpus, self.offset, self.holding = lab, gpus or {}, offset, {}
-        facts = {"name": name, "machine": name, "slots": slots, "cpu": cpu, "gpus": self.gpus, "labels": labels}
+        facts = {"name": name, "identity": name, "slots": slots, "cpu": cpu, "gpus": self.gpus, "labels": labels}
         registration = {"protocol": protocol.VERSION, "projects": [lab.project], **facts, **more}
         route = "/api/v1/nodes/join/" if "join_token" in more else "/api/v1/nodes/"
         self.api = client_with(ok(lab.api.post(route, registration))["token"])

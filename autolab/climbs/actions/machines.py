@@ -26,7 +26,7 @@ def order(pool: Pool) -> tuple[Machine, str]:
     taken = set(pool.machines.exclude(state=State.GONE).values_list("seat", flat=True))
     machine = pool.machines.create(seat=min(set(range(1, len(taken) + 2)) - taken), price_usd=pool.price_usd)
     token, secret = nodes.issue_join_token(pool.owner, pool.climb, WAIT_IN_QUEUE_S)
-    update(token, rental=machine)
+    update(token, machine=machine)
     update(pool, needed_at=timezone.now())
     return machine, secret
 
@@ -75,7 +75,7 @@ def release(machine: Machine, why: str) -> None:
     if machine.state not in Machine.WANTED:
         return
     update(machine, state=State.RELEASING, reason=why)
-    JoinToken.objects.filter(rental=machine).delete()
+    JoinToken.objects.filter(machine=machine).delete()
     if attachment := _attachment(machine):
         nodes.let_go(machine.pool.climb, attachment)
     record(machine.pool.climb, "machine_released", f"{machine.node_name}: {why}")

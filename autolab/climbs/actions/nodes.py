@@ -40,7 +40,7 @@ def register(user: User, climbs: Sequence[Climb], name: str, **facts: Any) -> tu
 
 
 def _save(user: User, name: str, facts: Mapping[str, Any]) -> Node:
-    if namesake := user.nodes.filter(name=name).exclude(machine=facts["machine"]).first():
+    if namesake := user.nodes.filter(name=name).exclude(identity=facts["identity"]).first():
         if namesake.is_online:
             raise Refused(f"Another machine is serving as {name}. Give this one its own --name.")
         namesake.attachments.all().delete()
@@ -62,20 +62,20 @@ def join(secret: str, name: str, **facts: Any) -> tuple[Node, str]:
     tokens = JoinToken.objects.filter(digest=Token.digest_of(secret), user__is_active=True)
     if climb_id := tokens.values_list("climb", flat=True).first():
         with locked(climb_id) as climb:
-            if (token := tokens.first()) and _admits(token, name, facts["machine"]):
+            if (token := tokens.first()) and _admits(token, name, facts["identity"]):
                 node, node_secret = register(token.user, [climb], name, **facts)
                 update(token, node=node)
-                if rental := token.rental:
-                    times = {"joined_at": rental.joined_at or node.seen_at, "alive_at": node.seen_at}
-                    update(rental, state=Machine.State.SERVING, reason="", node=node, **times)
+                if machine := token.machine:
+                    times = {"joined_at": machine.joined_at or node.seen_at, "alive_at": node.seen_at}
+                    update(machine, state=Machine.State.SERVING, reason="", node=node, **times)
                 return node, node_secret
     raise Refused("This join token has been used or has expired. `autolab nodes add` makes another.")
 
 
-def _admits(token: JoinToken, name: str, machine: str) -> bool:
+def _admits(token: JoinToken, name: str, identity: str) -> bool:
     if token.node is None:
         return token.expires_at > timezone.now()
-    return token.node.name == name and secrets.compare_digest(token.node.machine.encode(), machine.encode())
+    return token.node.name == name and secrets.compare_digest(token.node.identity.encode(), identity.encode())
 
 
 def attach(user: User, climb: Climb, name: str) -> Attachment:
@@ -84,7 +84,7 @@ def attach(user: User, climb: Climb, name: str) -> Attachment:
     node = user.nodes.filter(name=name, token__isnull=False).first()
     if node is None:
         raise Missing(f"You have no node {name}. `autolab nodes add` shows how to make one.")
-    if node.rentals.filter(state=Machine.State.SERVING).exists():
+    if node.machines.filter(state=Machine.State.SERVING).exists():
         raise Refused(f"{name} comes from a pool, and serves only the climb that pays for it.")
     with locked(climb.id) as climb:
         attachment, _ = climb.attachments.update_or_create(

@@ -12,7 +12,7 @@ from autolab.climbs.models import User
 from autolab.common.errors import Refused
 
 Act = Callable[[User, Any], object]
-SECRET_FIELDS = {"password", "digest", "ciphertext", "notify_url", "machine", "launcher"}
+SECRET_FIELDS = {"password", "digest", "ciphertext", "notify_url", "identity", "launcher"}
 
 
 class RecordAdmin(admin.ModelAdmin[Any]):

@@ -56,7 +56,7 @@ class AttachedSerializer(AttachSerializer):
 
 class MachineSerializer(AttachSerializer):
     protocol = serializers.IntegerField()
-    machine = serializers.CharField(max_length=64)
+    identity = serializers.CharField(max_length=64, help_text="Random, and the same each time this node registers.")
     slots = serializers.IntegerField(min_value=1, max_value=1024)
     labels = serializers.ListField(child=serializers.CharField(max_length=100), max_length=100)
     cpu = serializers.CharField(max_length=150)

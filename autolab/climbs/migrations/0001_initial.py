@@ -731,7 +731,10 @@ class Migration(migrations.Migration):
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("name", models.CharField(max_length=100)),
-                ("machine", models.CharField(help_text="Tells apart two machines that claim one name.", max_length=64)),
+                (
+                    "identity",
+                    models.CharField(help_text="Tells apart two machines that claim one name.", max_length=64),
+                ),
                 ("protocol", models.PositiveSmallIntegerField()),
                 ("labels", models.JSONField(blank=True, default=list)),
                 ("slots", models.PositiveSmallIntegerField()),
@@ -828,7 +831,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="rentals",
+                        related_name="machines",
                         to="climbs.node",
                     ),
                 ),
@@ -854,7 +857,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "rental",
+                    "machine",
                     models.OneToOneField(
                         blank=True,
                         null=True,

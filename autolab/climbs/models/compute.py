@@ -76,7 +76,7 @@ class Machine(Record):
     seat = models.PositiveSmallIntegerField(help_text="It names the node, so a later machine can reuse its folder.")
     state = models.CharField(max_length=16, choices=State, default=State.LAUNCHING, db_index=True)
     reason = models.TextField(blank=True, help_text="Why it is pending, or why it was given back.")
-    node = models.ForeignKey(Node, models.SET_NULL, null=True, blank=True, related_name="rentals")
+    node = models.ForeignKey(Node, models.SET_NULL, null=True, blank=True, related_name="machines")
     joined_at = models.DateTimeField(null=True, blank=True)
 
     price_usd = models.DecimalField(**DOLLARS, help_text="For an hour.")

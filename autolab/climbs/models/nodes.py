@@ -15,7 +15,7 @@ from autolab.climbs.models.fields import Record
 class Node(Record):
     owner = models.ForeignKey(User, models.CASCADE, related_name="nodes")
     name = models.CharField(max_length=100)
-    machine = models.CharField(max_length=64, help_text="Tells apart two machines that claim one name.")
+    identity = models.CharField(max_length=64, help_text="Tells apart two machines that claim one name.")
     climbs = models.ManyToManyField(Climb, related_name="nodes", through="Attachment")
     protocol = models.PositiveSmallIntegerField()
     labels = models.JSONField(default=list, blank=True)
@@ -89,7 +89,7 @@ class JoinToken(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="+")
     node = models.ForeignKey(Node, models.CASCADE, null=True, blank=True, related_name="join_tokens")
-    rental = models.OneToOneField("Machine", models.CASCADE, null=True, blank=True, related_name="join_token")
+    machine = models.OneToOneField("Machine", models.CASCADE, null=True, blank=True, related_name="join_token")
     expires_at = models.DateTimeField(help_text="Unless it has been used by then.")
 
     def __str__(self) -> str:

@@ -25,7 +25,7 @@ class Supply:
 
     @cached_property
     def _examples(self) -> list[tuple[Node, Offer]]:
-        nodes = Node.objects.filter(rentals__pool=self.pool, rentals__joined_at__gte=self.pool.offered_at).distinct()
+        nodes = Node.objects.filter(machines__pool=self.pool, machines__joined_at__gte=self.pool.offered_at).distinct()
         return [(node, self._as_new(node)) for node in nodes]
 
     def _as_new(self, node: Node) -> Offer:

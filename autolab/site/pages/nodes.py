@@ -52,7 +52,7 @@ class Nodes(ClimbPage):
     @cached_property
     def spare_nodes(self) -> list[Node]:
         """The person's own, which serve only other climbs."""
-        return list(self.user.nodes.filter(token__isnull=False).exclude(climbs=self.climb).filter(rentals=None))
+        return list(self.user.nodes.filter(token__isnull=False).exclude(climbs=self.climb).filter(machines=None))
 
     @property
     def _chosen(self) -> Attachment:

@@ -1,7 +1,7 @@
 from tests.access.routes import CLIMB
 from tests.support.lab import ok
 
-NODE = {"protocol": 1, "name": "n", "machine": "m", "slots": 1, "cpu": "c", "gpus": {}, "labels": []}
+NODE = {"protocol": 1, "name": "n", "identity": "m", "slots": 1, "cpu": "c", "gpus": {}, "labels": []}
 
 API = {
     ("post", "nodes/"): ("researcher", NODE | {"projects": ["owner/test-climb"]}),
