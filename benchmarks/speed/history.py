@@ -1,12 +1,14 @@
 """A long history, written straight into the record: for each experiment, what a night with a model leaves."""
 
 import random
+from dataclasses import asdict
 from datetime import timedelta
 from decimal import Decimal
 
 from django.utils import timezone
 
 from autolab.climbs.models import Climb, Event, Job, ModelCall, Revision, Run, Step
+from autolab.climbs.verdicts.decisions import Evidence
 
 ENDINGS = {"discarded": 62, "inconclusive": 20, "failed": 12, "merged": 6}
 PROSE = "Scale the residual branch by its depth, so that early layers keep their gradient in a long run. "
@@ -33,6 +35,8 @@ def fill(climb: Climb, experiments: int) -> None:
         paid = {"payer": climb.owner, "climb": climb, "attempt": 1, "is_settled": True, "cost_usd": Decimal("0.01")}
         calls = [ModelCall(step=step, model="anthropic:model", **paid) for step in 2 * steps]
         job.screen = runs[0]
+        if score:
+            job.evidence = asdict(Evidence((score,), (loss,) * 5, loss - score, None, noise=0.001))
         if status == "merged":
             main, loss, job.revision.became_main_at = job.revision, score, at
             rows[Event].append(Event(climb=climb, kind="new_best", created_at=at))

@@ -1,34 +1,30 @@
 import random
 import re
-from datetime import UTC, datetime, timedelta
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.models import Job
-from autolab.climbs.queries.progress import Level, Tried
+from autolab.climbs.queries.progress import Level, Merge, Tried
 from autolab.common.direction import Direction
 from autolab.site.charts import labels, runs
 from autolab.site.charts.progress import ProgressChart
 from autolab.site.charts.scales import Scale
+from autolab.site.charts.view import View
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 
 
-def at(number):
-    return datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=number)
-
-
-def chart_of(scores, merges=(), baseline=5.0, noise=0.01, **options):
+def chart_of(scores, merges=(), baseline=5.0, noise=0.01, elsewhere=None, **zoom):
     """`merges` are the numbers, from 1, of the experiments that merged."""
-    experiments = [
-        Tried(
-            str(n), f"Idea {n}", "merged" if n in merges else "failed" if score is None else "discarded", score, at(n)
-        )
-        for n, score in enumerate(scores, 1)
-    ]
-    levels = [Level(at(n), scores[n - 1], Job(id=str(n), name=f"Idea {n}")) for n in merges]
-    return ProgressChart(experiments, [Level(at(0), baseline, None), *levels], Direction.MINIMIZE, noise, **options)
+
+    def tried(number):
+        score = scores[number - 1]
+        status = "merged" if number in merges else "failed" if score is None else "discarded"
+        return Tried(number, str(number), f"Idea {number}", status, score, (elsewhere or {}).get(number))
+
+    view = View(len(scores), **zoom)
+    levels = [Level(None, baseline, None), *(Level(None, scores[n - 1], Merge(str(n), f"Idea {n}")) for n in merges)]
+    return ProgressChart(view, list(map(tried, view.drawn)), levels, [0, *merges], Direction.MINIMIZE, noise)
 
 
 def test_main_steps_at_each_merge_and_every_other_experiment_is_a_point():
@@ -57,20 +53,29 @@ def test_nor_does_a_wild_baseline():
 
 
 def test_a_score_from_other_hardware_is_drawn_at_its_gain():
-    here, elsewhere = chart_of([4.9, 20.0], gains_elsewhere={"2": 0.1}).points
+    here, elsewhere = chart_of([4.9, 20.0], elsewhere={2: 0.1}).points
     assert here.y == elsewhere.y
 
 
-def test_ten_thousand_experiments_are_specks_and_each_is_one_zoom_away():
+def test_ten_thousand_experiments_are_sampled_and_each_is_one_zoom_away():
     draw = random.Random(0)
     scores = [5 - number / 10_000 + draw.expovariate(5) for number in range(10_000)]
     chart = chart_of(scores, merges=range(500, 10_000, 500))
-    assert (chart.points, len(chart.merges)) == ([], 19)
-    assert 1000 < len(re.findall("M", chart.specks["discarded"])) <= 10_000
-    assert [number for zone in chart.zones for number in range(zone.first, zone.last + 1)] == list(range(1, 10_001))
-    zone = chart.zones[7]
+    assert (chart.points, len(chart.merges), chart.specks["discarded"].count("M")) == ([], 19, 500)
+    zones = chart.view.zones
+    assert [number for zone in zones for number in range(zone.first, zone.last + 1)] == list(range(1, 10_001))
+    zone = zones[7]
     near = chart_of(scores, merges=range(500, 10_000, 500), first=zone.first, last=zone.last)
     assert sorted(int(point.job) for point in near.points + near.merges) == list(range(zone.first, zone.last + 1))
+
+
+def test_of_very_many_merges_the_largest_are_marked_and_the_line_still_ends_at_main():
+    scores = [5 - number / 10_000 - (number >= 7000) for number in range(1, 10_001)]
+    chart = chart_of(scores, merges=range(10, 10_001, 10))
+    assert (len(chart.merges), chart.labels[0].text) == (labels.MOST, "Idea 7000")
+    corners = chart.line.split()
+    assert (corners[0], corners[-1]) == (f"0,{chart.up.y(5):g}", f"100,{chart.up.y(scores[-1]):g}")
+    assert len(corners) <= 400
 
 
 @given(st.lists(finite, max_size=12), finite, st.floats(0, 1e308), st.integers(0, 20), st.integers(0, 20))

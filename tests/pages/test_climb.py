@@ -1,6 +1,9 @@
 """Overview, Jobs, an experiment, Nodes and Settings."""
 
+import pytest
+
 from autolab.climbs.models import Job
+from autolab.climbs.queries import progress
 from autolab.common.figures import figures
 from autolab.site.pages import diffs, jobs
 from tests.support.lab import ok
@@ -31,6 +34,24 @@ def test_scores_from_before_the_score_was_defined_anew_leave_the_chart(lab, visi
     lab.settle()
     assert "Not shown: 1 experiment" in visitor.text(of="chart")
     assert visitor.page().xpath("//*[@id='chart']//a") == []
+
+
+def test_follow_ups_are_counted_apart_from_the_experiments_that_the_limit_counts(lab, visitor):
+    ok(lab.act("revert", lab.outcome({"a.py": "LOSS = -2.0\n"})))
+    lab.settle()
+    assert "Experiments 1 and 1 follow-up" in visitor.text()
+    assert "1 experiment and 1 follow-up ended" in lab.api.get(f"{lab.route}report/").text
+
+
+def test_the_chart_knows_the_gain_of_a_run_on_other_hardware_and_where_a_new_command_began(lab):
+    lab.attach(name="other", cpu="Other CPU", offset=100)
+    lab.outcome({"a.py": "LOSS = 1.0\n"})
+    elsewhere = lab.outcome({"a.py": "LOSS = 2.0\n"}, node="other")
+    ok(lab.change(run="python train.py --newer"))
+    timeline = progress.Timeline(climb := lab.settle().climb)
+    gains = [tried.gain_elsewhere for tried in timeline.tried([1, 2])]
+    assert gains == [None, pytest.approx(elsewhere["evidence"]["gain"])]
+    assert timeline.starts(progress.levels_of([climb])[climb.id]) == [0, 2]
 
 
 def test_the_overview_stops_and_resumes_and_switches_autogen(lab, visitor):

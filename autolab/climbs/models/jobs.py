@@ -108,7 +108,7 @@ class Job(Record):
             models.Index(fields=["climb", "status", "kind", "origin"]),
             models.Index(fields=["climb", "created_at", "id"]),
             models.Index(fields=["climb", "status", "created_at", "id"]),
-            models.Index(fields=["climb", "ended_at", "created_at", "id"]),
+            models.Index(fields=["climb", "ended_at", "created_at", "id", "status", "kind", "origin"]),
             *(
                 models.Index(fields=["climb", "created_at", "id"], condition=few, name=f"jobs_that_are_{name}")
                 for name, few in {

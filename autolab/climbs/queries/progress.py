@@ -1,12 +1,15 @@
 """How main's score has moved since the baseline, and what was tried on the way."""
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import count
 from typing import NamedTuple
 
-from django.db.models import F, QuerySet
+from django.db.models import Case, Count, F, FloatField, Q, QuerySet, When
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 
 from autolab.climbs.models import Climb, Job, Revision, Run
 from autolab.climbs.verdicts.estimate import estimate
@@ -15,22 +18,39 @@ from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
 VERDICTS = (Job.Status.MERGED, Job.Status.INCONCLUSIVE, Job.Status.DISCARDED, Job.Status.FAILED)
 
 
-@dataclass(frozen=True)
-class Level:
+class Merge(NamedTuple):
+    id: str
+    name: str
+
+
+class Level(NamedTuple):
     """One of the revisions that main has been."""
 
     since: datetime
     score: float
-    merge: Job | None
+    merge: Merge | None
     """None for the baseline, and for a change of main's commands."""
 
 
 class Tried(NamedTuple):
+    number: int
     id: str
     name: str
     status: str
     score: float | None
-    ended_at: datetime
+    gain_elsewhere: float | None = None
+    """A score from outside the reference class compares only with main's score there."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    verdicts: Counter[str]
+    follow_ups: int
+    """Second looks, combinations, and people's merges and reverts. They do not count towards the experiment limit."""
+
+    @property
+    def experiments(self) -> int:
+        return self.verdicts.total() - self.follow_ups
 
 
 def levels_of(climbs: Collection[Climb]) -> dict[str, list[Level]]:
@@ -40,41 +60,64 @@ def levels_of(climbs: Collection[Climb]) -> dict[str, list[Level]]:
     readings = _readings_of(mains)
     baselines = {climb.baseline_id for climb in climbs}
     levels: dict[str, list[Level]] = {climb.id: [] for climb in climbs}
-    for main in mains.select_related("job").order_by("became_main_at"):
-        assert main.became_main_at
-        if (score := estimate(Sample(tuple(readings[main.id])))) is not None:
-            levels[main.climb_id].append(Level(main.became_main_at, score, None if main.id in baselines else main.job))
+    rows = mains.order_by("became_main_at").values_list("id", "climb", "became_main_at", "job", "job__name")
+    for main_id, climb_id, since, job_id, name in rows:
+        assert since
+        if (score := estimate(Sample(tuple(readings[main_id])))) is not None:
+            merge = Merge(job_id, name) if job_id and main_id not in baselines else None
+            levels[climb_id].append(Level(since, score, merge))
     return levels
 
 
 def _readings_of(revisions: QuerySet[Revision]) -> dict[int, list[Reading]]:
-    runs = Run.objects.filter(revision__in=revisions, score__isnull=False).exclude(purpose=Purpose.CHECK)
+    runs = Run.objects.filter(revision__in=revisions, score__isnull=False, unmet=[]).exclude(purpose=Purpose.CHECK)
     runs = runs.filter(evaluation=F("climb__evaluation"), hardware_class=F("climb__reference_class"))
     readings = defaultdict(list)
-    for revision, score, purpose, unmet in runs.order_by("seed").values_list("revision", "score", "purpose", "unmet"):
-        if score is not None and not unmet:
-            readings[revision].append(Reading(score, Purpose(purpose)))
+    for revision, score, purpose in runs.order_by("seed").values_list("revision", "score", "purpose"):
+        assert score is not None
+        readings[revision].append(Reading(score, Purpose(purpose)))
     return readings
 
 
 def with_verdicts(climb: Climb) -> QuerySet[Job]:
     """Experiments in the order in which they ended."""
     jobs = climb.jobs.filter(kind=Job.Kind.EXPERIMENT, status__in=VERDICTS).exclude(origin=Job.Origin.BASELINE)
-    return jobs.order_by("ended_at", "id")
+    return jobs.order_by("ended_at", "created_at", "id")
 
 
-def comparable_experiments(climb: Climb) -> QuerySet[Job]:
-    """Those that ended after the score was last defined anew."""
-    afresh = climb.events.filter(kind="measured_afresh").values_list("created_at", flat=True).last()
-    return with_verdicts(climb).filter(ended_at__gt=afresh or climb.created_at)
+def tally_of(climb: Climb) -> Tally:
+    verdicts, follow_ups = Counter[str](), 0
+    groups = with_verdicts(climb).order_by().values_list("status", "kind", "origin")  # As the index has them.
+    for status, _, origin, number in groups.annotate(number=Count("*")):
+        verdicts[status] += number
+        follow_ups += 0 if origin in Job.PROPOSED else number
+    return Tally(verdicts, follow_ups)
 
 
-def tried(experiments: QuerySet[Job]) -> list[Tried]:
-    return list(map(Tried._make, experiments.values_list(*Tried._fields)))
+class Timeline:
+    """The experiments since the score was last defined anew, numbered from 1. Only the ids are read of them all."""
 
+    def __init__(self, climb: Climb) -> None:
+        afresh = climb.events.filter(kind="measured_afresh").values_list("created_at", flat=True).last()
+        self._climb = climb
+        self._jobs = with_verdicts(climb).filter(ended_at__gt=afresh or climb.created_at)
+        self._ids = list(self._jobs.values_list("id", flat=True))
 
-def gains_on_other_hardware(climb: Climb, experiments: QuerySet[Job]) -> dict[str, float]:
-    """A score from outside the reference class compares only with main's score there."""
-    elsewhere = experiments.filter(screen__isnull=False, evidence__isnull=False).order_by()
-    elsewhere = elsewhere.exclude(screen__hardware_class=climb.reference_class)
-    return {job_id: evidence["gain"] for job_id, evidence in elsewhere.values_list("id", "evidence") if evidence}
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def tried(self, numbers: Iterable[int]) -> list[Tried]:
+        number_of = {self._ids[number - 1]: number for number in numbers}
+        is_elsewhere = Q(screen__isnull=False) & ~Q(screen__hardware_class=self._climb.reference_class)
+        gain = Case(When(is_elsewhere, then=Cast(KT("evidence__gain"), FloatField())))
+        rows = Job.objects.filter(pk__in=number_of).order_by().values_list("id", "name", "status", "score", gain)
+        return sorted(Tried(number_of[row[0]], *row) for row in rows)
+
+    def starts(self, levels: Sequence[Level]) -> list[int]:
+        """The number of the experiment at which each level begins."""
+        number_of = dict(zip(self._ids, count(1)))
+        later = (
+            (level.merge and number_of.get(level.merge.id)) or self._jobs.filter(ended_at__lt=level.since).count()
+            for level in levels[1:]
+        )
+        return [0, *later]

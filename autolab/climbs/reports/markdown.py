@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db.models import Count, F, QuerySet, Sum
 
 from autolab.climbs.models import Climb, Job
-from autolab.climbs.queries.progress import VERDICTS, with_verdicts
+from autolab.climbs.queries.progress import VERDICTS, Tally, tally_of, with_verdicts
 from autolab.climbs.queries.spending import breakdown
 from autolab.climbs.queries.status import Status, status_of
 from autolab.climbs.reports import evidence
@@ -31,10 +31,10 @@ def text(words: str) -> str:
 
 
 def report_of(climb: Climb) -> str:
-    status, ended = status_of(climb), with_verdicts(climb)
-    counts = dict(ended.order_by().values_list("status").annotate(Count("id")))
+    status, tally, ended = status_of(climb), tally_of(climb), with_verdicts(climb)
+    counts = tally.verdicts
     blocks = [
-        *_summary(status, counts),
+        *_summary(status, tally),
         *_merged(ended),
         *(block for verdict in _SECTIONS if verdict in counts for block in _unmerged(ended, verdict, counts[verdict])),
         *_cost(status),
@@ -42,7 +42,7 @@ def report_of(climb: Climb) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _summary(status: Status, counts: dict[str, int]) -> Iterator[str]:
+def _summary(status: Status, tally: Tally) -> Iterator[str]:
     climb = status.climb
     yield f"# {text(climb.name)}"
     yield text(climb.objective)
@@ -54,8 +54,11 @@ def _summary(status: Status, counts: dict[str, int]) -> Iterator[str]:
         yield f"**{text(climb.metric)} {moved}, over {count(status.best_runs, 'run')} of main.{noise}"
     else:
         yield "There is no score yet."
-    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if verdict in counts)
-    yield f"{count(sum(counts.values()), 'experiment')} ended{f': {tally}' if tally else ''}. Main is `{climb.main}`."
+    ended = count(tally.experiments, "experiment")
+    if tally.follow_ups:
+        ended += f" and {count(tally.follow_ups, 'follow-up')}"
+    verdicts = ", ".join(f"{tally.verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdict in tally.verdicts)
+    yield f"{ended} ended{f': {verdicts}' if verdicts else ''}. Main is `{climb.main}`."
     yield from map(text, status.warnings)
 
 

@@ -52,7 +52,8 @@ def place(
     taken = [_around(start, end, 1) for start, end in pairwise(line)] + [_around(at, at, 8) for _, at in names]
     dots, labels = [_around(point, point, 3) for point in points], []
     for name, at in names[:MOST]:
-        if free := [label for label in _choices(name, at, below) if _is_free(label.box, taken)]:
+        near = list(filter(_reach_of(at).meets, taken))
+        if free := [label for label in _choices(name, at, below) if _is_free(label.box, near)]:
             labels.append(min(free, key=lambda label: sum(map(label.box.meets, dots))))
             taken.append(labels[-1].box)
     return labels
@@ -64,6 +65,12 @@ def _around(start: Place, end: Place, margin: float) -> Box:
     return Box(left * across - margin, top * down - margin, right * across + margin, bottom * down + margin)
 
 
+def _reach_of(at: Place) -> Box:
+    """All that a label of this place could cover."""
+    spot, across, down = _around(at, at, 0), GAP + max(LENGTHS) * LETTER, 2 * LINE
+    return Box(spot.left - across, spot.top - down, spot.right + across, spot.bottom + down)
+
+
 def _choices(name: str, at: Place, below: bool) -> Iterator[Label]:
     for length in LENGTHS:
         text = name if len(name) <= length else f"{name[: length - 1].rstrip()}…"
@@ -73,4 +80,4 @@ def _choices(name: str, at: Place, below: bool) -> Iterator[Label]:
 
 def _is_free(box: Box, taken: list[Box]) -> bool:
     is_inside = box.left >= 0 and box.right <= WIDTH and box.top >= -LINE / 2 and box.bottom <= HEIGHT + LINE / 2
-    return is_inside and not any(box.meets(other) for other in taken)
+    return is_inside and not any(map(box.meets, taken))

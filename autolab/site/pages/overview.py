@@ -1,10 +1,8 @@
 """A climb's first page: where it stands, what the agent is doing, and what it has found."""
 
 import hashlib
-import time
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from django.core.cache import cache
 from django.db.models import Max
@@ -17,12 +15,13 @@ from autolab.climbs.queries import dispatch, progress
 from autolab.climbs.queries.backlog import queue_of
 from autolab.climbs.queries.status import Status, status_of
 from autolab.climbs.rules.headline import Headline, headline
-from autolab.site.charts.progress import MOST_LINKED, ProgressChart
+from autolab.site.charts.progress import ProgressChart
+from autolab.site.charts.view import View
 from autolab.site.pages.base import ClimbPage
 from autolab.site.pages.jobs import ACTIVE, listed
 
 ROWS = 5
-KEEP_S, DENSE_LAG_S = 600, 30
+KEEP_S = 600
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,6 @@ class Findings:
     """Each with its number on the chart."""
     earlier: int
     """How many experiments were scored before the score was defined anew."""
-    may_lag_until: float = 0
-    """One more speck among thousands is not worth drawing them all again at once. A merge is."""
 
 
 class Overview(ClimbPage):
@@ -52,11 +49,8 @@ class Overview(ClimbPage):
         return headline(self.status.baseline, self.status.best, self.climb.direction)
 
     @cached_property
-    def tally(self) -> dict[str, int]:
-        experiments = self.climb.jobs.filter(origin=Job.Origin.BASELINE, status__in=progress.VERDICTS)
-        baselines = list(experiments.order_by().values_list("status", flat=True))
-        counts = {status.value: self.status.counts[status] - baselines.count(status) for status in progress.VERDICTS}
-        return counts | {"all": sum(counts.values())}
+    def tally(self) -> progress.Tally:
+        return progress.tally_of(self.climb)
 
     @cached_property
     def slots(self) -> dict[str, int]:
@@ -75,19 +69,18 @@ class Overview(ClimbPage):
 
     @cached_property
     def findings(self) -> Findings:
-        """Drawing reads every experiment, so it is done only when something that it shows has changed."""
+        """The chart is drawn only when something that it shows has changed."""
         climb = self.climb
         verdict = climb.jobs.aggregate(latest=Max("ended_at"))["latest"]
         repeats = Run.objects.filter(revision=climb.head_id).exclude(score=None).count()
-        facts = climb.id, climb.evaluation, climb.baseline_id, climb.head_id, repeats, self._view()
+        facts = climb.id, climb.evaluation, climb.baseline_id, climb.head_id, verdict, repeats, self._zoom()
         key = f"findings:{hashlib.sha256(repr(facts).encode()).hexdigest()}"
-        found: Findings | None
-        drawn_for, found = cache.get(key, (None, None))
-        if found is None or (drawn_for != verdict and found.may_lag_until < time.monotonic()):
-            cache.set(key, (verdict, found := self._findings()), KEEP_S)
+        found: Findings | None = cache.get(key)
+        if found is None:
+            cache.set(key, found := self._findings(), KEEP_S)
         return found
 
-    def _view(self) -> dict[str, int]:
+    def _zoom(self) -> dict[str, int]:
         given = {end: self.request.GET.get(end, "") for end in ("first", "last")}
         return {end: int(text) for end, text in given.items() if text.isdecimal() and len(text) < 10}
 
@@ -95,15 +88,12 @@ class Overview(ClimbPage):
         climb = self.climb
         if not (levels := progress.levels_of([climb])[climb.id]):
             return Findings(None, [], 0)
-        rows = progress.comparable_experiments(climb)
-        experiments, elsewhere = progress.tried(rows), progress.gains_on_other_hardware(climb, rows)
-        noise = self.status.noise or 0
-        chart = ProgressChart(experiments, levels, climb.policy.direction, noise, elsewhere, **self._view())
-        context: dict[str, Any] = {"chart": chart, "climb": climb, "home": self.url()}
-        merges = list(enumerate((level.merge for level in levels if level.merge), 1))
-        earlier = max(0, self.tally["all"] - len(experiments))
-        lag = time.monotonic() + DENSE_LAG_S if len(experiments) > MOST_LINKED else 0
-        return Findings(render_to_string("charts/progress.html", context), merges[::-1][: 2 * ROWS], earlier, lag)
+        timeline = progress.Timeline(climb)
+        view, noise = View(len(timeline), **self._zoom()), self.status.noise or 0
+        tried, starts = timeline.tried(view.drawn), timeline.starts(levels)
+        chart = ProgressChart(view, tried, levels, starts, climb.policy.direction, noise)
+        html = render_to_string("charts/progress.html", self.layout() | {"chart": chart, "view": view})
+        return Findings(html, _latest_merges(levels), max(0, self.tally.verdicts.total() - len(timeline)))
 
     def do_start(self) -> None:
         lifecycle.start(self.user, self.climb)
@@ -116,3 +106,9 @@ class Overview(ClimbPage):
 
     def do_autogen(self) -> None:
         climbs.change_settings(self.user, self.climb, {"autogen": self.request.POST.get("autogen") == "on"})
+
+
+def _latest_merges(levels: list[progress.Level]) -> list[tuple[int, Job]]:
+    latest = list(enumerate((level.merge.id for level in levels if level.merge), 1))[::-1][: 2 * ROWS]
+    jobs = Job.objects.in_bulk([job_id for _, job_id in latest])
+    return [(number, jobs[job_id]) for number, job_id in latest]
