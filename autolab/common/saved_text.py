@@ -33,7 +33,7 @@ def read_text(file: IO[bytes], name: str, max_bytes: int) -> str:
     if len(content) > max_bytes:
         raise too_large(name, max_bytes)
     try:
-        text = content.decode(_encoding_of(content))
+        text = content.decode(encoding_of(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise Refused(f"Line {line} of {name} is not UTF-8 or UTF-16 text. Save the file as UTF-8.") from error
@@ -46,7 +46,7 @@ def too_large(name: str, max_bytes: int) -> Refused:
     return Refused(f"{name} is larger than {size_in_words(max_bytes)}. Split it, or keep only what matters.")
 
 
-def _encoding_of(content: bytes) -> str:
+def encoding_of(content: bytes) -> str:
     """Without a mark, UTF-16 still shows: every other byte of its ASCII is zero."""
     for mark, encoding in _MARKS.items():
         if content.startswith(mark):

@@ -17,16 +17,8 @@ _CACHES = (
     *(".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"),
 )
 _SECRETS = (
-    ".env",
-    ".env.*",
-    ".envrc",
-    ".netrc",
-    ".pypirc",
-    ".git-credentials",
-    ".ssh",
-    ".aws",
-    "*.p12",
-    "*.pfx",
+    *(".env", ".env.*", ".envrc", ".netrc", ".pypirc", ".git-credentials"),
+    *(".ssh", ".aws", "*.p12", "*.pfx"),
 )
 _TEMPLATES = ("*.example", "*.sample", "*.template")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\r?\n|\\n)|\APuTTY-User-Key-File")

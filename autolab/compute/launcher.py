@@ -28,15 +28,22 @@ class Launcher:
         self._client, self._route, self._identity = client, route, identity
         self._provider, self._prefix, self._list_every_s = provider, prefix, list_s
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._keep: set[str] | None = None
-        self._release, self._launching, self._ending, self._listed = set[str](), set[str](), set[str](), set[str]()
-        self._end_at: dict[str, float] = {}
-        self._news: dict[tuple[str, Seen], float] = {}
-        self._problems = {"list": "", "down": ""}
-        self._list_at, self._is_listing, self._has_listed = 0.0, False, False
-        self._stop_request: dict[str, bool] | None = None
-        self._is_open, self._is_abandoned, self._is_cut_off = True, False, False
+
+        self._keep: set[str] | None = None  # What the server last said. None until it has answered.
+        self._release: set[str] = set()
+        self._is_open, self._is_cut_off = True, False
         self._refusal: Refused | None = None
+
+        self._listed: set[str] = set()  # What the provider has, or may have.
+        self._launching: set[str] = set()
+        self._ending: set[str] = set()
+        self._end_at: dict[str, float] = {}  # When to try again, for each that has been told to end.
+        self._list_at, self._is_listing, self._has_listed = 0.0, False, False
+
+        self._news: dict[tuple[str, Seen], float] = {}  # What the server has yet to hear, with when it was seen.
+        self._problems = {"list": "", "down": ""}
+        self._stop_request: dict[str, bool] | None = None
+        self._is_abandoned = False  # Every machine goes back, whatever the server says.
 
     def drain(self) -> None:
         """Start no more machines, and end once they have all gone back."""

@@ -46,10 +46,8 @@ class SkyPilot:
     def list(self, prefix: str) -> dict[str, Seen]:
         output = run(["sky", "status", "--refresh", "--output", "json", f"{prefix}*"], self._env, TIMEOUT_S)
         try:
-            start = [found.start() for found in re.finditer(r"^\[", output, re.MULTILINE)][
-                -1
-            ]  # Notices may come first.
-            clusters = json.JSONDecoder().raw_decode(output, start)[0]
+            *_, last = re.finditer(r"^\[", output, re.MULTILINE)  # Notices may come first.
+            clusters = json.JSONDecoder().raw_decode(output, last.start())[0]
             return {each["name"]: _seen(each["status"]) for each in clusters if each["name"].startswith(prefix)}
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise Refused("sky status did not print a list of clusters. It needs SkyPilot 0.14 or later.") from error

@@ -20,17 +20,10 @@ _PASSED_ON = (
     *("LD_LIBRARY_PATH", "PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "CONDA_EXE", "CUDA_HOME"),
     *("HF_HOME", "TORCH_HOME", "MODULEPATH", "*_proxy", "*_PROXY", "REQUESTS_CA_BUNDLE", "SLURM_CONF*", "SBATCH_*"),
 )
-_ENDED = {
-    "COMPLETED",
-    "FAILED",
-    "OUT_OF_MEMORY",
-    "TIMEOUT",
-    "NODE_FAIL",
-    "BOOT_FAIL",
-    "PREEMPTED",
-    "DEADLINE",
-    "CANCELLED",
-}
+_ENDED = (
+    *("COMPLETED", "FAILED", "CANCELLED", "PREEMPTED"),
+    *("OUT_OF_MEMORY", "TIMEOUT", "DEADLINE", "NODE_FAIL", "BOOT_FAIL"),
+)
 _NEVER_STARTS = re.compile(r"Partition(Time|Node)Limit|PerJob|BadConstraints|Invalid(Account|QOS)|NeverSatisfied")
 
 

@@ -47,9 +47,9 @@ class Ledger:
         watches = tuple(self._watches_of(phrase, role))
         is_score = (self.score, Fit.EXACT) in watches
         is_listed = role in (Role.STATED, Role.LISTED, Role.APART) or (role is Role.IN_PASSING and watches)
-        curve = (
-            self._curve(phrase if role is Role.APART else names_in(phrase)[-1]) if is_listed and not is_score else None
-        )
+        curve = None
+        if is_listed and not is_score:
+            curve = self._curve(phrase if role is Role.APART else names_in(phrase)[-1])
         if len(self._routes) >= _MAX_ROUTES:
             self._routes.clear()
         self._routes[phrase, role] = curve, watches

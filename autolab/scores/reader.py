@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from autolab.common.errors import Refused
+from autolab.common.saved_text import encoding_of
 from autolab.scores.layouts import Layout, Layouts, shapes_of
 from autolab.scores.ledger import Ledger
 from autolab.scores.lines import LineSplitter, Window
@@ -95,21 +96,10 @@ def read_log_file(path: Path | str, scoring: Scoring) -> Measurement:
     try:
         with Path(path).open("rb") as file:
             block = file.read(_BLOCK_BYTES)
-            decoder = codecs.getincrementaldecoder(_encoding_of(block))("replace")
+            decoder = codecs.getincrementaldecoder(encoding_of(block))("replace")
             while block:
                 reader.feed(decoder.decode(block).encode())
                 block = file.read(_BLOCK_BYTES)
     except OSError as error:
         raise Refused(f"{path} cannot be read: {error.strerror}. Give the path of a saved log.") from None
     return reader.finish()
-
-
-def _encoding_of(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even_nuls, odd_nuls = start[::2].count(0), start[1::2].count(0)
-    if abs(even_nuls - odd_nuls) > len(start) / 8:
-        return "utf-16-be" if even_nuls > odd_nuls else "utf-16-le"
-    return "utf-8"

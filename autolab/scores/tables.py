@@ -43,10 +43,8 @@ class _Table:
             return known
         if not (columns := self.columns(row)):
             return []
-        (first_name, first), values = (
-            columns[0],
-            [(name, cell.number) for name, cell in columns if name and cell.number],
-        )
+        first_name, first = columns[0]
+        values = [(name, cell.number) for name, cell in columns if name and cell.number]
         if not first.number:
             return list(self._labelled(line[slice(*first.text)], values))
         role = Role.STATED if first_name else Role.LISTED

@@ -1736,7 +1736,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="job",
-            index=models.Index(fields=["climb", "ended_at", "created_at", "id"], name="climbs_job_climb_i_4de054_idx"),
+            index=models.Index(
+                fields=["climb", "ended_at", "created_at", "id", "status", "kind", "origin"],
+                name="climbs_job_climb_i_4332bf_idx",
+            ),
         ),
         migrations.AddIndex(
             model_name="job",

@@ -47,9 +47,8 @@ def _summary(status: Status, tally: Tally) -> Iterator[str]:
     yield f"# {text(climb.name)}"
     yield text(climb.objective)
     if scores := headline(status.baseline, status.best, climb.direction):
-        moved = (
-            f"{' → '.join(scores.scores)}**: {scores.change}" if scores.gain else f"{scores.scores[1]}**, the baseline"
-        )
+        baseline, best = scores.scores
+        moved = f"{baseline} → {best}**: {scores.change}" if scores.gain else f"{best}**, the baseline"
         noise = f" One run differs from the next by about {figure(status.noise, 2)}." if status.noise else ""
         yield f"**{text(climb.metric)} {moved}, over {count(status.best_runs, 'run')} of main.{noise}"
     else:

@@ -13,18 +13,8 @@ from autolab.common.text import plain
 
 COLUMNS = [
     *("id", "name", "status", "origin", "author", "metric", "score", "gain", "gain_low", "gain_high", "noise", "runs"),
-    *(
-        "cost_usd",
-        "evaluation",
-        "commit",
-        "base",
-        "merged_in",
-        "reverted_in",
-        "created_at",
-        "ended_at",
-        "idea",
-        "result",
-    ),
+    *("cost_usd", "evaluation", "commit", "base", "merged_in", "reverted_in"),
+    *("created_at", "ended_at", "idea", "result"),
 ]
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

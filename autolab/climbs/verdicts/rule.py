@@ -26,4 +26,5 @@ def _move_main(stick: Yardstick) -> Decision | None:
         return None
     if snapshot.confirmation:
         return confirm(stick, snapshot.confirmation)
-    return choose(stick) or measure_main(stick, bars.FINAL_REPEATS if snapshot.closing else snapshot.has_spare_slots)
+    least_repeats = bars.FINAL_REPEATS if snapshot.closing else 1 if snapshot.has_spare_slots else 0
+    return choose(stick) or measure_main(stick, least_repeats)

@@ -36,7 +36,7 @@ class Profile(Page):
         return self.user.has_usable_password() and not is_fresh
 
     def do_set_password(self) -> None:
-        old = self.request.POST.get("old", "")
+        old = self.field("old")
         if self.needs_old_password and not authenticate(self.request, username=self.user.username, password=old):
             raise Refused("That is not your present password. If you forgot it, come in by `autolab open`.")
         accounts.set_password(self.user, new_password(self.request))
@@ -55,7 +55,7 @@ class Tokens(Page):
         return self.show(secret=secret)
 
     def do_revoke(self) -> None:
-        accounts.revoke(access.token_for(self.user, self.request.POST.get("token", "")))
+        accounts.revoke(access.token_for(self.user, self.field("token")))
 
 
 class KeyForms(Page):
@@ -72,10 +72,10 @@ class KeyForms(Page):
 
     def do_add_key(self) -> None:
         key = validated(KeySerializer, self.typed("key"))["key"]
-        self.say(f"Saved the {keys.add(self.user, self._holder, self.request.POST.get('provider', ''), key)}.")
+        self.say(f"Saved the {keys.add(self.user, self._holder, self.field('provider'), key)}.")
 
     def do_remove_key(self) -> None:
-        keys.remove(self.user, self._holder, self.request.POST.get("provider", ""))
+        keys.remove(self.user, self._holder, self.field("provider"))
 
 
 class Keys(KeyForms):
@@ -96,16 +96,16 @@ class People(Page):
         return invitations.open_invitations()
 
     def do_invite(self) -> HttpResponse:
-        path = invitations.invite(self.user, self.request.POST.get("note", ""))
+        path = invitations.invite(self.user, self.field("note"))
         return self.show(link=public_url({"request": self.request}, path))
 
     def do_withdraw(self) -> None:
-        for invitation in Invitation.objects.filter(pk=self.request.POST.get("invitation", "")):
+        for invitation in Invitation.objects.filter(pk=self.field("invitation")):
             invitations.withdraw(self.user, invitation)
 
     def do_set_credit(self) -> None:
-        given = {"credit_usd": self.request.POST.get("credit_usd", "").strip() or None}
+        given = {"credit_usd": self.field("credit_usd").strip() or None}
         user = spending.set_credit(
-            self.user, self.request.POST.get("username", ""), **validated(CreditSerializer, given)
+            self.user, self.field("username"), **validated(CreditSerializer, given)
         )
         self.say(f"Set the credit of {user}.")

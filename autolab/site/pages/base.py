@@ -23,6 +23,8 @@ from autolab.climbs.models import Climb, Role, User
 from autolab.common.errors import Refused
 from autolab.site.pages import live
 
+MAX_QUERY_CHARACTERS = 1000
+
 
 class OpenPage(View):
     """A page that needs no login. Its templates know it as `page`, so a `cached_property` is read only if shown."""
@@ -93,6 +95,14 @@ class OpenPage(View):
         """Those of these fields that were sent, with the line ends that a browser adds taken off again."""
         sent = self.request.POST
         return {name: str(sent[name]).replace("\r\n", "\n") for name in names if name in sent}
+
+    def field(self, name: str) -> str:
+        return self.typed(name).get(name, "")
+
+    @property
+    def query(self) -> str:
+        """What was typed into the page's search box."""
+        return self.request.GET.get("q", "").strip()[:MAX_QUERY_CHARACTERS]
 
     def _turn_away(self, error: Exception) -> HttpResponse:
         if "Live-Part" in self.request.headers:

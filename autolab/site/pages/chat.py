@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
-from django.urls import path
 
 from autolab.climbs import access
 from autolab.climbs.actions import messages, threads
@@ -35,7 +34,7 @@ class Bubble:
 
 
 class ChatPage(ClimbPage):
-    section, openers, max_characters = "chat", OPENERS, messages.MAX_CHARACTERS
+    section, openers = "chat", OPENERS
 
     def private_threads(self) -> QuerySet[Thread]:
         return self.climb.threads.filter(owner=self.user)[:THREADS_LISTED]
@@ -43,15 +42,12 @@ class ChatPage(ClimbPage):
     def uses_memory(self) -> bool:
         return queries.switches_of(self.user).use_memory
 
-    def text(self) -> str:
-        return self.typed("text").get("text", "")
-
 
 class NewThread(ChatPage):
     template = "chat/new.html"
 
     def do_ask(self) -> str:
-        asked = messages.ask_in_private(self.user, self.climb, self.text(), uses_memory="memory" in self.request.POST)
+        asked = messages.ask_in_private(self.user, self.climb, self.field("text"), uses_memory="memory" in self.request.POST)
         return asked.thread.get_absolute_url()
 
 
@@ -119,7 +115,7 @@ class ThreadPage(ChatPage):
         return list(map(bubble, shown))
 
     def do_ask(self) -> str:
-        messages.ask(self.user, self.climb, self.text(), self.thread)
+        messages.ask(self.user, self.climb, self.field("text"), self.thread)
         return self.thread.get_absolute_url()
 
     def do_branch(self) -> str:
@@ -133,7 +129,7 @@ class SharedThread(ThreadPage):
         return self.can["research"]
 
     def do_say(self) -> str:
-        messages.say(self.user, self.climb, self.text())
+        messages.say(self.user, self.climb, self.field("text"))
         return self.url("chat/")
 
 
@@ -142,10 +138,3 @@ class PrivateThread(ThreadPage):
         threads.delete(self.thread)
         self.say("Deleted the thread.")
         return self.url("chat/")
-
-
-urlpatterns = [
-    path("climbs/<str:owner>/<slug:slug>/chat/", SharedThread.as_view()),
-    path("climbs/<str:owner>/<slug:slug>/chat/new/", NewThread.as_view()),
-    path("climbs/<str:owner>/<slug:slug>/chat/<str:thread>/", PrivateThread.as_view()),
-]

@@ -17,7 +17,7 @@ from autolab.common.text import plain
 MOST_LINES = 2000
 MOST_CHARACTERS_IN_A_LINE = 500
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
-_NOTES = ("new file", "deleted file", "new mode", "Binary files")
+_NOTES = {"new file": "new file", "deleted file": "deleted file", "new mode": "new mode", "Binary files": "binary file"}
 _KINDS = {"+": "added", "-": "removed", " ": ""}
 _STYLES = [(Keyword, "keyword"), (String, "string"), (Number, "literal"), (Comment, "comment")]
 _STYLES += [(Name.Function, "name"), (Name.Class, "name"), (Name.Tag, "name")]
@@ -62,12 +62,10 @@ def read_diff(text: str) -> Diff:
 def _file(section: str) -> File:
     header, *hunks = re.split(r"^(?=@@ )", section, flags=re.MULTILINE)
     names, *facts = header.split("\n")
-    path = plain(names[: len(names) // 2].strip('"').removeprefix("a/"))
-    notes = [note.lower() for note in _NOTES if any(fact.startswith(note) for fact in facts)]
+    path = plain(names[: len(names) // 2].strip('"').removeprefix("a/"))  # The first half of "a/PATH b/PATH".
+    notes = [note for start, note in _NOTES.items() if any(fact.startswith(start) for fact in facts)]
     lexer = _lexer_for(path)
-    return File(
-        path, [note.replace("files", "file") for note in notes], [line for hunk in hunks for line in _hunk(hunk, lexer)]
-    )
+    return File(path, notes, [line for hunk in hunks for line in _hunk(hunk, lexer)])
 
 
 def _lexer_for(path: str) -> Lexer:
@@ -102,6 +100,7 @@ def _highlighted(texts: list[str], lexer: Lexer) -> list[SafeString]:
     for token, text in lexer.get_tokens("\n".join(texts) + "\n"):
         style = next((style for kind, style in _STYLES if is_token_subtype(token, kind)), "")
         for place, piece in enumerate(text.split("\n")):
-            lines += [""] * bool(place)
+            if place:
+                lines.append("")
             lines[-1] += format_html('<span class="{}">{}</span>', style, piece) if style and piece else escape(piece)
     return list(map(mark_safe, lines))

@@ -39,7 +39,7 @@ class Invited(OpenPage):
         self.invitation = invitations.find(self.kwargs["invitation"])
 
     def do_accept(self) -> str:
-        username = self.request.POST.get("username", "").strip()
+        username = self.field("username").strip()
         login(self.request, invitations.accept(self.kwargs["invitation"], username, new_password(self.request)))
         return "/"
 

@@ -1,5 +1,6 @@
 """The list of a climb's jobs, and the form that adds one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,7 +57,7 @@ class Jobs(ClimbPage):
         wanted = SOURCES[given["kind"]][1] if given.get("kind") in SOURCES else Q()
         if given.get("status") in Job.Status.values:
             wanted &= Q(status=given["status"])
-        for word in given.get("q", "")[:200].split()[:MOST_WORDS]:
+        for word in self.query[:200].split()[:MOST_WORDS]:
             in_text = Q(name__icontains=word) | Q(idea__icontains=word) | Q(result__icontains=word)
             wanted &= in_text | Q(id__startswith=word.lower()) if len(word) > 3 else in_text
         return wanted
@@ -75,16 +76,16 @@ class Jobs(ClimbPage):
         jobs = self.climb.jobs.filter(self._wanted)
         counts = dict(jobs.order_by().values_list("status").annotate(number=Count("*")))
         start, most_open = (self.number - 1) * PER_PAGE, MOST_OPEN if self.number == 1 else 0
-        rows = {
-            ("Active", ACTIVE): listed(jobs.open(*ACTIVE))[:most_open],
-            ("Queued", Job.BACKLOG): listed(jobs.open(*Job.BACKLOG).order_by("rank", "created_at"))[:most_open],
-            ("Completed", ENDED): listed(jobs.filter(ended_at__isnull=False).order_by("-ended_at"))[
-                start : start + PER_PAGE
-            ],
-        }
+        active, queued = jobs.open(*ACTIVE), jobs.open(*Job.BACKLOG).order_by("rank", "created_at")
+        ended = jobs.filter(ended_at__isnull=False).order_by("-ended_at")
+
+        def group(name: str, statuses: Sequence[str], shown: QuerySet[Job]) -> Group:
+            return Group(name, sum(counts.get(status, 0) for status in statuses), list(shown))
+
         return [
-            Group(name, sum(counts.get(status, 0) for status in statuses), list(found))
-            for (name, statuses), found in rows.items()
+            group("Active", ACTIVE, listed(active)[:most_open]),
+            group("Queued", Job.BACKLOG, listed(queued)[:most_open]),
+            group("Completed", ENDED, listed(ended)[start : start + PER_PAGE]),
         ]
 
     @property
@@ -97,7 +98,7 @@ class Jobs(ClimbPage):
 
     @property
     def _chosen(self) -> Job:
-        return access.job_for(self.climb, self.request.POST.get("job", ""))
+        return access.job_for(self.climb, self.field("job"))
 
     def do_top(self) -> None:
         queue.move_to_top(self.user, self._chosen)
@@ -124,7 +125,7 @@ class NewJob(ClimbPage):
 
     def do_experiment(self) -> str:
         given = self.typed("idea", "name", "run", "prep", "node")
-        more = {"references": self.request.POST.get("references", "").split(), "soft": "soft" in self.request.POST}
+        more = {"references": self.field("references").split(), "soft": "soft" in self.request.POST}
         submission = submissions.Submission(**validated(SubmissionSerializer, given | more))
         return submissions.submit(self.user, self.climb, submission).get_absolute_url()
 

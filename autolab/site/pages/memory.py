@@ -8,7 +8,6 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import path
 
 from autolab.climbs.access import require_role
 from autolab.climbs.errors import Fenced, Missing
@@ -34,15 +33,15 @@ TABS = {
     "autolab": "AutoLab's notes",
 }
 """Each but the summary is named for whose memories it lists."""
-IN_A_PAGE = 30
+PER_PAGE = 30
 
 
 class MemoryPage(ClimbPage):
     section = "memory"
 
     def content(self) -> dict[str, Any]:
-        typed = {"text": "", "title": "", "references": ""} | self.typed("text", "title", "references")
-        return typed | {"references": typed["references"].splitlines()}
+        references = self.field("references").splitlines()
+        return {"text": self.field("text"), "title": self.field("title"), "references": references}
 
 
 class Memories(MemoryPage):
@@ -50,10 +49,6 @@ class Memories(MemoryPage):
 
     def refresh_s(self, part: str) -> float:
         return 0 if self.query else 5
-
-    @cached_property
-    def query(self) -> str:
-        return self.request.GET.get("q", "").strip()[:2000]
 
     @cached_property
     def tab(self) -> str:
@@ -69,7 +64,7 @@ class Memories(MemoryPage):
     def memories(self) -> Page[Memory]:
         rows = self.climb.memories.all()
         found = recall(self.query, rows) if self.query else with_details(rows.filter(by=self.tab)).reverse()
-        return Paginator(found, IN_A_PAGE).get_page(self.request.GET.get("page"))
+        return Paginator(found, PER_PAGE).get_page(self.request.GET.get("page"))
 
     def matches(self) -> list[tuple[Memory, str]]:
         return [
@@ -98,10 +93,10 @@ class Memories(MemoryPage):
 
     def do_import(self) -> str:
         require_role(self.user, self.climb, Role.RESEARCHER)
-        file, direction = self.request.FILES.get("file"), self.request.POST.get("direction", "")
+        file, direction = self.request.FILES.get("file"), self.field("direction")
         if not isinstance(file, UploadedFile) or direction not in ("", *Direction):
             raise Refused("Choose a file of results, and which way is better.")
-        name, metric = file.name or "a table", self.request.POST.get("metric", "")[:200]
+        name, metric = file.name or "a table", self.field("metric")[:200]
         text = read_text(file, name, MAX_TABLE_BYTES)
         done = importing.import_results(self.user, self.climb, text, name, metric, direction)
         standing = self.warnings()
@@ -122,7 +117,7 @@ class OneMemory(MemoryPage):
         is_editing = "edit" in self.request.GET or self.request.POST.get("do") == "edit"
         stored = {
             "text": memory.text,
-            "title": memory.title * memory.has_own_title,
+            "title": memory.title if memory.has_own_title else "",
             "references": "\n".join(reference["url"] for reference in memory.references),
             "version": memory.version,
         }
@@ -130,7 +125,7 @@ class OneMemory(MemoryPage):
 
     def do_edit(self) -> str | HttpResponse:
         """What was typed is never lost. After a conflict it stands beside the newer text, which it may then replace."""
-        version = self.request.POST.get("version", "")
+        version = self.field("version")
         try:
             actions.edit(self.user, self.memory, int(version[:9]) if version.isdecimal() else 0, **self.content())
         except Missing:
@@ -145,9 +140,3 @@ class OneMemory(MemoryPage):
         actions.remove(self.user, self.memory)
         self.say(f"Deleted {self.memory.title}")
         return self.url(f"memory/?tab={self.memory.by}")
-
-
-urlpatterns = [
-    path("climbs/<str:owner>/<slug:slug>/memory/", Memories.as_view()),
-    path("climbs/<str:owner>/<slug:slug>/memory/<str:memory>/", OneMemory.as_view()),
-]

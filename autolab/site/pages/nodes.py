@@ -18,7 +18,7 @@ from autolab.site.pages.base import ClimbPage
 
 
 @dataclass(frozen=True)
-class Machine:
+class NodeCard:
     attachment: Attachment
     runs: list[Run]
     """Of this climb. It may be busy with others' too."""
@@ -40,10 +40,10 @@ class Nodes(ClimbPage):
     template, section, parts = "nodes/page.html", "nodes", ["nodes/list.html"]
 
     @cached_property
-    def machines(self) -> list[Machine]:
+    def cards(self) -> list[NodeCard]:
         runs = list(self.climb.runs.filter(status=Run.Status.RUNNING).select_related("job").defer("series", "metrics"))
         attachments = sorted(attachments_with_load(self.climb), key=lambda attachment: not attachment.node.is_online)
-        return [Machine(each, [run for run in runs if run.node_id == each.node_id]) for each in attachments]
+        return [NodeCard(each, [run for run in runs if run.node_id == each.node_id]) for each in attachments]
 
     @cached_property
     def pools(self) -> list[Pool]:
@@ -56,7 +56,7 @@ class Nodes(ClimbPage):
 
     @property
     def _chosen(self) -> Attachment:
-        node = access.by_prefix(self.climb.nodes.all(), self.request.POST.get("node", ""), "node", "autolab nodes")
+        node = access.by_prefix(self.climb.nodes.all(), self.field("node"), "node", "autolab nodes")
         return self.climb.attachments.get(node=node)
 
     def do_add(self) -> HttpResponse:
@@ -64,7 +64,7 @@ class Nodes(ClimbPage):
         return self.show(joining=join_commands(public_url({"request": self.request}, "/").rstrip("/"), secret))
 
     def do_attach(self) -> None:
-        attachment = nodes.attach(self.user, self.climb, self.request.POST.get("name", ""))
+        attachment = nodes.attach(self.user, self.climb, self.field("name"))
         self.say(f"{attachment.node} now serves this climb.")
 
     def do_drain(self) -> None:
@@ -78,6 +78,6 @@ class Nodes(ClimbPage):
         self.say(f"{attachment.node} no longer serves this climb.")
 
     def do_stop_pool(self) -> None:
-        pool = access.by_prefix(self.climb.pools.all(), self.request.POST.get("pool", ""), "pool", "autolab compute")
+        pool = access.by_prefix(self.climb.pools.all(), self.field("pool"), "pool", "autolab compute")
         pools.stop(self.user, pool)
         self.say(f"Pool {pool} starts no more machines. Busy ones go back when their runs end.")

@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Any
 
 from django.core.paginator import Page, Paginator
-from django.urls import path
 
 from autolab.climbs import access
 from autolab.climbs.actions import submissions
@@ -15,7 +14,7 @@ from autolab.memory.models import Memory
 from autolab.memory.sources import CitedSource, cited_sources
 from autolab.site.pages.base import ClimbPage
 
-IN_A_PAGE = 50
+PER_PAGE = 50
 
 
 class ResearchJob(ClimbPage):
@@ -51,18 +50,8 @@ class References(ClimbPage):
     template, section, parts = "research/references.html", "references", ["research/sources.html"]
 
     @cached_property
-    def query(self) -> str:
-        return self.request.GET.get("q", "").strip()[:2000]
-
-    @cached_property
     def sources(self) -> Page[CitedSource]:
-        return Paginator(cited_sources(self.climb, self.query), IN_A_PAGE).get_page(self.request.GET.get("page"))
+        return Paginator(cited_sources(self.climb, self.query), PER_PAGE).get_page(self.request.GET.get("page"))
 
     def refresh_s(self, part: str) -> float:
         return 10
-
-
-urlpatterns = [
-    path("climbs/<str:owner>/<slug:slug>/research/<str:research>/", ResearchJob.as_view()),
-    path("climbs/<str:owner>/<slug:slug>/references/", References.as_view()),
-]

@@ -16,7 +16,7 @@ from autolab.climbs.queries.advice import advice_on_settings
 from autolab.climbs.queries.spending import breakdown
 from autolab.common.errors import Refused
 from autolab.common.objective import doubts_about
-from autolab.site.pages import fields
+from autolab.site.pages import fields, forms
 from autolab.site.pages.account import KeyForms
 from autolab.site.pages.base import ClimbPage
 
@@ -24,7 +24,7 @@ from autolab.site.pages.base import ClimbPage
 @dataclass(frozen=True)
 class Group:
     title: str
-    fields: Sequence[fields.Field]
+    fields: Sequence[forms.Field]
     note: str = ""
     is_folded: bool = False
 
@@ -42,11 +42,11 @@ class SettingsForm(SettingsPage):
     def context(self) -> dict[str, Any]:
         values = SettingsSerializer(self.climb).data
         refused = self.request.POST if self.request.POST.get("do") == "save" else None
-        return {"groups": [(group, fields.filled(group.fields, values, refused)) for group in self.groups]}
+        return {"groups": [(group, forms.filled(group.fields, values, refused)) for group in self.groups]}
 
     def do_save(self) -> None:
         access.require_role(self.user, self.climb, Role.ADMIN)
-        changes = fields.changes((field for group in self.groups for field in group.fields), self.request.POST)
+        changes = forms.changes((field for group in self.groups for field in group.fields), self.request.POST)
         climb = climbs.change_settings(self.user, self.climb, validated(SettingsSerializer, changes, partial=True))
         is_afresh = climb.evaluation != self.climb.evaluation and climb.started_at
         self.say("Saved. The score is defined anew, so main is measured again." if is_afresh else "Saved.")
@@ -63,7 +63,7 @@ class General(SettingsForm):
 
     def do_delete(self) -> str:
         access.require_role(self.user, self.climb, Role.OWNER)
-        if self.request.POST.get("project", "").strip() != str(self.climb):
+        if self.field("project").strip() != str(self.climb):
             raise Refused(f"To delete the climb, type its full name: {self.climb}")
         climbs.delete(self.user, self.climb)
         self.say(f"Deleted {self.climb}.")
@@ -107,11 +107,11 @@ class Members(SettingsPage):
 
     def do_set_role(self) -> None:
         role = Role(validated(MemberSerializer, self.typed("role"))["role"])
-        member = members.set_role(self.user, self.climb, self.request.POST.get("username", "").strip(), role)
+        member = members.set_role(self.user, self.climb, self.field("username").strip(), role)
         self.say(f"{member.user} is now {'an' if role == Role.ADMIN else 'a'} {role}.")
 
     def do_remove(self) -> str | None:
-        members.remove(self.user, self.climb, username := self.request.POST.get("username", ""))
+        members.remove(self.user, self.climb, username := self.field("username"))
         return "/" if username == self.user.username else None
 
 
@@ -119,8 +119,8 @@ class Secrets(KeyForms, SettingsPage):
     template, tab = "settings/secrets.html", "secrets/"
 
     def do_set_secret(self) -> None:
-        given = {"name": "", "value": ""} | self.typed("name", "value")
-        self.say(f"Runs get {secrets.put(self.user, self.climb, given['name'].strip(), given['value'])} from now on.")
+        secret = secrets.put(self.user, self.climb, self.field("name").strip(), self.field("value"))
+        self.say(f"Runs get {secret} from now on.")
 
     def do_remove_secret(self) -> None:
-        secrets.remove(self.user, self.climb, self.request.POST.get("name", ""))
+        secrets.remove(self.user, self.climb, self.field("name"))

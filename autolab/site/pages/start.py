@@ -11,7 +11,7 @@ from autolab.climbs.api.base import validated
 from autolab.climbs.api.settings import NewClimbSerializer, SettingsSerializer
 from autolab.climbs.queries.advice import advice_on_seeds, advice_on_settings
 from autolab.common.objective import conditions_in, doubts_about, read_objective
-from autolab.site.pages import fields
+from autolab.site.pages import fields, forms
 from autolab.site.pages.base import Page
 
 _AS_IT_SAYS = "As the objective says"
@@ -37,10 +37,10 @@ class Start(Page):
     max_body_bytes = archives.MAX_ARCHIVE_BYTES
 
     def context(self) -> dict[str, Any]:
-        return {name: fields.filled(group, _DEFAULTS, self.request.POST) for name, group in _GROUPS.items()}
+        return {name: forms.filled(group, _DEFAULTS, self.request.POST) for name, group in _GROUPS.items()}
 
     def do_create(self) -> str:
-        given = fields.changes((field for group in _GROUPS.values() for field in group), self.request.POST)
+        given = forms.changes((field for group in _GROUPS.values() for field in group), self.request.POST)
         settings, upload, notes = validated(NewClimbSerializer, _with_goal(given)), "", []
         if archive := self.request.FILES.get("archive"):
             upload, selection = archives.upload(

@@ -1,23 +1,12 @@
+"""The address of every page."""
+
 from django.contrib.auth import views as auth_views
 from django.shortcuts import redirect
 from django.templatetags.static import static
 from django.urls import include, path
 
-from autolab.site.pages import (
-    account,
-    chat,
-    climbs,
-    entrance,
-    experiment,
-    facts,
-    jobs,
-    memory,
-    nodes,
-    overview,
-    research,
-    settings,
-    start,
-)
+from autolab.site.pages import account, chat, climbs, entrance, experiment, jobs, memory, nodes, overview, research, settings, start
+from autolab.site.pages.facts import document, listing, review, switches
 
 _of_a_climb = [
     path("", overview.Overview.as_view()),
@@ -26,6 +15,14 @@ _of_a_climb = [
     path("jobs/new/", jobs.NewJob.as_view()),
     path("jobs/<str:job>/", experiment.Experiment.as_view()),
     path("runs/<str:run>/log/", experiment.WholeLog.as_view()),
+    path("research/<str:research>/", research.ResearchJob.as_view()),
+    path("references/", research.References.as_view()),
+    path("chat/", chat.SharedThread.as_view()),
+    path("chat/new/", chat.NewThread.as_view()),
+    path("chat/<str:thread>/", chat.PrivateThread.as_view()),
+    path("memory/", memory.Memories.as_view()),
+    path("memory/facts/", listing.ClimbFacts.as_view()),
+    path("memory/<str:memory>/", memory.OneMemory.as_view()),
     path("nodes/", nodes.Nodes.as_view()),
     path("settings/", settings.General.as_view()),
     path("settings/evaluation/", settings.Evaluation.as_view()),
@@ -42,14 +39,16 @@ urlpatterns = [
     path("account/tokens/", account.Tokens.as_view()),
     path("account/keys/", account.Keys.as_view()),
     path("account/people/", account.People.as_view()),
+    path("account/memory/", listing.AccountFacts.as_view()),
+    path("account/memory/review/", review.Review.as_view()),
+    path("account/memory/import/", review.Import.as_view()),
+    path("account/memory/settings/", switches.Settings.as_view()),
+    path("memory/documents/<str:document>/", document.Facts.as_view()),
+    path("memory/documents/<str:document>/history/", document.History.as_view()),
     path("invitation/<str:invitation>/", entrance.Invited.as_view()),
     path("approve/<str:code>/", entrance.Approve.as_view()),
     path("favicon.ico", lambda _: redirect(static("logo.svg"))),  # The admin's pages name no icon.
     path("sign-in/", auth_views.LoginView.as_view(template_name="sign_in.html")),
     path("sign-in/<str:link>/", entrance.sign_in_by_link),
     path("sign-out/", auth_views.LogoutView.as_view(next_page="/sign-in/")),
-    *chat.urlpatterns,
-    *facts.urlpatterns,
-    *memory.urlpatterns,
-    *research.urlpatterns,
 ]

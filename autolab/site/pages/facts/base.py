@@ -23,9 +23,6 @@ class FactsPage(Page):
     def switches(self) -> Switches:
         return queries.switches_of(self.user)
 
-    def field(self, name: str) -> str:
-        return self.typed(name).get(name, "")
-
 
 def download(facts: Iterable[Fact], name: str) -> HttpResponse:
     headers = {"Content-Disposition": f'attachment; filename="{name}-facts.json"'}

@@ -48,10 +48,6 @@ class Listing(FactsPage):
 class AccountFacts(Listing):
     template, tab, parts = "facts/account.html", "documents", ["facts/account_documents.html"]
 
-    @cached_property
-    def query(self) -> str:
-        return self.request.GET.get("q", "").strip()[:1000]
-
     def found(self) -> list[Fact]:
         return queries.best_matches(queries.live_facts(queries.documents_of(self.user)), self.query)
 

@@ -17,7 +17,7 @@ from autolab.memory.facts.actions import importing, reviewing
 from autolab.memory.facts.models import Proposal
 from autolab.site.pages.facts.base import FactsPage
 
-IN_A_PAGE = 50
+PER_PAGE = 50
 
 
 class Review(FactsPage):
@@ -25,11 +25,11 @@ class Review(FactsPage):
 
     @cached_property
     def proposals(self) -> Page[Proposal]:
-        return Paginator(queries.waiting_for(self.user), IN_A_PAGE).get_page(self.request.GET.get("page"))
+        return Paginator(queries.waiting_for(self.user), PER_PAGE).get_page(self.request.GET.get("page"))
 
     def _chosen(self) -> list[Proposal]:
         """Only those that the page showed, and never one that has arrived since."""
-        chosen = list(queries.waiting_for(self.user).filter(pk__in=self.request.POST.getlist("proposal")[:IN_A_PAGE]))
+        chosen = list(queries.waiting_for(self.user).filter(pk__in=self.request.POST.getlist("proposal")[:PER_PAGE]))
         if not chosen:
             raise Missing("That has already been dealt with.")
         return chosen
