@@ -39,7 +39,10 @@ class Selection:
 def select(
     root: Path, paths: Iterable[str], exclude: Sequence[str], data: Sequence[str], known: Sequence[str]
 ) -> Selection:
-    """Refuses, before anything large is read, whatever is too large or is only a pointer to the real file."""
+    """Refuses, before anything large is read, whatever is too large or is only a pointer to the real file.
+
+    `known` files are already in the climb. They stay in whatever the rules say, unless they now hold a private key.
+    """
     selection, reason_for = Selection(), cache(lambda folder: _why_folder_stays(root / folder))
     for path in sorted(paths):
         if not is_safe_path(path) or matches(path, [*exclude, *_CACHES]) or is_within(path, data):

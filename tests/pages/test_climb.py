@@ -45,13 +45,13 @@ def test_follow_ups_are_counted_apart_from_the_experiments_that_the_limit_counts
 
 def test_the_chart_knows_the_gain_of_a_run_on_other_hardware_and_where_a_new_command_began(lab):
     lab.attach(name="other", cpu="Other CPU", offset=100)
-    lab.outcome({"a.py": "LOSS = 1.0\n"})
+    lab.outcome({"a.py": "LOSS = -2.0\n"})
     elsewhere = lab.outcome({"a.py": "LOSS = 2.0\n"}, node="other")
     ok(lab.change(run="python train.py --newer"))
     timeline = progress.Timeline(climb := lab.settle().climb)
     gains = [tried.gain_elsewhere for tried in timeline.tried([1, 2])]
     assert gains == [None, pytest.approx(elsewhere["evidence"]["gain"])]
-    assert timeline.starts(progress.levels_of([climb])[climb.id]) == [0, 2]
+    assert timeline.starts(progress.levels_of([climb])[climb.id]) == [0, 1, 2]
 
 
 def test_the_overview_stops_and_resumes_and_switches_autogen(lab, visitor):

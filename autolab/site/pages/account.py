@@ -105,7 +105,5 @@ class People(Page):
 
     def do_set_credit(self) -> None:
         given = {"credit_usd": self.field("credit_usd").strip() or None}
-        user = spending.set_credit(
-            self.user, self.field("username"), **validated(CreditSerializer, given)
-        )
+        user = spending.set_credit(self.user, self.field("username"), **validated(CreditSerializer, given))
         self.say(f"Set the credit of {user}.")

@@ -47,7 +47,9 @@ class NewThread(ChatPage):
     template = "chat/new.html"
 
     def do_ask(self) -> str:
-        asked = messages.ask_in_private(self.user, self.climb, self.field("text"), uses_memory="memory" in self.request.POST)
+        asked = messages.ask_in_private(
+            self.user, self.climb, self.field("text"), uses_memory="memory" in self.request.POST
+        )
         return asked.thread.get_absolute_url()
 
 

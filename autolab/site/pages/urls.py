@@ -5,7 +5,20 @@ from django.shortcuts import redirect
 from django.templatetags.static import static
 from django.urls import include, path
 
-from autolab.site.pages import account, chat, climbs, entrance, experiment, jobs, memory, nodes, overview, research, settings, start
+from autolab.site.pages import (
+    account,
+    chat,
+    climbs,
+    entrance,
+    experiment,
+    jobs,
+    memory,
+    nodes,
+    overview,
+    research,
+    settings,
+    start,
+)
 from autolab.site.pages.facts import document, listing, review, switches
 
 _of_a_climb = [

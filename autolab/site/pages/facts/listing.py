@@ -1,6 +1,5 @@
 """What is remembered, by scope and category."""
 
-from functools import cached_property
 from typing import Any
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
