@@ -11,17 +11,17 @@ class Finding:
     name: str
     status: Status
     detail: str
-    mend: str = ""
+    advice: str = ""
 
     @classmethod
     def ok(cls, name: str, detail: str) -> Self:
         return cls(name, "ok", detail)
 
     @classmethod
-    def failed(cls, name: str, detail: str, mend: str) -> Self:
-        return cls(name, "failed", detail, mend)
+    def failed(cls, name: str, detail: str, advice: str) -> Self:
+        return cls(name, "failed", detail, advice)
 
     @classmethod
-    def off(cls, name: str, detail: str, mend: str = "") -> Self:
+    def off(cls, name: str, detail: str, advice: str = "") -> Self:
         """It is not in use, or could not be checked. Nothing need be wrong."""
-        return cls(name, "off", detail, mend)
+        return cls(name, "off", detail, advice)

@@ -59,8 +59,10 @@ def _since(silence_s: float | None) -> str:
 def _workers(silences: dict[Part, float | None]) -> Finding:
     for queue in (Part.QUICK, Part.THINKING):
         if _is_stalled(silences[queue]):
-            mend = "Check the broker, then restart `autolab server`, or start `autolab server --only worker`."
-            return Finding.failed("workers", f"No {queue} worker has taken a message {_since(silences[queue])}.", mend)
+            advice = "Check the broker, then restart `autolab server`, or start `autolab server --only worker`."
+            return Finding.failed(
+                "workers", f"No {queue} worker has taken a message {_since(silences[queue])}.", advice
+            )
     is_heard = all(_is_recent(silences[queue]) for queue in (Part.QUICK, Part.THINKING))
     return Finding.ok("workers", "They take messages from both queues.") if is_heard else _starting("workers")
 
@@ -72,8 +74,8 @@ def _beat(silence_s: float | None, workers: Finding) -> Finding:
         return _starting("beat")
     if workers.status == "failed":
         return Finding.off("beat", "It cannot be checked without the workers.")
-    mend = "Restart `autolab server`, or start `autolab server --only beat`."
-    return Finding.failed("beat", f"It has set off no sweep {_since(silence_s)}.", mend)
+    advice = "Restart `autolab server`, or start `autolab server --only beat`."
+    return Finding.failed("beat", f"It has set off no sweep {_since(silence_s)}.", advice)
 
 
 def _is_recent(silence_s: float | None) -> bool:

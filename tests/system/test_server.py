@@ -62,11 +62,11 @@ def test_a_database_that_is_not_there_is_named_without_its_password(own_site):
 def test_doctor_says_what_is_wrong_and_how_to_mend_it(site, own_site):
     findings = {found["name"]: found for found in site.json("doctor")}
     assert [findings[name]["status"] for name in ("server", "database", "broker", "git")] == ["ok"] * 4
-    assert ("AUTOLAB_MODEL" in findings["model"]["mend"], findings["arXiv"]["status"]) == (True, "off")
+    assert ("AUTOLAB_MODEL" in findings["model"]["advice"], findings["arXiv"]["status"]) == (True, "off")
 
     done = site.attempt("doctor", "--json", AUTOLAB_URL=own_site.url, AUTOLAB_TOKEN="none")
     (failed,) = [found for found in json.loads(done.stdout) if found["status"] == "failed"]
-    assert (done.returncode, failed["name"], "autolab server" in failed["mend"]) == (1, "server", True)
+    assert (done.returncode, failed["name"], "autolab server" in failed["advice"]) == (1, "server", True)
 
 
 def test_a_client_hears_why_a_large_body_is_refused(site):

@@ -38,8 +38,8 @@ def _lines(findings: list[Finding]) -> list[str]:
     lines = []
     for found in findings:
         lines.append(f"{found.status:<8}{found.name:<{width}}  {found.detail}")
-        if found.mend:
-            lines.append(f"{'':<{8 + width}}  {found.mend}")
+        if found.advice:
+            lines.append(f"{'':<{8 + width}}  {found.advice}")
     return lines
 
 
@@ -49,14 +49,14 @@ def _server() -> list[Finding]:
         client = session.connect()
         reply = client.json("POST", "checkup/", json=_climb_meant(client.url), timeout_s=TIMEOUT_S)
     except Refused as error:
-        detail, _, mend = str(error).replace(", or run `autolab doctor`", "").partition(". ")
+        detail, _, advice = str(error).replace(", or run `autolab doctor`", "").partition(". ")
         unchecked = [Finding.off(name, "Not checked, since that needs the server.") for name in _ON_THE_SERVER]
-        return [Finding.failed("server", f"{detail.rstrip('.')}.", mend), *unchecked]
-    mend = "" if reply["version"] == __version__ else f"This machine has {__version__}. Install the same on both."
-    server = Finding("server", "ok", f"AutoLab {reply['version']} at {client.url}.", mend)
+        return [Finding.failed("server", f"{detail.rstrip('.')}.", advice), *unchecked]
+    advice = "" if reply["version"] == __version__ else f"This machine has {__version__}. Install the same on both."
+    server = Finding("server", "ok", f"AutoLab {reply['version']} at {client.url}.", advice)
     return [
         server,
-        *(Finding(*(found[key] for key in ("name", "status", "detail", "mend"))) for found in reply["findings"]),
+        *(Finding(*(found[key] for key in ("name", "status", "detail", "advice"))) for found in reply["findings"]),
     ]
 
 
@@ -67,16 +67,16 @@ def _climb_meant(url: str) -> dict[str, str]:
 
 
 def _git() -> Finding:
-    mend = "Install git {}.{} or later.".format(*OLDEST_GIT)
+    advice = "Install git {}.{} or later.".format(*OLDEST_GIT)
     try:
         said = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout
     except OSError:
         said = ""
     version = re.search(r"(\d+)\.(\d+)\S*", said)
     if version is None:
-        return Finding.failed("git", "It is not installed on this machine.", mend)
+        return Finding.failed("git", "It is not installed on this machine.", advice)
     if (int(version[1]), int(version[2])) < OLDEST_GIT:
-        return Finding.failed("git", f"Version {version[0]} is too old.", mend)
+        return Finding.failed("git", f"Version {version[0]} is too old.", advice)
     return Finding.ok("git", f"Version {version[0]}.")
 
 
@@ -88,8 +88,8 @@ def _gpus() -> Finding:
     except Refused as error:
         return Finding.failed("gpus", str(error), "Run nvidia-smi, and reload the driver or reboot if it fails too.")
     if not models:
-        mend = "If it has some, check that nvidia-smi lists them, and that CUDA_VISIBLE_DEVICES does not hide them."
-        return Finding.off("gpus", "This machine shows none, so a node here would run on its CPU.", mend)
+        advice = "If it has some, check that nvidia-smi lists them, and that CUDA_VISIBLE_DEVICES does not hide them."
+        return Finding.off("gpus", "This machine shows none, so a node here would run on its CPU.", advice)
     kinds = ", ".join(f"{models.count(model)} x {model}" for model in dict.fromkeys(models))
     return Finding.ok("gpus", f"{count(len(models), 'GPU')}: {kinds}.")
 

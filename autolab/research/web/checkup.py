@@ -28,7 +28,7 @@ class Checkup:
     works: bool | None
     """None where it is switched off or not set up."""
     detail: str
-    mend: str = ""
+    advice: str = ""
 
 
 def check_services() -> list[Checkup]:
@@ -41,8 +41,8 @@ def check_services() -> list[Checkup]:
         reading = pool.submit(check_reading, A_LASTING_PAGE)
         checkups = [*pool.map(_check, questions, questions.values()), reading.result()]
     if not internet.has_web_search():
-        mend = "For it, set AUTOLAB_SEARXNG_URL, AUTOLAB_BRAVE_KEY or AUTOLAB_TAVILY_KEY."
-        checkups.append(Checkup("Web search", None, "It is not set up, so the agent searches only papers.", mend))
+        advice = "For it, set AUTOLAB_SEARXNG_URL, AUTOLAB_BRAVE_KEY or AUTOLAB_TAVILY_KEY."
+        checkups.append(Checkup("Web search", None, "It is not set up, so the agent searches only papers.", advice))
     return checkups
 
 

@@ -35,7 +35,7 @@ class FindingSerializer(Shape):
     name = serializers.CharField()
     status = serializers.CharField(help_text="ok, failed or off.")
     detail = serializers.CharField()
-    mend = serializers.CharField()
+    advice = serializers.CharField()
 
 
 class FindingsSerializer(Shape):

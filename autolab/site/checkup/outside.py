@@ -31,4 +31,4 @@ def _broker() -> Finding:
 
 def _search() -> list[Finding]:
     status: dict[bool | None, Status] = {True: "ok", False: "failed", None: "off"}
-    return [Finding(found.name, status[found.works], found.detail, found.mend) for found in check_services()]
+    return [Finding(found.name, status[found.works], found.detail, found.advice) for found in check_services()]
