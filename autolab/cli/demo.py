@@ -187,7 +187,7 @@ def _summarize(status: Json, workspace: Path) -> None:
         ("Dashboard", status["url"]),
         ("Workspace", f"{workspace}, where you can try `autolab log`, `show ID`, `diff ID` and `pull`"),
     ]
-    output.result(status, ["", *output.facts(pairs)])
+    output.result(status, ["", *output.labelled(pairs)])
     sys.stdout.flush()
 
 

@@ -1,34 +1,28 @@
 """The entry point, and how every error leaves it."""
 
-import importlib
 import os
-import pkgutil
 import sys
 from typing import NoReturn
 
 import click
 
 from autolab import __version__
-from autolab.cli import commands, options
+from autolab.cli import options
+from autolab.cli.menu import Menu
 from autolab.cli.settings_flags import in_flags
 from autolab.common.errors import Refused
 from autolab.common.text import plain
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=Menu, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="autolab")
 @options.url
 def autolab() -> None:
     """An agent runs experiments on your machines, and merges what really helps.
 
     To see it work, run `autolab demo`. For your own project: `autolab server`, then in its folder `autolab init`,
-    `autolab serve` and `autolab start`.
+    `autolab serve`, `autolab check` and `autolab start`.
     """
-
-
-for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-    for command in importlib.import_module(module.name).COMMANDS:
-        autolab.add_command(command)
 
 
 def main() -> NoReturn:

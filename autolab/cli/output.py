@@ -17,7 +17,7 @@ _COLOURS = {
     **dict.fromkeys(("merged", "online"), "green"),
     **dict.fromkeys(("running", "confirming"), "cyan"),
     **dict.fromkeys(("failed", "needs attention", "set aside"), "red"),
-    **dict.fromkeys(("inconclusive", "no llm", "stopping", "drained", "held back"), "yellow"),
+    **dict.fromkeys(("inconclusive", "no model", "stopping", "drained", "held back"), "yellow"),
 }
 
 
@@ -27,6 +27,10 @@ def wants_json() -> bool:
 
 def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask_secret(name: str) -> str:
+    return str(click.prompt(name, hide_input=True, err=True)) if sys.stdin.isatty() else sys.stdin.read().rstrip("\r\n")
 
 
 def open_in_browser(url: str) -> None:
@@ -87,7 +91,7 @@ def _coloured(cell: str) -> str:
     return click.style(cell, fg=_COLOURS[cell]) if cell in _COLOURS else cell
 
 
-def facts(pairs: Iterable[tuple[str, str]]) -> list[str]:
+def labelled(pairs: Iterable[tuple[str, str]]) -> list[str]:
     """Labelled values, one to a line. Empty ones are left out."""
     shown = [(label, plain(value)) for label, value in pairs if value]
     width = max((len(label) for label, _ in shown), default=0) + 2

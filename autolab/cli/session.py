@@ -74,11 +74,36 @@ class Climb:
     def post(self, rest: str, **body: Any) -> Any:
         return self.client.post(self.route(rest), **body)
 
+    def put(self, rest: str, **body: Any) -> Any:
+        return self.client.json("PUT", self.route(rest), json=body)
+
+    def delete(self, rest: str = "") -> None:
+        self.client.request("DELETE", self.route(rest))
+
+    def download(self, rest: str, **how: Any) -> bytes:
+        return self.client.request("GET", self.route(rest), **how).content
+
+    def job_or_run(self, wanted: str, rest: str = "") -> Any:
+        """An id that is neither is reported as a job's."""
+        from autolab.common.client import Rejected
+
+        try:
+            return self.get(f"jobs/{segment(wanted)}/{rest}")
+        except Rejected as no_such_job:
+            try:
+                return self.get(f"runs/{segment(wanted)}/{rest}")
+            except Rejected:
+                raise no_such_job from None
+
     def job(self, job_id: str) -> Json:
         return dict(self.get(f"jobs/{segment(job_id)}/"))
 
     def change(self, **settings: Any) -> Json:
         return dict(self.client.json("PATCH", self.route(), json=settings))
+
+
+def has_climb() -> bool:
+    return bool(options.given("project") or State.find(Path.cwd()))
 
 
 def current_climb() -> Climb:

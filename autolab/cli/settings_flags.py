@@ -1,6 +1,5 @@
 """The flags that `init` and `settings` share, and their way into the API's keys."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,35 +7,7 @@ import click
 
 from autolab.cli.options import Command
 from autolab.cli.session import Json
-from autolab.common.durations import parse_duration_s
-
-UNSET = "none"
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError
-    return number
-
-
-class Value(click.ParamType[object]):
-    """A value that can also be given as `none`, to take the setting away."""
-
-    def __init__(self, name: str, parse: Callable[[str], object], example: str) -> None:
-        self.name, self._parse, self._example = name, parse, example
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:
-        text = str(value).strip().lower()
-        try:
-            return UNSET if text in ("", UNSET) else self._parse(text)
-        except ValueError:
-            self.fail(f"{value!r} is not {self._example}.", param, ctx)
-
-
-DURATION = Value("duration", parse_duration_s, "a duration such as 90s, 10m or 2h")
-WHOLE = Value("n", int, "a whole number")
-NUMBER = Value("x", _finite, "a number")
-ON_OFF = click.Choice(["on", "off"])
+from autolab.cli.values import DURATION, NUMBER, ON_OFF, UNSET, WHOLE, direction
 
 
 def _many(flag: str, metavar: str, text: str) -> Callable[[Any], Any]:
@@ -91,11 +62,9 @@ def settings_flags(command: Command) -> Command:
 
 def given_settings(flags: Json) -> Json:
     """Only what was given, under the API's keys."""
-    settings = {key: _for_api(key, value) for key, value in flags.items() if value is not None and value != ()}
-    directions = [direction for direction in ("minimize", "maximize") if settings.pop(direction, None)]
-    if len(directions) > 1:
-        raise click.UsageError("Give --minimize or --maximize, not both.")
-    return settings | ({"direction": directions[0]} if directions else {})
+    settings: Json = {key: _for_api(key, value) for key, value in flags.items() if value is not None and value != ()}
+    way = direction(settings.pop("minimize", None), settings.pop("maximize", None))
+    return settings | ({"direction": way} if way else {})
 
 
 def _for_api(key: str, value: object) -> object:

@@ -24,9 +24,14 @@ def numbered_sources(references: list[Json]) -> list[str]:
     return lines
 
 
+def _idea(job: Json) -> str:
+    """A short idea is also the job's name."""
+    return "" if job["idea"] == job["name"] else str(job["idea"])
+
+
 def job_summary(job: Json) -> list[tuple[str, str]]:
     return [
-        ("Idea", job["idea"]),
+        ("Idea", _idea(job)),
         ("Sources", "\n".join(numbered_sources(job["references"]))),
         ("Result", job["result"]),
     ]
@@ -35,7 +40,7 @@ def job_summary(job: Json) -> list[tuple[str, str]]:
 def job_gist(job: Json) -> str:
     """What goes under its title in a list."""
     if not job["research"]:
-        return str(job["result"] or job["idea"])
+        return str(job["result"] or _idea(job))
     if job["status"] == "completed":
         return f"{count(len({reference['url'] for reference in job['references']}), 'source')}. {job['result']}"
     return str(job["result"] or research_progress(job))
@@ -48,7 +53,7 @@ def research_progress(job: Json) -> str:
 def _research_in_full(job: Json) -> list[str]:
     research, is_running = job["research"], not job["ended_at"]
     states = ((topic["question"], "done" if topic["ended_at"] else topic["activity"]) for topic in research["topics"])
-    lines = output.facts(
+    lines = output.labelled(
         [
             ("Job", f"{job['id'][:8]} {job['name']}"),
             ("Status", job["status"]),
@@ -69,7 +74,7 @@ def job_in_full(job: Json) -> list[str]:
     if job["research"]:
         return _research_in_full(job)
     commit = f"{job['commit'][:8]} on {(job['base'] or 'nothing')[:8]}" if job["base"] else (job["commit"] or "")[:8]
-    lines = output.facts(
+    lines = output.labelled(
         [
             ("Job", f"{job['id'][:8]} {job['name']}"),
             ("Status", job["status"]),
@@ -77,7 +82,7 @@ def job_in_full(job: Json) -> list[str]:
             ("Merged in", (job["merged_in"] or "")[:8]),
             ("Reverted in", (job["reverted_in"] or "")[:8]),
             ("Evidence", _evidence(job["evidence"]) if job["evidence"] else ""),
-            ("Review", job["review"]),
+            ("Review", "" if job["review"] == "unreviewed" and job["status"] != "merged" else job["review"]),
             ("From", " ".join([job["author"] or job["origin"], *(source[:8] for source in job["sources"])])),
             ("Commit", commit),
             ("Run", job["run"] or ""),
@@ -112,15 +117,19 @@ def standing(status: Json) -> str:
     return f"{status['metric']} {' → '.join(scores)}, over {count(status['best_runs'], 'run')}{noise}"
 
 
+def agent_state(status: Json) -> str:
+    return "no model" if status["agent"] == "no_llm" else str(status["agent"].replace("_", " "))
+
+
 def agent_line(status: Json) -> str:
-    return f"{status['agent'].replace('_', ' ').capitalize()}: {status['reason']}"
+    return f"{agent_state(status).capitalize()}: {status['reason']}"
 
 
 def tally(status: Json) -> str:
     return ", ".join(f"{number} {name}" for name, number in status["counts"].items() if number)
 
 
-def status_facts(status: Json) -> list[tuple[str, str]]:
+def status_pairs(status: Json) -> list[tuple[str, str]]:
     nodes = (
         f"{node['name']} ({node['busy']} of {node['slots']} busy)" if node["online"] else f"{node['name']} (offline)"
         for node in status["nodes"]

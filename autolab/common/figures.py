@@ -1,5 +1,6 @@
 """Numbers as people read them."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 
 
@@ -27,3 +28,12 @@ def size_in_words(size_bytes: int) -> str:
 
 def money(usd: Decimal | float) -> str:
     return f"${usd:,.2f}" if usd == 0 or usd >= 0.1 else f"${usd:.4f}"
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def kinds_of(models: Sequence[str]) -> str:
+    """As in "2 x A100, 1 x T4"."""
+    return ", ".join(f"{models.count(model)} x {model}" for model in dict.fromkeys(models))

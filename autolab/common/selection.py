@@ -66,6 +66,12 @@ def select(
     return selection
 
 
+def may_be_data(path: Path) -> bool:
+    if path.name.startswith(".") or matches(path.name, [*_CACHES, *_SECRETS]):
+        return False
+    return not path.is_dir() or path.is_symlink() or not _why_folder_stays(path)
+
+
 def _why_folder_stays(folder: Path) -> str:
     if folder.is_symlink():
         return "now a link"

@@ -1,5 +1,6 @@
 """Following a run's log file: sending it to the server by byte offset, and reading the score from it."""
 
+import re
 from pathlib import Path
 
 from autolab.common.client import Client
@@ -13,6 +14,11 @@ from autolab.scores.reader import LogReader
 TAIL_BYTES = 4 * 1024**2
 POSTSCRIPT_BYTES = 2048
 HEAD_BYTES = MAX_LOG_BYTES - TAIL_BYTES - 2 * POSTSCRIPT_BYTES
+# A build tool ends by saying that something before it failed.
+_AFTERWORD = re.compile(
+    r"g?make(\[\d+\])?: \*\*\* \[|\d+ (warnings? and \d+ )?errors? (generated|detected)|collect2: "
+    r"|error: (could not compile|aborting due)|For more information about (this|an) error"
+)
 
 
 def _read(path: Path, offset: int, size: int) -> bytes:
@@ -79,4 +85,5 @@ def last_words(path: Path, start: int) -> str:
     lines = [line.strip() for line in as_displayed(_read(path, offset, 16_384).decode(errors="replace")).splitlines()]
     lines = [line for line in lines if any(character.isalpha() for character in line)]
     errors = [line for line in lines[-20:] if "error" in line.lower() or "exception" in line.lower()]
-    return (errors or lines or [""])[-1][:300]
+    causes = [line for line in errors if not _AFTERWORD.match(line)]
+    return (causes or errors or lines or [""])[-1][:300]

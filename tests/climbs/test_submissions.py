@@ -121,6 +121,12 @@ def test_a_new_climb_is_warned_about_fixed_seeds_and_idle_globs(owner):
     assert any("train.py:2" in text and 'os.environ.get("AUTOLAB_SEED", 42)' in text for text in warnings)
 
 
+def test_the_seeds_that_make_the_data_or_judge_a_run_are_left_alone(owner):
+    files = dict.fromkeys(("train.py", "prepare.py", "judge.py"), "seed(1)\n") | {"sim.c": "srand(1);\n"}
+    made = Lab(owner, files, prep="python prepare.py && cc sim.c", protect=["judge.py"]).created
+    assert [text.partition(":")[0] for text in made["warnings"]] == ["sim.c", "train.py"]
+
+
 def test_deleting_a_climb_removes_its_rows_and_its_repository(lab, django_capture_on_commit_callbacks):
     lab.outcome(CHANGE)
     repository = lab.climb.repository.path

@@ -87,6 +87,7 @@ def test_a_run_is_scored_from_its_output_with_the_line_it_came_from(node):
     ("command", "ending", "detail"),
     [
         ("echo loss: 0.5; echo 'ValueError: bad' >&2; echo bye; exit 3", Ending.CRASHED, "ValueError: bad"),
+        ("echo 'a.c:3: error: no ;'; echo 'make: *** [Makefile:2: a] Error 1'; exit 2", Ending.CRASHED, "a.c:3: error"),
         ("echo loss: 0.5; kill 0", Ending.CRASHED, "loss: 0.5"),
         ("echo accuracy: 0.5", Ending.NO_METRIC, ""),
         ("echo loss: 0.5; echo loss: nan", Ending.NOT_FINITE, ""),

@@ -164,3 +164,12 @@ def test_plain_git_can_clone_with_a_token_as_the_password(workspace):
     url = workspace.site.url.replace("//", f"//me:{token}@")
     git(workspace.path.parent, "-c", "credential.helper=", "clone", "-q", f"{url}/git/{project}.git", "plain")
     assert (workspace.path.parent / "plain" / "config.py").read_text() == PROJECT["config.py"]
+
+
+def test_what_the_climb_lacks_is_pointed_out_before_it_starts(folder):
+    folder.write({".gitignore": "sets/\nenv/\n", "sets/a.csv": "", "env/pyvenv.cfg": ""})
+    assert "Git ignores sets/. " in folder("init", "-y", "--autogen", "off", *GOAL)
+    folder.write({"notes.txt": "Mended."})
+    assert "your edits in notes.txt. `autolab push`" in folder.site.attempt("check", cwd=folder.path).stderr
+    assert folder.json("push")["files"] == ["notes.txt"]
+    assert folder("diff") == ""

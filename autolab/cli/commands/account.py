@@ -1,4 +1,4 @@
-"""login, logout, whoami and token."""
+"""login, logout, whoami, token and keys."""
 
 import secrets
 import socket
@@ -9,10 +9,12 @@ import click
 
 from autolab.cli import options, output, session
 from autolab.common.errors import Refused
+from autolab.common.keys import KEY_VARIABLES
 from autolab.common.logins import Logins
 from autolab.common.text import plain
 
 APPROVAL_S, ASK_EVERY_S = 300, 1
+PROVIDERS = click.Choice(list(KEY_VARIABLES))
 
 
 @click.command()
@@ -108,4 +110,35 @@ def revoke_token(token_id: str) -> None:
     output.result({"revoked": token_id}, f"Revoked {token_id}.")
 
 
-COMMANDS = [login, logout, whoami, token]
+def _keys_route() -> str:
+    return session.current_climb().route("keys/") if options.given("project") else "keys/"
+
+
+@click.group(invoke_without_command=True)
+@options.on_climb
+@click.pass_context
+def keys(context: click.Context) -> None:
+    """List your provider keys, which your climbs use instead of the server's. With --project, that climb's own."""
+    if context.invoked_subcommand is None:
+        found = session.connect().get(_keys_route())
+        rows = [[key["provider"], f"added {key['created_at'][:10]}"] for key in found]
+        output.result(found, output.table(rows, "There are none. Add one with `autolab keys add PROVIDER`."))
+
+
+@keys.command("add")
+@click.argument("provider", type=PROVIDERS)
+@options.on_climb
+def add_key(provider: str) -> None:
+    """Store a key, encrypted. It is asked for, or read from standard input, and is never shown again."""
+    key = output.ask_secret("Key")
+    stored = session.connect().json("PUT", f"{_keys_route()}{provider}/", json={"key": key.strip()})
+    output.result(stored, f"Stored the {provider} key.")
+
+
+@keys.command("rm")
+@click.argument("provider", type=PROVIDERS)
+@options.on_climb
+def remove_key(provider: str) -> None:
+    """Delete a key."""
+    session.connect().request("DELETE", f"{_keys_route()}{provider}/")
+    output.result({"removed": provider}, f"Deleted the {provider} key.")

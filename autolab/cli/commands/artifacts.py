@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from autolab.cli import options, output, session
-from autolab.cli.session import Climb, Json
+from autolab.cli.session import Json
 from autolab.common.errors import Refused
 from autolab.common.figures import count, size_in_words
 from autolab.common.files import is_safe_path
@@ -21,7 +21,7 @@ def artifacts(wanted: str, folder: Path | None) -> None:
     With --get, the first run's go into the folder itself, and those of each later run under runs/RUN.
     """
     climb = session.current_climb()
-    found = _listing(climb, session.segment(wanted))
+    found = climb.job_or_run(wanted, "artifacts/")
     lines = output.table(
         [[each["run"][:8], size_in_words(each["size_bytes"]), each["path"]] for each in found],
         "There are none. A run's files are kept if it writes them to AUTOLAB_OUTPUT_DIR.",
@@ -32,21 +32,9 @@ def artifacts(wanted: str, folder: Path | None) -> None:
             raise Refused(f"{taken} already exists. Name another folder.")
         for artifact_id, place in places.items():
             place.parent.mkdir(parents=True, exist_ok=True)
-            place.write_bytes(climb.client.request("GET", climb.route(f"artifacts/{artifact_id}/")).content)
+            place.write_bytes(climb.download(f"artifacts/{artifact_id}/"))
         lines = [f"Saved {count(len(found), 'file')} in {folder}."]
     output.result(found, lines)
-
-
-def _listing(climb: Climb, wanted: str) -> list[Json]:
-    from autolab.common.client import Rejected
-
-    try:
-        return list(climb.get(f"jobs/{wanted}/artifacts/"))
-    except Rejected as no_such_job:
-        try:
-            return list(climb.get(f"runs/{wanted}/artifacts/"))
-        except Rejected:
-            raise no_such_job from None
 
 
 def _place(folder: Path, artifact: Json, first_run: str) -> Path:
@@ -54,6 +42,3 @@ def _place(folder: Path, artifact: Json, first_run: str) -> Path:
     if not is_safe_path(path):
         raise Refused(f"The server named a file {path!r}, which is not inside the folder.")
     return folder / str(path)
-
-
-COMMANDS = [artifacts]

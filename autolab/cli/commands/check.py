@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from autolab.cli import options, output, session
+from autolab.cli import options, output, session, starting_point
 from autolab.cli.session import Climb, Json
 from autolab.cli.waiting import polls
 from autolab.common.errors import Refused
@@ -55,13 +55,14 @@ def _read(path: Path, settings: Json) -> Json:
 
 
 def _run(climb: Climb, node: str) -> Json:
+    starting_point.offer_to_push(climb, "`autolab push` sends them.")
     run_id = climb.post("checks/", node=node)["id"]
     output.progress(f"Running main once. To watch: autolab logs -f {run_id[:8]}")
     try:
         runs = polls(lambda: climb.get(f"runs/{run_id}/"))
         run: Json = next(run for run in runs if run["status"] not in ("ready", "running"))
     except KeyboardInterrupt:
-        climb.client.request("DELETE", climb.route(f"checks/{run_id}/"))
+        climb.delete(f"checks/{run_id}/")
         raise
     if run["status"] == "cancelled":
         raise Refused("The check was cancelled.")
@@ -69,7 +70,7 @@ def _run(climb: Climb, node: str) -> Json:
 
 
 def _in_words(seen: Json) -> list[str]:
-    return output.facts(
+    return output.labelled(
         [
             ("Node", f"{seen['node']} ({seen['hardware']})" if seen.get("node") else ""),
             ("Interpreter", seen["interpreter"] or ""),
@@ -79,6 +80,3 @@ def _in_words(seen: Json) -> list[str]:
             ("From", seen["score_line"]),
         ]
     )
-
-
-COMMANDS = [check]

@@ -66,6 +66,3 @@ def _report(commit: str, job_id: str, changed: list[str]) -> None:
     place = f"experiment {job_id[:8]}" if job_id else "main"
     data = {"commit": commit, "experiment": job_id or None, "files": changed}
     output.result(data, f"You are in {place} ({commit[:8]}). {count(len(changed), 'file')} changed.")
-
-
-COMMANDS = [diff, checkout, pull]

@@ -1,16 +1,15 @@
 """compute, and its subcommands."""
 
 import hashlib
-import logging
-import signal
 import socket
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from autolab.cli import options, output, session
+from autolab.cli.serving import attend
 from autolab.cli.session import Climb, Json
-from autolab.cli.settings_flags import DURATION, NUMBER
+from autolab.cli.values import DURATION, NUMBER
 from autolab.common.addresses import is_loopback, tidy_url
 from autolab.common.errors import Refused
 from autolab.common.figures import count, money
@@ -76,9 +75,8 @@ def serve(slurm: bool, skypilot: bool, args: tuple[str, ...], **choices: Any) ->
     taken = f"This machine is already serving pool {choices['name']}. Use another --name."
     with lock_folder(autolab_home() / "pools" / identity, "launcher", taken):
         launcher = _offer(climb, provider, identity, args, choices)
-        _obey_signals(launcher)
+        attend(launcher, lambda: "Busy machines finish their runs first. Press Ctrl-C again to give them back now.")
         output.say(f"Serving {climb.project} as pool {choices['name']}, with {_terms(choices)}.")
-        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
         launcher.serve()
     output.say("Every machine has gone back.")
 
@@ -130,16 +128,6 @@ def _node_options(choices: Json) -> list[str]:
     return [f"--{flag}={value}" for flag, values in given.items() for value in values]
 
 
-def _obey_signals(launcher: "Launcher") -> None:
-    def on_first_interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, lambda *_: launcher.abort())
-        logging.info("Busy machines finish their runs first. Press Ctrl-C again to give them back now.")
-        launcher.drain()
-
-    signal.signal(signal.SIGINT, on_first_interrupt)
-    signal.signal(signal.SIGTERM, lambda *_: launcher.abort())
-
-
 @compute.command()
 @click.argument("name", required=False)
 @click.option("--now", is_flag=True, help="Give busy machines back too. Their runs go back into the queue.")
@@ -154,6 +142,3 @@ def stop(name: str | None, now: bool) -> None:
         climb.post(f"pools/{pool['id']}/stop/", now=now)
     stopped = [pool for pool in climb.get("pools/") if pool["id"] in {each["id"] for each in chosen}]
     output.result(stopped, [line for pool in stopped for line in _describe(pool)] or "There are no pools.")
-
-
-COMMANDS = [compute]

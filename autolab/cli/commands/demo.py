@@ -19,6 +19,3 @@ def demo(experiments: int | None, port: int | None, exits: bool) -> None:
     from autolab.cli.demo import run_demo
 
     run_demo(experiments, port, exits=exits)
-
-
-COMMANDS = [demo]

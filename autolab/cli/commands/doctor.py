@@ -11,7 +11,7 @@ from autolab import __version__
 from autolab.cli import options, output, session
 from autolab.cli.workspace.state import State
 from autolab.common.errors import Refused
-from autolab.common.figures import count
+from autolab.common.figures import count, kinds_of
 from autolab.common.findings import Finding
 
 OLDEST_GIT = (2, 32)
@@ -90,8 +90,4 @@ def _gpus() -> Finding:
     if not models:
         advice = "If it has some, check that nvidia-smi lists them, and that CUDA_VISIBLE_DEVICES does not hide them."
         return Finding.off("gpus", "This machine shows none, so a node here would run on its CPU.", advice)
-    kinds = ", ".join(f"{models.count(model)} x {model}" for model in dict.fromkeys(models))
-    return Finding.ok("gpus", f"{count(len(models), 'GPU')}: {kinds}.")
-
-
-COMMANDS = [doctor]
+    return Finding.ok("gpus", f"{count(len(models), 'GPU')}: {kinds_of(models)}.")

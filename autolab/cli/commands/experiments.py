@@ -4,6 +4,7 @@ import click
 
 from autolab.cli import options, output, session, views
 from autolab.cli.session import Climb, Json
+from autolab.cli.values import WAIT
 from autolab.cli.waiting import until_ended
 
 PAGE = 500
@@ -86,13 +87,11 @@ def show(job_id: str) -> None:
 
 @click.command()
 @job_id
-@click.option(
-    "--timeout", "timeout_s", type=click.FloatRange(min=0), metavar="SECONDS", help="Give up after this long."
-)
+@click.option("--timeout", "timeout_s", type=WAIT, help="Give up after this long: seconds, or as in 10m.")
 @options.on_climb
-def wait(job_id: str, timeout_s: float | None) -> None:
+def wait(job_id: str, timeout_s: object) -> None:
     """Wait for a job to end, and show it. The exit status is 0 whatever its verdict."""
-    job = until_ended(session.current_climb(), job_id, timeout_s)
+    job = until_ended(session.current_climb(), job_id, timeout_s if isinstance(timeout_s, float) else None)
     output.result(job, views.job_in_full(job))
 
 
@@ -122,5 +121,3 @@ def _sequel(verb: str, text: str) -> click.Command:
 retry = _sequel("retry", "Try an experiment again, on today's main.")
 merge = _sequel("merge", "Merge an experiment whatever its verdict. It runs once on today's main first.")
 revert = _sequel("revert", "Take a merged experiment out of main. What is left runs once first.")
-
-COMMANDS = [submit, log, show, wait, cancel, retry, merge, revert]

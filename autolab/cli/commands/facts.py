@@ -8,8 +8,7 @@ import click
 
 from autolab.cli import options, output, session
 from autolab.cli.session import Json
-from autolab.cli.settings_flags import ON_OFF
-from autolab.cli.workspace.state import State
+from autolab.cli.values import ON_OFF
 from autolab.common.errors import Refused
 from autolab.common.figures import count
 from autolab.common.saved_text import read_text
@@ -26,10 +25,6 @@ ACCOUNT_SWITCHES = {
     "curating_model": "Curating model",
 }
 CLIMB_SWITCHES = {"use_account_memory": "Use account memory", "share": "Shared with this climb"}
-
-
-def _is_in_a_climb() -> bool:
-    return bool(options.given("project") or State.find(Path.cwd()))
 
 
 def _route(rest: str = "", *, of_climb: bool) -> str:
@@ -60,7 +55,7 @@ def facts(context: click.Context) -> None:
     problem itself, such as what you have tried, see `autolab memory`.
     """
     if context.invoked_subcommand is None:
-        listed = sorted(session.connect().get(_route(of_climb=_is_in_a_climb())), key=_path)
+        listed = sorted(session.connect().get(_route(of_climb=session.has_climb())), key=_path)
         _show(listed, 'No facts yet. Try: autolab facts add "I train on four A100s." --category environments')
 
 
@@ -83,7 +78,9 @@ def add(this_climb: bool, **fields: str) -> None:
 def search(words: tuple[str, ...]) -> None:
     """List the facts that match, the best first."""
     query = " ".join(words).strip()
-    _show(session.connect().get(_route(of_climb=_is_in_a_climb()), search=query) if query else [], "No fact matches.")
+    _show(
+        session.connect().get(_route(of_climb=session.has_climb()), search=query) if query else [], "No fact matches."
+    )
 
 
 @facts.command()
@@ -167,7 +164,7 @@ def reject(ids: tuple[str, ...], everything: bool) -> None:
 @options.on_climb
 def export_facts(file: str, this_climb: bool) -> None:
     """Write the facts that `autolab facts` lists to a JSON file, or with - to standard output."""
-    route = _route("export/", of_climb=this_climb or _is_in_a_climb())
+    route = _route("export/", of_climb=this_climb or session.has_climb())
     exported = session.connect().get(route, with_account=not this_climb)
     with click.open_file(file, "w", encoding="utf-8") as written:
         written.write(json.dumps(exported, indent=2, ensure_ascii=file == "-") + "\n")
@@ -184,7 +181,7 @@ def import_facts(file: BinaryIO, this_climb: bool) -> None:
     """Read an export, or notes with one fact on each line. They wait for review, and none is proposed twice."""
     name = click.format_filename(Path(str(file.name)).name).replace("<stdin>", "")
     content = read_text(file, name or "standard input", MAX_FILE_BYTES)
-    route = _route("import/", of_climb=this_climb or _is_in_a_climb())
+    route = _route("import/", of_climb=this_climb or session.has_climb())
     done = session.connect().post(route, text=content, name=name, with_account=not this_climb)
     output.result(done, [done["message"], *["See `autolab facts review`."] * bool(done["counts"]["proposed"])])
 
@@ -215,16 +212,13 @@ def settings(use_account_memory: str | None, **given: object) -> None:
         client.json("PATCH", _route("settings/", of_climb=True), json={"use_account_memory": use_account_memory})
     if changes := {name: value for name, value in given.items() if value is not None}:
         client.json("PATCH", "facts/settings/", json=changes)
-    for of_climb in {False, _is_in_a_climb()}:
+    for of_climb in {False, session.has_climb()}:
         switches |= client.get(_route("settings/", of_climb=of_climb))
     labels = ACCOUNT_SWITCHES | CLIMB_SWITCHES
     output.result(
-        switches, output.facts((labels[name], _in_words(switches[name])) for name in labels if name in switches)
+        switches, output.labelled((labels[name], _in_words(switches[name])) for name in labels if name in switches)
     )
 
 
 def _in_words(value: object) -> str:
     return ("on" if value else "off") if isinstance(value, bool) else str(value) or "the server's"
-
-
-COMMANDS = [facts]

@@ -34,16 +34,11 @@ def logs(wanted: str, follow: bool) -> None:
 
 
 def _find_run(climb: Climb, wanted: str, follow: bool) -> Json:
-    from autolab.common.client import Rejected
-
-    try:
-        jobs = polls(lambda: climb.job(wanted), None if follow else 0)
-        job = next((job for job in jobs if job["runs"] or job["ended_at"]), None)
-    except Rejected as no_such_job:
-        try:
-            return dict(climb.get(f"runs/{session.segment(wanted)}/"))
-        except Rejected:
-            raise no_such_job from None
+    found: Json = climb.job_or_run(wanted)
+    if "runs" not in found:
+        return found
+    jobs = polls(lambda: climb.job(wanted)) if follow else [found]
+    job = next((job for job in jobs if job["runs"] or job["ended_at"]), None)
     if job is None or not job["runs"]:
         raise Refused(f"{wanted} has not run, so it has no log.")
     # After a repair, the newest code's first run. Of a baseline's runs, one that failed.
@@ -58,8 +53,7 @@ def _pieces(climb: Climb, run_id: str, follow: bool) -> Iterator[str]:
         """The run first: if it had ended by then, its log is whole."""
         run = climb.get(f"runs/{run_id}/")
         start, chunks = offset if run["attempt"] == attempt else 0, list[bytes]()
-        route = climb.route(f"runs/{run_id}/log/")
-        while chunk := climb.client.request("GET", route, params={"offset": start + sum(map(len, chunks))}).content:
+        while chunk := climb.download(f"runs/{run_id}/log/", params={"offset": start + sum(map(len, chunks))}):
             chunks.append(chunk)
         return run, b"".join(chunks)
 
@@ -81,6 +75,3 @@ def _print_whole_lines(pieces: Iterator[str]) -> None:
             click.echo(as_displayed(whole))
     if unfinished:
         click.echo(as_displayed(unfinished))
-
-
-COMMANDS = [logs]

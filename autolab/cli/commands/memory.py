@@ -7,6 +7,7 @@ import click
 
 from autolab.cli import options, output, session, views
 from autolab.cli.session import Json
+from autolab.cli.values import direction
 from autolab.common.errors import Refused
 from autolab.common.saved_text import MAX_TABLE_BYTES, read_text
 
@@ -104,7 +105,7 @@ def edit(
 def show(memory_id: str) -> None:
     """Show a memory in full, with its sources."""
     found = session.current_climb().get(_route(memory_id))
-    about = output.facts(
+    about = output.labelled(
         [
             ("From", f"{found['author']}, {found['created_at'][:10]}"),
             ("Version", str(found["version"]) if found["edited_at"] else ""),
@@ -121,7 +122,7 @@ def show(memory_id: str) -> None:
 def remove(memory_id: str) -> None:
     """Delete a memory: your own, or as the climb's admin, any."""
     climb = session.current_climb()
-    climb.client.request("DELETE", climb.route(_route(memory_id)))
+    climb.delete(_route(memory_id))
     output.result({"removed": memory_id}, f"Deleted {memory_id}.")
 
 
@@ -136,13 +137,8 @@ def import_results(file: BinaryIO, metric: str, minimize: bool, maximize: bool) 
 
     It reads CSV, TSV, Markdown and JSON, as from W&B, MLflow, Optuna or a results.tsv. A row is added only once.
     """
-    if minimize and maximize:
-        raise click.UsageError("Give --minimize or --maximize, not both.")
-    name, direction = _name_of(file), "minimize" if minimize else "maximize" if maximize else ""
+    name, way = _name_of(file), direction(minimize, maximize)
     text = read_text(file, name, MAX_TABLE_BYTES)
-    done = session.current_climb().post("memories/import/", text=text, name=name, metric=metric, direction=direction)
+    done = session.current_climb().post("memories/import/", text=text, name=name, metric=metric, direction=way)
     output.result(done, [done["message"], *(f"Saved {made['id'][:8]}: {made['title']}" for made in done["memories"])])
     output.warn(*done["warnings"])
-
-
-COMMANDS = [memory]

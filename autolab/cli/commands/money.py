@@ -1,16 +1,12 @@
-"""cost, credit, price and keys."""
-
-import sys
+"""cost, credit and price."""
 
 import click
 
 from autolab.cli import options, output, session
 from autolab.cli.session import Json
-from autolab.cli.settings_flags import NUMBER, UNSET
+from autolab.cli.values import NUMBER, UNSET
 from autolab.common.figures import money
-from autolab.common.keys import KEY_VARIABLES
 
-PROVIDERS = click.Choice(list(KEY_VARIABLES))
 _TOKENS = {
     "input": "input_tokens",
     "read": "cache_read_tokens",
@@ -59,40 +55,3 @@ def price(**fields: object) -> None:
     """Set what a million of a model's tokens cost, so that a cap can apply to it. For site admins."""
     stored = session.connect().json("PUT", "prices/", json=fields)
     output.result(stored, f"From now on, calls to {stored['model']} are counted at that price.")
-
-
-def _keys_route() -> str:
-    return session.current_climb().route("keys/") if options.given("project") else "keys/"
-
-
-@click.group(invoke_without_command=True)
-@options.on_climb
-@click.pass_context
-def keys(context: click.Context) -> None:
-    """List your provider keys, which your climbs use instead of the server's. With --project, that climb's own."""
-    if context.invoked_subcommand is None:
-        found = session.connect().get(_keys_route())
-        rows = [[key["provider"], f"added {key['created_at'][:10]}"] for key in found]
-        output.result(found, output.table(rows, "There are none. Add one with `autolab keys add PROVIDER`."))
-
-
-@keys.command("add")
-@click.argument("provider", type=PROVIDERS)
-@options.on_climb
-def add_key(provider: str) -> None:
-    """Store a key, encrypted. It is asked for, or read from standard input, and is never shown again."""
-    key = click.prompt("Key", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
-    stored = session.connect().json("PUT", f"{_keys_route()}{provider}/", json={"key": key.strip()})
-    output.result(stored, f"Stored the {provider} key.")
-
-
-@keys.command("rm")
-@click.argument("provider", type=PROVIDERS)
-@options.on_climb
-def remove_key(provider: str) -> None:
-    """Delete a key."""
-    session.connect().request("DELETE", f"{_keys_route()}{provider}/")
-    output.result({"removed": provider}, f"Deleted the {provider} key.")
-
-
-COMMANDS = [cost, credit, price, keys]

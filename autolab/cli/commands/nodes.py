@@ -5,6 +5,7 @@ import click
 from autolab.cli import options, output, session
 from autolab.cli.session import Climb, Json
 from autolab.common.errors import Refused
+from autolab.common.figures import kinds_of
 from autolab.common.joining import join_commands
 
 
@@ -22,8 +23,7 @@ def nodes(context: click.Context) -> None:
 
 
 def _row(node: Json) -> list[str]:
-    models = list(node["gpus"].values())
-    hardware = ", ".join(f"{models.count(model)} x {model}" for model in dict.fromkeys(models)) or node["cpu"]
+    hardware = kinds_of(list(node["gpus"].values())) or node["cpu"]
     load = f"{node['busy']} of {node['slots']} busy"
     return [node["name"], node["state"].replace("_", " "), load, ",".join(node["labels"]), hardware]
 
@@ -85,7 +85,7 @@ def remove(name: str) -> None:
     """Take a node off this climb. Its runs go back into the queue, and with no climb left it stops."""
     climb = session.current_climb()
     node = _find(climb, name)
-    climb.client.request("DELETE", climb.route(f"nodes/{node['id']}/"))
+    climb.delete(f"nodes/{node['id']}/")
     output.result({"removed": node["name"]}, f"{node['name']} no longer serves {climb.project}.")
 
 
@@ -98,6 +98,3 @@ def _find(climb: Climb, name: str) -> Json:
     if not found:
         raise Refused(f"{climb.project} has no node {name}. `autolab nodes` lists them.")
     return found[0]
-
-
-COMMANDS = [nodes]

@@ -16,7 +16,7 @@ def report() -> None:
     It says what was merged, what each change was worth, what failed and what it cost.
     """
     climb = session.current_climb()
-    text = climb.client.request("GET", climb.route("report/")).content.decode()
+    text = climb.download("report/").decode()
     output.result({"project": climb.project, "report": text}, text.rstrip())
 
 
@@ -34,13 +34,10 @@ def export(form: str | None) -> None:
     if output.wants_json() and form not in (None, "json"):
         raise click.UsageError(f"--json cannot go with --format {form}.")
     climb, form = session.current_climb(), "json" if output.wants_json() else form or "csv"
-    content = climb.client.request("GET", climb.route(f"export/{form}/"), timeout_s=600).content
+    content = climb.download(f"export/{form}/", timeout_s=600)
     if not content:
         output.warn("No merge has changed a file yet, so there is no patch.")
     elif sys.stdout.isatty():
         click.echo(plain(content.decode(errors="replace")), nl=False)
     else:
         sys.stdout.buffer.write(content)  # A patch holds the files' own bytes.
-
-
-COMMANDS = [report, export]

@@ -132,6 +132,3 @@ def refs(search: str) -> None:
 def _source_lines(source: Json) -> list[str]:
     citers = (f"  {item['kind']} {item['id'][:8]}: {item['title']}" for item in source["cited_by"])
     return [*filter(None, [source["title"], source["url"]]), *dict.fromkeys(citers)]
-
-
-COMMANDS = [research, refs]

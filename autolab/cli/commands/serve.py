@@ -1,8 +1,6 @@
 """serve."""
 
-import logging
 import math
-import signal
 import socket
 import time
 from collections.abc import Mapping
@@ -13,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from autolab.cli import options, output, session
-from autolab.cli.settings_flags import DURATION
+from autolab.cli.serving import attend
+from autolab.cli.values import DURATION
 from autolab.cli.workspace.state import State
 from autolab.common.errors import Refused
 from autolab.common.figures import count
@@ -22,7 +21,6 @@ from autolab.common.logins import logins_path
 from autolab.common.protocol import JOIN_PREFIX
 
 if TYPE_CHECKING:
-    from autolab.node_agent.daemon import Daemon
     from autolab.node_agent.registration import Registration, Setup
 
 
@@ -55,9 +53,8 @@ def serve(projects: tuple[str, ...], name: str | None, data: tuple[str, ...], **
     setup, layout = _setup(**choices), Layout(client.url, name or socket.gethostname())
     with registered(client, layout, wanted, setup) as registration:
         daemon = Daemon(registration, replace(layout, local_data=_local_data(registration.projects, data)), setup)
-        _obey_signals(daemon)
+        attend(daemon, lambda: _finishing(len(daemon.running)))
         _introduce(layout.name, registration, setup)
-        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
         daemon.serve()
 
 
@@ -112,15 +109,5 @@ def _local_data(projects: Mapping[str, list[str]], pairs: tuple[str, ...]) -> di
     return found
 
 
-def _obey_signals(daemon: "Daemon") -> None:
-    def on_first_interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, lambda *_: daemon.abort())
-        if daemon.running:
-            logging.info("Finishing %s first. Press Ctrl-C again to end now.", count(len(daemon.running), "run"))
-        daemon.drain()
-
-    signal.signal(signal.SIGINT, on_first_interrupt)
-    signal.signal(signal.SIGTERM, lambda *_: daemon.abort())
-
-
-COMMANDS = [serve]
+def _finishing(runs: int) -> str:
+    return f"Finishing {count(runs, 'run')} first. Press Ctrl-C again to end now." if runs else ""

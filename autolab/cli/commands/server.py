@@ -67,7 +67,9 @@ def user_token(name: str) -> None:
 
 def _print_credentials(made: dict[str, str]) -> None:
     login = f"autolab login --url {made['url']} --token {made['token']}"
-    output.result(made, output.facts([("User", made["username"]), ("Log in", login), ("Browser", made["sign_in_url"])]))
+    output.result(
+        made, output.labelled([("User", made["username"]), ("Log in", login), ("Browser", made["sign_in_url"])])
+    )
 
 
 @server.command()
@@ -116,6 +118,3 @@ def _ask_site(*args: str) -> Any:
     if done.returncode:
         raise click.exceptions.Exit(1)  # It has said why.
     return json.loads(done.stdout)
-
-
-COMMANDS = [server]

@@ -1,6 +1,5 @@
 """settings, and its subcommands."""
 
-import sys
 from typing import Any
 
 import click
@@ -10,6 +9,7 @@ from autolab.cli.session import Json
 from autolab.cli.settings_flags import given_settings, settings_flags
 from autolab.common.durations import spell_duration
 from autolab.common.errors import Refused
+from autolab.common.figures import some
 from autolab.common.objective import doubts_about
 
 ROLES = click.Choice(["viewer", "researcher", "admin"])
@@ -35,8 +35,8 @@ def settings(context: click.Context, /, **flags: Any) -> None:
     climb = session.current_climb()
     before = climb.get()
     after = climb.change(**changes) if changes else before
-    output.warn(*after.get("warnings", []), *doubts_about(after), *_dropped(before, after))
-    lines = output.facts(
+    output.warn(*after.get("warnings", []), *doubts_about(after), *_dropped(before, after), *_new_data(before, after))
+    lines = output.labelled(
         (key.removesuffix("_s"), _spell(key, value)) for key, value in after.items() if key not in _NOT_SETTINGS
     )
     if after["evaluation"] != before["evaluation"]:
@@ -48,6 +48,11 @@ def _dropped(before: Json, after: Json) -> list[str]:
     lists = {key: items for key, items in before.items() if isinstance(items, list) and after[key]}
     gone = [(key, item) for key, items in lists.items() for item in items if item not in after[key]]
     return [f"--{key} replaces the whole list, so {item} is no longer in it." for key, item in gone]
+
+
+def _new_data(before: Json, after: Json) -> list[str]:
+    added = [path for path in after["data"] if path not in before["data"]]
+    return [f"If `autolab serve` is running here, start it again to have it use your {some(added)}."] if added else []
 
 
 def _spell(key: str, value: object) -> str:
@@ -90,7 +95,7 @@ def change_role(user: str, role: str) -> None:
 
 def _set_role(user: str, role: str) -> None:
     climb = session.current_climb()
-    member = climb.client.json("PUT", climb.route(f"members/{session.segment(user)}/"), json={"role": role})
+    member = climb.put(f"members/{session.segment(user)}/", role=role)
     output.result(member, f"{user} is now {role} of {climb.project}.")
     output.warn(*member["warnings"])
 
@@ -101,7 +106,7 @@ def _set_role(user: str, role: str) -> None:
 def remove_member(user: str) -> None:
     """Remove a member, and detach their nodes."""
     climb = session.current_climb()
-    climb.client.request("DELETE", climb.route(f"members/{session.segment(user)}/"))
+    climb.delete(f"members/{session.segment(user)}/")
     output.result({"removed": user}, f"{user} is no longer a member of {climb.project}.")
 
 
@@ -126,8 +131,8 @@ def set_secret(name: str, value: str | None) -> None:
     if value is None and "=" in name:
         name, _, value = name.partition("=")
     if value is None:
-        value = click.prompt(name, hide_input=True, err=True) if output.can_ask() else sys.stdin.read().rstrip("\r\n")
-    stored = climb.client.json("PUT", climb.route(f"secrets/{session.segment(name)}/"), json={"value": value})
+        value = output.ask_secret(name)
+    stored = climb.put(f"secrets/{session.segment(name)}/", value=value)
     output.result(stored, f"Runs that start from now on have {name}.")
 
 
@@ -137,7 +142,7 @@ def set_secret(name: str, value: str | None) -> None:
 def remove_secret(name: str) -> None:
     """Remove a secret."""
     climb = session.current_climb()
-    climb.client.request("DELETE", climb.route(f"secrets/{session.segment(name)}/"))
+    climb.delete(f"secrets/{session.segment(name)}/")
     output.result({"removed": name}, f"Removed {name}.")
 
 
@@ -150,8 +155,5 @@ def delete(yes: bool) -> None:
     if not yes and not output.can_ask():
         raise Refused(f"This deletes {climb.project} for good. Pass --yes to go ahead.")
     if yes or click.confirm(f"Delete {climb.project} and all its history for good?", abort=True, err=True):
-        climb.client.request("DELETE", climb.route())
+        climb.delete()
         output.result({"deleted": climb.project}, f"Deleted {climb.project}.")
-
-
-COMMANDS = [settings]

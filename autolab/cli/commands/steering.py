@@ -2,9 +2,9 @@
 
 import click
 
-from autolab.cli import options, output, session, views
+from autolab.cli import options, output, session, starting_point, views
 from autolab.cli.session import Json
-from autolab.cli.settings_flags import ON_OFF
+from autolab.cli.values import ON_OFF
 
 
 def _report(status: Json) -> None:
@@ -15,7 +15,9 @@ def _report(status: Json) -> None:
 @options.on_climb
 def start() -> None:
     """Start the climb, resume it, or have it try again after it asked for help."""
-    _report(session.current_climb().post("start/"))
+    climb = session.current_climb()
+    starting_point.offer_to_push(climb, "`autolab submit` tries them as an experiment.")
+    _report(climb.post("start/"))
 
 
 @click.command()
@@ -30,6 +32,9 @@ def _alias(name: str, command: click.Command) -> click.Command:
     return click.Command(name, callback=command.callback, params=command.params, help=f"The same as {command.name}.")
 
 
+resume, pause = _alias("resume", start), _alias("pause", stop)
+
+
 @click.group(invoke_without_command=True)
 @options.on_climb
 @click.pass_context
@@ -40,13 +45,13 @@ def status(context: click.Context) -> None:
     climb = session.current_climb()
     current, state = climb.get("status/"), session.state_of(climb)
     job = climb.job(state.job) if state and state.job else None
-    pairs = views.status_facts(current)
+    pairs = views.status_pairs(current)
     if job:
         pairs += [("You are in", f"{job['id'][:8]} {job['name']} ({job['status']})"), *views.job_summary(job)]
     elif state:
         pairs += [("You are in", "main" if state.commit == current["main"] else "an older main. Run `autolab pull`.")]
     output.result(
-        current | {"experiment": job}, output.facts([*pairs, *(("Warning", text) for text in current["warnings"])])
+        current | {"experiment": job}, output.labelled([*pairs, *(("Warning", text) for text in current["warnings"])])
     )
 
 
@@ -88,6 +93,3 @@ def top(job_id: str) -> None:
     """Move an experiment to the front. Only runs that a verdict is waiting for go before it."""
     job = session.current_climb().post(f"jobs/{session.segment(job_id)}/top/")
     output.result(job, f"{job['id'][:8]} {job['name']} is first in the queue.")
-
-
-COMMANDS = [start, _alias("resume", start), stop, _alias("pause", stop), status, say, queue]

@@ -11,11 +11,12 @@ from autolab.cli.workspace.listing import unignored_files
 from autolab.cli.workspace.state import FOLDER, State
 from autolab.common.client import Client
 from autolab.common.errors import Refused
+from autolab.common.figures import some
 from autolab.common.files import is_within, matches
 from autolab.common.git import EMPTY_TREE, Conflict, Entry, Git
 from autolab.common.merging import merge_trees
 from autolab.common.protocol import UPLOAD_REF
-from autolab.common.selection import Selection, select
+from autolab.common.selection import Selection, may_be_data, select
 
 
 @dataclass
@@ -60,6 +61,17 @@ class Workspace:
         present = [path for path in self._known if _is_file(root, path) and not self._is_set_aside(path)]
         return select(root, set(unignored_files(root, self.git)), self.climb.get("exclude", []), self._data, present)
 
+    def ignored(self) -> list[str]:
+        """What git keeps out of the top folder that a run might yet need."""
+        accounted_for = {
+            path.partition("/")[0] for path in (*self.selection.sizes, *self.selection.left_out, *self._data)
+        }
+        return [
+            path.name + "/" * path.is_dir()
+            for path in sorted(self.state.root.iterdir())
+            if path.name not in accounted_for and not self._is_set_aside(path.name) and may_be_data(path)
+        ]
+
     def snapshot(self) -> str:
         """The files as they are now, as a tree. The index is left holding it."""
         git, paths = self.git, self.selection.sizes
@@ -93,7 +105,7 @@ class Workspace:
     def check_out(self, commit: str, job: str = "", *, force: bool = False) -> list[str]:
         target = self.fetch(commit)
         if not force and (edits := self.local_edits()) and self.current_tree() != target:
-            raise Refused(f"You have edits in {_some(edits)}.\nSubmit them first, or discard them with --force.")
+            raise Refused(f"You have edits in {some(edits)}.\nSubmit them first, or discard them with --force.")
         # As in git, force does not delete a file that was never part of any commit.
         taken = [*self._known, *self.git.entries(target)]
         added = {path: entry for path, entry in self.git.entries(self.snapshot()).items() if path not in self._known}
@@ -112,7 +124,7 @@ class Workspace:
             target = merge_trees(self.git, self.last_tree, self.fetch(commit), self.current_tree())
         except Conflict as conflict:
             raise Refused(
-                f"Your edits conflict with main in {_some(conflict.paths)}, so nothing was changed.\n"
+                f"Your edits conflict with main in {some(conflict.paths)}, so nothing was changed.\n"
                 "Submit them first, or discard them with `autolab checkout main --force`."
             ) from conflict
         changed = self._replace_files(target, force=False)
@@ -127,7 +139,7 @@ class Workspace:
         ours = self.selection.sizes
         in_the_way = [path for path in changed if path not in ours and _blocks(root, path, ours)]
         if in_the_way and not force:
-            raise Refused(f"This would overwrite your ignored {_some(in_the_way)}.\nMove that away, or use --force.")
+            raise Refused(f"This would overwrite your ignored {some(in_the_way)}.\nMove that away, or use --force.")
         git.run("read-tree", "--reset", "-u", target)
         return changed
 
@@ -145,7 +157,3 @@ def _blocks(root: Path, path: str, ours: dict[str, int]) -> bool:
     return any(
         _is_file(root, part) and part not in ours for part in map(str, [path, *PurePosixPath(path).parents[:-1]])
     )
-
-
-def _some(paths: list[str]) -> str:
-    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")

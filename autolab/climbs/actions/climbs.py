@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.text import slugify
 
@@ -81,6 +83,43 @@ def _check_outside_world(user: User, climb: Climb, fields: Mapping[str, Any]) ->
 def _check_tuning(climb: Climb, draft: Draft) -> None:
     if climb.tune:
         tunable_values(climb, draft, list(map(Range.parse, climb.tune)))
+
+
+def push(user: User, climb: Climb, upload: str, edited_from: str) -> Climb:
+    """Replace the code that the climb will start from. Nothing has been measured yet, so nothing is lost."""
+    require_role(user, climb, Role.ADMIN)
+    _check_unstarted(climb, edited_from)
+    main = climb.main
+    with uploads.taken(user, upload) as bundle:
+        draft = replace(main.draft, tree=climb.repository.receive(bundle))
+    if draft == main.draft:
+        return climb
+    _check_tuning(climb, draft)
+    version, version_before = revisions.evaluation_version(climb, draft.tree), climb.evaluation
+    commit = climb.repository.commit(draft.tree, main.commit, "Change the starting point\n", user.username)
+    climb.repository.keep(commit, None)
+    with locked(climb.id) as climb:
+        _check_unstarted(climb, edited_from)
+        if (climb.head_id, climb.evaluation) != (main.id, version_before):
+            raise Refused("The settings were changed meanwhile. Try again.")
+        pushed = Revision.objects.create(climb=climb, commit=commit, base=main, structure=new_id(), **vars(draft))
+        revisions.move_main(climb, pushed)
+        update(climb, evaluation=version)
+        record(climb, "pushed", actor=user)
+    climb.repository.point_branch(commit)
+    return climb
+
+
+def _check_unstarted(climb: Climb, edited_from: str) -> None:
+    if climb.status != Climb.Status.SETTING_UP:
+        raise Refused(
+            "The climb has started, so main now moves only by experiment.\n"
+            "Use `autolab submit`, and then `autolab merge ID` to keep the change whatever it scores."
+        )
+    if waiting := climb.jobs.open().exclude(revision=None).first():
+        raise Refused(f"{waiting} is queued on today's main. Run `autolab cancel {waiting.short_id}` first.")
+    if not climb.revisions.filter(Q(commit=climb.main.commit) | Q(base__commit=climb.main.commit), commit=edited_from):
+        raise Refused("Main has changed since you took these files. Run `autolab pull` first.")
 
 
 def change_settings(user: User, climb: Climb, fields: Mapping[str, Any]) -> Climb:

@@ -36,7 +36,7 @@ class AdvisedClimbSerializer(ClimbSerializer):
         fields = [*ClimbSerializer.Meta.fields, "warnings"]
 
     def get_warnings(self, climb: Climb) -> list[str]:
-        return advice_on_settings(climb) + (advice_on_seeds(climb) if self.context.get("is_new") else [])
+        return advice_on_settings(climb) + (advice_on_seeds(climb) if self.context.get("has_new_code") else [])
 
 
 class StatusSerializer(Shape):
@@ -76,6 +76,10 @@ class UploadSerializer(Shape):
     upload = serializers.CharField()
 
 
+class PushSerializer(UploadSerializer):
+    edited_from = serializers.CharField(help_text="The commit that the uploaded files were edited from.")
+
+
 class Uploads(PersonView):
     max_body_bytes = uploads.MAX_BUNDLE_BYTES
 
@@ -96,7 +100,7 @@ class Climbs(PersonView):
         fields = validated(NewClimbSerializer, request.data)
         upload = fields.pop("upload", "")
         climb = climbs.create(self.user, fields, upload)
-        return Response(AdvisedClimbSerializer(climb, context={**self.context, "is_new": True}).data, status=201)
+        return Response(AdvisedClimbSerializer(climb, context={**self.context, "has_new_code": True}).data, status=201)
 
 
 class ClimbDetail(ClimbView):
@@ -113,6 +117,14 @@ class ClimbDetail(ClimbView):
     def delete(self, request: Request, **_: str) -> Response:
         climbs.delete(self.user, self.climb)
         return Response(status=204)
+
+
+class Push(ClimbView):
+    @extend_schema(request=PushSerializer, responses=AdvisedClimbSerializer)
+    def post(self, request: Request, **_: str) -> Response:
+        """Replace main's files with an upload's, before the climb's first start."""
+        climb = climbs.push(self.user, self.climb, **validated(PushSerializer, request.data))
+        return Response(AdvisedClimbSerializer(climb, context={**self.context, "has_new_code": True}).data)
 
 
 class StatusView(ClimbView):

@@ -34,6 +34,7 @@ _of_a_job = [
 _of_a_climb: list[URLPattern | URLResolver] = [
     path("", climbs.ClimbDetail.as_view()),
     path("status/", climbs.ClimbStatus.as_view()),
+    path("push/", climbs.Push.as_view()),
     path("start/", climbs.Start.as_view()),
     path("stop/", climbs.Stop.as_view()),
     path("members/", members.Members.as_view()),

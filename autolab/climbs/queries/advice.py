@@ -33,10 +33,17 @@ def advice_on_seeds(climb: Climb) -> list[str]:
     if "AUTOLAB_SEED" in main.run_command or repository.files_containing(main.tree, "AUTOLAB_SEED"):
         return []
     suspects = repository.files_containing(main.tree, "seed|random|rng|rand|mt19937")
-    paths = list(filter(may_hold_seeds, suspects))[:MAX_FILES_SEARCHED]
+    paths = [path for path in suspects if may_hold_seeds(path) and not _is_held_fixed(climb, path)][:MAX_FILES_SEARCHED]
     lines = (line for path in paths for line in hard_coded_seeds(path, repository.read_file(main.tree, path) or b""))
     return [
         f"{line.path}:{line.line} fixes the seed, so verdicts would rest on one seed only: {line.text}\n"
         + (f"Write instead: {line.fix.strip()}" if line.fix else "Take it from the AUTOLAB_SEED variable instead.")
         for line in islice(lines, MAX_SEED_LINES)
     ]
+
+
+def _is_held_fixed(climb: Climb, path: str) -> bool:
+    """What makes the data, or judges a run, should do the same every time."""
+    only_in_prep = set(climb.main.prep_command.split()) - set(climb.main.run_command.split())
+    is_prep_script = path in only_in_prep and path.endswith((".py", ".sh"))  # Prep may also compile the program.
+    return is_prep_script or matches(path, climb.protect)

@@ -94,6 +94,7 @@ def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
         ready=dispatch.ready_runs().filter(climb=climb).count(),
         steps=tuple(step.kind for step in working),
         postponed=postponed[0].problem if postponed else "",
+        has_baseline=climb.baseline_id is not None,
         has_model=bool(climb.model_name),
         uncoded=counts[Job.Status.QUEUED] + counts[Job.Status.CODING],
         autogen=climb.autogen,
@@ -108,7 +109,8 @@ def _doubts(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:
     if noise and noise.deterministic:
         doubts.append(
             "Repeats give the same score, so verdicts rest on one seed only. "
-            "If the script sets a seed, have it use AUTOLAB_SEED. If it rounds the score, print more digits."
+            "If the script sets a seed, have it use AUTOLAB_SEED. If it rounds the score, print more digits. "
+            "Send that with `autolab submit`, and keep it with `autolab merge ID`."
         )
     elif noise and noise.sd < step:
         doubts.append(f"{climb.metric} is printed in steps of {step:g}, which hides smaller gains. Print more digits.")

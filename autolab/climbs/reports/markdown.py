@@ -19,7 +19,7 @@ MOST_LISTED = 25
 # An underscore inside a word, as in val_loss, means nothing to Markdown. Nor does `[1]` with no address after it.
 _MARKUP = re.compile(r"[\\`*<|~&]|(?<!\w)_|_(?!\w)|(?<=\])[(:\[]|^[#>+=-]")
 _SECTIONS = {
-    Job.Status.INCONCLUSIVE: "Too close to call",
+    Job.Status.INCONCLUSIVE: "What was inconclusive",
     Job.Status.DISCARDED: "What did not help",
     Job.Status.FAILED: "What failed",
 }
@@ -82,7 +82,7 @@ def _merged(ended: QuerySet[Job]) -> Iterator[str]:
 
 def _merge(number: int, job: Job) -> Iterator[str]:
     yield f"### {number}. {text(job.name)} (`{job.short_id}`)"
-    yield f"**Idea.** {text(job.idea)}" if job.idea else ""
+    yield f"**Idea.** {text(job.idea)}" if job.idea not in ("", job.name) else ""
     if job.origin == Job.Origin.COMBINATION:
         yield "\n".join(f"- **{text(member.name)}.** {text(member.idea)}" for member in job.sources.all())
     yield f"**Result.** {text(job.result)}"

@@ -30,6 +30,7 @@ class Facts:
     """The kinds of the steps that are running or about to."""
     postponed: str = ""
     """Why a step is waiting for its turn to come round again."""
+    has_baseline: bool = True
     has_model: bool = False
     uncoded: int = 0
     autogen: bool = True
@@ -80,5 +81,6 @@ def _activity(facts: Facts) -> str:
     doing = [f"{count(facts.running, 'run')} under way"] if facts.running else []
     doing += [f"{facts.ready} ready"] if facts.ready and facts.status == "active" else []
     doing += [words for kind, words in _DOING.items() if kind in facts.steps]
-    text = ", ".join(doing) or ("waiting" if facts.postponed else "weighing results")
+    otherwise = "weighing results" if facts.has_baseline else "preparing the baseline"
+    text = ", ".join(doing) or ("waiting" if facts.postponed else otherwise)
     return f"{text[0].upper()}{text[1:]}."

@@ -28,6 +28,7 @@ API = {
     ("patch", CLIMB): ("admin", {"constraints": "None."}),
     ("delete", CLIMB): ("owner", None),
     ("get", f"{CLIMB}status/"): ("viewer", None),
+    ("post", f"{CLIMB}push/"): ("admin", {"upload": "0", "edited_from": "0"}),
     ("post", f"{CLIMB}start/"): ("researcher", {}),
     ("post", f"{CLIMB}stop/"): ("researcher", {}),
     ("get", f"{CLIMB}members/"): ("viewer", None),

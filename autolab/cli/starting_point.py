@@ -1,0 +1,41 @@
+"""Edits made between `init` and the first start, which people expect the climb to have."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from autolab.cli import output, session
+from autolab.cli.session import Climb, Json
+from autolab.common.errors import Refused
+from autolab.common.figures import some
+from autolab.common.text import plain
+
+if TYPE_CHECKING:
+    from autolab.cli.workspace.tree import Workspace
+
+
+def push(workspace: "Workspace") -> Json:
+    climb, before = Climb(workspace.client, workspace.state.project), workspace.fetch(workspace.climb["main"])
+    pushed: Json = climb.post("push/", upload=workspace.upload(), edited_from=workspace.state.commit)
+    workspace.mark(pushed["main"])
+    output.warn(*workspace.selection.warnings, *pushed["warnings"])
+    return pushed | {"files": workspace.git.changed_paths(before, workspace.last_tree)}
+
+
+def offer_to_push(climb: Climb, otherwise: str) -> None:
+    """Before main is run. With no terminal to ask on, `otherwise` says what can be done."""
+    state = session.state_of(climb)
+    if state is None or state.job:
+        return
+    workspace = session.current_workspace(climb)
+    try:
+        edits = workspace.local_edits() if workspace.climb["status"] == "setting_up" else []
+    except Refused:  # What cannot be uploaded is no reason not to run what was.
+        return
+    if not edits:
+        return
+    news = f"The climb does not have your edits in {some(edits)}."
+    if not output.can_ask():
+        output.warn(f"{news} {otherwise}")
+    elif click.confirm(plain(f"{news} Push them first?"), default=True, err=True):
+        push(workspace)

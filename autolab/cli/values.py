@@ -1,0 +1,49 @@
+"""The kinds of value that flags take."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from autolab.common.durations import parse_duration_s
+
+UNSET = "none"
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError
+    return number
+
+
+def _seconds(text: str) -> float:
+    return float(text if re.fullmatch(r"\d*\.?\d+", text) else parse_duration_s(text))
+
+
+class Value(click.ParamType[object]):
+    """A value that can also be given as `none`, to take the setting away."""
+
+    def __init__(self, name: str, parse: Callable[[str], object], example: str) -> None:
+        self.name, self._parse, self._example = name, parse, example
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        text = str(value).strip().lower()
+        try:
+            return UNSET if text in ("", UNSET) else self._parse(text)
+        except ValueError:
+            self.fail(f"{value!r} is not {self._example}.", param, ctx)
+
+
+DURATION = Value("duration", parse_duration_s, "a duration such as 90s, 10m or 2h")
+WAIT = Value("duration", _seconds, "a number of seconds, or a duration such as 10m")
+WHOLE = Value("n", int, "a whole number")
+NUMBER = Value("x", _finite, "a number")
+ON_OFF = click.Choice(["on", "off"])
+
+
+def direction(minimize: bool | None, maximize: bool | None) -> str:
+    if minimize and maximize:
+        raise click.UsageError("Give --minimize or --maximize, not both.")
+    return "minimize" if minimize else "maximize" if maximize else ""
