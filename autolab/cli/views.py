@@ -9,6 +9,10 @@ def job_row(job: Json) -> list[str]:
     return [job["id"][:8], job["status"], output.score(job["score"]), job["name"] + _sequel(job)]
 
 
+def job_title(job: Json) -> str:
+    return f"{job['id'][:8]} {job['name']} ({job['status']}){_sequel(job)}"
+
+
 def _sequel(job: Json) -> str:
     if job["reverted_in"]:
         return f" (reverted in {job['reverted_in'][:8]})"

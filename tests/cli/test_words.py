@@ -36,3 +36,8 @@ def test_a_missing_model_is_called_that():
 @pytest.mark.parametrize(("text", "seconds"), [("0", 0), ("0.2", 0.2), ("90", 90), ("10m", 600)])
 def test_a_wait_is_in_seconds_or_any_other_unit(text, seconds):
     assert WAIT.convert(text, None, None) == seconds
+
+
+def test_an_overruled_experiment_says_where_it_went():
+    job = {"id": "a" * 32, "name": "Wider", "status": "discarded", "merged_in": "b" * 32, "reverted_in": None}
+    assert views.job_title(job) == "aaaaaaaa Wider (discarded) (merged in bbbbbbbb)"

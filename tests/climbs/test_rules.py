@@ -73,3 +73,8 @@ def test_the_planner_works_ahead_of_every_slot_but_never_far(slots, lead_s, run_
 
 def test_it_works_further_ahead_when_runs_are_quick_beside_the_model():
     assert [lookahead.depth(2, lead_s=8, run_s=run_s) for run_s in (3600, 8, 2)] == [3, 4, 10]
+
+
+def test_stop_now_is_offered_only_where_it_would_end_something():
+    assert "--now" in agent_status(Facts("stopped", running=1))[1]
+    assert "--now" not in agent_status(Facts("stopped", steps=("analyze",)))[1]

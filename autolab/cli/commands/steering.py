@@ -47,7 +47,7 @@ def status(context: click.Context) -> None:
     job = climb.job(state.job) if state and state.job else None
     pairs = views.status_pairs(current)
     if job:
-        pairs += [("You are in", f"{job['id'][:8]} {job['name']} ({job['status']})"), *views.job_summary(job)]
+        pairs += [("You are in", views.job_title(job)), *views.job_summary(job)]
     elif state:
         pairs += [("You are in", "main" if state.commit == current["main"] else "an older main. Run `autolab pull`.")]
     output.result(

@@ -73,7 +73,8 @@ def _not_active(facts: Facts) -> tuple[Agent, str]:
     if facts.status == "setting_up":
         return Agent.STOPPED, "The climb has not been started. Run `autolab start`."
     if facts.running or facts.steps:
-        return Agent.STOPPING, f"{_activity(facts)} Nothing new starts. `autolab stop --now` ends it sooner."
+        sooner = " `autolab stop --now` ends it sooner." if facts.running or set(facts.steps) - {"analyze"} else ""
+        return Agent.STOPPING, f"{_activity(facts)} Nothing new starts.{sooner}"
     return Agent.STOPPED, facts.completion or "The climb is stopped. Run `autolab start` to resume it."
 
 
