@@ -38,13 +38,13 @@ def no_network(monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", refuse)
 
 
-def send(client, case, names):
+def on_the_wire(case, names):
     """Most made-up names would end at a 404, so those of real rows take their place."""
     made = case.as_transport_kwargs(base_url="http://localhost")
     path = re.sub(r"{(\w+)}", lambda name: str(names[name[1]]), case.path) if names else made["url"]
     request = requests.Request(**{key: made.get(key) for key in SENT} | {"url": urljoin("http://localhost", path)})
     wire = request.prepare()
-    return client.generic(wire.method, wire.path_url, wire.body or b"", wire.headers.get("Content-Type", ""))
+    return wire.method, wire.path_url, wire.body or b"", wire.headers.get("Content-Type", "")
 
 
 def crashes_of(operation, mode, ask):
@@ -74,13 +74,16 @@ def test_no_request_gets_a_500(lab, owner, mode, no_network, settings, tmp_path)
     lab.post("checks/")
     of_the_node = names | {"run": node.claim()["run"]}
     shutil.copytree(settings.DATA_DIR, tmp_path / "saved")
-    repository, reached = lab.climb.repository.path, set()
+    repository, reached, answers = lab.climb.repository.path, set(), {}
 
     def ask(case, with_real_names):
         client, real = (node.api, of_the_node) if case.path.startswith("/api/v1/node/") else (lab.api, names)
         if not repository.exists():  # No rollback brings files back.
             shutil.copytree(tmp_path / "saved", settings.DATA_DIR, dirs_exist_ok=True)
-        response = send(client, case, real if with_real_names else None)
+        request = on_the_wire(case, real if with_real_names else None)
+        if request not in answers:  # Each is rolled back, so the same one again could show nothing new.
+            answers[request] = client.generic(*request)
+        response = answers[request]
         reached.update([case.operation.label] * (response.status_code not in (401, 403, 404)))
         return response
 

@@ -1,5 +1,6 @@
 import re
 import shutil
+from copy import deepcopy
 from types import SimpleNamespace
 
 import pytest
@@ -36,11 +37,10 @@ def browser_of(who, cast, **options):
 
 def wrong_answers(table, ask, lab, owner, cast, tmp_path, settings):
     names, wrong = walk.names_in(lab, owner), []
-    accounts.add_user("site_admin", site_admin=True)
     repository = lab.climb.repository.path
     shutil.copytree(settings.DATA_DIR, tmp_path / "saved")
     for (verb, route), (least, body) in table.items():
-        for who in [*vars(cast), *(["site_admin"] * (least == "site_admin"))]:
+        for who in walk.worth_asking(least, vars(cast)):
             with transaction.atomic():
                 response = ask(who, verb, walk.path_of(route, names), body)
                 transaction.set_rollback(True)
@@ -60,17 +60,24 @@ def test_every_route_has_an_entry():
 
 
 def test_every_api_route_admits_exactly_those_it_should(lab, owner, cast, tmp_path, settings):
+    clients = vars(cast) | {"site_admin": client_of(accounts.add_user("site_admin", site_admin=True))}
+
     def ask(who, verb, path, body):
-        return getattr(vars(cast).get(who) or client_of(User.objects.get(username=who)), verb)(path, body)
+        return getattr(clients[who], verb)(path, body)
 
     assert wrong_answers(walk.API, ask, lab, owner, cast, tmp_path, settings) == []
 
 
 def test_every_page_and_form_admits_exactly_those_it_should(lab, owner, cast, tmp_path, settings):
+    accounts.add_user("site_admin", site_admin=True)
+    browsers = {who: browser_of(who, cast) for who in [*vars(cast), "site_admin"]}
+    signed_in = {who: deepcopy(browser.cookies) for who, browser in browsers.items()}
+
     def ask(who, verb, path, form):
+        browsers[who].cookies = deepcopy(signed_in[who])  # No rollback brings cookies back.
         if verb.startswith("do_"):
             verb, form = "post", {"do": verb.removeprefix("do_"), **(form or {})}
-        return getattr(browser_of(who, cast), verb)(path, form)
+        return getattr(browsers[who], verb)(path, form)
 
     assert wrong_answers(walk.PAGES, ask, lab, owner, cast, tmp_path, settings) == []
 
@@ -90,9 +97,9 @@ def test_the_django_admin_is_for_site_admins_alone(cast):
     routes = {route for _, route in walk.every_route() if route.startswith("admin/")} - {"admin/login/"}
     paths = {"/" + re.sub(r"<\w+>", "1", route) for route in routes if "(?P" not in route} - {"/admin/logout/"}
     assert {"/admin/", "/admin/climbs/user/1/change/"} <= paths
-    for who in vars(cast):
-        browser = browser_of(who, cast)
-        assert [path for path in paths if not walk.is_turned_away(browser.get(path))] == [], who
+    for who in vars(cast):  # It knows nothing of a climb's roles, so the highest stands for the rest past the door.
+        browser, tried = browser_of(who, cast), paths if who in ("nobody", "owner") else ["/admin/"]
+        assert [path for path in tried if not walk.is_turned_away(browser.get(path))] == [], who
     accounts.add_user("site_admin", site_admin=True)
     assert browser_of("site_admin", cast).get("/admin/").status_code == 200
 

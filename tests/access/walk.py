@@ -51,6 +51,13 @@ def admitted_by(least):
     return {*RANKS[RANKS.index(least) :], *(["node"] * (least == "nobody"))}
 
 
+def worth_asking(least, callers):
+    """Everyone who must be turned away, and the lowest and the highest of those who must not."""
+    admitted = admitted_by(least)
+    between = RANKS[RANKS.index(least) + 1 : -1] if least in RANKS else []
+    return sorted({*callers, *admitted} - set(between))
+
+
 def is_turned_away(response):
     is_sent_to_sign_in = re.match(r"/(sign-in|admin/login)/\?next=", response.get("Location", ""))
     return response.status_code in (401, 403, 404) or bool(is_sent_to_sign_in)

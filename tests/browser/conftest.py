@@ -1,6 +1,7 @@
 """One real server, with a scripted model and a fake web, and one Chromium serve every test here."""
 
 import itertools
+from types import SimpleNamespace
 
 import pytest
 
@@ -49,7 +50,7 @@ def stranger(chromium, site):
 def page(chromium, site):
     """The same, signed in as the site's admin."""
     with browser.window(chromium, site.url) as page:
-        page.goto(site.api.post("sign-in-links/")["url"])
+        page.request.get(site.api.post("sign-in-links/")["url"], max_redirects=0)
         yield page
 
 
@@ -66,3 +67,11 @@ def workspace(folder):
     folder("init", "-y", "--autogen", "off", *GOAL)
     folder.home = f"/climbs/{folder.project}/"
     return folder
+
+
+@pytest.fixture
+def climb(site):
+    """The same with no code and no folder, for a test that needs no command line."""
+    goal = {"objective": "minimize val_loss", "metric": "val_loss", "direction": "minimize", "autogen": False}
+    project = site.api.post("climbs/", name=f"climb-{next(_numbers)}", run="true", **goal)["project"]
+    return SimpleNamespace(project=project, route=f"climbs/{project}/", home=f"/climbs/{project}/")

@@ -12,11 +12,11 @@ def send(page, text):
     page.keyboard.press("Enter")
 
 
-def test_a_reply_appears_as_it_is_written_and_links_to_what_it_did(page, workspace, model):
+def test_a_reply_appears_as_it_is_written_and_links_to_what_it_did(page, site, climb, model):
     go_on = threading.Event()
     answer = Say(text="Queued **BPE** for you.", pause=lambda: go_on.wait(PATIENCE_S))
     model.will("chat", [call("queue_experiment", name="BPE", idea="Try a BPE tokenizer.")], answer)
-    page.goto(f"{workspace.home}chat/")
+    page.goto(f"{climb.home}chat/")
     look_at(page, "chat-empty")
     send(page, "Try a BPE tokenizer.")
     expect(page.locator(".draft")).to_have_text("Queued")
@@ -24,14 +24,14 @@ def test_a_reply_appears_as_it_is_written_and_links_to_what_it_did(page, workspa
     go_on.set()
     expect(page.locator(".bubble strong")).to_have_text("BPE")
     expect(page.get_by_label("Message", exact=True)).to_have_value("Half a thought")
-    (job,) = [job for job in workspace.get("jobs/") if job["name"] == "BPE"]
-    expect(page.get_by_role("link", name="Queued")).to_have_attribute("href", f"{workspace.home}jobs/{job['id']}/")
+    (job,) = [job for job in site.api.get(f"{climb.route}jobs/") if job["name"] == "BPE"]
+    expect(page.get_by_role("link", name="Queued")).to_have_attribute("href", f"{climb.home}jobs/{job['id']}/")
     look_at(page, "chat")
 
 
-def test_private_threads_are_started_branched_and_deleted(page, workspace, model):
+def test_private_threads_are_started_branched_and_deleted(page, climb, model):
     model.functions["chat"] = Say(text="Noted.")
-    page.goto(f"{workspace.home}chat/")
+    page.goto(f"{climb.home}chat/")
     page.get_by_role("link", name="New private thread").click()
     page.get_by_label("Memory").uncheck()
     look_at(page, "chat-new")

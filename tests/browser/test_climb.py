@@ -137,9 +137,9 @@ def test_an_invited_person_joins_logs_the_command_line_in_and_views_a_climb(page
     look_at(stranger, "settings-of-a-viewer")
 
 
-def test_the_admin_works_under_the_content_security_policy(page, workspace):
+def test_the_admin_works_under_the_content_security_policy(page, site, climb):
     page.goto("/admin/climbs/climb/")
-    page.get_by_role("row", name=workspace.project).get_by_role("checkbox").check()
+    page.get_by_role("row", name=climb.project).get_by_role("checkbox").check()
     page.get_by_label("Action:").select_option(label="Start")
     press(page, "Go")
-    assert workspace.get("status/")["status"] == "active"
+    assert site.api.get(f"{climb.route}status/")["status"] == "active"

@@ -16,11 +16,11 @@ def empty_account(site):
         site.api.request("DELETE", f"facts/documents/{document}/")
 
 
-def test_a_fact_from_chat_is_corrected_restored_and_forgotten(page, workspace, model):
+def test_a_fact_from_chat_is_corrected_restored_and_forgotten(page, climb, model):
     old, new = "My Frontier project id is CSC123.", "My Frontier project id is CSC789."
     saved = call("remember_fact", text=old, quote=old, category="environments", subject="frontier")
     model.will("chat", [saved], Say(text="Saved."))
-    page.goto(f"{workspace.home}chat/")
+    page.goto(f"{climb.home}chat/")
     send(page, f"Remember: {old}")
     page.get_by_role("link", name="Edit in memory").click()
     page.get_by_role("link", name="Said in chat").click()

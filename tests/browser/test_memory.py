@@ -31,11 +31,11 @@ def test_a_memory_is_added_edited_through_a_conflict_found_and_deleted(page, wor
     expect(main).to_contain_text("Nobody has told AutoLab anything yet")
 
 
-def test_research_is_stopped_asked_again_and_followed_to_its_cited_report(page, workspace, model):
+def test_research_is_stopped_asked_again_and_followed_to_its_cited_report(page, site, climb, model):
     main = page.get_by_role("main")
     model.functions["research"] = Raw(503, {})
-    job = workspace.post("research/", question=team.QUESTION, depth="quick")
-    page.goto(f"{workspace.home}research/{job['id']}/")
+    job = site.api.post(f"{climb.route}research/", question=team.QUESTION, depth="quick")
+    page.goto(f"{climb.home}research/{job['id']}/")
     look_at(page, "research-running")
     page.get_by_role("button", name="Stop").click()
     expect(main).to_contain_text("Cancelled by")
@@ -48,6 +48,6 @@ def test_research_is_stopped_asked_again_and_followed_to_its_cited_report(page, 
 
     page.get_by_role("link", name="References").click()
     expect(page.get_by_role("listitem").filter(has_text=WARMUP.title)).to_contain_text("Research: Warm up")
-    page.goto(f"{workspace.home}memory/?tab=research")
+    page.goto(f"{climb.home}memory/?tab=research")
     page.get_by_role("link", name="Warm up").click()
     expect(main).to_contain_text(team.QUESTION)

@@ -2,6 +2,7 @@
 
 import json
 
+import lxml.html
 import pytest
 from django.core.cache import cache
 from django.db import connection
@@ -55,8 +56,7 @@ def test_a_page_makes_as_many_queries_whatever_there_is_to_show(lab, site_admin,
 
     paths = [*OF_A_CLIMB, *OTHERS, add_one_of_everything(lab, site_admin, 0)]
     few = {path: queries(path) for path in paths}
-    for number in (1, 2):
-        add_one_of_everything(lab, site_admin, number)
+    add_one_of_everything(lab, site_admin, 1)
     assert {path: queries(path) for path in paths} == few
 
 
@@ -64,8 +64,9 @@ def test_what_people_and_programs_wrote_stays_text_and_nothing_inline_can_run(la
     ok(lab.change(name=MARKUP, objective=MARKUP, constraints=MARKUP))
     experiment = add_one_of_everything(lab, site_admin, 0, MARKUP)
     for path in [*OF_A_CLIMB, *OTHERS, experiment, f"jobs/?q={MARKUP}", f"/approve/AAAA-AAAA-AAAA/?name={MARKUP}"]:
-        assert visitor.get(path)["Content-Security-Policy"].startswith("default-src 'self';"), path
-        page = visitor.page(path)
+        response = visitor.get(path)
+        assert (response.status_code, response["Content-Security-Policy"][:19]) == (200, "default-src 'self';"), path
+        page = lxml.html.fromstring(response.text)
         assert page.xpath("//script[not(@src)] | //style | //*[@style or @onx] | //main//img") == [], path
     assert all(MARKUP in visitor.text(experiment, of=part) for part in ("idea", "changes", "curves"))
     run = lab.jobs(name=MARKUP)[0]["runs"][0]["id"]

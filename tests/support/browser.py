@@ -7,8 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from autolab.climbs.actions import accounts
-from tests.support.programs import needs
+from tests.support.programs import find, needs
 from tests.support.waiting import PATIENCE_S
 
 SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 800}}
@@ -17,7 +16,7 @@ SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "h
 @contextlib.contextmanager
 def chromium():
     """Django refuses queries from this thread meanwhile, because Playwright keeps an event loop in it."""
-    program = needs("chromium")
+    program = find("chromium-headless-shell") or needs("chromium")  # The first takes half the time.
     expect.set_options(timeout=PATIENCE_S * 1000 / 2)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
         yield browser
@@ -65,13 +64,3 @@ def look_at(page, name):
         if folder:
             page.screenshot(path=Path(folder, f"{name}-{screen}-{theme}.png"), full_page=True)
         assert not overflows(page), f"{name} is wider than a {screen}"
-
-
-def look_at_pages(live_server, user, paths):
-    """`look_at` these pages, by name, as this process's database has them."""
-    link = accounts.issue_sign_in_path(user)
-    with chromium() as browser, window(browser, live_server.url) as page:
-        page.goto(link)
-        for name, path in paths.items():
-            assert page.goto(path).ok, path
-            look_at(page, name)
