@@ -1,5 +1,6 @@
 """Letting people in from the server's own shell, where access to the data folder is the proof of authority."""
 
+import contextlib
 import getpass
 import re
 
@@ -18,14 +19,15 @@ def log_this_machine_in(url: str) -> str:
     """The first start makes an admin. Returns what to tell the person, if anything."""
     write_private(server_home() / "url", url)
     if User.objects.exists():
-        _follow_address(url)
+        with contextlib.suppress(OSError):
+            _follow_address(url)
         return ""
     credentials = credentials_for(accounts.add_user(_account_name(), site_admin=True))
-    Logins.load().add(url, credentials["token"])
-    return (
-        f"Made the admin {credentials['username']}, and logged this machine's CLI in.\n"
-        f"This link signs a browser in, once: {credentials['sign_in_url']}"
-    )
+    made = f"Made the admin {credentials['username']}"
+    with contextlib.suppress(OSError):  # A service's account often has no home folder.
+        Logins.load().add(url, credentials["token"])
+        made += ", and logged this machine's CLI in"
+    return f"{made}.\nThis link signs a browser in, once: {credentials['sign_in_url']}"
 
 
 def _account_name() -> str:

@@ -8,6 +8,7 @@ from django.utils import timezone
 from autolab.climbs.actions import accounts
 from autolab.climbs.models import User
 from autolab.climbs.models.invitations import Approval, Invitation
+from autolab.site import enrolment
 from tests.support.lab import client_with, ok, refusal
 from tests.support.pages import Visitor, said
 
@@ -33,6 +34,15 @@ def test_a_password_takes_the_old_one_to_change_unless_one_came_by_a_link(owner)
     elsewhere.get(accounts.issue_sign_in_path(owner))
     said(elsewhere.fill("/account/", "set_password", **other))
     assert User.objects.get().check_password("battery staple")
+
+
+def test_the_first_admin_gets_a_link_even_where_no_login_can_be_saved(data_dir, tmp_path, monkeypatch):
+    (tmp_path / "no folder").touch()
+    monkeypatch.setenv("AUTOLAB_HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "no folder"))
+    first, second = (enrolment.log_this_machine_in("http://localhost") for _ in range(2))
+    assert ("CLI" in first, second) == (False, "")
+    assert Visitor().get(first.rpartition("http://localhost")[2])["Location"] == "/"
 
 
 def test_a_token_is_shown_once_and_can_be_revoked(owner):

@@ -107,8 +107,7 @@ def _cost(status: Status) -> Iterator[str]:
     runs = status.climb.runs.exclude(ending="").aggregate(
         number=Count("id"), time=Sum(F("finished_at") - F("started_at"))
     )
-    minutes, calls = (runs["time"] or timedelta()).total_seconds() / 60, breakdown(status.climb)
-    took = f"{minutes:.1f} minutes" if minutes < 120 else f"{minutes / 60:,.1f} hours"
+    took, calls = _in_words((runs["time"] or timedelta()).total_seconds()), breakdown(status.climb)
     yield "## What it cost"
     rent = f", and rented machines {money(status.machine_cost_usd)}" if status.machine_cost_usd else ""
     yield f"Models cost {money(status.model_cost_usd)}{rent}. {count(runs['number'], 'run')} took {took}."
@@ -118,3 +117,9 @@ def _cost(status: Status) -> Iterator[str]:
         for row in calls
     ]
     yield "\n".join(["| Step | Model | Calls | Cost |", "|---|---|---|---|", *rows]) if rows else ""
+
+
+def _in_words(seconds: float) -> str:
+    if seconds < 120:
+        return count(round(seconds), "second")
+    return f"{seconds / 60:.1f} minutes" if seconds < 7200 else f"{seconds / 3600:,.1f} hours"
