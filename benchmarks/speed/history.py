@@ -36,7 +36,8 @@ def fill(climb: Climb, experiments: int) -> None:
         calls = [ModelCall(step=step, model="anthropic:model", **paid) for step in 2 * steps]
         job.screen = runs[0]
         if score:
-            job.evidence = asdict(Evidence((score,), (loss,) * 5, loss - score, None, noise=0.001))
+            evidence = Evidence((score,), (loss,) * 5, loss - score, None, noise=0.001)
+            job.evidence = asdict(evidence) | {"metric": climb.metric, "evaluation": climb.evaluation}
         if status == "merged":
             main, loss, job.revision.became_main_at = job.revision, score, at
             rows[Event].append(Event(climb=climb, kind="new_best", created_at=at))
