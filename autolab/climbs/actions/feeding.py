@@ -15,12 +15,12 @@ def feed(turn: Turn) -> bool:
     is_planning = (Step.Kind.PLAN, None) in (*due, *under_way)
     if climb.model_name and not climb.trouble and news.summary_is_due(climb, is_planning=is_planning):
         due.append((Step.Kind.SUMMARIZE, None))
-    for kind, job in due:
-        if (kind, job.id if job else None) not in under_way:
-            with turn.writing(*filter(None, [job])) as climb:
+    unbegun = [(kind, job) for kind, job in due if (kind, job.id if job else None) not in under_way]
+    if unbegun:
+        with turn.writing(*(job for _, job in unbegun if job)) as climb:
+            for kind, job in unbegun:
                 steps.schedule(climb, kind, job)
-            return True
-    return False
+    return bool(unbegun)
 
 
 def _due(climb: Climb) -> list[Work]:

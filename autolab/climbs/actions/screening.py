@@ -2,8 +2,6 @@
 
 import itertools
 
-from django.db.models import QuerySet
-
 from autolab.climbs.actions import jobs, revisions, steps
 from autolab.climbs.actions.turn import Turn
 from autolab.climbs.actions.writing import update
@@ -16,14 +14,10 @@ from autolab.common.figures import figure
 from autolab.common.files import matches
 
 
-def _analyzing(climb: Climb) -> QuerySet[Job]:
-    return climb.jobs.filter(status=Job.Status.ANALYZING).select_related("screen")
-
-
 def note_failure(turn: Turn) -> bool:
     """A run with no score, or one that broke a condition, needs no comparing."""
-    for job in _analyzing(turn.climb).filter(outcome=""):
-        if job.screen and not job.screen.counts:
+    for job in turn.analyzing:
+        if not job.outcome and job.screen and not job.screen.counts:
             result = f"The run {why_it_does_not_count(job.screen, turn.climb.metric)}"
             with turn.writing(job):
                 update(job, outcome=Outcome.LOSS, result=result)
@@ -68,7 +62,7 @@ def _only_reseeds(climb: Climb, base: Revision, change: Revision, paths: list[st
 
 def conclude(turn: Turn) -> bool:
     """Have the model look at each screened experiment once, and then act on the outcome."""
-    for job in _analyzing(turn.climb).exclude(outcome=""):
+    for job in (job for job in turn.analyzing if job.outcome):
         # There is nothing to explain about a trial that lost.
         wants_review = turn.climb.model_name and not job.review and not (job.is_trial and job.outcome == Outcome.LOSS)
         if wants_review and job.steps.filter(kind=Step.Kind.ANALYZE, status__in=Step.OPEN).exists():

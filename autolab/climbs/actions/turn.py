@@ -22,6 +22,10 @@ class Turn:
     def standing(self) -> Standing:
         return Standing(self.climb)
 
+    @cached_property
+    def analyzing(self) -> list[Job]:
+        return list(self.climb.jobs.open(Job.Status.ANALYZING).select_related("screen").defer("screen__series"))
+
     @contextmanager
     def writing(self, *jobs: Job) -> Iterator[Climb]:
         """Compare and swap: main, the evaluation and these jobs must be as they were read."""

@@ -1,5 +1,6 @@
 """How much work should be waiting for the slots, and whose turn it is to supply it."""
 
+import math
 from datetime import timedelta
 from statistics import median
 from typing import Any
@@ -18,8 +19,7 @@ SOUND_AFTER_S = 60
 
 def room(climb: Climb) -> dict[Step.Kind, int]:
     """How many experiments the tuner and the planner should each add now."""
-    slots = _slots(climb)
-    if not (climb.autogen and slots and _has_sound_main(climb)):
+    if not (climb.proposes and _has_sound_main(climb) and (slots := _slots(climb))):
         return {}
     sources = {}
     if climb.can_tune:
@@ -27,7 +27,7 @@ def room(climb: Climb) -> dict[Step.Kind, int]:
     if climb.model_name:
         sources[Step.Kind.PLAN] = Job.Origin.AGENT
     waiting = list(climb.jobs.open(*Job.BACKLOG).values_list("origin", flat=True))
-    share = -(-slots // max(1, len(sources)))
+    share = math.ceil(slots / len(sources))
     depth = {kind: lookahead.depth(share, *_pace(climb)) if kind == Step.Kind.PLAN else share for kind in sources}
     if Job.Origin.AGENT in waiting and _planner_awaits_results(climb):
         depth[Step.Kind.PLAN] = 0
@@ -78,7 +78,7 @@ def next_to_code(climb: Climb) -> list[Job]:
     begun_first = Case(When(status=Job.Status.CODING, then=0), default=1)
     in_order = list(uncoded.order_by(begun_first, "rank", "created_at")[:MAX_CODERS])
     # With no node, the agent's own ideas would only go stale at a price.
-    return in_order if _slots(climb) else [job for job in in_order if job.origin != Job.Origin.AGENT]
+    return in_order if not in_order or _slots(climb) else [job for job in in_order if job.origin != Job.Origin.AGENT]
 
 
 def queue_of(climb: Climb) -> QuerySet[Job]:
