@@ -25,7 +25,7 @@ class Supervisor:
             self.process = subprocess.Popen(
                 [sys.executable, "-I", "-S", str(_PROGRAM)],
                 env={name: value for name, value in os.environ.items() if name not in KEPT_FROM_RUNS},
-                stdin=far_end,
+                stdin=far_end.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,

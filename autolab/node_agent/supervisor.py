@@ -48,7 +48,7 @@ class Family:
 
     def __init__(self) -> None:
         # On Linux an orphan becomes our child, so none can slip away. Elsewhere we can only keep looking.
-        self.adopts_orphans = (
+        self.adopts_orphans: bool = (
             sys.platform == "linux" and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
         )
         self.known: set[int] = set()

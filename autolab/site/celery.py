@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 import time
 import warnings
@@ -15,6 +16,9 @@ FINISH_WITHIN_S = 1.0
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "autolab.site.settings")
 # Its concern is pickled messages, and ours are JSON that hold only a row's id.
 warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
+
+# A thread lets go of the interpreter at each query. One that holds a lock must not queue 5 ms behind every other.
+sys.setswitchinterval(0.0005)
 
 app = Celery("autolab")
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -136,7 +137,10 @@ def _require_say_over(user: User, attachment: Attachment) -> None:
 
 
 def hear_from(node: Node, problem: str, taken_gpus: list[str]) -> None:
-    update(node, seen_at=timezone.now(), problem=problem, taken_gpus=taken_gpus)
+    """As a rule nothing has changed, and then a claim need not wait for its turn to write."""
+    is_recent = node.seen_at and node.seen_at > from_now(-settings.RUN_LEASE_S / 12)
+    if not is_recent or (problem, taken_gpus) != (node.problem, node.taken_gpus):
+        update(node, seen_at=timezone.now(), problem=problem, taken_gpus=taken_gpus)
 
 
 def keep_alive(node: Node) -> None:

@@ -28,7 +28,9 @@ def room(climb: Climb) -> dict[Step.Kind, int]:
         sources[Step.Kind.PLAN] = Job.Origin.AGENT
     waiting = list(climb.jobs.open(*Job.BACKLOG).values_list("origin", flat=True))
     share = math.ceil(slots / len(sources))
-    depth = {kind: lookahead.depth(share, *_pace(climb)) if kind == Step.Kind.PLAN else share for kind in sources}
+    depth = {Step.Kind.TUNE: lookahead.trial_depth(share, climb.run_s)}
+    if climb.model_name:
+        depth[Step.Kind.PLAN] = lookahead.depth(share, *_pace(climb))
     if Job.Origin.AGENT in waiting and _planner_awaits_results(climb):
         depth[Step.Kind.PLAN] = 0
     left = limits.experiments_left(climb)
