@@ -33,7 +33,7 @@ def climb(experiments: int) -> tuple[list[Values], float, int]:
         with contextlib.closing(sqlite3.connect(site.home / "server" / "autolab.sqlite3")) as database:
             (runs,) = database.execute("SELECT COUNT(*) FROM climbs_run WHERE attempt > 0").fetchone()
     values = {job["id"]: job["values"] for job in jobs}
-    merges = [job["values"] or values[job["sources"][0]] for job in jobs if job["status"] == "merged" and job["base"]]
+    merges = [job["values"] or values[job["made_from"][0]] for job in jobs if job["status"] == "merged" and job["base"]]
     return merges, status["best"], runs
 
 

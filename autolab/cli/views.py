@@ -6,17 +6,18 @@ from autolab.common.figures import count, figure, money
 
 
 def job_row(job: Json) -> list[str]:
-    return [job["id"][:8], job["status"], output.score(job["score"]), job["name"] + _sequel(job)]
+    name = f"{job['name']} ({sequel})" if (sequel := _sequel(job)) else job["name"]
+    return [job["id"][:8], job["status"], output.score(job["score"]), name]
 
 
 def job_title(job: Json) -> str:
-    return f"{job['id'][:8]} {job['name']} ({job['status']}){_sequel(job)}"
+    return f"{job['id'][:8]} {job['name']} ({', then '.join(filter(None, [job['status'], _sequel(job)]))})"
 
 
 def _sequel(job: Json) -> str:
     if job["reverted_in"]:
-        return f" (reverted in {job['reverted_in'][:8]})"
-    return f" (merged in {job['merged_in'][:8]})" if job["merged_in"] else ""
+        return f"reverted in {job['reverted_in'][:8]}"
+    return f"merged in {job['merged_in'][:8]}" if job["merged_in"] else ""
 
 
 def numbered_sources(references: list[Json]) -> list[str]:
@@ -87,7 +88,7 @@ def job_in_full(job: Json) -> list[str]:
             ("Reverted in", (job["reverted_in"] or "")[:8]),
             ("Evidence", _evidence(job["evidence"]) if job["evidence"] else ""),
             ("Review", "" if job["review"] == "unreviewed" and job["status"] != "merged" else job["review"]),
-            ("From", " ".join([job["author"] or job["origin"], *(source[:8] for source in job["sources"])])),
+            ("From", " ".join([job["author"] or job["origin"], *(source[:8] for source in job["made_from"])])),
             ("Commit", commit),
             ("Run", job["run"] or ""),
             ("Cost", money(job["cost_usd"]) if job["cost_usd"] else ""),
@@ -127,6 +128,11 @@ def agent_state(status: Json) -> str:
 
 def agent_line(status: Json) -> str:
     return f"{agent_state(status).capitalize()}: {status['reason']}"
+
+
+def unless_running(status: Json) -> list[str]:
+    """Why what was just asked for may have to wait."""
+    return [] if status["agent"] == "running" else [agent_line(status)]
 
 
 def tally(status: Json) -> str:

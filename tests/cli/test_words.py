@@ -5,8 +5,10 @@ import pkgutil
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from autolab.cli import commands, views
+from autolab.cli.groups import Standalone
 from autolab.cli.main import autolab
 from autolab.cli.values import WAIT
 
@@ -40,4 +42,10 @@ def test_a_wait_is_in_seconds_or_any_other_unit(text, seconds):
 
 def test_an_overruled_experiment_says_where_it_went():
     job = {"id": "a" * 32, "name": "Wider", "status": "discarded", "merged_in": "b" * 32, "reverted_in": None}
-    assert views.job_title(job) == "aaaaaaaa Wider (discarded) (merged in bbbbbbbb)"
+    assert views.job_title(job) == "aaaaaaaa Wider (discarded, then merged in bbbbbbbb)"
+
+
+def test_a_group_runs_itself_only_when_no_subcommand_is_named():
+    group = Standalone(name="things", callback=lambda: click.echo("listed"))
+    group.add_command(click.Command("add", callback=lambda: click.echo("added")))
+    assert [CliRunner().invoke(group, args).output for args in ([], ["add"])] == ["listed\n", "added\n"]

@@ -66,7 +66,7 @@ def test_gains_that_gathered_meanwhile_are_confirmed_as_one_with_credit_on_each(
     (combination,) = lab.settle().jobs(origin="combination")
     members = lab.jobs(merged_in=combination["id"])
     assert combination["status"] == "merged"
-    assert sorted(member["id"] for member in members) == sorted(combination["sources"])
+    assert sorted(member["id"] for member in members) == sorted(combination["made_from"])
     assert all(combination["id"][:8] in member["result"] for member in members)
     assert lab.files() == FILES | dict.fromkeys(("a.py", "b.py", "c.py"), GAIN)
 

@@ -13,7 +13,7 @@ def test_a_person_can_merge_a_change_that_only_simplifies_and_it_runs_first(lab)
     assert lab.status()["main"] == main
 
     merge = lab.settle().job(merge)
-    assert (merge["status"], merge["sources"], merge["author"]) == ("merged", [simpler["id"]], "owner")
+    assert (merge["status"], merge["made_from"], merge["author"]) == ("merged", [simpler["id"]], "owner")
     assert merge["runs"][0]["commit"] == lab.status()["main"]
     assert merge["result"].startswith("Merged on owner's word.")
     assert (lab.job(simpler)["status"], lab.job(simpler)["merged_in"]) == (simpler["status"], merge["id"])
@@ -60,6 +60,6 @@ def test_a_retry_is_a_new_job_on_todays_main(lab):
     cancelled = ok(lab.act("cancel", lab.submit({"a.py": GAIN}, idea="Lower a.")))
     main = lab.outcome({"b.py": GAIN})["commit"]
     retry = ok(lab.act("retry", cancelled))
-    assert (retry["base"], retry["idea"], retry["sources"]) == (main, "Lower a.", [cancelled["id"]])
+    assert (retry["base"], retry["idea"], retry["made_from"]) == (main, "Lower a.", [cancelled["id"]])
     assert (lab.settle().job(retry)["status"], lab.job(cancelled)["status"]) == ("merged", "cancelled")
     assert "Main already has" in refusal(lab.act("retry", cancelled))

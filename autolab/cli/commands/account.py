@@ -8,6 +8,7 @@ from functools import partial
 import click
 
 from autolab.cli import options, output, session
+from autolab.cli.groups import Standalone
 from autolab.common.errors import Refused
 from autolab.common.keys import KEY_VARIABLES
 from autolab.common.logins import Logins
@@ -114,15 +115,13 @@ def _keys_route() -> str:
     return session.current_climb().route("keys/") if options.given("project") else "keys/"
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Standalone)
 @options.on_climb
-@click.pass_context
-def keys(context: click.Context) -> None:
+def keys() -> None:
     """List your provider keys, which your climbs use instead of the server's. With --project, that climb's own."""
-    if context.invoked_subcommand is None:
-        found = session.connect().get(_keys_route())
-        rows = [[key["provider"], f"added {key['created_at'][:10]}"] for key in found]
-        output.result(found, output.table(rows, "There are none. Add one with `autolab keys add PROVIDER`."))
+    found = session.connect().get(_keys_route())
+    rows = [[key["provider"], f"added {key['created_at'][:10]}"] for key in found]
+    output.result(found, output.table(rows, "There are none. Add one with `autolab keys add PROVIDER`."))
 
 
 @keys.command("add")

@@ -27,7 +27,7 @@ def clone(project: str, folder: Path | None) -> None:
     from autolab.cli.workspace.tree import Workspace
 
     climb = Climb(session.connect(), session.checked_project(project))
-    settings, root = climb.get(), (folder or Path(project.partition("/")[2])).absolute()
+    settings, root = climb.get(), (folder or Path(project.partition("/")[2])).resolve()
     if root.exists() and any(root.iterdir()):
         raise Refused(f"{root} is not empty. Name another folder.")
     root.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from autolab.cli import options, output, session
+from autolab.cli.groups import Standalone
 from autolab.cli.serving import attend
 from autolab.cli.session import Climb, Json
 from autolab.cli.values import DURATION, NUMBER
@@ -19,15 +20,13 @@ if TYPE_CHECKING:
     from autolab.compute.launcher import Launcher
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Standalone)
 @options.on_climb
-@click.pass_context
-def compute(context: click.Context) -> None:
+def compute() -> None:
     """List the climb's pools of borrowed and rented machines, or offer it one."""
-    if context.invoked_subcommand is None:
-        pools = session.current_climb().get("pools/")
-        lines = [line for pool in pools for line in ("", *_describe(pool))][1:]
-        output.result(pools, lines or "There are none. Offer one with `autolab compute serve --slurm` or `--skypilot`.")
+    pools = session.current_climb().get("pools/")
+    lines = [line for pool in pools for line in ("", *_describe(pool))][1:]
+    output.result(pools, lines or "There are none. Offer one with `autolab compute serve --slurm` or `--skypilot`.")
 
 
 def _describe(pool: Json) -> list[str]:

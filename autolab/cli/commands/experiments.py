@@ -53,10 +53,8 @@ def _report_queued(climb: Climb, job: Json, waits: bool) -> None:
         job = until_ended(climb, job["id"])
         output.result(job, views.job_in_full(job))
         return
-    lines = [f"Queued {job['id'][:8]}: {job['name']}"]
-    if not output.wants_json() and (status := climb.get("status/"))["agent"] != "running":
-        lines.append(views.agent_line(status))
-    output.result(job, lines)
+    delays = [] if output.wants_json() else views.unless_running(climb.get("status/"))
+    output.result(job, [f"Queued {job['id'][:8]}: {job['name']}", *delays])
 
 
 @click.command()

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import click
 
 from autolab.cli import options, output, session
+from autolab.cli.groups import Standalone
 from autolab.cli.session import Json
 from autolab.cli.values import ON_OFF
 from autolab.common.errors import Refused
@@ -45,18 +46,16 @@ def _show(listed: list[Json], empty: str) -> None:
     output.result(listed, output.table([[f["id"][:8], _path(f), f["source"], f["text"]] for f in listed], empty))
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Standalone)
 @options.on_climb
-@click.pass_context
-def facts(context: click.Context) -> None:
+def facts() -> None:
     """List long-term facts: your account's, which follow you into every climb, and this climb's.
 
     A fact is one sentence about you, your preferences, machines, work or colleagues. For what is known about the
     problem itself, such as what you have tried, see `autolab memory`.
     """
-    if context.invoked_subcommand is None:
-        listed = sorted(session.connect().get(_route(of_climb=session.has_climb())), key=_path)
-        _show(listed, 'No facts yet. Try: autolab facts add "I train on four A100s." --category environments')
+    listed = sorted(session.connect().get(_route(of_climb=session.has_climb())), key=_path)
+    _show(listed, 'No facts yet. Try: autolab facts add "I train on four A100s." --category environments')
 
 
 @facts.command()
@@ -102,13 +101,10 @@ def forget(fact_id: str) -> None:
     output.result({"forgotten": fact_id}, f"Forgot {fact_id}.")
 
 
-@facts.group(invoke_without_command=True)
+@facts.group(cls=Standalone)
 @options.on_climb
-@click.pass_context
-def review(context: click.Context) -> None:
+def review() -> None:
     """List the facts that wait for your review."""
-    if context.invoked_subcommand is not None:
-        return
     waiting = session.connect().get("facts/proposals/")
     lines = [line for proposal in waiting for line in _proposal_lines(proposal)]
     advice = "Use `autolab facts review accept ID...` or `reject ID...`, or give either --all."

@@ -6,6 +6,7 @@ from typing import BinaryIO
 import click
 
 from autolab.cli import options, output, session, views
+from autolab.cli.groups import Standalone
 from autolab.cli.session import Json
 from autolab.cli.values import direction
 from autolab.common.errors import Refused
@@ -14,15 +15,12 @@ from autolab.common.saved_text import MAX_TABLE_BYTES, read_text
 MAX_FILE_BYTES = 1024**2
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Standalone)
 @click.option("--by", type=click.Choice(["people", "autolab", "research"]), help="Only memories from this source.")
 @click.option("--search", metavar="WORDS", help="Only memories that match, the best first.")
 @options.on_climb
-@click.pass_context
-def memory(context: click.Context, by: str | None, search: str | None) -> None:
+def memory(by: str | None, search: str | None) -> None:
     """Show what AutoLab knows, and list the climb's memories. The agent reads them whenever it plans."""
-    if context.invoked_subcommand is not None:
-        return
     climb = session.current_climb()
     known, memories = climb.get("memories/summary/"), climb.get("memories/", by=by, search=search)
     rows = [[item["id"][:8], item["created_at"][:10], item["author"], item["title"]] for item in memories]

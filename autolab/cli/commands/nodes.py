@@ -3,23 +3,20 @@
 import click
 
 from autolab.cli import options, output, session
+from autolab.cli.groups import Standalone
 from autolab.cli.session import Climb, Json
 from autolab.common.errors import Refused
 from autolab.common.figures import kinds_of
 from autolab.common.joining import join_commands
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Standalone)
 @options.on_climb
-@click.pass_context
-def nodes(context: click.Context) -> None:
+def nodes() -> None:
     """List the climb's nodes, or change them."""
-    if context.invoked_subcommand is None:
-        found = session.current_climb().get("nodes/")
-        table = output.table(
-            [_row(node) for node in found], "There are none. Run `autolab serve` or `autolab nodes add`."
-        )
-        output.result(found, [*table, *(f"\n{node['name']}: {node['problem']}" for node in found if node["problem"])])
+    found = session.current_climb().get("nodes/")
+    table = output.table([_row(node) for node in found], "There are none. Run `autolab serve` or `autolab nodes add`.")
+    output.result(found, [*table, *(f"\n{node['name']}: {node['problem']}" for node in found if node["problem"])])
 
 
 def _row(node: Json) -> list[str]:

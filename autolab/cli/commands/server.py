@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from autolab.cli import options, output
+from autolab.cli.groups import Standalone
 from autolab.common.addresses import DEFAULT_PORT
 from autolab.common.children import python_module
 from autolab.common.errors import Refused
@@ -27,20 +28,18 @@ def site_command(*args: str) -> list[str]:
     return python_module("autolab.site", *args)
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Standalone)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True)
 @click.option("--only", type=click.Choice(["web", "worker", "beat"]), help="Run one part of the server.")
-@click.pass_context
-def server(context: click.Context, host: str, port: int, only: str | None) -> None:
+def server(host: str, port: int, only: str | None) -> None:
     """Run the server: web, workers and beat.
 
     Its data is kept under AUTOLAB_HOME. The first start makes an admin and logs this machine in. Set AUTOLAB_MODEL to
     give the agent a model.
     """
-    if context.invoked_subcommand is None:
-        command = site_command("launch", host, str(port), only or "")
-        os.execv(command[0], command)
+    command = site_command("launch", host, str(port), only or "")
+    os.execv(command[0], command)
 
 
 @server.group()

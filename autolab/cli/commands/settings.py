@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from autolab.cli import options, output, session
+from autolab.cli.groups import Standalone
 from autolab.cli.session import Json
 from autolab.cli.settings_flags import given_settings, settings_flags
 from autolab.common.durations import spell_duration
@@ -52,7 +53,8 @@ def _dropped(before: Json, after: Json) -> list[str]:
 
 def _new_data(before: Json, after: Json) -> list[str]:
     added = [path for path in after["data"] if path not in before["data"]]
-    return [f"If `autolab serve` is running here, start it again to have it use your {some(added)}."] if added else []
+    restart = f"If `autolab serve` is running here, start it again, so that it uses your copy of {some(added)}."
+    return [restart] if added else []
 
 
 def _spell(key: str, value: object) -> str:
@@ -65,14 +67,12 @@ def _spell(key: str, value: object) -> str:
     return "" if value is None else str(value)
 
 
-@settings.group(invoke_without_command=True)
+@settings.group(cls=Standalone)
 @options.on_climb
-@click.pass_context
-def collab(context: click.Context) -> None:
+def collab() -> None:
     """List the climb's members, or change them."""
-    if context.invoked_subcommand is None:
-        members = session.current_climb().get("members/")
-        output.result(members, output.table([[member["username"], member["role"]] for member in members]))
+    members = session.current_climb().get("members/")
+    output.result(members, output.table([[member["username"], member["role"]] for member in members]))
 
 
 @collab.command("add")
@@ -110,15 +110,13 @@ def remove_member(user: str) -> None:
     output.result({"removed": user}, f"{user} is no longer a member of {climb.project}.")
 
 
-@settings.group(invoke_without_command=True)
+@settings.group(cls=Standalone)
 @options.on_climb
-@click.pass_context
-def secret(context: click.Context) -> None:
+def secret() -> None:
     """List the variables that the climb's runs are given, and that are masked in their logs."""
-    if context.invoked_subcommand is None:
-        found = session.current_climb().get("secrets/")
-        none = "There are none. Add one with `autolab settings secret set NAME`."
-        output.result(found, output.table([[each["name"], f"set {each['set_at'][:10]}"] for each in found], none))
+    found = session.current_climb().get("secrets/")
+    none = "There are none. Add one with `autolab settings secret set NAME`."
+    output.result(found, output.table([[each["name"], f"set {each['set_at'][:10]}"] for each in found], none))
 
 
 @secret.command("set")

@@ -3,12 +3,13 @@
 import click
 
 from autolab.cli import options, output, session, starting_point, views
+from autolab.cli.groups import Standalone
 from autolab.cli.session import Json
 from autolab.cli.values import ON_OFF
 
 
 def _report(status: Json) -> None:
-    output.result(status, [f"{status['project']} is {status['status']}.", views.agent_line(status)])
+    output.result(status, [f"{status['project']} is {status['status'].replace('_', ' ')}.", views.agent_line(status)])
 
 
 @click.command()
@@ -35,13 +36,10 @@ def _alias(name: str, command: click.Command) -> click.Command:
 resume, pause = _alias("resume", start), _alias("pause", stop)
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Standalone)
 @options.on_climb
-@click.pass_context
-def status(context: click.Context) -> None:
+def status() -> None:
     """Show the climb at a glance."""
-    if context.invoked_subcommand:
-        return
     climb = session.current_climb()
     current, state = climb.get("status/"), session.state_of(climb)
     job = climb.job(state.job) if state and state.job else None
@@ -72,18 +70,18 @@ def autogen(switch: str | None) -> None:
 @options.on_climb
 def say(text: str) -> None:
     """Steer the agent. It reads this in its next steps, and a stopped climb keeps it until it resumes."""
-    output.result(session.current_climb().post("say/", text=text), "The agent will read that in its next step.")
+    climb = session.current_climb()
+    said = climb.post("say/", text=text)
+    output.result(said, ["The agent will read that in its next step.", *views.unless_running(climb.get("status/"))])
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Standalone)
 @options.on_climb
-@click.pass_context
-def queue(context: click.Context) -> None:
+def queue() -> None:
     """List the experiments that have yet to run, first in line first."""
-    if context.invoked_subcommand is None:
-        jobs = session.current_climb().get("queue/")
-        rows = [[job["id"][:8], job["status"], job["author"] or job["origin"], job["name"]] for job in jobs]
-        output.result(jobs, output.table(rows, "The queue is empty."))
+    jobs = session.current_climb().get("queue/")
+    rows = [[job["id"][:8], job["status"], job["author"] or job["origin"], job["name"]] for job in jobs]
+    output.result(jobs, output.table(rows, "The queue is empty."))
 
 
 @queue.command()

@@ -63,6 +63,9 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     locked = serializers.ListField(child=serializers.CharField())
     references = ReferenceSerializer(many=True)
     evidence = EvidenceSerializer(allow_null=True)
+    made_from = serializers.SlugRelatedField[Job](
+        "id", source="sources", many=True, read_only=True, help_text="The jobs that it combines, retries or overrules."
+    )
     runs = RunSerializer(many=True)
     cost_usd = Dollars(allow_null=True, help_text="Of its calls to a model.")
     delay = serializers.CharField(allow_null=True, help_text="Why a step of it has to wait.")
@@ -72,8 +75,8 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         model = Job
         fields = [
             *("id", "kind", "origin", "author", "status", "name", "idea", "result", "score", "references"),
-            *("commit", "base", "run", "prep", "node", "values", "locked", "evidence", "review"),
-            *("sources", "merged_in", "reverted_in", "runs", "cost_usd", "delay", "research", "created_at", "ended_at"),
+            *("commit", "base", "run", "prep", "node", "values", "locked", "evidence", "review", "made_from"),
+            *("merged_in", "reverted_in", "runs", "cost_usd", "delay", "research", "created_at", "ended_at"),
         ]
 
 

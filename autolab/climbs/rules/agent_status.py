@@ -61,7 +61,7 @@ def agent_status(facts: Facts) -> tuple[Agent, str]:
     if facts.running or facts.ready or facts.steps or facts.postponed:
         return Agent.RUNNING, " ".join(filter(None, [_activity(facts), facts.postponed, facts.stranded, facts.awaited]))
     if not facts.has_model and facts.uncoded:
-        return Agent.NO_LLM, f"No model is set to write the code of {count(facts.uncoded, 'job')}. {_GET_A_MODEL}."
+        return Agent.NO_LLM, f"Writing the code of {count(facts.uncoded, 'job')} needs a model. {_GET_A_MODEL}."
     if not facts.autogen:
         return Agent.IDLE, "Autogen is off and the queue is empty. Run `autolab submit` or `autolab status autogen on`."
     if not facts.has_model and not facts.can_tune:
