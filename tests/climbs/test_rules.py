@@ -78,3 +78,7 @@ def test_it_works_further_ahead_when_runs_are_quick_beside_the_model():
 def test_stop_now_is_offered_only_where_it_would_end_something():
     assert "--now" in agent_status(Facts("stopped", running=1))[1]
     assert "--now" not in agent_status(Facts("stopped", steps=("analyze",)))[1]
+
+
+def test_no_results_are_said_to_be_weighed_before_there_is_a_baseline():
+    assert agent_status(Facts("active", steps=("advance",), has_baseline=False))[1] == "Preparing the baseline."

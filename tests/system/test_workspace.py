@@ -173,3 +173,4 @@ def test_what_the_climb_lacks_is_pointed_out_before_it_starts(folder):
     assert "your edits in notes.txt. `autolab push`" in folder.site.attempt("check", cwd=folder.path).stderr
     assert folder.json("push")["files"] == ["notes.txt"]
     assert folder("diff") == ""
+    assert "your copy of sets" in folder.site.attempt("settings", "--data", "sets", cwd=folder.path).stderr
