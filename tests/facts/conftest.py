@@ -6,8 +6,9 @@ from django.db.models import F
 
 from autolab.climbs.actions import sweep
 from autolab.climbs.models.messages import Thread
-from tests.support.lab import Lab, client_of, ok
+from tests.support.lab import client_of, ok
 from tests.support.model import Say
+from tests.support.snapshots import new_lab
 
 
 class Person:
@@ -73,7 +74,7 @@ class Person:
 @pytest.fixture
 def lab(owner):
     """It has not started, since facts need no run."""
-    return Lab(owner)
+    return new_lab(owner, repeats=1)
 
 
 @pytest.fixture

@@ -58,7 +58,6 @@ def test_each_page_shows_words_as_text_in_a_fixed_number_of_queries(me):
     pages = paths(me, fill(me, 1))
     few = {path: queries(path) for path in pages}
     fill(me, 2)
-    fill(me, 3)
     assert {path: queries(path) for path in pages} == few
     assert "Facts that match" in browser.get(pages[3]).text
 

@@ -1,19 +1,35 @@
 import pytest
 
+from autolab.climbs.actions import steps, submissions
+from autolab.climbs.models import Job, Step
 from tests.support.lab import ok
 from tests.support.model import PROVIDERS
 from tests.support.snapshots import started_lab
 
 
 @pytest.fixture
-def lab(owner):
-    """With one run of everything, since these tests are not about noise."""
-    return started_lab(owner, repeats=1)
+def lab(owner, request):
+    """With one run of everything, since these tests are not about noise. Ask for it before `model`, to get a copy."""
+    return started_lab(owner, repeats=1, **getattr(request, "param", {}))
 
 
 @pytest.fixture
 def job(lab, model):
     return ok(lab.post("jobs/", idea="Lower the loss."))
+
+
+@pytest.fixture
+def coded(lab, model):
+    """Queue an idea, and do only its code step, which is all that most replies need. It returns the job's row."""
+
+    def coded():
+        climb = lab.climb
+        job = submissions.submit(climb.owner, climb, submissions.Submission(idea="Lower the loss."))
+        steps.schedule(climb, Step.Kind.CODE, job)
+        lab.work("code")
+        return Job.objects.get(pk=job.pk)
+
+    return coded
 
 
 @pytest.fixture

@@ -22,23 +22,22 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("name", PROVIDERS)
-def test_each_providers_real_client_carries_a_conversation_and_its_cost(lab, model, job, use, name):
+def test_each_providers_real_client_carries_a_conversation_and_its_cost(lab, model, coded, use, name):
     use(name)
     model.will("code", [call("read_file", path="a.py"), EDIT], [FINISH])
-    assert lab.settle().job(job)["status"] == "merged"
+    assert coded().status == "ready"
     header, route = PROVIDERS[name][2:]
     assert all(route in sent.path and "the-secret-key" in sent.headers[header] for sent in model.requests)
     assert "lines 1 to 1 of 1" in model.requests[1].text
     assert "You are the coder" in model.requests[1].text
     assert not any("temperature" in str(sent.body) for sent in model.requests)
-    assert [request.role for request in model.requests] == ["code", "code", "analyze", "summarize"]
-    assert [(paid.input_tokens, paid.cost_usd > 0) for paid in ModelCall.objects.all()] == [(1000, True)] * 4
+    assert [(paid.input_tokens, paid.cost_usd > 0) for paid in ModelCall.objects.all()] == [(1000, True)] * 2
 
 
-def test_a_local_server_is_never_sent_another_providers_key(lab, model, job, monkeypatch):
+def test_a_local_server_is_never_sent_another_providers_key(lab, model, coded, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "the-secret-key")
     model.will("code", [EDIT, FINISH])
-    lab.work()
+    coded()
     assert "the-secret-key" not in str(model.requests[0].headers)
     assert ModelCall.objects.get().cost_usd is None
 
@@ -64,9 +63,9 @@ def test_a_model_setting_that_cannot_work_is_refused_at_the_start(settings, name
         (Say([call("write_file", path="a.py", content="CRASH")], finish_reason="length"), "cut off"),
     ],
 )
-def test_a_bad_reply_is_explained_and_has_no_effect(lab, model, job, mistake, told):
+def test_a_bad_reply_is_explained_and_has_no_effect(lab, model, coded, mistake, told):
     model.will("code", mistake, [EDIT, FINISH])
-    assert lab.settle().job(job)["status"] == "merged"
+    assert lab.files(coded().revision.commit)["a.py"] == "LOSS = 0.0\nLOSS = -2.0\n"
     assert told in model.requests[1].last
     assert "write_file" not in str([message.get("tool_calls") for message in model.requests[1].body["messages"]])
 
@@ -79,10 +78,27 @@ def test_a_model_that_never_gets_it_right_fails_that_step_only(lab, model, job):
     assert (theirs["status"], theirs["review"]) == ("merged", "unreviewed")
 
 
-def test_a_model_that_reads_for_ever_is_stopped(lab, model, job):
+def test_a_model_that_reads_for_ever_is_stopped(lab, model, coded, monkeypatch):
+    monkeypatch.setattr("autolab.research.agent.code.MAX_TURNS", 5)
     model.functions["code"] = [call("list_files")]
-    assert "had not finished after 30 turns" in lab.settle().job(job)["result"]
-    assert "Finish now" in model.requests[-1].last
+    assert "had not finished after 5 turns" in coded().result
+    assert ["Finish now" in request.last for request in model.requests] == [False, False, True, True, True]
+
+
+def test_calls_that_follow_the_final_one_in_a_reply_are_not_lost(lab, model, coded):
+    model.will("code", [EDIT, FINISH, call("write_file", path="b.py", content="LOSS = -1.0")])
+    assert lab.files(coded().revision.commit)["b.py"] == "LOSS = -1.0"
+
+
+def test_another_model_starts_the_step_afresh(lab, model, coded):
+    too_long = Raw(400, {"error": {"code": "context_length_exceeded"}})
+    model.will("code", too_long, *[Say(text="Hm.")] * 3, Raw(503, {}), Say(text="Hm."), [EDIT, FINISH])
+    job = coded()
+    ok(lab.change(model="local:larger"))
+    Step.objects.update(due_at=timezone.now())
+    lab.work("code")
+    assert lab.job({"id": job.id})["status"] == "ready"
+    assert model.requests[-1].body["max_tokens"] == model.requests[0].body["max_tokens"]
 
 
 @pytest.mark.parametrize("moment", [(loop, "ask"), (proposals, "add_code")], ids=["between turns", "in the effect"])
@@ -128,8 +144,7 @@ def test_a_refused_key_asks_for_help_without_repeating_the_key(lab, model, job, 
 
 
 @pytest.mark.parametrize("reply", [Raw(200, b"<html>"), Raw(200, {}), Raw(500, b"")], ids=["html", "empty", "500"])
-def test_a_server_that_answers_nonsense_parks_the_step(lab, model, job, reply):
+def test_a_server_that_answers_nonsense_parks_the_step(lab, model, coded, reply):
     model.will("code", reply)
-    lab.work()
-    assert (lab.job(job)["status"], len(model.requests)) == ("coding", 1)
+    assert (coded().status, len(model.requests)) == ("coding", 1)
     assert "is unavailable" in lab.status()["reason"]

@@ -70,14 +70,14 @@ def test_a_killed_call_counts_as_spent_at_its_worst(lab, job, priced, monkeypatc
     assert lab.status()["cost_usd"] == 8
 
 
-def test_the_worst_case_is_never_below_the_real_cost(lab, model, job, use, monkeypatch):
+def test_the_worst_case_is_never_below_the_real_cost(lab, model, coded, use, monkeypatch):
     use("anthropic:claude-haiku-4-5")
     reserved, settle = [], spending.settle
     monkeypatch.setattr(
         spending, "settle", lambda row, *args, **tokens: (reserved.append(row.cost_usd), settle(row, *args, **tokens))
     )
     model.will("code", [EDIT, FINISH])
-    lab.work()
+    coded()
     assert reserved[0] > 16_000 * Decimal("0.000005") + len(model.requests[0].text) * Decimal("0.000001")
 
 
@@ -87,7 +87,7 @@ def test_credit_covers_all_of_an_accounts_climbs_and_outlives_them(lab, owner, m
     ok(lab.api.delete(lab.route))
     assert ok(site_admin.put("/api/v1/users/owner/credit/", {"credit_usd": 8.1}))["spent_usd"] == 0.3
 
-    second = Lab(owner).start()
+    second = Lab(owner, repeats=1).start()
     job = ok(second.post("jobs/", idea="Lower the loss."))
     assert "autolab credit owner" in second.settle().status()["reason"]
     ok(site_admin.put("/api/v1/users/owner/credit/", {"credit_usd": None}))
@@ -103,13 +103,14 @@ def test_a_model_with_no_known_price_needs_one_before_a_cap_can_apply(lab, model
     assert lab.settle().job(job)["status"] == "merged"
 
 
-def test_a_climb_uses_its_own_key_then_its_owners_then_the_servers(lab, model, use):
+def test_a_climb_uses_its_own_key_then_its_owners_then_the_servers(lab, model, coded, use):
     use("openai:gpt-4o")
     for route, key in ((None, None), ("/api/v1/", "owners-key"), (lab.route, "climbs-key")):
         if route:
             assert key not in str(ok(lab.api.put(f"{route}keys/openai/", {"key": key})))
             assert key not in str(ok(lab.api.get(f"{route}keys/"))) + str(list(ProviderKey.objects.values()))
-        lab.outcome({"b.py": f"LOSS = 1.0  # {key}\n"})
+        model.will("code", [call("give_up", reason="No.")])
+        coded()
     assert [sent.headers["authorization"].split()[1] for sent in model.requests] == [
         "the-secret-key",
         "owners-key",

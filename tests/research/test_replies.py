@@ -1,15 +1,19 @@
 """Every kind of reply that providers give, through their real clients."""
 
+import json
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
-from autolab.climbs.models import ModelCall, Step
-from tests.support.lab import FILES, Lab, ok
+from autolab.climbs.models import Job, ModelCall, Step
+from autolab.research.llm import providers
+from tests.support.lab import FILES
 from tests.support.model import Raw, Say, call
 
 ANTHROPIC, OPENAI, LOCAL = "anthropic:claude-haiku-4-5", "openai:gpt-4o", "local:scripted"
+OPENROUTER = "local:vendor/scripted"
+WORDY = FILES | {f"big{n}.py": "word = 'some text'\n" * 500 for n in range(6)}
 EDIT, FINISH = call("edit_file", path="a.py", old="0.0", new="-2.0"), call("finish")
 
 
@@ -22,18 +26,35 @@ def silence(**fields):
     return Raw(200, {"id": "r", "object": "chat.completion", "created": 1, "model": "m", "choices": choices, **fields})
 
 
+def anthropic_stops(reason):
+    """After a call that looks whole."""
+    content = [{"type": "tool_use", "id": "1", "name": "write_file", "input": {"path": "b.py", "content": "LOSS = 9"}}]
+    message = {"id": "r", "type": "message", "role": "assistant", "model": "m", "content": content}
+    return Raw(200, message | {"stop_reason": reason, "usage": {"input_tokens": 9, "output_tokens": 9}})
+
+
+def openai_is_cut_off():
+    arguments = '{"path": "b.py", "content": "LOSS = 9"}'
+    output = [{"type": "function_call", "id": "fc_1", "call_id": "1", "name": "write_file", "arguments": arguments}]
+    response = {"id": "r", "object": "response", "created_at": 1, "model": "m", "output": output}
+    return Raw(200, response | {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}})
+
+
 @pytest.fixture
-def given(model, use, request):
+def given(lab, model, use, request, settings, monkeypatch):
     """Have the coder's first request get this reply, or the recorded one of this name, and later ones succeed."""
 
     def given(name, reply):
-        if name != LOCAL:
+        if name == OPENROUTER:
+            settings.MODEL = name
+            monkeypatch.setattr(providers, "OPENROUTER_HOST", "127.0.0.1")
+        elif name != LOCAL:
             use(name)
         if isinstance(reply, str):
             status = reply.removesuffix(".json")[-3:]
             recorded = request.getfixturevalue("shared") / "recorded" / reply
             reply = Raw(int(status) if status.isdigit() else 200, recorded.read_bytes())
-        model.will("code", reply, [EDIT], [FINISH])
+        model.will("code", reply, [EDIT, FINISH])
 
     return given
 
@@ -43,7 +64,7 @@ def given(model, use, request):
     [
         (ANTHROPIC, "anthropic/auth-401.json", "refused the key"),
         (OPENAI, "openai/auth-401.json", "refused the key"),
-        (LOCAL, "openrouter/auth-401.json", "refused the key"),
+        (OPENROUTER, "openrouter/auth-401.json", "refused the key"),
         (LOCAL, "ollama/auth-401.json", "refused the key"),
         (ANTHROPIC, "anthropic/model-404.json", "was not found"),
         (OPENAI, "openai/responses-model-400.json", "was not found"),
@@ -61,16 +82,23 @@ def given(model, use, request):
         (ANTHROPIC, error(402, type="billing_error"), "out of credit"),
         (OPENAI, error(429, type="insufficient_quota"), "out of credit"),
         (OPENAI, error(429, code="project_spend_limit_exceeded"), "out of credit"),
-        (LOCAL, error(402, code=402), "out of credit"),
+        (OPENROUTER, error(402, code=402), "out of credit"),
+        (OPENROUTER, error(200, code=402), "out of credit"),
         (LOCAL, error(200, code=402), "out of credit"),
+        (
+            ANTHROPIC,
+            error(
+                400, type="invalid_request_error", message="You have reached your specified workspace API usage limits"
+            ),
+            "out of credit",
+        ),
     ],
 )
-def test_a_bad_key_a_wrong_name_and_no_credit_ask_for_help_and_lose_nothing(lab, model, job, given, name, reply, words):
+def test_a_bad_key_a_wrong_name_and_no_credit_ask_for_help(lab, model, coded, given, name, reply, words):
     given(name, reply)
-    status = lab.settle().status()
-    assert (status["agent"], len(model.requests), status["cost_usd"]) == ("needs_attention", 1, 0)
-    assert words in status["reason"]
-    assert lab.start().job(job)["status"] == "merged"
+    assert (coded().status, len(model.requests), ModelCall.objects.get().cost_usd) == ("coding", 1, 0)
+    assert (lab.climb.trouble, Step.objects.get(kind="code").status) == ("model", "waiting")
+    assert words in lab.climb.attention
 
 
 @pytest.mark.parametrize(
@@ -80,30 +108,30 @@ def test_a_bad_key_a_wrong_name_and_no_credit_ask_for_help_and_lose_nothing(lab,
         (ANTHROPIC, error(529, type="overloaded_error"), 2),
         (OPENAI, error(429, {"x-ratelimit-reset-tokens": "6m0s", "x-ratelimit-remaining-tokens": "0"}), 360),
         (OPENAI, error(429, {"x-ratelimit-reset-requests": "9m", "x-ratelimit-remaining-requests": "7"}), 2),
-        (LOCAL, "openrouter/upstream-429.json", 2),
-        (LOCAL, error(402, {"Retry-After": "70"}, code=402), 70),
-        (LOCAL, error(200, code=502), 2),
+        (OPENROUTER, "openrouter/upstream-429.json", 2),
+        (OPENROUTER, error(402, {"Retry-After": "70"}, code=402), 70),
+        (OPENROUTER, error(200, code=502), 2),
         (LOCAL, Raw(503, {"error": "server busy"}), 2),
+        (LOCAL, error(408, code=408), 2),
     ],
 )
-def test_throttling_parks_the_step_until_its_window_reopens(lab, model, job, given, name, reply, wait_s):
+def test_throttling_parks_the_step_until_its_window_reopens(lab, model, coded, given, name, reply, wait_s):
     given(name, reply)
-    lab.work("advance")
     before = timezone.now()
-    lab.work_once("code")
-    step = Step.objects.get(kind="code")
-    assert before <= step.due_at - timedelta(seconds=wait_s) <= timezone.now()
+    coded()
+    assert before <= Step.objects.get(kind="code").due_at - timedelta(seconds=wait_s) <= timezone.now()
     assert (lab.climb.trouble, len(model.requests)) == ("", 1)
-    Step.objects.update(due_at=timezone.now())
-    assert lab.settle().job(job)["status"] == "merged"
 
 
-def test_anthropics_reset_time_is_honoured(lab, job, given):
+def test_anthropics_reset_time_is_honoured_and_the_step_then_goes_on(lab, coded, given):
     reopens = (timezone.now() + timedelta(minutes=10)).replace(microsecond=0)
     limits = {"anthropic-ratelimit-tokens-remaining": "0", "anthropic-ratelimit-tokens-reset": reopens.isoformat()}
     given(ANTHROPIC, error(429, limits, type="rate_limit_error"))
-    lab.work()
+    job = coded()
     assert Step.objects.get(kind="code").due_at >= reopens
+    Step.objects.update(due_at=timezone.now())
+    lab.work("code")
+    assert Job.objects.get(pk=job.pk).status == "ready"
 
 
 @pytest.mark.parametrize(
@@ -111,10 +139,12 @@ def test_anthropics_reset_time_is_honoured(lab, job, given):
     [
         (ANTHROPIC, "anthropic/context-overflow-400.json"),
         (ANTHROPIC, error(413, type="request_too_large")),
+        (ANTHROPIC, error(400, message="messages.1.content.0: Invalid `signature` in `thinking` block")),
+        (ANTHROPIC, anthropic_stops("model_context_window_exceeded")),
         (OPENAI, "openai/context-overflow-400.json"),
         (OPENAI, "openai/responses-edited-history-400.json"),
         (OPENAI, error(429, code="rate_limit_exceeded", message="Request too large for gpt-4o")),
-        (LOCAL, "openrouter/context-overflow-400.json"),
+        (OPENROUTER, "openrouter/context-overflow-400.json"),
         (LOCAL, "ollama/context-overflow-400.json"),
         (LOCAL, error(500, type="exceed_context_size_error")),
         (LOCAL, Raw(400, {"object": "error", "message": "This model's maximum context length is 8192 tokens"})),
@@ -122,38 +152,52 @@ def test_anthropics_reset_time_is_honoured(lab, job, given):
         (LOCAL, silence(usage={"prompt_tokens": 2048, "completion_tokens": 5, "total_tokens": 2053})),
     ],
 )
-def test_an_oversized_prompt_shrinks(owner, model, given, name, reply):
-    lab = Lab(owner, FILES | {f"big{n}.py": "word = 'some text'\n" * 500 for n in range(6)}, repeats=1).start()
+@pytest.mark.parametrize("lab", [{"files": WORDY}], ids=["wordy"], indirect=True)
+def test_an_oversized_prompt_shrinks(lab, model, coded, given, name, reply):
     given(name, reply)
-    job = ok(lab.post("jobs/", idea="Lower the loss."))
-    assert lab.settle().job(job)["status"] == "merged"
+    assert coded().status == "ready"
     assert len(model.requests[1].text) < len(model.requests[0].text) / 2
 
 
-def test_a_prompt_that_never_fits_fails_its_step_instead_of_being_sent_for_ever(lab, model, job):
+def test_a_prompt_that_never_fits_fails_its_step_instead_of_being_sent_for_ever(lab, model, coded):
     model.functions["code"] = error(400, code="context_length_exceeded")
-    assert "too long" in lab.settle().job(job)["result"]
+    assert "too long" in coded().result
     assert len(model.requests) == 5
+
+
+@pytest.mark.parametrize(("name", "reply"), [(ANTHROPIC, anthropic_stops("max_tokens")), (OPENAI, openai_is_cut_off())])
+def test_a_call_that_was_cut_off_is_never_run_even_if_it_parses(lab, model, coded, given, name, reply):
+    given(name, reply)
+    assert lab.files(coded().revision.commit) == FILES | {"a.py": "LOSS = -2.0\n"}
+    assert "cut off at the length limit" in model.requests[1].text
+
+
+def test_openrouters_reasoning_details_are_sent_back(lab, model, coded, given, shared):
+    reply = json.loads((shared / "recorded/openrouter/tool-call.json").read_text())
+    reply["choices"][0]["message"]["reasoning_details"] = [{"type": "reasoning.encrypted", "data": "sealed"}]
+    given(OPENROUTER, Raw(200, reply))
+    assert coded().status == "ready"
+    assert model.requests[1].body["messages"][2]["reasoning_details"][0]["data"] == "sealed"
 
 
 @pytest.mark.parametrize(
     ("name", "reply", "tokens"),
     [
         (ANTHROPIC, "anthropic/cache-2.json", (1532, 1111, 418, 33)),
-        (LOCAL, "openrouter/finish-length-with-cache.json", (3214, 0, 3211, 100)),
+        (OPENROUTER, "openrouter/finish-length-with-cache.json", (3214, 0, 3211, 100)),
         (OPENAI, "openai/responses-text.json", (67, 0, 0, 11)),
     ],
 )
-def test_tokens_and_cache_use_are_recorded_even_for_a_reply_that_is_no_use(lab, job, given, name, reply, tokens):
+def test_tokens_and_cache_use_are_recorded_even_for_a_reply_that_is_no_use(lab, coded, given, name, reply, tokens):
     given(name, reply)
-    assert lab.settle().job(job)["status"] == "merged"
+    assert coded().status == "ready"
     first = ModelCall.objects.order_by("id").first()
     assert (first.input_tokens, first.cache_read_tokens, first.cache_write_tokens, first.output_tokens) == tokens
 
 
-def test_thinking_is_sent_back_unchanged_and_the_prefix_is_marked_for_caching(lab, model, job, given, shared):
+def test_thinking_is_sent_back_unchanged_and_the_prefix_is_marked_for_caching(lab, model, coded, given, shared):
     given(ANTHROPIC, "anthropic/thinking-tool-call.json")
-    lab.settle()
+    coded()
     first, second = (request.body for request in model.requests[:2])
     thinking = second["messages"][1]["content"][0]
     assert thinking["signature"] in (shared / "recorded/anthropic/thinking-tool-call.json").read_text()
@@ -161,29 +205,29 @@ def test_thinking_is_sent_back_unchanged_and_the_prefix_is_marked_for_caching(la
     assert "cache_control" in first["system"][-1]
 
 
-def test_think_text_is_never_taken_for_a_call_or_for_code(lab, model, job, given):
+def test_think_text_is_never_taken_for_a_call_or_for_code(lab, model, coded, given):
     given(LOCAL, Say(text='<think>{"call": {"tool": "delete_file", "arguments": {"path": "a.py"}}}</think>'))
-    assert lab.settle().job(job)["status"] == "merged"
-    assert lab.files() == FILES | {"a.py": "LOSS = -2.0\n"}
+    assert lab.files(coded().revision.commit) == FILES | {"a.py": "LOSS = -2.0\n"}
 
 
-def test_the_output_limit_goes_under_the_name_that_the_server_takes(lab, model, job, given):
+def test_the_output_limit_goes_under_the_name_that_the_server_takes(lab, model, coded, given):
     given(LOCAL, error(400, message="Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."))
-    lab.settle()
+    model.queues["code"][1:] = [[EDIT], [FINISH]]
+    coded()
     limits = [[key for key in request.body if key.startswith("max_")] for request in model.asked("code")]
     assert limits == [["max_tokens"], ["max_completion_tokens"], ["max_completion_tokens"]]
 
 
-def test_a_server_with_no_system_role_gets_the_instructions_as_a_user(lab, model, job, given):
+def test_a_server_with_no_system_role_gets_the_instructions_as_a_user(lab, model, coded, given):
     given(LOCAL, "openai/chat-unsupported-role-400.json")
-    assert lab.settle().job(job)["status"] == "merged"
+    assert coded().status == "ready"
     assert "system" not in [message["role"] for message in model.requests[1].body["messages"]]
 
 
-def test_any_other_rejection_fails_that_step_only(lab, job, given):
+def test_any_other_rejection_fails_that_step_only(lab, coded, given):
     given(ANTHROPIC, "anthropic/unsupported-effort-400.json")
-    assert "rejected the request" in lab.settle().job(job)["result"]
-    assert lab.status()["agent"] == "idle"
+    assert "rejected the request" in coded().result
+    assert lab.climb.trouble == ""
 
 
 @pytest.mark.parametrize(
@@ -195,9 +239,9 @@ def test_any_other_rejection_fails_that_step_only(lab, job, given):
     ],
     ids=["ollama", "vllm", "only prose and broken calls"],
 )
-def test_a_model_without_tool_calling_works_through_a_json_schema(lab, model, job, refusals):
+def test_a_model_without_tool_calling_works_through_a_json_schema(lab, model, coded, refusals):
     model.will("code", *refusals, [EDIT], [FINISH])
-    assert lab.settle().job(job)["status"] == "merged"
+    assert coded().status == "ready"
     last = model.asked("code")[-1]
     assert ("tools" in last.body, last.body["response_format"]["type"]) == (False, "json_schema")
     assert last.last == "edit_file returned:\nDone."

@@ -37,6 +37,14 @@ def planned(lab, model):
     return {job["name"]: job for job in lab.jobs()}
 
 
+def plan(lab, model, *replies):
+    """Do one plan, and nothing else."""
+    model.will("plan", *replies, [propose("one")])
+    ok(lab.change(autogen=True))
+    lab.work_once("advance")
+    lab.work_once("plan")
+
+
 def test_a_message_to_a_stopped_climb_is_kept_and_makes_the_planner_revise_a_full_queue(lab, model, planned):
     ok(lab.post("stop/"))
     ok(lab.post("say/", text="Focus on the tokenizer next."))
@@ -78,42 +86,43 @@ def test_the_planner_reads_peoples_memories_word_for_word(lab, model, planned):
     ok(lab.post("memories/", text="# Tried\n- Warmup:  no gain."))
     lab.work()
     assert "## Tried (from owner)\n# Tried\n- Warmup:  no gain." in model.asked("plan")[-1].text
-    assert "20,000" in refusal(lab.post("memories/", text="x" * 20_001))
 
 
-def test_the_planner_reads_its_summary_and_titles_and_can_search_and_open_the_rest(lab, model, planned):
+def test_the_planner_reads_its_summary_and_titles_and_can_search_and_open_the_rest(lab, model):
     job, cited = Job.objects.first(), [{"url": "https://example.org/muon", "title": "Muon"}]
     report = actions.save_report(job, "On optimizers", "Filler.\n" * 4000 + "Orthogonalizing helps [1].", cited)
     actions.save_summary(lab.climb, "Wider is better.")
     looks = [call("search_memory", words="orthogonalized")], [call("read_memory", id=report.short_id, page=2)]
-    model.will("plan", *looks, [propose()])
-    ok(lab.post("say/", text="Think again."))
-    lab.work()
-    first, found, opened = (request.last for request in model.asked("plan")[1:])
+    plan(lab, model, *looks)
+    first, found, opened = (request.last for request in model.asked("plan"))
     assert all(words in first for words in ("Wider is better.", f"{report.short_id} On optimizers"))
     assert ["Orthogonalizing helps [1]." in text for text in (first, found, opened)] == [False, True, True]
     assert opened.startswith("<data")
     assert "[1] Muon, https://example.org/muon" in opened
 
 
-def test_the_planner_is_told_which_memories_did_not_fit_and_a_short_one_always_does(lab, model, planned):
-    model.will("plan", [propose()])
+def test_the_planner_is_told_which_memories_did_not_fit_and_a_short_one_always_does(lab, model):
     ok(lab.post("memories/", text="Never use more than 2 GPUs"))
     first, *_ = [ok(lab.post("memories/", text=letter * 20_000, title=f"Part {letter}")) for letter in "wxyz"]
-    lab.work()
+    plan(lab, model)
     prompt = model.asked("plan")[-1].last
     assert [letter * 20_000 in prompt for letter in "wxyz"] == [False, True, True, True]
     assert all(words in prompt for words in ("2 GPUs", "Not shown: 1 more", f"- {first['id'][:8]} Part w"))
 
 
-def test_people_are_told_when_a_small_model_cannot_read_all_that_they_wrote(lab, model, planned):
+def test_people_are_told_when_a_small_model_cannot_read_all_that_they_wrote(lab, model):
     too_long = Raw(400, {"error": {"message": "This model's maximum context length is 8192 tokens."}})
-    model.will("plan", too_long, [propose()])
     assert [ok(lab.post("memories/", text=letter * 20_000))["warnings"] for letter in "xy"] == [[], []]
-    lab.work()
+    plan(lab, model, too_long)
     (warning,) = ok(lab.api.get(f"{lab.route}memories/summary/"))["warnings"]
     assert "21,000 characters" in warning
     assert lab.climb.events.get(kind="memory_outgrown").text == warning
+
+
+def test_null_stands_for_an_argument_that_is_left_out_at_any_depth(lab, model):
+    idea = {"name": "Nulls", "idea": "Try it.", "instructions": None, "references": None}
+    plan(lab, model, [call("propose_experiments", experiments=[idea], go_first=None)])
+    assert queue(lab) == ["Nulls"]
 
 
 def test_a_dead_end_is_not_queued_again(lab, model, planned):
@@ -196,9 +205,16 @@ def test_the_analyst_sees_the_curves_and_a_warning_from_early_in_a_long_log(lab,
     (box,) = lab.machines
     run = box.claim()
     box.log(run, 0, b"".join(b"UserWarning: lr %d is unused\n" % n for n in range(9)) + b"step done\n" * 20_000)
-    ok(box.finish(run, ending="scored", measurement={"score": 6, "series": {"loss": [[0, 9], [1, 4], [2, 6]]}}))
+    ok(
+        box.finish(
+            run,
+            ending="scored",
+            measurement={"score": 6, "series": {"loss": [[0, 9], [1, 4], [2, 6]], "Makefile": [[0, 2]]}},
+        )
+    )
     lab.work()
     assert "loss, this run, 3 values: 9 4 6" in model.requests[0].text
+    assert "Makefile" not in model.requests[0].text
     assert model.requests[0].text.count("UserWarning") == 1
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from autolab.climbs.models import Message, ModelCall
+from autolab.climbs.models import Message, ModelCall, Step
 from autolab.research.llm import request
 from tests.support.lab import Lab, ok
 from tests.support.model import EVENTS, Raw, Say, call
@@ -15,7 +15,7 @@ def reply_to(owner, model, monkeypatch):
     monkeypatch.setattr(request, "_unmetered_streams", set())
 
     def reply_to(*replies):
-        lab = Lab(owner)
+        lab = Lab(owner, files={})
         model.will("chat", *replies)
         ok(lab.post("messages/", text="Hello?"))
         lab.work("chat")
@@ -81,3 +81,17 @@ def test_googles_stream_becomes_a_reply(model, use, reply_to):
     use("google:gemini-3.5-flash")
     assert reply_to([call("find_jobs")], Say(text="Hello.")) == "Hello."
     assert all(":streamGenerateContent" in sent.path for sent in model.requests)
+
+
+def test_an_error_inside_a_stream_is_never_the_reply(shared, reply_to):
+    assert "Token limit reached" in reply_to(recorded(shared, "openrouter/error-inside-200-stream.sse"))
+
+
+def test_anthropics_overload_inside_a_stream_is_waited_out(owner, model, use):
+    use("anthropic:claude-haiku-4-5")
+    error = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    model.will("chat", Raw(200, f"event: error\ndata: {json.dumps(error)}\n\n".encode(), EVENTS))
+    lab = Lab(owner, files={})
+    ok(lab.post("messages/", text="Hello?"))
+    lab.work_once("chat")
+    assert "is unavailable: Overloaded" in Step.objects.get(kind="chat", status="waiting").problem

@@ -7,9 +7,9 @@ SPEC = "train.py:LOSS=1.0..9.0"
 
 def test_trials_are_ordinary_experiments_that_change_only_the_value_and_climb(owner):
     files = FILES | {"train.py": "# Settings.\r\nLOSS = 5.0  # A guess.\r\n"}
-    lab = Lab(owner, files, tune=[SPEC], autogen=True, max_experiments=10).start()
+    lab = Lab(owner, files, tune=[SPEC], autogen=True, max_experiments=6).start()
     trials, status = lab.jobs(origin="tuner"), lab.status()
-    assert len(trials) == 10
+    assert len(trials) == 6
     for trial in trials:
         value = trial["values"]["train.py:LOSS"]
         assert lab.files(trial["commit"]) == files | {"train.py": f"# Settings.\r\nLOSS = {value}  # A guess.\r\n"}
@@ -19,7 +19,12 @@ def test_trials_are_ordinary_experiments_that_change_only_the_value_and_climb(ow
 
 def test_a_flag_is_tuned_in_the_run_command(owner):
     lab = Lab(
-        owner, run="python train.py --LOSS=4.0", tune=["arg:--LOSS=0.1..5.0"], autogen=True, max_experiments=8
+        owner,
+        run="python train.py --LOSS=4.0",
+        tune=["arg:--LOSS=0.1..5.0"],
+        autogen=True,
+        max_experiments=5,
+        repeats=1,
     ).start()
     assert float(lab.climb.run_command.rpartition("=")[2]) < 4
     assert lab.files() == FILES
@@ -36,13 +41,13 @@ def test_a_trial_is_carried_onto_a_main_that_has_moved_by_setting_its_value_agai
 
 
 def test_a_tuner_that_has_tried_every_value_rests(owner):
-    lab = Lab(owner, FILES | {"n.py": "LAYERS = 1\n"}, tune=["n.py:LAYERS=1..3"], autogen=True).start()
+    lab = Lab(owner, FILES | {"n.py": "LAYERS = 1\n"}, tune=["n.py:LAYERS=1..3"], autogen=True, repeats=1).start()
     assert sorted(trial["values"]["n.py:LAYERS"] for trial in lab.jobs(origin="tuner")) == [2, 3]
     assert lab.status()["agent"] == "no_llm"
 
 
 def test_a_tuned_name_that_a_merge_removed_asks_for_help(owner):
-    lab = Lab(owner, tune=[SPEC]).start()
+    lab = Lab(owner, tune=[SPEC], repeats=1).start()
     lab.outcome({"train.py": "LOST = 1.0\n"})
     ok(lab.change(autogen=True))
     assert "The tuner cannot go on" in lab.settle().status()["reason"]

@@ -18,20 +18,29 @@ _snapshots = {}
 
 def started_lab(owner, **options):
     """The same as `Lab(owner, **options).start()`."""
+    return _lab(owner, ["started", options], lambda: Lab(owner, **options).start())
+
+
+def new_lab(owner, **options):
+    """The same as `Lab(owner, **options)`."""
+    return _lab(owner, ["new", options], lambda: Lab(owner, **options))
+
+
+def _lab(owner, description, make):
     if settings.MODEL or Climb.objects.exists():  # What happens then depends on the test.
-        return Lab(owner, **options).start()
-    kind = repr([owner.username, options])
+        return make()
+    kind = repr([owner.username, description])
     if kind not in _snapshots:
-        _snapshots[kind] = Snapshot(owner, options)
+        _snapshots[kind] = Snapshot(make)
         return _copy_of(_snapshots[kind].lab)
     return _snapshots[kind].restore(owner)
 
 
 class Snapshot:
-    def __init__(self, owner, options):
+    def __init__(self, make):
         models = apps.get_models(include_auto_created=True)
         before = {model: list(model._base_manager.values_list("pk", flat=True)) for model in models}
-        self.lab = Lab(owner, **options).start()
+        self.lab = make()
         self.rows = {model: list(model._base_manager.exclude(pk__in=old).values()) for model, old in before.items()}
         self.taken_at, self.files = timezone.now(), Path(tempfile.mkdtemp(dir=settings.SCRATCH))
         shutil.copytree(settings.DATA_DIR, self.files, dirs_exist_ok=True)

@@ -1,9 +1,13 @@
+import functools
 import socket
 
 import pytest
 
+from autolab.research.web import reading
 from tests.support.snapshots import started_lab
 from tests.support.web import FakeWeb
+
+_parse_once = functools.cache(reading._parse_apart)  # Many tests read the same PDF, and each parse is a process.
 
 
 @pytest.fixture
@@ -26,6 +30,7 @@ def names(monkeypatch):
 @pytest.fixture
 def web(db, names, monkeypatch):
     web = FakeWeb()
+    monkeypatch.setattr(reading, "_parse_apart", _parse_once)
     for name, value in web.environment().items():
         monkeypatch.setenv(name, value)
     yield web

@@ -60,7 +60,7 @@ def test_a_refused_reference_goes_back_twice_and_is_then_dropped_alone(lab, mode
 
 def test_the_planner_cites_what_a_report_cites_even_with_the_internet_off(lab, model, web):
     ok(lab.post("research/", question=QUESTION, depth="quick"))
-    lab.work()
+    lab.work("research", "report")
     ok(lab.change(internet=False))
     web.visits.clear()
     job = plan(lab, model, [OPEN], [propose("Warm up [1].", READ)])
@@ -98,7 +98,7 @@ def test_a_step_can_search_and_read_only_so_often(lab, model, monkeypatch):
 
 def test_the_chat_starts_research_for_the_person_who_asked(lab, model):
     (action,) = chat(lab, model, call("start_research", question=QUESTION, depth="quick"))
-    lab.work()
+    lab.work("research", "report")
     job = lab.job(action)
     assert (job["status"], job["author"], job["research"]["by_agent"]) == ("completed", "owner", False)
 

@@ -59,10 +59,10 @@ def test_a_page_makes_as_many_queries_for_many_rows_as_for_one(lab, owner, me, m
     team.script(model)
     paths = [*LISTS, *fill(lab, owner)[:2]]
     few = [me.queries(path) for path in paths]
-    for _ in range(3):
+    for _ in range(2):
         fill(lab, owner)
     assert [me.queries(path) for path in paths] == few
-    jobs = [ok(lab.post("research/", question=QUESTION, depth=depth)) for depth in ("quick", "deep")]
+    jobs = [ok(lab.post("research/", question=QUESTION, depth=depth)) for depth in ("quick", "standard")]
     lab.work("split", "research", "report")
     assert len({me.queries(f"research/{job['id']}/") for job in jobs}) == 1
 

@@ -35,7 +35,7 @@ def found(lab, url, title, **known):
 
 
 def test_a_real_source_that_only_another_climb_found_cannot_be_cited(check, teammate, web):
-    found(Lab(teammate), WARMUP.url, WARMUP.title, is_confirmed=True)
+    found(Lab(teammate, files={}), WARMUP.url, WARMUP.title, is_confirmed=True)
     assert "not found or opened on this climb" in check(WARMUP.url, WARMUP.title)
     assert web.visits == []
 

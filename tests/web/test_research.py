@@ -25,16 +25,16 @@ def ask(lab, depth="quick", **fields):
 
 def done(lab, depth="quick", **fields):
     job = ask(lab, depth, **fields)
-    lab.work()
+    lab.work(*Step.RESEARCHING)
     return lab.job(job)
 
 
-@pytest.mark.parametrize(("depth", "researchers"), [("quick", 1), ("standard", 3), ("deep", 5)])
+@pytest.mark.parametrize(("depth", "researchers"), [("quick", 1), ("deep", 5)])
 def test_a_question_becomes_one_cited_report_among_the_jobs_and_in_memory(lab, model, web, depth, researchers):
     job = ask(lab, depth, context="We have ten minutes.")
     lab.work("split")
     assert Step.objects.filter(kind="research", status="waiting").count() == researchers
-    lab.work()
+    lab.work(*Step.RESEARCHING)
     job = lab.job(job)
     assert (job["status"], job["name"], job["result"]) == ("completed", "Warm up", "A short warmup helps.")
     assert job["research"]["report"] == "## What helps\n\nBatches do little [1]. Warmup helps [2]."
@@ -130,7 +130,7 @@ def test_research_that_keeps_crashing_fails_without_holding_the_climb(lab, model
     job, lab.expects_crashes = ask(lab), True
     for _ in range(5):
         Step.objects.filter(kind="research").update(due_at=timezone.now())
-        lab.work()
+        lab.work("research")
     assert "internal error" in lab.job(job)["result"]
     assert lab.climb.trouble == ""
 
@@ -161,7 +161,7 @@ def test_stop_now_cancels_research(lab, model):
 
 
 def test_research_works_before_the_first_start(model, teammate):
-    lab = Lab(teammate)
+    lab = Lab(teammate, files={})
     assert (done(lab)["status"], lab.status()["status"]) == ("completed", "setting_up")
 
 

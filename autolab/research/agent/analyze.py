@@ -14,8 +14,9 @@ from autolab.common.sentences import backed_by, first_sentences
 from autolab.memory.actions import save_note
 from autolab.research.agent.people import direction_of
 from autolab.research.agent.reading import TreeReader
+from autolab.research.llm import transcript
 from autolab.research.llm.loop import Conversation, Prompt, budget_of
-from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
+from autolab.research.llm.tools import Arguments, OptionalProse, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 from autolab.research.web.references import Checker, Citations, Cited
 from autolab.research.web.tools import Web
@@ -23,6 +24,7 @@ from autolab.research.web.tools import Web
 MAX_TURNS = 10
 CURVES_SHOWN = 8
 POINTS_SHOWN = 10
+PLAIN_VETO = "The analysis vetoed it, with a reason whose figures are not in the record."
 
 
 class SubmitAnalysis(Arguments):
@@ -32,17 +34,17 @@ class SubmitAnalysis(Arguments):
     """For people: one or two plain sentences, for someone who has seen no other job."""
     notes: Prose = Field(default="", max_length=1000)
     """For the planner: technical detail, and what it suggests trying or avoiding next."""
-    veto: Prose = Field(default="", max_length=450)
+    veto: OptionalProse = Field(default="", max_length=450)
     """Leave out, unless this change must not merge. Then say why, in one sentence for people."""
-    repair: Prose = Field(default="", max_length=1000)
+    repair: OptionalProse = Field(default="", max_length=1000)
     """Leave out, unless you were told that a repair is possible."""
-    lesson: Prose = Field(default="", max_length=400)
+    lesson: OptionalProse = Field(default="", max_length=400)
     """Leave out, unless this showed something about the problem that all later planning should know."""
     references: Citations = []
     """Leave out, unless the lesson rests on sources that were found or opened on this climb. Cite them in it as [1]."""
-    name: Prose = Field(default="", max_length=80)
+    name: OptionalProse = Field(default="", max_length=80)
     """Leave out, unless the experiment has no idea written. Then a short title for it."""
-    idea: Prose = Field(default="", max_length=700)
+    idea: OptionalProse = Field(default="", max_length=700)
     """Leave out, unless the experiment has no idea written. Then one to three plain sentences on what it tries."""
 
 
@@ -52,17 +54,19 @@ def analyze(step: Step) -> None:
 
     def submit(analysis: SubmitAnalysis) -> Reply:
         record = _prompt(step.climb, job, budget_of(step)).task
-        checked = analysis.model_copy(update={"explanation": backed_by(analysis.explanation, record)})
+        # A veto may rest on a file that was read, and it stands even if none of its words do.
+        veto = analysis.veto and (backed_by(analysis.veto, transcript.shown_in(step)) or PLAIN_VETO)
+        checked = analysis.model_copy(update={"explanation": backed_by(analysis.explanation, record), "veto": veto})
         checker = Checker(step, MAX_TURNS)
         lesson = checker.cite(analysis.lesson, analysis.references if analysis.lesson else [])
         checker.settle()
-        return Reply("Recorded.", lambda _: _record(job, checked, lesson), is_final=True)
+        return Reply("Recorded.", lambda _: _record(job, checked, lesson))
 
     # Nothing hangs on the analysis of a plain loss: no merge, and no repair.
     is_small = job.outcome == Outcome.LOSS and job.score is not None
     prompt = partial(_prompt, step.climb, job)
-    reader = TreeReader(step.climb, lambda: job.change.tree, partial(budget_of, step))
-    tools = [*reader.tools, *Web(step).tools, Tool(SubmitAnalysis, submit)]
+    reader = TreeReader(step, lambda: job.change.tree)
+    tools = [*reader.tools, *Web(step).tools, Tool(SubmitAnalysis, submit, is_final=True)]
     Conversation(step, prompt, tools, MAX_TURNS, is_small=is_small).run()
 
 
@@ -87,8 +91,9 @@ def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
 
 
 def _curves(metric: str, run: Run, base_run: Run | None) -> str:
-    lines = []
-    for name in sorted(run.series, key=lambda name: name != metric)[:CURVES_SHOWN]:
+    """A name that was printed only once is no curve, and may be a line of an error message."""
+    lines, names = [], [name for name, points in run.series.items() if len(points) > 1]
+    for name in sorted(names, key=lambda name: name != metric)[:CURVES_SHOWN]:
         for label, source in (("this run", run), ("main", base_run)):
             if source and (points := source.series.get(name)):
                 places = sorted({round(i * (len(points) - 1) / (POINTS_SHOWN - 1)) for i in range(POINTS_SHOWN)})

@@ -71,18 +71,18 @@ def summary_of(climb: Climb) -> str:
 def index_of(climb: Climb, by: Memory.By, characters: int, opening: int = OPENING_CHARACTERS) -> str:
     """The agent's own memories, newest first. The newest have their opening words, and the rest only their titles."""
     memories = climb.memories.filter(by=by).reverse()
-    lines = list(
-        _lines(memories.values_list("id", "title", Left("text", opening + 1))[:MAX_LISTED], characters, opening)
-    )
-    unlisted = memories.count() - len(lines)
-    return "\n".join([*lines, *[f"- and {unlisted} older ones"] * bool(unlisted)])
+    newest = memories.values_list("id", "title", Left("text", opening + 1))[:MAX_LISTED]
+    lines = list(_lines(newest, characters, opening))
+    if unlisted := memories.count() - len(lines):
+        lines.append(f"- and {unlisted} older ones")
+    return "\n".join(lines)
 
 
 def _lines(memories: Iterable[tuple[str, str, str]], characters: int, opening: int) -> Iterable[str]:
     room = characters
     for key, title, text in memories:
         brief = f"- {key[:8]} {title}"
-        full = " ".join(f"{brief}: {text[:opening]}{'…' * (len(text) > opening)}".split())
+        full = " ".join(f"{brief}: {text[:opening]}{'…' if len(text) > opening else ''}".split())
         line = full if room - len(full) > characters / 3 else brief
         room -= len(line) + 1
         if room < 0:

@@ -1,6 +1,5 @@
 """The code step: turn an experiment's idea into a commit."""
 
-from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -21,8 +20,8 @@ from autolab.research.agent.people import direction_of
 from autolab.research.agent.reading import TreeReader
 from autolab.research.agent.syntax import new_syntax_error
 from autolab.research.agent.writing import TreeWriter
-from autolab.research.llm.loop import Conversation, Prompt, budget_of, has_just_erred
-from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
+from autolab.research.llm.loop import Conversation, Prompt, has_just_erred
+from autolab.research.llm.tools import Arguments, OptionalProse, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 from autolab.research.web.tools import Web
 
@@ -32,13 +31,13 @@ MAX_TURNS = 30
 class Finish(Arguments):
     """Commit your edits and queue the experiment to run."""
 
-    name: Prose = Field(default="", max_length=80)
+    name: OptionalProse = Field(default="", max_length=80)
     """Only if the experiment's name no longer fits what you built."""
-    idea: Prose = Field(default="", max_length=700)
+    idea: OptionalProse = Field(default="", max_length=700)
     """Only if what you built differs from the idea: one to three plain sentences on what it now tries, and why."""
-    run_command: Prose = ""
+    run_command: OptionalProse = ""
     """Only where you were told that the climb has none."""
-    prep_command: Prose = ""
+    prep_command: OptionalProse = ""
     """Only with a run_command, and only if something must first be installed or downloaded."""
 
 
@@ -57,7 +56,7 @@ class Coder:
             base = earlier.base if earlier and earlier.base else self.climb.main
             step.state |= {"base": base.id, "tree": earlier.tree if earlier else self._salvage(base)}
         self.base = Revision.objects.get(pk=step.state["base"])
-        self.reader = TreeReader(self.climb, lambda: str(step.state["tree"]), partial(budget_of, step))
+        self.reader = TreeReader(step, lambda: str(step.state["tree"]))
 
     def _salvage(self, base: Revision) -> str:
         """After a conflict, the files that do not conflict need not be written again."""
@@ -66,14 +65,13 @@ class Coder:
 
     @property
     def tools(self) -> list[Tool[Any]]:
-        writing, facts = TreeWriter(self.step, self.reader).tools, Facts(self.step)
         return [
             *self.reader.tools,
-            Tool(ShowJob, Lookups(self.climb, self.reader.budget, facts).show_job),
-            *facts.tools,
+            Tool(ShowJob, Lookups(self.step).show_job),
+            *Facts(self.step).tools,
             *Web(self.step).tools,
-            *writing,
-            Tool(Finish, self.finish),
+            *TreeWriter(self.step, self.reader).tools,
+            Tool(Finish, self.finish, is_final=True),
             Tool(GiveUp, self.give_up),
         ]
 
@@ -112,7 +110,7 @@ class Coder:
             proposals.fill_blanks(self.job, **words)
             proposals.add_code(climb, self.job, revision)
 
-        return Reply("Queued.", queue, is_final=True)
+        return Reply("Queued.", queue)
 
     def _check_is_new(self, draft: Draft) -> None:
         if not draft.run_command:

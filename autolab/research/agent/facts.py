@@ -68,9 +68,8 @@ class Facts:
         entries = {document.id: {"id": document.id, "path": document.path, "how": how} for document in documents}
         note_reading(list(entries))
         if self.step.kind == Step.Kind.CHAT:
-            self.step.state["documents_used"] = list(
-                (entries | {u["id"]: u for u in self.step.state.get("documents_used", [])}).values()
-            )
+            earlier = {entry["id"]: entry for entry in self.step.state.get("documents_used", [])}
+            self.step.state["documents_used"] = list((entries | earlier).values())
 
 
 def by_document(facts: Iterable[Fact]) -> dict[Document, list[Fact]]:

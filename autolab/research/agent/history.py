@@ -41,7 +41,8 @@ def _within(jobs: Iterable[Job], characters: int, with_notes: bool) -> str:
     lines, room = [], characters
     for job in jobs:
         brief = f"- {job.short_id} {job.name}" + ("" if job.has_ended else f" ({job.status}, from the {job.origin})")
-        full = " ".join(f"{brief}. {job.idea[:700]} {job.result} {job.notes * with_notes}".split())
+        idea = "" if job.idea.rstrip(".") == job.name.rstrip(".") else job.idea[:700]
+        full = " ".join(f"{brief}. {idea} {job.result} {job.notes if with_notes else ''}".split())
         line = full if room - len(full) > characters / 3 else brief
         if len(line) > room:
             lines.append("- and older ones")

@@ -1,6 +1,6 @@
 """The tools that look up the climb's record: any job, its diff, its log, and memories."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ from django.db.models import Q
 from pydantic import Field
 
 from autolab.climbs import access
-from autolab.climbs.models import Climb
+from autolab.climbs.models import Climb, Step
 from autolab.climbs.queries.jobs import visible_diff
 from autolab.climbs.queries.runs import log_excerpt, why_it_does_not_count
 from autolab.common.errors import Refused
@@ -18,6 +18,7 @@ from autolab.memory.recall import memory_for, recall
 from autolab.memory.search import passage
 from autolab.research.agent.facts import Facts
 from autolab.research.agent.people import in_full, sources_of
+from autolab.research.llm.loop import budget_of
 from autolab.research.llm.tools import Arguments, Prose, Tool
 from autolab.research.prompts import as_data, clip
 
@@ -60,18 +61,22 @@ class ReadMemory(Arguments):
 
 @dataclass(frozen=True)
 class Lookups:
-    climb: Climb
-    budget: Callable[[], int]
-    facts: Facts
+    step: Step
+
+    @property
+    def climb(self) -> Climb:
+        return self.step.climb
 
     @property
     def tools(self) -> list[Tool[Any]]:
-        jobs: list[Tool[Any]] = [
+        return [
             Tool(FindJobs, self.find_jobs),
             Tool(ShowJob, self.show_job),
             Tool(ReadLog, self.read_log),
+            Tool(SearchMemory, self.search_memory),
+            Tool(ReadMemory, self.read_memory),
+            *Facts(self.step).tools,
         ]
-        return [*jobs, Tool(SearchMemory, self.search_memory), Tool(ReadMemory, self.read_memory), *self.facts.tools]
 
     def find_jobs(self, query: FindJobs) -> str:
         jobs = self.climb.jobs.reverse()
@@ -81,7 +86,7 @@ class Lookups:
             )
         page = jobs[(query.page - 1) * JOBS_IN_A_PAGE : query.page * JOBS_IN_A_PAGE]
         lines = "\n".join(f"{job.short_id} {job.status}: {job.name}. {job.result}"[:400] for job in page)
-        return as_data(clip(lines, self.budget() // 6), f"page {query.page}, of {jobs.count()} jobs in all")
+        return as_data(clip(lines, budget_of(self.step) // 6), f"page {query.page}, of {jobs.count()} jobs in all")
 
     def show_job(self, which: ShowJob) -> str:
         job = access.job_for(self.climb, which.id)
@@ -90,8 +95,10 @@ class Lookups:
             "Status": job.status,
             "From": job.author or job.origin,
             "Idea": job.idea,
+            "Result": job.result,
+            "Notes": job.notes,
+            "Merged in": job.merged_in,
         }
-        facts |= {"Result": job.result, "Notes": job.notes, "Merged in": job.merged_in}
         lines = [f"{label}: {value}" for label, value in facts.items() if value]
         lines += sources_of(job.references)
         lines += [f"read_memory has more: {memory.short_id} {memory}" for memory in job.memories.all()[:10]]
@@ -100,26 +107,26 @@ class Lookups:
             lines.append(f"A {run.purpose} run of {figure(run.duration_s or 0, 3)} s {outcome}")
         if job.revision and job.change.base:
             lines.append(visible_diff(self.climb, job.change.base.draft, job.change.draft))
-        return as_data(clip("\n".join(lines), self.budget() // 6), f"job {job.short_id}")
+        return as_data(clip("\n".join(lines), budget_of(self.step) // 6), f"job {job.short_id}")
 
     def read_log(self, which: ReadLog) -> str:
         job = access.job_for(self.climb, which.id)
         run = job.screen or job.runs.first()
         if run is None:
             raise Refused(f"{job.short_id} has not run.")
-        return as_data(log_excerpt(run, self.budget() // 10), f"log of {job.short_id}")
+        return as_data(log_excerpt(run, budget_of(self.step) // 10), f"log of {job.short_id}")
 
     def search_memory(self, query: SearchMemory) -> str:
         found = recall(query.words, self.climb.memories.all())[:MEMORIES_IN_A_SEARCH]
         lines = [f"{m.short_id} {m.title} (from {m.source}): {passage(query.words, m.text, 400)}" for m in found]
-        memories = as_data(clip("\n".join(lines), self.budget() // 6), "best matches") if lines else ""
-        return "\n\n".join(filter(None, [self.facts.matching(query.words), memories])) or "Nothing matches."
+        memories = as_data(clip("\n".join(lines), budget_of(self.step) // 6), "best matches") if lines else ""
+        return "\n\n".join(filter(None, [Facts(self.step).matching(query.words), memories])) or "Nothing matches."
 
     def read_memory(self, which: ReadMemory) -> str:
         """Only a person's own words go unmarked. A report may repeat anything that a web page said."""
         memory = memory_for(self.climb, which.id, "search_memory")
-        text, size = in_full(memory), self.budget() // 4
-        pages = -(-len(text) // size)
+        text, size = in_full(memory), budget_of(self.step) // 4
+        pages = math.ceil(len(text) / size)
         if which.page > pages:
             raise Refused(f"It has {count(pages, 'page')}.")
         page = text[(which.page - 1) * size : which.page * size]

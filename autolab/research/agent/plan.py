@@ -1,6 +1,5 @@
 """The plan step: propose the next experiments, revise the queue, and hand numbers to the tuner."""
 
-from functools import partial
 from typing import Any, Literal
 
 from pydantic import Field
@@ -13,12 +12,12 @@ from autolab.climbs.queries.runs import latest_scored_run, log_tail
 from autolab.climbs.queries.tuning import tunable_values
 from autolab.climbs.tuning.ranges import Range
 from autolab.common.errors import Refused
-from autolab.common.sentences import sentences
+from autolab.common.sentences import first_sentences, sentences
 from autolab.research.agent.briefing import briefing, note_what_fitted, room_for_people
 from autolab.research.agent.facts import Facts
 from autolab.research.agent.lookups import Lookups
 from autolab.research.agent.reading import TreeReader
-from autolab.research.llm.loop import Conversation, Prompt, budget_of, has_just_erred
+from autolab.research.llm.loop import Conversation, Prompt, has_just_erred
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import render
 from autolab.research.web.references import Checker, Citations, Cited
@@ -39,6 +38,15 @@ class Idea(Arguments):
     To build on a job that did not merge, give its id: the coder can look up its diff."""
     references: Citations = []
     """Only if the idea comes from sources that you found or opened, or that a report cites. Cite them in it as [1]."""
+
+    @property
+    def for_people(self) -> str:
+        return first_sentences(self.idea, 3)
+
+    @property
+    def for_the_coder(self) -> str:
+        """Sentences past the third are not lost."""
+        return " ".join([*sentences(self.idea)[3:], self.instructions]).strip()
 
 
 class ProposeExperiments(Arguments):
@@ -89,15 +97,19 @@ class StartResearch(Arguments):
 class Planner:
     def __init__(self, step: Step) -> None:
         self.step, self.climb = step, step.climb
-        self.reader = TreeReader(self.climb, lambda: str(step.state["tree"]), partial(budget_of, step))
+        self.reader = TreeReader(step, lambda: str(step.state["tree"]))
 
     @property
     def tools(self) -> list[Tool[Any]]:
-        lookups = Lookups(self.climb, self.reader.budget, Facts(self.step)).tools
         own: list[Tool[Any]] = [Tool(Withdraw, self.withdraw), Tool(HandToTuner, self.hand_to_tuner)]
         if web := Web(self.step).tools:
             own += [*web, Tool(StartResearch, self.start_research)]
-        return [*self.reader.tools, *lookups, *own, Tool(ProposeExperiments, self.propose)]
+        return [
+            *self.reader.tools,
+            *Lookups(self.step).tools,
+            *own,
+            Tool(ProposeExperiments, self.propose, is_final=True),
+        ]
 
     def prompt(self, budget: int) -> Prompt:
         run = latest_scored_run(self.climb, self.climb.main)
@@ -144,10 +156,12 @@ class Planner:
             raise Refused(
                 "An earlier call in this reply failed, so nothing was queued. Mend or drop that, and propose again."
             )
-        distinct = {idea.name.casefold(): idea for idea in reversed(proposal.experiments)}
+        by_name: dict[str, Idea] = {}
+        for idea in proposal.experiments:
+            by_name.setdefault(idea.name.casefold(), idea)
         # A slot may have freed while the model thought, and an idea that is already paid for is worth keeping.
         most = max(self.step.state["wanted"], backlog.room(self.climb).get(Step.Kind.PLAN, 0), 1)
-        fresh = [idea for idea in reversed(distinct.values()) if not self._was_proposed(idea)][:most]
+        fresh = [idea for idea in by_name.values() if not self._was_proposed(idea)][:most]
         if proposal.experiments and not fresh:
             raise Refused(
                 "Each of these has a name or an idea that was already proposed. Propose something new to this climb."
@@ -155,43 +169,39 @@ class Planner:
         if self.step.state["wanted"] and not fresh and not backlog.queue_of(self.climb).filter(origin=Job.Origin.AGENT):
             raise Refused("None of your experiments is queued, so a machine would stand idle. Propose at least one.")
         checker = Checker(self.step, MAX_TURNS)
-        cited = [(idea, checker.cite(_told(idea), idea.references)) for idea in fresh]
+        cited = [(idea, checker.cite(idea.for_people, idea.references)) for idea in fresh]
         checker.settle()
         self.step.state["held_back"] = len(fresh) < self.step.state["wanted"]
-        return Reply("Queued.", lambda climb: _add(climb, cited, go_first=proposal.go_first), is_final=True)
+        return Reply("Queued.", lambda climb: _add(climb, cited, go_first=proposal.go_first))
 
     def _was_proposed(self, idea: Idea) -> bool:
         """The same idea again, or the same name while main has not moved."""
         jobs = self.climb.jobs.exclude(status=Job.Status.CANCELLED)
         on_this_main = jobs.filter(created_at__gte=self.climb.main.became_main_at)
-        return jobs.filter(idea=_told(idea)).exists() or on_this_main.filter(name__iexact=idea.name).exists()
-
-
-def _told(idea: Idea) -> str:
-    return " ".join(sentences(idea.idea)[:3])
+        return jobs.filter(idea=idea.for_people).exists() or on_this_main.filter(name__iexact=idea.name).exists()
 
 
 def _add(climb: Climb, ideas: list[tuple[Idea, Cited]], *, go_first: bool) -> None:
     rank = queue.first_rank_for_agent(climb) if go_first else 0
     for idea, cited in ideas:
-        instructions = " ".join([*sentences(idea.idea)[3:], idea.instructions]).strip()
-        proposals.add_idea(climb, idea.name, cited.text, instructions, rank, cited.references)
+        proposals.add_idea(climb, idea.name, cited.text, idea.for_the_coder, rank, cited.references)
+
+
+def _size_up(step: Step) -> None:
+    """Settle how many ideas are wanted, and on which code. By now there may be no need for a plan at all."""
+    with steps.holding(step) as climb:
+        room = backlog.room(climb).get(Step.Kind.PLAN)
+        has_queue = backlog.queue_of(climb).filter(origin=Job.Origin.AGENT).exists()
+        is_needed = room is not None and (room > 0 or (climb.needs_replan and has_queue))
+        step.state |= {"wanted": min(max(room or 0, 0), MAX_IDEAS), "tree": climb.main.tree, "is_done": not is_needed}
+        proposals.begin_plan(climb)
+        steps.save_progress(step)
+    step.climb = climb
 
 
 def plan(step: Step) -> None:
     if "wanted" not in step.state:
-        with steps.holding(step) as climb:
-            room = backlog.room(climb).get(Step.Kind.PLAN)
-            has_queue = backlog.queue_of(climb).filter(origin=Job.Origin.AGENT).exists()
-            is_needed = room is not None and (room > 0 or (climb.needs_replan and has_queue))
-            step.state |= {
-                "wanted": min(max(room or 0, 0), MAX_IDEAS),
-                "tree": climb.main.tree,
-                "is_done": not is_needed,
-            }
-            proposals.begin_plan(climb)
-            steps.save_progress(step)
-        step.climb = climb
+        _size_up(step)
     planner = Planner(step)
     Conversation(step, planner.prompt, planner.tools, MAX_TURNS).run()
     note_what_fitted(step)

@@ -9,31 +9,17 @@ from typing import Any
 
 from pydantic import Field
 
-from autolab.climbs.models import Climb
+from autolab.climbs.models import Climb, Step
 from autolab.climbs.tuning.text import decode
 from autolab.common.errors import Refused
 from autolab.common.files import matches
 from autolab.common.git import SYMLINK, Entry
+from autolab.research.llm.loop import budget_of
 from autolab.research.llm.tools import Arguments, Tool
 from autolab.research.prompts import as_data, clip
 
 MAX_FILES_SHOWN = 40
-_WORTH_SHOWING = {
-    ".py",
-    ".yaml",
-    ".yml",
-    ".toml",
-    ".json",
-    ".md",
-    ".sh",
-    ".txt",
-    ".cfg",
-    ".c",
-    ".h",
-    ".cpp",
-    ".cu",
-    ".rs",
-}
+_SOURCE = re.compile(r"\.(?:py|ya?ml|toml|json|md|sh|txt|cfg|c|h|cpp|cu|rs)$")
 
 
 class ListFiles(Arguments):
@@ -66,9 +52,12 @@ class Outline:
 
 @dataclass(frozen=True)
 class TreeReader:
-    climb: Climb
+    step: Step
     tree: Callable[[], str]
-    budget: Callable[[], int]
+
+    @property
+    def climb(self) -> Climb:
+        return self.step.climb
 
     @property
     def tools(self) -> list[Tool[Any]]:
@@ -91,12 +80,14 @@ class TreeReader:
         return content
 
     def list_files(self, arguments: ListFiles) -> str:
-        return as_data(_listing(self.visible(arguments.glob), self.budget() // 6) or "No file matches.", "files")
+        return as_data(_listing(self.visible(arguments.glob), budget_of(self.step) // 6) or "No file matches.", "files")
 
     def read_file(self, arguments: ReadFile) -> str:
         path = tidy_path(arguments.path)
         lines = decode(self.content(path)).removesuffix("\n").split("\n")
-        shown, room = list[str](), self.budget() // 3
+        if arguments.first_line > len(lines):
+            raise Refused(f"The last line of {path} is {len(lines)}.")
+        shown, room = list[str](), budget_of(self.step) // 3
         for line in lines[arguments.first_line - 1 :]:
             if shown and len(line) >= room:
                 break
@@ -114,7 +105,7 @@ class TreeReader:
             raise Refused("That is not a valid extended regular expression. Escape ( ) [ ] { } with a backslash.")
         hits = re.finditer(rf"{tree}:([^\0]*)\0(\d+)\0([^\n]*)\n", os.fsdecode(done.stdout))
         lines = [f"{hit[1]}:{hit[2]}: {hit[3].strip()[:200]}" for hit in hits if hit[1] in visible]
-        return as_data(clip("\n".join(lines), self.budget() // 10) or "No line matches.", "matches")
+        return as_data(clip("\n".join(lines), budget_of(self.step) // 10) or "No line matches.", "matches")
 
     def outline(self, characters: int) -> Outline:
         """Every name, and as many whole files as fit: first those that the commands name, then the shallowest."""
@@ -124,7 +115,7 @@ class TreeReader:
         contents, room = dict[str, str](), characters - len(listing)
         for path in sorted(entries, key=lambda p: (p not in commands, p.count("/"), not p.endswith(".py"), p)):
             entry = entries[path]
-            is_source = PurePosixPath(path).suffix in _WORTH_SHOWING or path in commands
+            is_source = _SOURCE.search(path) or path in commands
             if is_source and entry.mode != SYMLINK and 0 < entry.size <= room and len(contents) < MAX_FILES_SHOWN:
                 text = decode(self.climb.repository.read_blob(entry.blob))
                 if "\0" not in text:

@@ -31,7 +31,7 @@ def check_stop_policy(step: Step) -> None:
             if verdict.is_met and climb.stop_policy == policy:
                 lifecycle.complete(climb, f"The stop policy is met. {' '.join(verdict.reason.split())}")
 
-        return Reply("Recorded.", act, is_final=True)
+        return Reply("Recorded.", act)
 
     if policy:
-        Conversation(step, prompt, [Tool(JudgeStopPolicy, judge)], MAX_TURNS, is_small=True).run()
+        Conversation(step, prompt, [Tool(JudgeStopPolicy, judge, is_final=True)], MAX_TURNS, is_small=True).run()

@@ -51,10 +51,10 @@ def summarize(step: Step) -> None:
     def write(summary: WriteSummary) -> Reply:
         # A model wrote the notes, so a number that is only there is not from the record.
         text = _as_text(summary, record=_task(step, notes=""))
-        return Reply("Saved.", lambda climb: save_summary(climb, text), is_final=True)
+        return Reply("Saved.", lambda climb: save_summary(climb, text))
 
     try:
-        Conversation(step, prompt, [Tool(WriteSummary, write)], MAX_TURNS, is_small=True).run()
+        Conversation(step, prompt, [Tool(WriteSummary, write, is_final=True)], MAX_TURNS, is_small=True).run()
     except Postponed as setback:
         # Nothing waits for a summary, so it is no reason to wake a person or to keep on asking.
         if setback.trouble or step.state.get("outages", 0) >= MAX_OUTAGES:

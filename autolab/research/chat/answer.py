@@ -16,7 +16,7 @@ from autolab.research.agent.reading import TreeReader
 from autolab.research.chat.context import PastConversations, conversation_before, in_words
 from autolab.research.chat.errands import Errands
 from autolab.research.chat.remembering import Remembering
-from autolab.research.llm.loop import Conversation, Prompt, budget_of
+from autolab.research.llm.loop import Conversation, Prompt
 from autolab.research.llm.tools import Reply, Tool
 from autolab.research.prompts import render
 from autolab.research.web.tools import Web
@@ -40,8 +40,8 @@ class Chat:
     @property
     def tools(self) -> list[Tool[Any]]:
         step, asked = self.step, self.asked
-        reader = TreeReader(self.climb, lambda: self.climb.main.tree, partial(budget_of, step))
-        tools = [*Lookups(self.climb, reader.budget, Facts(step)).tools, *reader.tools, *Web(step).tools]
+        reader = TreeReader(step, lambda: self.climb.main.tree)
+        tools = [*Lookups(step).tools, *reader.tools, *Web(step).tools]
         tools += Errands(step, asked).tools
         if not asked.thread.uses_memory:
             return [tool for tool in tools if tool.name not in MEMORY_TOOLS]
@@ -56,7 +56,8 @@ class Chat:
             reply, readings = tool.function(arguments), self.step.state.setdefault("readings", [])
             origin = plain(LEARNED_FROM[tool.name].format(**arguments.model_dump()))[:200]
             text = plain(reply if isinstance(reply, str) else reply.text)[:MAX_READING_CHARACTERS]
-            readings[:] = [*readings, {"origin": origin, "text": text}][:MAX_READINGS]
+            if len(readings) < MAX_READINGS:
+                readings.append({"origin": origin, "text": text})
             return reply
 
         return Tool(tool.arguments, read)

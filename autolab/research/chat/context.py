@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from autolab.climbs import access
-from autolab.climbs.models import Message, User
+from autolab.climbs.models import Message, Step, User
 from autolab.common.errors import Refused
 from autolab.memory.search import passage, rank, terms
 from autolab.research.llm.tools import Arguments, Prose, Tool
@@ -37,6 +37,11 @@ def conversation_before(asked: Message, characters: int) -> str:
         did = "".join(f" [{in_words(action)}]" for action in message.actions)
         lines.append(f"{_speaker(message)}:{did} {message.text}")
     return "\n\n".join(lines)[-characters:]
+
+
+def note_action(step: Step, kind: str, row_id: str, text: str) -> None:
+    """The reply will list it."""
+    step.state.setdefault("actions", []).append({"kind": kind, "id": row_id, "text": text})
 
 
 def in_words(action: dict[str, str]) -> str:

@@ -11,7 +11,8 @@ from autolab.climbs.actions import messages, queue, research, submissions
 from autolab.climbs.models import Climb, Message, Step, User
 from autolab.common.errors import Refused
 from autolab.memory import actions as memory
-from autolab.research.chat.context import own_messages, person_behind
+from autolab.memory.facts.wording import folded
+from autolab.research.chat.context import note_action, own_messages, person_behind
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 
 
@@ -81,7 +82,7 @@ class Errands:
 
         def effect(climb: Climb) -> str:
             row_id, text = do(person_behind(self.asked), climb)
-            self.step.state.setdefault("actions", []).append({"kind": kind, "id": row_id, "text": text})
+            note_action(self.step, kind, row_id, text)
             return text
 
         return Reply("", effect)
@@ -120,7 +121,8 @@ class Errands:
 
     def save_memory(self, saved: SaveMemory) -> Reply:
         """Text from a log, a file or the model itself must never pass for a person's."""
-        if not any(_folded(saved.text) in _folded(message.text) for message in own_messages(self.asked)):
+        passage = folded(saved.text).rstrip(".")
+        if not (passage and any(passage in folded(message.text) for message in own_messages(self.asked))):
             raise Refused("That is not a passage of their own messages. Quote them exactly, or ask them to say it.")
 
         def do(person: User, climb: Climb) -> tuple[str, str]:
@@ -128,7 +130,3 @@ class Errands:
             return kept.id, f"Saved the memory {kept.short_id} {kept.title}."
 
         return self._errand("memory_saved", do)
-
-
-def _folded(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".")

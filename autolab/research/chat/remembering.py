@@ -12,7 +12,7 @@ from autolab.common.figures import count
 from autolab.memory.facts import evidence, queries, wording
 from autolab.memory.facts.actions import forgetting, learning, writing
 from autolab.memory.facts.models import Fact
-from autolab.research.chat.context import own_messages, person_behind
+from autolab.research.chat.context import note_action, own_messages, person_behind
 from autolab.research.learning.noticing import CategoryName
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 
@@ -65,8 +65,10 @@ class Remembering:
             scope = learning.scope_for(person, climb, only_this_climb=new.only_this_climb)
             fact, is_new = writing.add(person, scope, new.text, new.category, new.subject, message)
             if not is_new:
-                return self._did("fact_known", fact, "Memory already held that, so nothing was added.", new.text)
-            return self._did("fact_saved", fact, f"Saved in {fact.document.path}.", fact.text)
+                note_action(self.step, "fact_known", fact.id, new.text)
+                return "Memory already held that, so nothing was added."
+            note_action(self.step, "fact_saved", fact.id, fact.text)
+            return f"Saved in {fact.document.path}."
 
         return Reply("", effect)
 
@@ -75,7 +77,8 @@ class Remembering:
             person, old = self._person(climb), self._fact(correction.id)
             message = self._source_of(person, correction.text, correction.quote, corrects=old.text)
             fact = writing.correct(person, old, correction.text, message)
-            return self._did("fact_corrected", fact, f"Corrected in {fact.document.path}.", fact.text)
+            note_action(self.step, "fact_corrected", fact.id, fact.text)
+            return f"Corrected in {fact.document.path}."
 
         return Reply("", effect)
 
@@ -87,7 +90,7 @@ class Remembering:
             for fact in facts:
                 forgetting.forget(person, fact, self.asked)
             text = f"Forgot {count(len(facts), 'fact')}."
-            self.step.state.setdefault("actions", []).append({"kind": "fact_forgotten", "id": "", "text": text})
+            note_action(self.step, "fact_forgotten", "", text)
             return text
 
         return Reply("", effect)
@@ -112,7 +115,3 @@ class Remembering:
         if (is_sensitive or wording.is_sensitive(text)) and not queries.switches_of(person).include_sensitive:
             raise Refused("That is sensitive. It is left out unless they turn on Include sensitive topics, in Memory.")
         return shown.message
-
-    def _did(self, kind: str, fact: Fact, told: str, text: str) -> str:
-        self.step.state.setdefault("actions", []).append({"kind": kind, "id": fact.id, "text": text})
-        return told

@@ -66,7 +66,7 @@ class Writer:
             complete(climb, self.step, title, summary, report, references)
             save_report(self.research.job, title, f"{summary}\n\n{report}", references)
 
-        return Reply("Published.", publish, is_final=True)
+        return Reply("Published.", publish)
 
     def _uncited(self, text: str) -> str:
         """The title and the summary are shown in lists, away from the references."""
@@ -78,4 +78,4 @@ class Writer:
 
 def report(step: Step) -> None:
     writer = Writer(step)
-    Conversation(step, writer.prompt, [Tool(WriteReport, writer.write)], MAX_TURNS).run()
+    Conversation(step, writer.prompt, [Tool(WriteReport, writer.write, is_final=True)], MAX_TURNS).run()

@@ -1,5 +1,7 @@
 """The research step: one researcher searches, reads, and hands in claims, each with a passage that backs it."""
 
+from functools import partial
+
 from pydantic import Field
 
 from autolab.climbs.actions.research import end_topic
@@ -38,7 +40,7 @@ def research(step: Step) -> None:
         task = render("research_task", topic=step.topic, facts=facts, turns=MAX_TURNS - 6, **brief(step, budget))
         return Prompt(render("research"), task)
 
-    tools = [*Web(step).tools, *Facts(step).tools, Tool(SubmitFindings, lambda given: _submit(step, given))]
+    tools = [*Web(step).tools, *Facts(step).tools, Tool(SubmitFindings, partial(_submit, step), is_final=True)]
     Conversation(step, prompt, tools, MAX_TURNS).run()
 
 
@@ -51,4 +53,4 @@ def _submit(step: Step, given: SubmitFindings) -> Reply:
     findings = [{"claim": claim, "reference": reference} for claim, reference in checked if reference]
     dropped = len(checked) - len(findings)
     gaps = f"{given.gaps} {dropped} of its findings failed the check of references." if dropped else given.gaps
-    return Reply("Received.", lambda climb: end_topic(climb, step, findings, gaps.strip()), is_final=True)
+    return Reply("Received.", lambda climb: end_topic(climb, step, findings, gaps.strip()))

@@ -32,6 +32,6 @@ def split(step: Step) -> None:
         questions = list({question.casefold(): question for question in given.questions if question}.values())
         if len(questions) < research.researchers:
             raise Refused(f"Give {research.researchers} different questions, one for each researcher.")
-        return Reply("Sent.", lambda _: assign(research.job, questions[: research.researchers]), is_final=True)
+        return Reply("Sent.", lambda _: assign(research.job, questions[: research.researchers]))
 
-    Conversation(step, prompt, [Tool(SplitQuestion, send_off)], MAX_TURNS).run()
+    Conversation(step, prompt, [Tool(SplitQuestion, send_off, is_final=True)], MAX_TURNS).run()

@@ -49,9 +49,9 @@ def curate(step: Step, model: str) -> None:
         return Prompt(render("curate"), task)
 
     def file(decided: FileFacts) -> Reply:
-        return Reply("Filed.", lambda _: _file(step, decided.filings), is_final=True)
+        return Reply("Filed.", lambda _: _file(step, decided.filings))
 
-    Conversation(step, prompt, [Tool(FileFacts, file)], MAX_TRIES, model=model).run()
+    Conversation(step, prompt, [Tool(FileFacts, file, is_final=True)], MAX_TRIES, model=model).run()
 
 
 def _scopes(step: Step) -> list[Scope]:

@@ -43,13 +43,13 @@ def _notice_and_curate(step: Step) -> None:
     if not (step.climb.model_name and learning.unread(step)):
         return
     if not step.state.get("is_curating"):
-        notice(step, model_for(step.climb, owners.noticing_model))
+        notice(step, _model_for(step.climb, owners.noticing_model))
         _start_afresh(step)
     if learning.uncurated(step).exists():
-        curate(step, model_for(step.climb, owners.curating_model))
+        curate(step, _model_for(step.climb, owners.curating_model))
 
 
-def model_for(climb: Climb, chosen: str) -> str:
+def _model_for(climb: Climb, chosen: str) -> str:
     """It is the owner's choice, since they pay. What is said to a local model never leaves for a provider."""
     model = chosen or str(settings.MODEL) or climb.model
     return climb.model if climb.model.startswith("local:") and not model.startswith("local:") else model

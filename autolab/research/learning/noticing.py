@@ -45,9 +45,9 @@ def notice(step: Step, model: str) -> None:
         return Prompt(render("notice"), render("notice_task", climb=step.climb, messages=messages, **rooms))
 
     def note(noted: NoteFacts) -> Reply:
-        return Reply("Noted.", lambda climb: _keep(step, climb, noted.facts[:MAX_NOTICED]), is_final=True)
+        return Reply("Noted.", lambda climb: _keep(step, climb, noted.facts[:MAX_NOTICED]))
 
-    Conversation(step, prompt, [Tool(NoteFacts, note)], MAX_TRIES, model=model).run()
+    Conversation(step, prompt, [Tool(NoteFacts, note, is_final=True)], MAX_TRIES, model=model).run()
 
 
 def _keep(step: Step, climb: Climb, facts: list[NoticedFact]) -> None:

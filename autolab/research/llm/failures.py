@@ -18,7 +18,7 @@ MAX_WAIT_S = 3600
 MOST_CHARACTERS_IN_A_TOKEN = 8
 # A conversation whose history the provider no longer accepts is begun again, just as one that is too long.
 _TOO_LONG = re.compile(
-    r"exceed_context_size|request.too.large|maximum context length|of type 'reasoning'|signature in .?thinking", re.I
+    r"exceed_context_size|request.too.large|maximum context length|of type 'reasoning'|signature`? in `?thinking", re.I
 )
 _QUIRKS = {
     Quirk.MAX_COMPLETION_TOKENS: re.compile(r"max_completion_tokens"),

@@ -1,15 +1,12 @@
 """The one tool loop. Its whole state is on the step's row, so it carries on wherever a killed worker left off."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
 from pydantic_ai.messages import (
-    ModelMessage,
-    ModelMessagesTypeAdapter,
     ModelRequest,
     ModelResponse,
     TextPart,
@@ -23,6 +20,7 @@ from autolab.climbs.actions.setbacks import GaveUp
 from autolab.climbs.models import Climb, Step
 from autolab.common.errors import Refused
 from autolab.memory.facts import queries as facts
+from autolab.research.llm import transcript
 from autolab.research.llm.failures import TooLong
 from autolab.research.llm.providers import Quirk
 from autolab.research.llm.request import ask, model_for
@@ -57,20 +55,20 @@ class Conversation:
     ) -> None:
         """`prompt` is given a budget in characters.
 
-        The conversation ends when a tool's reply is final or, with `on_words`, when the model answers in plain words.
+        The conversation ends when a final tool succeeds or, with `on_words`, when the model answers in plain words.
         With `on_draft`, replies are streamed, and it is given the words so far.
         """
         self.step, self.prompt, self.max_turns, self.on_words = step, prompt, max_turns, on_words
         self.on_draft = on_draft
         self.tools = {tool.name: tool for tool in tools}
-        self.messages: list[ModelMessage] = ModelMessagesTypeAdapter.validate_json(json.dumps(step.transcript))
+        self.messages = transcript.load(step)
         self.state: dict[str, Any] = step.state
         self._use(model or model_for(step.climb, is_small=is_small))
 
     def _use(self, model: str) -> None:
         """One model cannot always read another's turns, so a change of model starts the conversation again."""
         if self.state.get("model") != model:
-            self.state |= {"model": model, "quirks": []}
+            self.state |= {"model": model, "quirks": [], "shrinks": 0, "turns": 0, "mistakes": 0, "mistaken_turn": 0}
             self.messages, self.step.transcript = [], []
 
     def run(self) -> None:
@@ -85,10 +83,12 @@ class Conversation:
 
     def _begin(self) -> None:
         prompt = self.prompt(budget_of(self.step))
-        self.messages = [ModelRequest([UserPromptPart(_storable(prompt.task))], instructions=prompt.instructions)]
+        self.messages = [
+            ModelRequest([UserPromptPart(transcript.storable(prompt.task))], instructions=prompt.instructions)
+        ]
 
     def _take_turn(self) -> None:
-        turns = self.state.get("turns", 0)
+        turns = self.state["turns"]
         if self.state.get("mistakes", 0) >= MAX_MISTAKES_IN_A_ROW:
             raise GaveUp(f"The model made {MAX_MISTAKES_IN_A_ROW} mistakes in a row. The last: {self.state['mistake']}")
         if turns >= self.max_turns:
@@ -130,54 +130,54 @@ class Conversation:
         self._note_mistake(problem)
         self._tell(UserPromptPart(f"{problem} The tools are: {', '.join(self.tools)}."))
         if self.state["mistakes"] == MISTAKES_BEFORE_SCHEMA:
-            self.state["quirks"].append(
-                Quirk.NO_TOOLS
-            )  # Some servers take tools, and then never show them to the model.
+            # Some servers take tools, and then never show them to the model.
+            self.state["quirks"].append(Quirk.NO_TOOLS)
 
     def _unanswered_call(self) -> ToolCallPart | None:
+        """Calls are answered in order, except that a final one waits for the rest, which would otherwise be lost."""
         answered = 0
         for message in reversed(self.messages):
             if isinstance(message, ModelResponse):
-                return next(iter(message.tool_calls[answered:]), None)
+                return next(iter(sorted(message.tool_calls, key=self._is_final)[answered:]), None)
             answered += sum(isinstance(part, ToolReturnPart) for part in message.parts)
         return None
+
+    def _is_final(self, call: ToolCallPart) -> bool:
+        return call.tool_name in self.tools and self.tools[call.tool_name].is_final
 
     def _answer(self, call: ToolCallPart) -> None:
         reply = self._call(call)
         turns_left = self.max_turns - self.state["turns"]
         reminder = f"\n\nYou have {turns_left} turns left. Finish now." if turns_left <= LAST_CALL_TURNS else ""
         with steps.holding(self.step) as climb:
-            reply = self._apply(reply, climb)
-            self._tell(ToolReturnPart(call.tool_name, _storable(f"{reply.text}{reminder}"), call.tool_call_id))
-            self.state["is_done"] = reply.is_final
+            try:
+                text = _apply(reply, climb)
+            except Refused as error:
+                self._note_mistake(str(error))
+                text = f"Error: {error}"
+            else:
+                self.state["is_done"] = self._is_final(call)
+                if not has_just_erred(self.step):
+                    self.state["mistakes"] = 0
+            self._tell(ToolReturnPart(call.tool_name, transcript.storable(text + reminder), call.tool_call_id))
             self._save()
 
-    def _apply(self, reply: Reply, climb: Climb) -> Reply:
+    def _call(self, call: ToolCallPart) -> Reply | Refused:
+        if call.tool_name not in self.tools:
+            return Refused(f"There is no such tool. The tools are: {', '.join(self.tools)}.")
         try:
-            with transaction.atomic():
-                text = reply.effect(climb) if reply.effect else None
-        except Refused as error:
-            self._note_mistake(str(error))
-            return Reply(f"Error: {error}")
-        return replace(reply, text=text or reply.text)
-
-    def _call(self, call: ToolCallPart) -> Reply:
-        try:
-            if call.tool_name not in self.tools:
-                raise Refused(f"There is no such tool. The tools are: {', '.join(self.tools)}.")
-            reply = self.tools[call.tool_name].call(call.args_as_dict())
-        except Refused as error:
-            self._note_mistake(str(error))
-            return Reply(f"Error: {error}")
-        if not has_just_erred(self.step):
-            self.state["mistakes"] = 0
-        return reply
+            return self.tools[call.tool_name].call(call.args_as_dict())
+        except Refused as refusal:
+            return refusal
 
     def _note_mistake(self, problem: str) -> None:
         """Several bad calls in one reply are one mistake, since the model has had no chance to learn from any."""
         if self.state.get("mistaken_turn") != self.state["turns"]:
             self.state["mistakes"] = self.state.get("mistakes", 0) + 1
-        self.state |= {"mistaken_turn": self.state["turns"], "mistake": _storable(problem.partition("\n")[0][:200])}
+        self.state |= {
+            "mistaken_turn": self.state["turns"],
+            "mistake": transcript.storable(problem.partition("\n")[0][:200]),
+        }
 
     def _tell(self, part: ToolReturnPart | UserPromptPart) -> None:
         first, last = self.messages[0], self.messages[-1]
@@ -196,12 +196,16 @@ class Conversation:
 
     def _save(self) -> None:
         self._drop_withdrawn_facts()
-        as_json = json.dumps(ModelMessagesTypeAdapter.dump_python(self.messages, mode="json"), ensure_ascii=False)
-        self.step.transcript = json.loads(_NUL_ESCAPE.sub(r"\1\\ufffd", _storable(as_json)))
+        self.step.transcript = transcript.dump(self.messages)
         steps.save_progress(self.step)
 
 
-_NUL_ESCAPE = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")  # PostgreSQL cannot store one, even in JSON.
+def _apply(reply: Reply | Refused, climb: Climb) -> str:
+    """What the model is told. An effect that is refused leaves nothing behind."""
+    if isinstance(reply, Refused):
+        raise reply
+    with transaction.atomic():
+        return (reply.effect and reply.effect(climb)) or reply.text
 
 
 def budget_of(step: Step) -> int:
@@ -212,10 +216,6 @@ def budget_of(step: Step) -> int:
 def has_just_erred(step: Step) -> bool:
     """Whether an earlier call in the model's latest reply was refused, which the model cannot know yet."""
     return bool(step.state.get("mistaken_turn") == step.state["turns"])
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
 def _problem_with(response: ModelResponse) -> str:

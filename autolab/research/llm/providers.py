@@ -1,11 +1,14 @@
 """Which model is meant, and how to reach it. Each SDK is imported only when its provider is used."""
 
 import os
+import ssl
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 
@@ -14,9 +17,12 @@ from autolab.common.errors import Refused
 from autolab.common.keys import KEY_VARIABLES, split_model
 
 if TYPE_CHECKING:
+    from openai import AsyncOpenAI
     from pydantic_ai.models import Model
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
 
 REQUEST_TIMEOUT_S = 1800
+OPENROUTER_HOST = "openrouter.ai"
 os.environ |= {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
 
 
@@ -72,28 +78,38 @@ def _check_address(provider: str) -> None:
         raise Refused("A local model needs AUTOLAB_MODEL_URL: its server's address, ending in /v1.")
 
 
-# The SDKs' own retries are off: a step that must wait gives its thread back.
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the trusted certificates takes longer than all the rest of making a request."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
+def _client_options(http_client: Callable[..., object]) -> dict[str, Any]:
+    """The SDKs' own retries are off: a step that must wait gives its thread back."""
+    return {"http_client": http_client(verify=_tls()), "max_retries": 0, "timeout": REQUEST_TIMEOUT_S}
 
 
 @asynccontextmanager
 async def _anthropic(endpoint: Endpoint) -> AsyncIterator["Model"]:
-    from anthropic import AsyncAnthropic
+    from anthropic import AsyncAnthropic, DefaultAsyncHttpxClient
     from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     caching = AnthropicModelSettings(anthropic_cache_instructions=True, anthropic_cache_messages=True)
-    async with AsyncAnthropic(api_key=endpoint.key, max_retries=0, timeout=REQUEST_TIMEOUT_S) as client:
+    async with AsyncAnthropic(api_key=endpoint.key, **_client_options(DefaultAsyncHttpxClient)) as client:
         yield AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=client), settings=caching)
 
 
 @asynccontextmanager
 async def _openai(endpoint: Endpoint) -> AsyncIterator["Model"]:
     """Through the Responses API, since Chat Completions refuses tools on current reasoning models."""
-    from openai import AsyncOpenAI
+    from openai import AsyncOpenAI, DefaultAsyncHttpxClient
     from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    async with AsyncOpenAI(api_key=endpoint.key, max_retries=0, timeout=REQUEST_TIMEOUT_S) as client:
+    async with AsyncOpenAI(api_key=endpoint.key, **_client_options(DefaultAsyncHttpxClient)) as client:
         yield OpenAIResponsesModel(endpoint.name, provider=OpenAIProvider(openai_client=client))
 
 
@@ -123,12 +139,20 @@ async def _local(endpoint: Endpoint) -> AsyncIterator["Model"]:
         supports_json_schema_output=True,
         openai_chat_streaming_requires_finish_reason=True,
     )
-    async with AsyncOpenAI(
-        base_url=settings.MODEL_URL, api_key=key, max_retries=0, timeout=REQUEST_TIMEOUT_S, http_client=Client()
-    ) as client:
-        yield OpenAIChatModel(
-            endpoint.name, provider=OpenAICompatibleProvider("local", openai_client=client, profile=profile)
-        )
+    async with AsyncOpenAI(base_url=settings.MODEL_URL, api_key=key, **_client_options(Client)) as client:
+        if urlsplit(settings.MODEL_URL).hostname == OPENROUTER_HOST and "/" in endpoint.name:
+            yield _openrouter(endpoint, client, profile)
+        else:
+            provider = OpenAICompatibleProvider("local", openai_client=client, profile=profile)
+            yield OpenAIChatModel(endpoint.name, provider=provider)
+
+
+def _openrouter(endpoint: Endpoint, client: "AsyncOpenAI", profile: "OpenAIModelProfile") -> "Model":
+    """It sends a model's `reasoning_details` back, without which some refuse their next turn."""
+    from pydantic_ai.models.openrouter import OpenRouterModel
+    from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+    return OpenRouterModel(endpoint.name, provider=OpenRouterProvider(openai_client=client), profile=profile)
 
 
 _CONNECTORS: dict[str, Callable[[Endpoint], AbstractAsyncContextManager["Model"]]] = {

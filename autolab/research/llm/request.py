@@ -69,12 +69,9 @@ def _pay_and_ask(
     parameters: ModelRequestParameters,
     stream: Stream | None = None,
 ) -> ModelResponse:
-    # On some servers the reply's limit counts against the window, so it shrinks with the prompt.
-    limit = MAX_LOCAL_OUTPUT_TOKENS >> step.state.get("shrinks", 0) if endpoint.is_local else MAX_OUTPUT_TOKENS
-    size_bytes = len(ModelMessagesTypeAdapter.dump_json(list(messages))) + len(
-        json.dumps(asdict(parameters), default=str)
-    )
-    call = spending.reserve(step, str(endpoint), pricing.worst_case_usd(endpoint, size_bytes, limit))
+    limit = _output_limit(step, endpoint)
+    sent = ModelMessagesTypeAdapter.dump_json(list(messages)) + json.dumps(asdict(parameters), default=str).encode()
+    call = spending.reserve(step, str(endpoint), pricing.worst_case_usd(endpoint, len(sent), limit))
     request = (endpoint, messages, parameters, limit)
     let_go()
     try:
@@ -92,6 +89,11 @@ def _pay_and_ask(
     if failures.overflowed_silently(response, endpoint, messages):
         raise failures.TooLong
     return response
+
+
+def _output_limit(step: Step, endpoint: Endpoint) -> int:
+    """On some local servers it counts against the window, so it is halved each time that the prompt shrinks."""
+    return int(MAX_LOCAL_OUTPUT_TOKENS / 2 ** step.state.get("shrinks", 0)) if endpoint.is_local else MAX_OUTPUT_TOKENS
 
 
 def _settle(call: ModelCall, endpoint: Endpoint, response: ModelResponse, *, was_streamed: bool) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from inspect import cleandoc
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 
 from autolab.climbs.models import Climb
@@ -16,9 +16,22 @@ from autolab.common.text import plain
 Prose = Annotated[str, AfterValidator(lambda text: plain(text).strip())]
 """Text that will be stored and shown to people."""
 
+_NOTHING = re.compile(
+    r"\W*(?:none|null|nil|n/?a|no|false|not (?:needed|applicable)|no (?:veto|repair|lesson|change)(?: needed)?)?\W*",
+    re.I,
+)
+OptionalProse = Annotated[Prose, AfterValidator(lambda text: "" if _NOTHING.fullmatch(text) else text)]
+"""Told to leave an argument out, many models write "none" or "N/A" in it instead."""
+
 
 class Arguments(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: object) -> object:
+        """Models often send null for an argument that they mean to leave out."""
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
 
 
 @dataclass(frozen=True)
@@ -26,7 +39,6 @@ class Reply:
     text: str
     effect: Callable[[Climb], str | None] | None = None
     """Runs under the climb's lock, and commits together with this reply. What it returns replaces the text."""
-    is_final: bool = False
 
 
 Taken = TypeVar("Taken", bound=Arguments)
@@ -37,6 +49,8 @@ class Tool(Generic[Taken]):
     arguments: type[Taken]
     function: Callable[[Taken], Reply | str]
     """It may read and use git, but writes rows only through a Reply's effect. Raising Refused tells the model why."""
+    is_final: bool = False
+    """Whether a call that is not refused ends the conversation."""
 
     @property
     def name(self) -> str:
@@ -51,8 +65,7 @@ class Tool(Generic[Taken]):
 
     def call(self, given: dict[str, Any]) -> Reply:
         try:
-            # Models often send null for an argument that they mean to leave out.
-            arguments = self.arguments.model_validate({name: v for name, v in given.items() if v is not None})
+            arguments = self.arguments.model_validate(given)
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors()[:5])
             raise Refused(f"The arguments are not valid. {'; '.join(problems)}.") from error

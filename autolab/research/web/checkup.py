@@ -78,4 +78,4 @@ def check_reading(url: str) -> Checkup:
 def _mend(service: Service) -> str:
     advice = f"Check this machine's way to the internet, and {service.prefix}_URL if you set it."
     has_free_keys = service in (internet.SEMANTIC_SCHOLAR, internet.OPENALEX) and not service.key
-    return advice + f" A free key in {service.prefix}_KEY raises its limits." * has_free_keys
+    return f"{advice} A free key in {service.prefix}_KEY raises its limits." if has_free_keys else advice

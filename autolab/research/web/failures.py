@@ -6,11 +6,15 @@ from email.utils import parsedate_to_datetime
 from autolab.common.errors import Refused
 
 
-class Absent(Refused):
+class WebFailure(Refused):
+    """What was asked for was not had, for either kind of reason."""
+
+
+class Absent(WebFailure):
     """Whoever would know says that it does not exist."""
 
 
-class Unavailable(Refused):
+class Unavailable(WebFailure):
     """No answer was had, which says nothing about the thing that was asked for."""
 
 

@@ -12,7 +12,7 @@ from autolab.climbs.connections import let_go
 from autolab.climbs.rules.links import Link, link_of
 from autolab.research.web import arxiv, records
 from autolab.research.web.cache import cached
-from autolab.research.web.failures import Absent, Unavailable
+from autolab.research.web.failures import Unavailable, WebFailure
 from autolab.research.web.fetch import Download, fetch, require_readable
 from autolab.research.web.formats import Document, Passage, decoded, document, sections
 from autolab.research.web.hits import Hit
@@ -34,7 +34,7 @@ def read(link: Link) -> Reading:
     record = _record_if_any(link)
     try:
         found = _text_of(link)
-    except (Absent, Unavailable) as error:
+    except WebFailure as error:
         if record is None:
             raise
         return Reading([record.title], [], record, str(error))
@@ -65,7 +65,7 @@ def _text_of(link: Link) -> Document:
     if link.doi and (copy := link_of(records.free_copy_of(link))).url:
         try:
             return _document_at(copy)
-        except (Absent, Unavailable):
+        except WebFailure:
             pass  # The publisher's own page may still do.
     return _document_at(link)
 

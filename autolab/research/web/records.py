@@ -6,7 +6,7 @@ from functools import partial
 from autolab.climbs.rules.links import Link
 from autolab.research.web import arxiv, crossref, openalex, semantic_scholar
 from autolab.research.web.cache import DAY_S, cached
-from autolab.research.web.failures import Absent, Unavailable
+from autolab.research.web.failures import Absent, Unavailable, WebFailure
 from autolab.research.web.hits import Hit
 
 KEEP_S = 30 * DAY_S
@@ -19,7 +19,7 @@ def record_of(link: Link) -> Hit:
     for look_up in askers:
         try:
             return _record(look_up, link)
-        except (Absent, Unavailable) as error:
+        except WebFailure as error:
             if isinstance(error, Absent) and look_up is arxiv.look_up:
                 raise
             problems.append(str(error))
@@ -30,7 +30,7 @@ def free_copy_of(link: Link) -> str:
     """The address at which a published paper can be read without paying, if one is known."""
     try:
         record = _record(openalex.look_up, link)
-    except (Absent, Unavailable):
+    except WebFailure:
         return ""
     return record.url if record.link.arxiv_id else record.text_url
 

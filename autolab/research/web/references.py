@@ -16,7 +16,7 @@ from autolab.research.llm.loop import MAX_MISTAKES_IN_A_ROW
 from autolab.research.llm.tools import Arguments, Prose
 from autolab.research.prompts import as_data
 from autolab.research.web import markers, quotes
-from autolab.research.web.failures import Absent, Unavailable
+from autolab.research.web.failures import Absent, Unavailable, WebFailure
 from autolab.research.web.reading import Reading, identify
 from autolab.research.web.records import record_of
 from autolab.research.web.titles import is_same_title
@@ -138,5 +138,5 @@ def _had_title(link: Link, title: str) -> bool:
         return bool(link.arxiv_id) and is_same_title(
             title, [record_of(replace(link, version=link.version or "v1")).title]
         )
-    except (Absent, Unavailable):
+    except WebFailure:
         return False

@@ -12,9 +12,8 @@ _FIELDS = {"fields": "title,abstract,year,authors,externalIds,citationCount,open
 
 
 def search(words: list[str], since_year: int | None) -> list[Hit]:
-    query = (
-        _FIELDS | {"query": " ".join(words), "limit": str(HITS)} | ({"year": f"{since_year}-"} if since_year else {})
-    )
+    query = _FIELDS | {"query": " ".join(words), "limit": str(HITS)}
+    query |= {"year": f"{since_year}-"} if since_year else {}
     return ask(SEMANTIC_SCHOLAR, "/paper/search", _read_results, query=query, headers=_headers())
 
 

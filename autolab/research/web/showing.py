@@ -15,8 +15,12 @@ def listing(hits: Sequence[Hit], characters: int) -> str:
 
 
 def _entry(hit: Hit, characters: int) -> str:
-    authors = ", ".join(hit.authors[:3]) + " and others" * (len(hit.authors) > 3)
-    facts = [authors, hit.year, f"cited {hit.citations} times" if hit.citations else "", "RETRACTED" * hit.is_retracted]
+    facts = [
+        ", ".join(hit.authors[:3]) + (" and others" if len(hit.authors) > 3 else ""),
+        hit.year,
+        f"cited {hit.citations} times" if hit.citations else "",
+        "RETRACTED" if hit.is_retracted else "",
+    ]
     label, text = ("Abstract", hit.abstract) if hit.abstract else ("Excerpt", hit.snippet)
     about = f"{label}: {textwrap.shorten(text, max(characters, 100), placeholder=' …')}" if text else ""
     return "\n".join(filter(None, [hit.title, hit.link.url, "; ".join(filter(None, facts)), about]))

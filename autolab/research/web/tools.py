@@ -16,7 +16,7 @@ from autolab.research.llm.loop import budget_of
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import as_data
 from autolab.research.web import search, showing
-from autolab.research.web.failures import Absent, Unavailable
+from autolab.research.web.failures import Absent, Unavailable, WebFailure
 from autolab.research.web.reading import Reading, read
 from autolab.research.web.references import is_online, note_reading
 
@@ -91,7 +91,7 @@ class Web:
         self._admit()
         try:
             reading = read(link)
-        except (Absent, Unavailable) as error:
+        except WebFailure as error:
             verdict = "It does not exist." if isinstance(error, Absent) else "It could not be read, and may yet exist."
             return self._failure(f"{verdict} {error}", f"Could not read {link.url}", str(error))
 
