@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from autolab.climbs.models import Message, ModelCall, Step
-from autolab.research.llm import request
+from autolab.climbs.models import Climb, Message, ModelCall, Step
+from autolab.research.llm import providers, request
 from tests.support.lab import Lab, ok
 from tests.support.model import EVENTS, Raw, Say, call
 
@@ -83,7 +83,11 @@ def test_googles_stream_becomes_a_reply(model, use, reply_to):
     assert all(":streamGenerateContent" in sent.path for sent in model.requests)
 
 
-def test_an_error_inside_a_stream_is_never_the_reply(shared, reply_to):
+def test_openrouters_stream_becomes_a_reply_but_not_with_an_error_inside(shared, reply_to, settings, monkeypatch):
+    settings.MODEL = "local:vendor/scripted"
+    monkeypatch.setattr(providers, "OPENROUTER_HOST", "127.0.0.1")
+    assert reply_to([call("find_jobs")], Say(text="Hello.")) == "Hello."
+    Climb.objects.all().delete()
     assert "Token limit reached" in reply_to(recorded(shared, "openrouter/error-inside-200-stream.sse"))
 
 

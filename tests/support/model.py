@@ -179,7 +179,8 @@ def _chat(say, calls, model):
     finish_reason = say.finish_reason or ("tool_calls" if calls else "stop")
     choices = [{"index": 0, "message": message, "finish_reason": finish_reason}]
     usage = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100}
-    return {"id": "r", "object": "chat.completion", "created": 1, "model": model, "choices": choices, "usage": usage}
+    reply = {"id": "r", "object": "chat.completion", "created": 1, "model": model, "choices": choices, "usage": usage}
+    return reply | {"provider": "scripted"}  # As OpenRouter adds.
 
 
 def _anthropic(say, calls, model):

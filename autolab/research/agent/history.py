@@ -15,7 +15,7 @@ _GROUPS = {
         [Q(status=Job.Status.MERGED, reverted_in=None), Q(merged_in__isnull=False, reverted_in=None)],
     ),
     "merged, and then reverted by a person": (0.05, [Q(reverted_in__isnull=False)]),
-    "near misses": (0.15, [Q(status=Job.Status.INCONCLUSIVE, merged_in=None)]),
+    "near misses, and any that could not be compared": (0.15, [Q(status=Job.Status.INCONCLUSIVE, merged_in=None)]),
     "losses": (0.25, [Q(status=Job.Status.DISCARDED, merged_in=None)]),
     "crashes and other failures": (0.1, [Q(status=Job.Status.FAILED)]),
     "cancelled before they ran": (0.05, [Q(status=Job.Status.CANCELLED, origin=Job.Origin.AGENT)]),
