@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,12 @@ from typing import Any
 import psutil
 
 from autolab.common import protocol
+from tests.support.bundles import bundle_of
 from tests.support.services import Postgres, Redis
 from tests.support.site import GOAL, PROJECT, Folder, SplitSite
+
+REUSE_WITHIN_S = 60
+"""The server closes a connection that has been idle for longer."""
 
 
 class Production(SplitSite):
@@ -46,10 +51,13 @@ class Line:
     def __init__(self, port: int, token: str) -> None:
         self.port, self.token = port, token
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        self._used_at = 0.0
 
     async def ask(self, route: str, body: bytes | dict[str, Any] | None = None) -> Any:
         """Raises ConnectionError for any answer but success. An empty one gives whether to ask again."""
-        self._streams = self._streams or await asyncio.open_connection("127.0.0.1", self.port)
+        if self._streams is None or time.monotonic() > self._used_at + REUSE_WITHIN_S:
+            self._streams = await asyncio.open_connection("127.0.0.1", self.port)
+        self._used_at = time.monotonic()
         reader, writer = self._streams
         kind = "octet-stream" if isinstance(body, bytes) else "json"
         content = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
@@ -68,6 +76,11 @@ def register(project: Folder, name: str, slots: int) -> str:
     facts = {"name": name, "identity": name, "slots": slots, "cpu": "Simulated", "gpus": {}, "labels": []}
     reply = project.site.api.post("nodes/", protocol=protocol.VERSION, projects=[project.project], **facts)
     return str(reply["token"])
+
+
+def submit(project: Folder, command: str) -> None:
+    upload = project.site.api.json("POST", "uploads/", data=bundle_of(PROJECT))["upload"]
+    project.post("jobs/", upload=upload, edited_from=project.get("")["main"], run=command)
 
 
 async def finish(line: Line, run: dict[str, Any]) -> None:

@@ -54,7 +54,7 @@ async def _stream(project: Folder, tally: Tally) -> float:
     await fleet.finish(lines[0], await _claim(lines[0], []))
     project.status_when(lambda status: status["counts"]["merged"])
     for number in range(NODES * SLOTS):
-        project("submit", "--run", f"train {number}")
+        fleet.submit(project, f"train {number}")
     held: list[list[dict[str, Any]]] = [[] for _ in lines]
     for line, runs in zip(lines, held, strict=True):
         while len(runs) < SLOTS:

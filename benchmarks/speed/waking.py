@@ -35,7 +35,7 @@ async def _wake(project: Folder) -> tuple[float, int]:
         await asyncio.to_thread(project.post, "start/")
         await asyncio.to_thread(project.status_when, lambda status: status["counts"]["merged"])
         for number in range(RUNS):
-            await asyncio.to_thread(project.json, "submit", "--run", f"train {number}")
+            await asyncio.to_thread(fleet.submit, project, f"train {number}")
             await asyncio.sleep(0.7)
             peak_mb = max(peak_mb, resident_mb(site.web_processes))
             connections = max(connections, site.web_connections())

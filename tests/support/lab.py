@@ -2,9 +2,6 @@
 
 import random
 import re
-import tempfile
-from functools import lru_cache
-from pathlib import Path
 from urllib.parse import urlencode
 
 from django.utils import timezone
@@ -14,7 +11,7 @@ from autolab.climbs import worker
 from autolab.climbs.actions import accounts
 from autolab.climbs.models import Climb, Step
 from autolab.common import protocol
-from autolab.common.git import EMPTY_TREE, FILE, Entry, Git
+from tests.support.bundles import bundle_of
 
 FILES = {"train.py": "LOSS = 5.0\n", "a.py": "LOSS = 0.0\n", "b.py": "LOSS = 0.0\n", "c.py": "LOSS = 0.0\n"}
 NOISE = 0.1
@@ -40,22 +37,6 @@ def ok(response):
 def refusal(response, status=400):
     assert response.status_code == status, response.content
     return response.json()["detail"]
-
-
-def bundle_of(files):
-    return _bundle_of(tuple(files.items()))
-
-
-@lru_cache(maxsize=200)  # Many tests submit the same edit, and a bundle takes a dozen calls of git.
-def _bundle_of(files):
-    with tempfile.TemporaryDirectory() as folder:
-        git = Git(Path(folder, "git"))
-        git.create()
-        blobs = {path: text if isinstance(text, bytes) else text.encode() for path, text in files}
-        written = {blob: git.write_blob(blob) for blob in set(blobs.values())}
-        tree = git.tree_with(EMPTY_TREE, {path: Entry(FILE, written[blob]) for path, blob in blobs.items()})
-        git.run("update-ref", protocol.UPLOAD_REF, git.commit(tree, None, "Upload"))
-        return git.run("bundle", "create", "-", protocol.UPLOAD_REF)
 
 
 def upload(client, files):
