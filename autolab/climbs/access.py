@@ -5,8 +5,7 @@ from typing import TypeVar
 from django.db.models import Model, Q, QuerySet
 
 from autolab.climbs.errors import Forbidden, Missing
-from autolab.climbs.models import Climb, Job, Message, Node, Role, Run, Token, User
-from autolab.climbs.models.messages import Thread
+from autolab.climbs.models import Climb, Job, Message, Node, Role, Run, Thread, Token, User
 from autolab.common.errors import Refused
 
 Row = TypeVar("Row", bound=Model)

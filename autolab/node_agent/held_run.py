@@ -124,7 +124,7 @@ class HeldRun:
                     return False
                 delay_s = min(2 * delay_s, MAX_RETRY_DELAY_S)
             except Rejected as error:
-                if error.status != 409:
+                if error.status not in (401, 409):  # The daemon says what those mean.
                     logger.warning("The server refused the report on run %s: %s", self.assignment.run[:8], error)
                 return error.status != 401
             else:

@@ -5,7 +5,7 @@ from django.apps import apps
 from django.db.models import F
 
 from autolab.climbs.actions import sweep
-from autolab.climbs.models.messages import Thread
+from autolab.climbs.models import Thread
 from tests.support.lab import client_of, ok
 from tests.support.model import Say
 from tests.support.snapshots import new_lab

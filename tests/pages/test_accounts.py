@@ -6,8 +6,7 @@ import pytest
 from django.utils import timezone
 
 from autolab.climbs.actions import accounts
-from autolab.climbs.models import User
-from autolab.climbs.models.invitations import Approval, Invitation
+from autolab.climbs.models import Approval, Invitation, User
 from autolab.site import enrolment
 from tests.support.lab import client_with, ok, refusal
 from tests.support.pages import Visitor, said

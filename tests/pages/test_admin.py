@@ -4,8 +4,7 @@ from django.contrib import admin
 from django.urls import reverse
 
 from autolab.climbs.actions import accounts
-from autolab.climbs.models import Message, Step, Token, User
-from autolab.climbs.models.messages import Thread
+from autolab.climbs.models import Message, Step, Thread, Token, User
 from tests.access import walk
 from tests.support.pages import Visitor
 

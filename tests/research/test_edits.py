@@ -45,3 +45,10 @@ def test_a_syntax_error_is_caught_unless_the_file_never_parsed(path, sound, brok
     assert path in new_syntax_error(path, sound, broken)
     assert path in new_syntax_error(path, None, broken)
     assert new_syntax_error(path, broken, broken + b"\n") == new_syntax_error(path, None, sound) == ""
+
+
+def test_a_shell_script_is_checked_and_never_executed(tmp_path):
+    sound = f"touch {tmp_path}/ran $(touch {tmp_path}/too)\nshopt -s extglob\nls !(a)\n".encode()
+    assert new_syntax_error("run.sh", None, sound) == ""
+    assert "run.sh has a syntax error: line 5" in new_syntax_error("run.sh", sound, sound + b"if true; then\n")
+    assert not list(tmp_path.iterdir())

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from autolab.climbs.models.research import CachedAnswer, Pace
+from autolab.climbs.models import CachedAnswer, Pace
 from autolab.climbs.rules.links import link_of
 from autolab.research.web import arxiv, pacing, records, semantic_scholar
 from autolab.research.web.failures import Absent, Unavailable

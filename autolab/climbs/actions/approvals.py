@@ -14,8 +14,7 @@ from django.utils import timezone
 from autolab.climbs.actions import accounts
 from autolab.climbs.actions.writing import from_now
 from autolab.climbs.errors import Missing
-from autolab.climbs.models import User
-from autolab.climbs.models.invitations import Approval
+from autolab.climbs.models import Approval, User
 from autolab.common.errors import Refused
 
 COLLECT_WITHIN_S = 120

@@ -10,8 +10,7 @@ from autolab.climbs.access import require_site_admin
 from autolab.climbs.actions import accounts
 from autolab.climbs.actions.writing import from_now
 from autolab.climbs.errors import Missing
-from autolab.climbs.models import Token, User
-from autolab.climbs.models.invitations import Invitation
+from autolab.climbs.models import Invitation, Token, User
 
 GOOD_FOR_S = 7 * 24 * 3600
 

@@ -6,8 +6,7 @@ from autolab.climbs.access import require_role
 from autolab.climbs.actions import steps, threads
 from autolab.climbs.actions.writing import locked, update
 from autolab.climbs.errors import Missing
-from autolab.climbs.models import Climb, Message, Role, Step, User
-from autolab.climbs.models.messages import Thread
+from autolab.climbs.models import Climb, Message, Role, Step, Thread, User
 from autolab.common.errors import Refused
 from autolab.common.sentences import title_of
 from autolab.common.text import plain

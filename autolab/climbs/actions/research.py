@@ -8,8 +8,7 @@ from django.utils import timezone
 from autolab.climbs.access import require_role
 from autolab.climbs.actions import jobs, steps
 from autolab.climbs.actions.writing import locked, record, update
-from autolab.climbs.models import Climb, Job, Role, Step, User
-from autolab.climbs.models.research import Research, Topic
+from autolab.climbs.models import Climb, Job, Research, Role, Step, Topic, User
 from autolab.climbs.queries.research import asked_before, running_research, why_none_can_start
 from autolab.common.errors import Refused
 from autolab.common.sentences import title_of

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from autolab.climbs.actions.writing import update
-from autolab.climbs.models import Climb
-from autolab.climbs.models.research import Source
+from autolab.climbs.models import Climb, Source
 from autolab.climbs.queries.sources import source_for
 from autolab.climbs.rules.links import Link
 

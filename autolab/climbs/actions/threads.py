@@ -1,8 +1,7 @@
 """Starting, branching and deleting threads."""
 
 from autolab.climbs.actions.writing import locked
-from autolab.climbs.models import Climb, Message, User
-from autolab.climbs.models.messages import Thread
+from autolab.climbs.models import Climb, Message, Thread, User
 from autolab.common.errors import Refused
 
 MAX_COPIED = 200

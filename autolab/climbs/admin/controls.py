@@ -4,9 +4,7 @@ from functools import partial
 
 from autolab.climbs.actions import accounts, invitations, lifecycle, members, nodes, pools, queue, submissions
 from autolab.climbs.admin.base import register
-from autolab.climbs.models import Attachment, Climb, Job, Membership, Token, User
-from autolab.climbs.models.compute import Pool
-from autolab.climbs.models.invitations import Invitation
+from autolab.climbs.models import Attachment, Climb, Invitation, Job, Membership, Pool, Token, User
 
 register(
     User,

@@ -10,8 +10,7 @@ from autolab.climbs.actions import overruling, queue, submissions
 from autolab.climbs.api.base import ClimbView, Dollars, PageSerializer, Shape, page_of, validated
 from autolab.climbs.api.runs import RunSerializer
 from autolab.climbs.api.settings import command
-from autolab.climbs.models import Job
-from autolab.climbs.models.research import Research, Topic
+from autolab.climbs.models import Job, Research, Topic
 from autolab.climbs.queries.backlog import queue_of
 from autolab.climbs.queries.jobs import with_details
 from autolab.common.errors import Refused

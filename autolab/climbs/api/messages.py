@@ -9,8 +9,7 @@ from rest_framework.response import Response
 from autolab.climbs import access
 from autolab.climbs.actions import messages, threads
 from autolab.climbs.api.base import ClimbView, PageSerializer, Shape, page_of, validated
-from autolab.climbs.models import Message
-from autolab.climbs.models.messages import Thread
+from autolab.climbs.models import Message, Thread
 
 
 class ActionSerializer(Shape):

@@ -12,7 +12,7 @@ from autolab.climbs import access, internet
 from autolab.climbs.actions import research
 from autolab.climbs.api.base import ClimbView, PageSerializer, Shape, page_of, validated
 from autolab.climbs.api.jobs import JobSerializer, JobView
-from autolab.climbs.models.research import Research
+from autolab.climbs.models import Research
 from autolab.climbs.queries.jobs import with_details
 from autolab.climbs.queries.research import research_jobs, why_none_can_start
 

@@ -1,22 +1,26 @@
 """The rows. Invariants that a constraint can hold are held by one."""
 
-from autolab.climbs.models import invitations, research  # noqa: F401
 from autolab.climbs.models.accounts import Token, User
 from autolab.climbs.models.climbs import Climb, Event, Membership, Revision, Role
 from autolab.climbs.models.compute import Machine, Pool
+from autolab.climbs.models.invitations import Approval, Invitation
 from autolab.climbs.models.jobs import Job
-from autolab.climbs.models.messages import Message
+from autolab.climbs.models.messages import Message, Thread
 from autolab.climbs.models.money import ModelCall, ModelPrice, ProviderKey
 from autolab.climbs.models.nodes import Attachment, JoinToken, Node
+from autolab.climbs.models.research import CachedAnswer, Pace, Research, Source, Topic
 from autolab.climbs.models.runs import Artifact, Run
 from autolab.climbs.models.secrets import Secret
 from autolab.climbs.models.steps import Pulse, Step
 
 __all__ = [
+    "Approval",
     "Artifact",
     "Attachment",
+    "CachedAnswer",
     "Climb",
     "Event",
+    "Invitation",
     "Job",
     "JoinToken",
     "Machine",
@@ -25,14 +29,19 @@ __all__ = [
     "ModelCall",
     "ModelPrice",
     "Node",
+    "Pace",
     "Pool",
     "ProviderKey",
     "Pulse",
+    "Research",
     "Revision",
     "Role",
     "Run",
     "Secret",
+    "Source",
     "Step",
+    "Thread",
     "Token",
+    "Topic",
     "User",
 ]

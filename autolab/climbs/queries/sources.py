@@ -2,8 +2,7 @@
 
 from django.db.models import Q
 
-from autolab.climbs.models import Climb
-from autolab.climbs.models.research import Source
+from autolab.climbs.models import Climb, Source
 
 
 def source_for(climb: Climb, key: str) -> Source | None:

@@ -1,6 +1,8 @@
 """Catching a syntax error before it costs a run."""
 
 import json
+import shutil
+import subprocess
 import tomllib
 import warnings
 from collections.abc import Callable
@@ -14,8 +16,17 @@ def _python(content: bytes) -> None:
         compile(content, "the file", "exec", dont_inherit=True)
 
 
+def _shell(content: bytes) -> None:
+    """With -n, bash only reads. A script may switch extglob on, so its patterns are allowed."""
+    if bash := shutil.which("bash"):
+        done = subprocess.run([bash, "--norc", "-O", "extglob", "-n"], input=content, capture_output=True, env={})
+        if done.returncode:
+            raise ValueError(done.stderr.decode(errors="replace").replace(f"{bash}: ", "")[:300])
+
+
 _PARSERS: dict[str, Callable[[bytes], object]] = {
     ".py": _python,
+    **dict.fromkeys((".sh", ".bash"), _shell),
     ".json": json.loads,
     ".toml": lambda content: tomllib.loads(content.decode("utf-8-sig")),
     **dict.fromkeys((".yaml", ".yml"), lambda content: list(yaml.parse(content))),

@@ -2,8 +2,7 @@
 
 from django.utils import timezone
 
-from autolab.climbs.models import Step
-from autolab.climbs.models.research import Research
+from autolab.climbs.models import Research, Step
 from autolab.research.agent.people import direction_of
 from autolab.research.prompts import clip
 

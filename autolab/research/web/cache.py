@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from autolab import __version__
 from autolab.climbs.actions.writing import from_now
-from autolab.climbs.models.research import CachedAnswer
+from autolab.climbs.models import CachedAnswer
 
 DAY_S = 24 * 3600
 Answer = TypeVar("Answer")

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from autolab.climbs.actions.writing import from_now
 from autolab.climbs.connections import let_go
-from autolab.climbs.models.research import Pace
+from autolab.climbs.models import Pace
 from autolab.common.figures import count
 from autolab.research.web.failures import Throttled, Unavailable
 

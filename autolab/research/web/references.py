@@ -7,8 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from autolab.climbs.actions import sources, steps
-from autolab.climbs.models import Climb, Step
-from autolab.climbs.models.research import Source
+from autolab.climbs.models import Climb, Source, Step
 from autolab.climbs.queries.sources import source_for
 from autolab.climbs.rules.links import Link, link_of
 from autolab.common.errors import Refused

@@ -12,8 +12,7 @@ from autolab.climbs.actions import accounts, invitations, keys, spending
 from autolab.climbs.api.accounts import TokenSerializer
 from autolab.climbs.api.base import public_url, validated
 from autolab.climbs.api.money import CreditSerializer, KeySerializer
-from autolab.climbs.models import Climb, ProviderKey, Token, User
-from autolab.climbs.models.invitations import Invitation
+from autolab.climbs.models import Climb, Invitation, ProviderKey, Token, User
 from autolab.climbs.queries.spending import spent_usd
 from autolab.common.errors import Refused
 from autolab.common.keys import KEY_VARIABLES

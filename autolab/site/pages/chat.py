@@ -8,8 +8,7 @@ from django.db.models import QuerySet
 
 from autolab.climbs import access
 from autolab.climbs.actions import messages, threads
-from autolab.climbs.models import Message, Step
-from autolab.climbs.models.messages import Thread
+from autolab.climbs.models import Message, Step, Thread
 from autolab.memory.facts import queries
 from autolab.memory.facts.models import Fact
 from autolab.site.pages.base import ClimbPage

@@ -10,8 +10,7 @@ from autolab.climbs import access
 from autolab.climbs.actions import queue, research, submissions
 from autolab.climbs.api.base import validated
 from autolab.climbs.api.jobs import SubmissionSerializer
-from autolab.climbs.models import Job, Role
-from autolab.climbs.models.research import Research
+from autolab.climbs.models import Job, Research, Role
 from autolab.climbs.queries.research import why_none_can_start
 from autolab.site.pages.base import ClimbPage
 

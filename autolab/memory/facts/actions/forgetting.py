@@ -11,8 +11,7 @@ from django.db.models.functions import Cast
 from autolab.climbs import access
 from autolab.climbs.access import require_role
 from autolab.climbs.actions.writing import update
-from autolab.climbs.models import Climb, Message, Role, Step, User
-from autolab.climbs.models.messages import Thread
+from autolab.climbs.models import Climb, Message, Role, Step, Thread, User
 from autolab.common.sentences import sentences, title_of
 from autolab.memory.facts import queries, wording
 from autolab.memory.facts.actions.writing import changing, fresh
