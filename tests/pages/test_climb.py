@@ -36,6 +36,13 @@ def test_scores_from_before_the_score_was_defined_anew_leave_the_chart(lab, visi
     assert visitor.page().xpath("//*[@id='chart']//a") == []
 
 
+def test_a_baseline_with_a_new_command_is_not_drawn_beside_what_the_old_command_scored(lab, visitor):
+    lab.outcome({"a.py": "LOSS = 2.0\n"})
+    ok(lab.change(run="python train.py --newer"))
+    lab.settle()
+    assert "Not shown: 1 experiment" in visitor.text(of="chart")
+
+
 def test_follow_ups_are_counted_apart_from_the_experiments_that_the_limit_counts(lab, visitor):
     ok(lab.act("revert", lab.outcome({"a.py": "LOSS = -2.0\n"})))
     lab.settle()

@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 from django.utils import timezone
@@ -193,6 +194,12 @@ def test_tokens_and_cache_use_are_recorded_even_for_a_reply_that_is_no_use(lab, 
     assert coded().status == "ready"
     first = ModelCall.objects.order_by("id").first()
     assert (first.input_tokens, first.cache_read_tokens, first.cache_write_tokens, first.output_tokens) == tokens
+
+
+def test_what_openrouter_says_that_it_charged_is_the_cost(lab, coded, given):
+    given(OPENROUTER, "openrouter/finish-length-with-cache.json")
+    coded()
+    assert ModelCall.objects.order_by("id").first().cost_usd == Decimal("0.013551")
 
 
 def test_thinking_is_sent_back_unchanged_and_the_prefix_is_marked_for_caching(lab, model, coded, given, shared):

@@ -193,6 +193,7 @@ def _change_commands(climb: Climb, draft: Draft) -> None:
         jobs.end(job, Job.Status.CANCELLED, why)
     if climb.baseline_id == climb.head_id:
         update(climb, baseline=None)
+        record(climb, "measured_afresh", why)
     revisions.move_main(climb, revisions.with_commands(climb.main, draft.run_command, draft.prep_command))
 
 

@@ -59,7 +59,9 @@ class StatusSerializer(Shape):
     model_cost_usd, machine_cost_usd = Dollars(), Dollars()
     max_cost_usd = Dollars(source="climb.max_cost_usd", allow_null=True)
     model = serializers.CharField(source="climb.model_name")
-    counts = serializers.DictField(child=serializers.IntegerField(), help_text="Jobs by status.")
+    counts = serializers.DictField(
+        child=serializers.IntegerField(), help_text="Jobs by status, the baseline among them."
+    )
     nodes = NodeSerializer(many=True)
     warnings = serializers.ListField(child=serializers.CharField())
     url = serializers.SerializerMethodField()

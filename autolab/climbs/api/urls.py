@@ -1,7 +1,7 @@
 """The routes under /api/v1/."""
 
 from django.urls import URLPattern, URLResolver, include, path
-from drf_spectacular.views import SpectacularAPIView
+from drf_spectacular.views import SpectacularJSONAPIView
 
 from autolab.climbs.api import (
     accounts,
@@ -72,7 +72,7 @@ _of_this_node = [
     path("runs/<slug:run>/finish/", work.Finish.as_view()),
 ]
 urlpatterns = [
-    path("schema/", SpectacularAPIView.as_view()),
+    path("schema/", SpectacularJSONAPIView.as_view()),
     path("login/", accounts.Login.as_view()),
     *approvals.urlpatterns,
     path("me/", accounts.Me.as_view()),

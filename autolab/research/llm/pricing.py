@@ -1,4 +1,4 @@
-"""What a call costs: by a site admin's price where there is one, and otherwise by the published one."""
+"""What a call costs: what its provider says, or else by a site admin's price, or else by the published one."""
 
 from decimal import Decimal
 
@@ -15,6 +15,11 @@ HIDDEN_PROMPT_TOKENS = 1000
 def tokens_of(response: ModelResponse) -> dict[str, int]:
     names = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
     return {name: getattr(response.usage, name) for name in names}
+
+
+def charged_usd(endpoint: Endpoint, response: ModelResponse) -> Decimal | None:
+    reported = response.usage.cost
+    return cost_usd(endpoint, **tokens_of(response)) if reported is None else reported
 
 
 def cost_usd(

@@ -99,7 +99,9 @@ def _output_limit(step: Step, endpoint: Endpoint) -> int:
 def _settle(call: ModelCall, endpoint: Endpoint, response: ModelResponse, *, was_streamed: bool) -> None:
     """A server that reports no usage is taken to have used the most that it could."""
     tokens = pricing.tokens_of(response)
-    spending.settle(call, pricing.cost_usd(endpoint, **tokens) if tokens["input_tokens"] else call.cost_usd, **tokens)
+    spending.settle(
+        call, pricing.charged_usd(endpoint, response) if tokens["input_tokens"] else call.cost_usd, **tokens
+    )
     if was_streamed and not tokens["input_tokens"]:
         _unmetered_streams.add((settings.MODEL_URL, str(endpoint)))
 
