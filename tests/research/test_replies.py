@@ -4,11 +4,13 @@ import json
 from datetime import timedelta
 from decimal import Decimal
 
+import httpx2
 import pytest
 from django.utils import timezone
 
 from autolab.climbs.models import Job, ModelCall, Step
 from autolab.research.llm import providers
+from autolab.research.llm.loop import MAX_SHRINKS
 from tests.support.lab import FILES
 from tests.support.model import Raw, Say, call
 
@@ -158,6 +160,16 @@ def test_an_oversized_prompt_shrinks(lab, model, coded, given, name, reply):
     given(name, reply)
     assert coded().status == "ready"
     assert len(model.requests[1].text) < len(model.requests[0].text) / 2
+
+
+@pytest.mark.parametrize("name", [LOCAL, ANTHROPIC, OPENAI])
+def test_a_model_that_never_answers_in_time_is_not_asked_for_ever(lab, model, coded, use, monkeypatch, name):
+    if name != LOCAL:
+        use(name)
+    monkeypatch.setattr(providers, "REQUEST_TIMEOUT_S", httpx2.Timeout(60, read=0.05))
+    model.functions["code"] = lambda _: model.closed.wait()
+    assert "to answer in time" in coded().result
+    assert ModelCall.objects.count() == 1 + MAX_SHRINKS
 
 
 def test_a_prompt_that_never_fits_fails_its_step_instead_of_being_sent_for_ever(lab, model, coded):

@@ -87,7 +87,7 @@ class ScriptedModel:
     def __init__(self):
         self.requests, self.queues, self.ids = [], {}, itertools.count(1)
         self.functions = {"analyze": lambda _: [call("submit_analysis", explanation="The curve is as expected.")]}
-        self.streams = True
+        self.streams, self.closed = True, threading.Event()
         self.functions["notice"] = [call("note_facts")]
         self.functions["summarize"] = [call("write_summary")]
         model = self
@@ -115,6 +115,7 @@ class ScriptedModel:
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
 
     def close(self):
+        self.closed.set()
         self.server.shutdown()
         self.server.server_close()
 

@@ -31,7 +31,10 @@ _UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class TooLong(Exception):
-    """The conversation does not fit the model's context window."""
+    """The conversation is more than the model can take."""
+
+    def __init__(self, how: str = "for the model's context window") -> None:
+        self.how = how
 
 
 class NewQuirk(Exception):
@@ -45,6 +48,9 @@ def meaning_of(error: Exception, endpoint: Endpoint, state: dict[str, Any]) -> E
     wait_s = getattr(error, "retry_after", None) or _until_window_reopens_s(getattr(error, "headers", None) or {})
     if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413 or _TOO_LONG.search(body):
         return TooLong()
+    # A slow model would take as long again, and might be paid each time.
+    if isinstance(error, exceptions.ModelTimeoutError) and may_be_billed(error):
+        return TooLong(f"for {endpoint} to answer in time")
     for quirk, sign in _QUIRKS.items():
         if endpoint.is_local and quirk not in endpoint.quirks and sign.search(body):
             return NewQuirk(quirk)

@@ -98,8 +98,8 @@ class Conversation:
             response = ask(
                 self.step, self.messages, tools, may_use_words=self.on_words is not None, on_draft=self.on_draft
             )
-        except TooLong:
-            self._shrink()
+        except TooLong as too_long:
+            self._shrink(too_long)
             self._save()
             return
         self.state["turns"] = turns + 1
@@ -107,10 +107,10 @@ class Conversation:
             self._receive(response)
             self._save()
 
-    def _shrink(self) -> None:
+    def _shrink(self, too_long: TooLong) -> None:
         """Start again with a smaller prompt. What the tools have already done stays done."""
         if self.state.get("shrinks", 0) >= MAX_SHRINKS:
-            raise GaveUp("Even the shortest prompt is too long for the model's context window.")
+            raise GaveUp(f"Even the shortest prompt is too long {too_long.how}.")
         self.state["shrinks"] = self.state.get("shrinks", 0) + 1
         self.messages = []
 
