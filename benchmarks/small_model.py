@@ -7,7 +7,8 @@ llama.cpp's server, which conda-forge has as `llama.cpp`:
 
     hf download HuggingFaceTB/SmolLM2-360M-Instruct --local-dir smollm
     python convert_hf_to_gguf.py smollm --outtype q8_0 --outfile smollm.gguf
-    llama-server --model smollm.gguf --host 127.0.0.1 --port 8080 --threads 1 --parallel 1 --ctx-size 8192
+    llama-server --model smollm.gguf --host 127.0.0.1 --port 8080 --parallel 1 --ctx-size 8192 \\
+        --flash-attn off --cache-type-k f32 --cache-type-v f32     # these three double its speed on a CPU
 
 The climb has autogen on, two ideas for the model to code, and one real gain for it to review. The exit status is 1 if
 the record shows a fault, or if the model never got to plan, code and analyze.
@@ -38,6 +39,7 @@ IDEAS = {"Widen the layer": "Set WIDTH to 8 in model/layers.py.", "Lower the rat
 ROLES = ("plan", "code", "analyze")
 POLL_S = 5
 MOST_STILL_S = 300
+LONGEST_CALL_S = 1800
 MOST_CALLS_IN_A_STEP = 40
 MOST_FAILURES_IN_A_ROW = 12
 FRESH_SEEDS = range(10**6, 10**6 + 20)
@@ -56,6 +58,16 @@ class Record:
         return self(
             "SELECT id, is_settled FROM climbs_modelcall UNION ALL SELECT id, status FROM climbs_job "
             "UNION ALL SELECT id, status FROM climbs_run"
+        )
+
+    def is_waiting_for_the_model(self) -> bool:
+        """A call that has outlived the client's own time limit does not count."""
+        since = f"datetime('now', '-{LONGEST_CALL_S} seconds')"
+        return bool(
+            self(
+                "SELECT 1 FROM climbs_modelcall c JOIN climbs_step s ON s.id = step_id "
+                f"WHERE status = 'running' AND NOT is_settled AND c.created_at > {since}"
+            )
         )
 
     def steps(self) -> list[Any]:
@@ -79,12 +91,12 @@ def begin(site: Site) -> Folder:
 
 
 def watch(project: Folder, record: Record, minutes: float) -> float:
-    """The longest that the record stood still. A climb that has asked for help and come to rest ends the watch."""
+    """The longest that nothing moved and no model was asked. A climb that asks for help, and rests, ends the watch."""
     changed_at = time.monotonic()
     deadline, seen, longest_s = changed_at + 60 * minutes, None, 0.0
     while time.monotonic() < deadline:
         time.sleep(POLL_S)
-        if (now := record.progress()) != seen:
+        if (now := record.progress()) != seen or record.is_waiting_for_the_model():
             seen, changed_at = now, time.monotonic()
         elif all(step[2] != "running" for step in record.steps()) and asks_for_help(project.json("status")):
             break
@@ -158,7 +170,7 @@ def summarize(record: Record, status: Json, still_s: float) -> None:
     for name, ending, result in record("SELECT name, status, result FROM climbs_job ORDER BY created_at"):
         print(f"  {ending:<12} {json.dumps(name)} {result}")
     print(f"Status: {status['status']}, and the agent is {status['agent']}. {status['reason']}")
-    print(f"The record stood still for at most {still_s:.0f} s.")
+    print(f"With no model being asked, the record stood still for at most {still_s:.0f} s.")
 
 
 def tally(pairs: Any) -> str:

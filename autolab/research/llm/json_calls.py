@@ -25,6 +25,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from autolab.research.prompts import render
 
+LONGEST_LIMIT_IN_A_GRAMMAR = 800
 _ANSWER = ToolDefinition(
     name="answer",
     description="Reply to the person. This ends your turn.",
@@ -46,12 +47,20 @@ def request_for(
 def _schema(tools: list[ToolDefinition]) -> dict[str, Any]:
     options, definitions = [], dict[str, Any]()
     for tool in tools:
-        # Servers that turn a schema into a grammar choke on long length limits. The arguments are checked anyway.
-        arguments = json.loads(re.sub(r'"maxLength": \d+', '"$comment": ""', json.dumps(tool.parameters_json_schema)))
+        arguments = json.loads(json.dumps(tool.parameters_json_schema), object_hook=_for_a_grammar)
         definitions |= arguments.pop("$defs", {})
         properties = {"tool": {"type": "string", "enum": [tool.name]}, "arguments": arguments}
         options.append({"type": "object", "properties": properties, "required": ["tool", "arguments"]})
     return {"type": "object", "properties": {"call": {"anyOf": options}}, "required": ["call"], "$defs": definitions}
+
+
+def _for_a_grammar(part: dict[str, Any]) -> dict[str, Any]:
+    """A length limit ends a model that repeats itself, but servers choke on a long one.
+
+    One more character is let through, so that text which the server ended is refused, and not taken as whole.
+    """
+    limit = part.pop("maxLength", None)
+    return part | {"maxLength": limit + 1} if limit and limit <= LONGEST_LIMIT_IN_A_GRAMMAR else part
 
 
 def _as_text(message: ModelMessage, manual: str) -> ModelMessage:
