@@ -28,7 +28,7 @@ def test_this_release_has_been_saved():
     assert __version__ in [release.name for release in RELEASES]
 
 
-@pytest.mark.parametrize("source", ["server.zip", pytest.param("backup.zip", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("source", ["server.zip", "backup.zip"])
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 def test_a_saved_installation_opens_whole(release, source, tmp_path):
     with contextlib.closing(Site(tmp_path)) as site:

@@ -170,7 +170,6 @@ def test_a_worker_that_is_killed_mid_step_repeats_one_model_call_and_no_effect(s
 
 
 @on_embedded
-@pytest.mark.slow
 def test_a_server_that_is_stopped_hands_its_steps_back_and_counts_no_crash(server):
     folder, coding = with_agent(server), Hanging()
     server.model.will("code", [EDIT], coding, [call("finish")])
