@@ -23,8 +23,8 @@ class Chaos:
     def strike(self) -> str:
         blows: dict[str, tuple[int, Callable[[], None]]] = {
             "web server": (2, partial(self._kill_child, "gunicorn")),
-            "quick worker": (2, partial(self._kill_child, "queues=quick")),
-            "thinking worker": (2, partial(self._kill_child, "queues=thinking")),
+            "quick worker": (2, partial(self._kill_child, "--queues=quick")),
+            "thinking worker": (2, partial(self._kill_child, "--queues=thinking")),
             "beat": (1, partial(self._kill_child, "beat")),
             "whole server": (1, self.site.kill),
             "broker": (2, self._empty_the_broker),

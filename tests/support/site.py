@@ -117,14 +117,14 @@ class Site:
             if part.poll() is None:
                 kill_tree(part)
 
-    def children_named(self, words):
-        """The live processes of the server that have these words in their command."""
+    def children_named(self, *arguments):
+        """The live processes of the server whose command has each of these as a whole argument."""
         found = []
         for part in self.parts.values():
             with contextlib.suppress(psutil.NoSuchProcess):
                 for child in psutil.Process(part.pid).children() if part.poll() is None else ():
                     with contextlib.suppress(psutil.NoSuchProcess):
-                        found += [child] * (words in " ".join(child.cmdline()))
+                        found += [child] * ({*arguments} <= {*child.cmdline()})
         return found
 
     def server_log(self):

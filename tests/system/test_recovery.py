@@ -161,7 +161,9 @@ def test_a_worker_that_is_killed_mid_step_repeats_one_model_call_and_no_effect(s
     job = folder.post("jobs/", idea="Raise the rate.")
     for reply in (coding, analyzing):
         eventually(reply.asked.is_set)
-        for worker in filter(lambda worker: is_asking(worker, server.model), server.children_named("queues=thinking")):
+        for worker in filter(
+            lambda worker: is_asking(worker, server.model), server.children_named("--queues=thinking")
+        ):
             worker.kill()
         reply.released.set()
     assert_made_once(folder, job, code_calls=3)
@@ -286,7 +288,7 @@ def test_a_server_that_is_killed_while_it_and_a_climb_are_stopping_finishes_the_
     job, gate, count = submit_gated(folder)
     waiting = folder.write({"config.py": "RATE = 3.0\n"}).json("submit")
     assert folder.post("stop/")["agent"] == "stopping"
-    with frozen(*server.children_named("queues=quick")):  # Which keeps the server from getting to its end.
+    with frozen(*server.children_named("--queues=quick")):  # Which keeps the server from getting to its end.
         server.server.terminate()
         eventually(lambda: not server.children_named("beat"))
         server.kill()
@@ -298,7 +300,7 @@ def test_a_server_that_is_killed_while_it_and_a_climb_are_stopping_finishes_the_
 
 
 @on_embedded
-@pytest.mark.parametrize(("words", "part"), [("queues=thinking", "workers"), ("beat", "beat")])
+@pytest.mark.parametrize(("words", "part"), [("--queues=thinking", "workers"), ("beat", "beat")])
 def test_healthz_notices_a_stalled_part_and_names_it(server, words, part):
     eventually(lambda: server.health().ok and server.children_named(words))
     with frozen(*server.children_named(words)):

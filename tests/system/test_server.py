@@ -31,7 +31,7 @@ def test_the_server_makes_its_admin_once_restarts_what_dies_and_stops_cleanly(ow
     assert (own_site.folder / "config" / "autolab" / "logins.json").stat().st_mode & 0o777 == 0o600
     assert "already running" in own_site.error("server", "--port", "0")
 
-    victims = eventually(lambda: len(all_four := own_site.children_named("")) == 4 and all_four)
+    victims = eventually(lambda: len(all_four := own_site.children_named()) == 4 and all_four)
     for victim in victims:
         victim.kill()
     eventually(lambda: len({child.pid for child in own_site.children_named("-m")} - {v.pid for v in victims}) == 4)
