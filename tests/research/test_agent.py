@@ -168,6 +168,7 @@ def test_a_promising_idea_that_conflicts_is_coded_again_on_main(lab, model):
         ([FINISH], "No file has changed"),
         ([call("write_file", path="a.py", content="def (:\n"), FINISH], "a.py has a syntax error"),
         ([call("read_file", path="a.py", first_line=2)], "last line of a.py is 1"),
+        ([call("read_file", path="./")], ". is a folder"),
         ([lower("b.py"), lower("missing.py"), FINISH], "nothing was committed"),
         ([lower("c.py")], "c.py is protected"),
         ([call("delete_file", path="./c.py")], "c.py is protected"),
@@ -205,6 +206,14 @@ def test_hidden_files_reach_no_model(model, owner):
     lab.work()
     assert {request.role for request in model.requests} == {"plan", "code", "analyze", "summarize"}
     assert not any("swordfish" in request.text or "held/" in request.text for request in model.requests)
+
+
+def test_a_folder_is_called_one_unless_all_of_it_is_hidden(model, owner):
+    lab = Lab(owner, FILES | {"held/answers.py": "", "src/net.py": ""}, hide=["held"], repeats=1).start()
+    model.will("code", [call("read_file", path="src/")], [call("read_file", path="held")], GIVE_UP)
+    outcome_of_idea(lab)
+    assert "src is a folder" in model.asked("code")[1].last
+    assert "There is no file held." in model.asked("code")[2].last
 
 
 def test_an_edit_keeps_line_ends_encoding_and_mode(lab, model, coded):
