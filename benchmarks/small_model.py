@@ -7,8 +7,11 @@ llama.cpp's server, which conda-forge has as `llama.cpp`:
 
     hf download HuggingFaceTB/SmolLM2-360M-Instruct --local-dir smollm
     python convert_hf_to_gguf.py smollm --outtype q8_0 --outfile smollm.gguf
-    llama-server --model smollm.gguf --host 127.0.0.1 --port 8080 --parallel 1 --ctx-size 8192 \\
-        --flash-attn off --cache-type-k f32 --cache-type-v f32     # these three double its speed on a CPU
+    llama-server --model smollm.gguf --host 127.0.0.1 --port 8080 --parallel 3 --ctx-size 24576 \\
+        --dry-multiplier 0.8 --flash-attn off --cache-type-k f32 --cache-type-v f32
+
+Three slots let each step keep its cached prompt, and the last three flags double the speed on a CPU. The DRY penalty
+curbs repetition. Without it, one reply can loop until the context is full, which takes ten minutes on two cores.
 
 The climb has autogen on, two ideas for the model to code, and one real gain for it to review. The exit status is 1 if
 the record shows a fault, or if the model never got to plan, code and analyze.
