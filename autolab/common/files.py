@@ -46,6 +46,10 @@ def is_within(path: str, folders: Iterable[str]) -> bool:
     return any(path == folder or path.startswith(f"{folder}/") for folder in folders)
 
 
+def holds_any(folder: str, paths: Iterable[str]) -> bool:
+    return any(is_within(path, [folder]) for path in paths)
+
+
 def is_safe_path(path: str) -> bool:
     """Whether a path stays inside a work tree, and clear of git's and AutoLab's own folders."""
     return "\0" not in path and not any(part.casefold() in _RESERVED_NAMES for part in path.split("/"))

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from autolab.common.files import is_within, matches
+from autolab.common.files import holds_any, is_within, matches
 from autolab.common.git import Git
 from autolab.common.home import write_private
 
@@ -55,7 +55,7 @@ class WorkTree:
         # Bytecode of the commit's own modules could outlive an edit to them.
         made = {path: stamp for path, stamp in made.items() if "__pycache__" not in path.split("/")}
         write_private(self._prep_record, json.dumps({"key": prep_key, "made": made}))
-        return all(any(is_within(link, [path]) for link in links) for path in made)
+        return all(holds_any(path, links) for path in made)
 
     def restore(self, globs: Sequence[str], links: Mapping[str, Path], prep_key: str) -> None:
         """Undo whatever a run did to protected files: changed them, deleted them, or put others beside them."""

@@ -12,7 +12,7 @@ from autolab.cli.workspace.state import FOLDER, State
 from autolab.common.client import Client
 from autolab.common.errors import Refused
 from autolab.common.figures import some
-from autolab.common.files import is_within, matches
+from autolab.common.files import holds_any, is_within, matches
 from autolab.common.git import EMPTY_TREE, Conflict, Entry, Git
 from autolab.common.merging import merge_trees
 from autolab.common.protocol import UPLOAD_REF
@@ -109,11 +109,7 @@ class Workspace:
         # As in git, force does not delete a file that was never part of any commit.
         taken = [*self._known, *self.git.entries(target)]
         added = {path: entry for path, entry in self.git.entries(self.snapshot()).items() if path not in self._known}
-        kept = {
-            path: e
-            for path, e in added.items()
-            if not is_within(path, taken) and not any(is_within(t, [path]) for t in taken)
-        }
+        kept = {path: e for path, e in added.items() if not is_within(path, taken) and not holds_any(path, taken)}
         changed = self._replace_files(self.git.tree_with(target, kept), force=force)
         self.mark(commit, job)
         return changed

@@ -12,7 +12,7 @@ from pydantic import Field
 from autolab.climbs.models import Climb, Step
 from autolab.climbs.tuning.text import decode
 from autolab.common.errors import Refused
-from autolab.common.files import is_within, matches
+from autolab.common.files import holds_any, matches
 from autolab.common.git import SYMLINK, Entry
 from autolab.research.llm.loop import budget_of
 from autolab.research.llm.tools import Arguments, Tool
@@ -70,7 +70,7 @@ class TreeReader:
     def content(self, path: str) -> bytes:
         entries = self.visible()
         if path not in entries:
-            if path == "." or any(is_within(other, [path]) for other in entries):
+            if path == "." or holds_any(path, entries):
                 raise Refused(f"{path} is a folder. Name a file in it; list_files shows them.")
             similar = [other for other in entries if PurePosixPath(other).name == PurePosixPath(path).name][:3]
             raise Refused(f"There is no file {path}." + (f" There is {', '.join(similar)}." if similar else ""))

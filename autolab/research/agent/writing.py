@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from autolab.climbs.models import Step
 from autolab.climbs.tuning.text import Encoding
 from autolab.common.errors import Refused
-from autolab.common.files import is_within
+from autolab.common.files import holds_any, is_within
 from autolab.research.agent.edits import replace_passage, with_line_ends_of
 from autolab.research.agent.reading import TreeReader, tidy_path
 from autolab.research.llm.tools import Arguments, Tool
@@ -74,7 +74,7 @@ class TreeWriter:
             content = self.reader.content(path)
             encoding = Encoding.of(content)
             return _encode(encoding, with_line_ends_of(encoding.decode(content), write.content))
-        if is_within(path, existing) or any(is_within(other, [path]) for other in existing):
+        if is_within(path, existing) or holds_any(path, existing):
             raise Refused(f"{path} cannot be created, because a file and a folder would share a name.")
         return _encode(Encoding("utf-8"), write.content)
 
