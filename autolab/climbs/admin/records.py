@@ -8,6 +8,7 @@ from autolab.climbs.models import compute, invitations, messages, research
 
 register(models.Revision, "climb job became_main_at", "climb", "commit")
 register(models.Run, "climb job purpose status node score", "status purpose ending climb", "id job__id")
+register(models.Environment, "climb digest", "climb", "python")
 register(models.Artifact, "run size_bytes", "run__climb", "path run__id")
 register(models.Event, "climb actor text created_at", "kind climb", "text")
 register(

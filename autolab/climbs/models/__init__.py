@@ -9,7 +9,7 @@ from autolab.climbs.models.messages import Message, Thread
 from autolab.climbs.models.money import ModelCall, ModelPrice, ProviderKey
 from autolab.climbs.models.nodes import Attachment, JoinToken, Node
 from autolab.climbs.models.research import CachedAnswer, Pace, Research, Source, Topic
-from autolab.climbs.models.runs import Artifact, Run
+from autolab.climbs.models.runs import Artifact, Environment, Run
 from autolab.climbs.models.secrets import Secret
 from autolab.climbs.models.steps import Pulse, Step
 
@@ -19,6 +19,7 @@ __all__ = [
     "Attachment",
     "CachedAnswer",
     "Climb",
+    "Environment",
     "Event",
     "Invitation",
     "Job",

@@ -52,6 +52,7 @@ class Climb(Record):
 
     exclude = models.JSONField(default=list, blank=True)
     data = models.JSONField(default=list, blank=True)
+    cache = models.JSONField(default=list, blank=True, help_text="Paths that only runs of the same commit share.")
     edit = models.JSONField(default=list, blank=True)
     hide = models.JSONField(default=list, blank=True)
     timeout_s = models.PositiveIntegerField(null=True, blank=True)
@@ -93,6 +94,7 @@ class Climb(Record):
     agent_trials_left = models.PositiveIntegerField(default=0)
     alarms = models.JSONField(default=dict, blank=True, help_text="Since when each lasting symptom has been seen.")
     notify_problem = models.TextField(blank=True, help_text="Why the latest notice was not delivered.")
+    data_writes = models.JSONField(default=list, blank=True, help_text="Files under --data that runs have written.")
     last_seed = models.PositiveIntegerField(default=0)
     tuned_out = models.CharField(
         max_length=40, blank=True, help_text="The structure for which the tuner has tried every value."
@@ -146,7 +148,7 @@ class Climb(Record):
 
     @property
     def file_rules(self) -> FileRules:
-        return FileRules(edit=self.edit, protect=self.protect, hide=self.hide, data=self.data)
+        return FileRules(edit=self.edit, protect=self.protect, hide=self.hide, data=[*self.data, *self.cache])
 
     @property
     def conditions(self) -> list[Condition]:

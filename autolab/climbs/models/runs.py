@@ -13,6 +13,21 @@ from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.protocol import Ending
 
 
+class Environment(models.Model):
+    """A Python version and the packages beside it. Most of a climb's runs share a few of these."""
+
+    climb = models.ForeignKey(Climb, models.CASCADE, related_name="environments")
+    digest = models.CharField(max_length=64)
+    python = models.CharField(max_length=100)
+    packages = models.JSONField(default=dict, blank=True, help_text="Each package's version, by its name.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["climb", "digest"], name="an_environment_is_stored_once")]
+
+    def __str__(self) -> str:
+        return f"Python {self.python}"
+
+
 class Run(Record):
     class Status(models.TextChoices):
         READY = "ready"
@@ -61,6 +76,10 @@ class Run(Record):
     detail = models.TextField(blank=True, help_text="What went wrong, in the node's words.")
     exit_code = models.IntegerField(null=True, blank=True)
     interpreter = models.TextField(blank=True)
+    environment = models.ForeignKey(Environment, models.SET_NULL, null=True, blank=True, related_name="runs")
+    warnings = models.JSONField(default=list, blank=True, help_text="What the node could not isolate, with the fix.")
+    data_writes = models.JSONField(default=list, blank=True, help_text="Files under --data that it wrote.")
+    outside_writes = models.JSONField(default=list, blank=True, help_text="Other files that it left outside its tree.")
     peak_memory_mb = models.FloatField(null=True, blank=True)
     peak_gpu_memory_mb = models.FloatField(null=True, blank=True, help_text="Of all its GPUs together.")
     gpu_utilization = models.FloatField(null=True, blank=True, help_text="The mean, in percent.")

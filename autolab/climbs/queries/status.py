@@ -6,18 +6,17 @@ from decimal import Decimal
 from django.db.models import Count
 from django.utils import timezone
 
-from autolab.climbs.encryption import decrypt
 from autolab.climbs.models import Attachment, Climb, Job, Run, Step
 from autolab.climbs.queries import dispatch, pools
 from autolab.climbs.queries.obstacles import why_stranded
 from autolab.climbs.queries.samples import Samples
 from autolab.climbs.queries.spending import machine_cost_usd, spent_usd
 from autolab.climbs.queries.steps import may_start
+from autolab.climbs.queries.warnings import warnings_of
 from autolab.climbs.rules.agent_status import Agent, Facts, agent_status
 from autolab.climbs.verdicts.estimate import estimate, least_selected
-from autolab.climbs.verdicts.noise import Noise, learn_noise
-from autolab.climbs.verdicts.policy import tradeoff
-from autolab.climbs.verdicts.snapshot import Purpose, Sample
+from autolab.climbs.verdicts.noise import learn_noise
+from autolab.climbs.verdicts.snapshot import Purpose
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def status_of(climb: Climb) -> Status:
         machine_cost_usd=machine_cost_usd(climb),
         counts=counts,
         nodes=dispatch.attachments_with_load(climb),
-        warnings=[text for text in (*_doubts(climb, main, noise), tradeoff(climb.policy), *_gaps(climb)) if text],
+        warnings=warnings_of(climb, samples, noise),
     )
 
 
@@ -100,36 +99,3 @@ def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
         autogen=climb.autogen,
         can_tune=climb.can_tune,
     )
-
-
-def _doubts(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:
-    """Reasons to take this climb's verdicts with care."""
-    doubts = []
-    step = max((reading.resolution for reading in main.readings), default=0)
-    if noise and noise.deterministic:
-        doubts.append(
-            "Repeats give the same score, so verdicts rest on one seed only. "
-            "If the script sets a seed, have it use AUTOLAB_SEED. If it rounds the score, print more digits. "
-            "Send that with `autolab submit`, and keep it with `autolab merge ID`."
-        )
-    elif noise and noise.sd < step:
-        doubts.append(f"{climb.metric} is printed in steps of {step:g}, which hides smaller gains. Print more digits.")
-    for limit in climb.policy.limits:
-        values = [reading.limited[limit.name] for reading in main.readings if limit.name in reading.limited]
-        if values and not limit.holds(mean := sum(values) / len(values)):
-            doubts.append(f"Main itself does not meet {limit}: its mean is {mean:.6g}.")
-    return doubts
-
-
-def _gaps(climb: Climb) -> list[str]:
-    """What the person asked for, and is not getting."""
-    gaps = [f"A notice was not delivered: {climb.notify_problem}"] if climb.notify_problem else []
-    if unreadable := [secret.name for secret in climb.secrets.all() if decrypt(secret.ciphertext) is None]:
-        gaps.append(f"Runs get no {', '.join(unreadable)}, which was stored under another secret key. Set it again.")
-    gaps += [f"Pool {pool}: {pool.problem}" for pool in climb.pools.exclude(problem="")]
-    if climb.stop_policy and not climb.model_name:
-        gaps.append("The stop policy needs a model to read it, and there is none.")
-    unpriced_calls = climb.model_calls.filter(cost_usd=None).exclude(model__startswith="local:")
-    if unpriced := unpriced_calls.values_list("model", flat=True).last():
-        gaps.append(f"Calls made while {unpriced} had no known price are not in the cost. See `autolab price --help`.")
-    return gaps
