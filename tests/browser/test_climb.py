@@ -48,7 +48,7 @@ def test_a_climb_is_run_from_the_browser_alone(page, site, folder, model):
     go(page, "Add Job")
     page.get_by_label("Idea").first.fill("Raise the rate")
     press(page, "Queue experiment")
-    expect(page.locator("#result")).to_contain_text(re.compile("(confirmed|unmistakable) gain"))
+    expect(page.locator("#result")).to_contain_text("confirmed gain")
     expect(page.locator("#changes .added")).to_contain_text("RATE = 2.5")
     expect(page.locator("#log")).to_contain_text("val_loss: 2.")
     look_at(page, "experiment")

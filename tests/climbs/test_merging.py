@@ -40,6 +40,14 @@ def test_a_lucky_run_of_a_change_that_does_nothing_is_not_merged(lab):
     assert [run["purpose"] for run in job["runs"]][:2] == ["screen", "confirm"]
 
 
+def test_a_huge_gain_that_does_not_repeat_never_moves_main(lab):
+    main, job, (machine,) = lab.status()["main"], lab.submit({"a.py": LOSS}), lab.machines
+    ok(machine.finish(machine.claim(), **lab.scoring(noises_better=40)))
+    lab.work()
+    assert (lab.job(job)["status"], lab.status()["main"]) == ("confirming", main)
+    assert (lab.settle().job(job)["status"], lab.status()["main"]) == ("discarded", main)
+
+
 def test_the_best_score_leaves_out_the_run_that_selected_it(lab):
     job = lab.submit({"a.py": GAIN})
     (machine,) = lab.machines
@@ -195,7 +203,9 @@ def test_a_candidate_that_crashes_in_confirmation_does_not_merge(lab):
 def test_a_main_that_stops_working_asks_for_help_instead_of_running_for_ever(lab):
     lab.submit({"a.py": "CRASH"})
     (machine,) = lab.machines
-    ok(machine.finish(machine.claim(), ending="scored", measurement={"score": 1.0}))
+    for _ in ("screen", "confirm"):
+        ok(machine.finish(machine.claim(), ending="scored", measurement={"score": 1.0}))
+        lab.work()
     lab.settle().outcome({"b.py": "LOSS = 1.0\n"})
     assert "autolab revert" in lab.status()["reason"]
 

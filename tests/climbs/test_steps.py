@@ -109,8 +109,7 @@ def test_a_step_that_always_crashes_asks_for_help_and_other_climbs_carry_on(owne
 
     objects.with_name("lost").rename(objects)
     ok(broken.post("start/"))
-    broken.work()
-    assert broken.jobs()[-1]["status"] == "merged"
+    assert broken.settle().jobs()[-1]["status"] == "merged"
 
 
 def test_a_message_for_a_step_that_is_gone_does_nothing(lab):

@@ -63,14 +63,14 @@ def test_a_page_makes_as_many_queries_whatever_there_is_to_show(lab, site_admin,
 def test_what_people_and_programs_wrote_stays_text_and_nothing_inline_can_run(lab, site_admin, visitor):
     ok(lab.change(name=MARKUP, objective=MARKUP, constraints=MARKUP))
     experiment = add_one_of_everything(lab, site_admin, 0, MARKUP)
-    for path in [*OF_A_CLIMB, *OTHERS, experiment, f"jobs/?q={MARKUP}", f"/approve/AAAA-AAAA-AAAA/?name={MARKUP}"]:
+    first_run = f"{experiment}?run={lab.jobs(name=MARKUP)[0]['runs'][0]['id']}"
+    with_markup = [experiment, first_run, f"jobs/?q={MARKUP}", f"/approve/AAAA-AAAA-AAAA/?name={MARKUP}"]
+    for path in [*OF_A_CLIMB, *OTHERS, *with_markup]:
         response = visitor.get(path)
         assert (response.status_code, response["Content-Security-Policy"][:19]) == (200, "default-src 'self';"), path
         page = lxml.html.fromstring(response.text)
         assert page.xpath("//script[not(@src)] | //style | //*[@style or @onx] | //main//img") == [], path
-    assert all(MARKUP in visitor.text(experiment, of=part) for part in ("idea", "changes", "curves"))
-    run = lab.jobs(name=MARKUP)[0]["runs"][0]["id"]
-    assert MARKUP in visitor.text(f"{experiment}?run={run}", of="log")
+    assert all(MARKUP in visitor.text(first_run, of=part) for part in ("idea", "changes", "curves", "log"))
 
 
 def test_nobody_sees_a_control_that_they_cannot_use(lab, site_admin, teammate):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autolab.climbs.verdicts.decisions import Accept, MeasureMain, MergeOutright, Open, Outcome, Reject, Repeat
+from autolab.climbs.verdicts.decisions import Accept, MeasureMain, Open, Outcome, Reject, Repeat
 from autolab.climbs.verdicts.rule import decide
 from autolab.common.direction import Direction
 from tests.verdicts.cast import LOSS_LIMIT, confirming, policy, sample, screening, snapshot, waiting
@@ -35,8 +35,8 @@ def test_near_the_bound_even_an_unmistakable_gain_is_confirmed(loss):
     assert decide(waiting((50, loss), **climb())) == Open(("a",))
 
 
-def test_far_from_the_bound_it_merges_outright():
-    assert isinstance(decide(waiting((50, 3.25), **climb())), MergeOutright)
+def test_far_from_the_bound_one_confirming_run_is_enough():
+    assert isinstance(decide(confirming((50, 3.25), (50, 3.25), **climb())), Accept)
 
 
 def test_near_the_bound_the_mean_of_every_allowed_run_decides():

@@ -34,7 +34,7 @@ def test_a_merged_main_is_used_at_once_and_repeated_as_it_is_used():
     assert decide(snapshot(merged, earlier=[MAIN], screened_on_main=100)) == MeasureMain(3)
 
 
-def test_a_main_that_merged_outright_is_repeated_at_once():
+def test_a_main_that_was_merged_by_hand_on_one_run_is_repeated_at_once():
     assert decide(snapshot(sample(screen=30), earlier=[MAIN])) == MeasureMain(1)
 
 

@@ -31,14 +31,10 @@ def test_one_diverged_run_of_main_does_not_hide_a_gain():
     assert (decision.outcome, decision.evidence.gain) == (Outcome.PROMISING, 5)
 
 
-def test_only_an_unmistakable_gain_on_current_main_merges_outright():
-    assert isinstance(decide(waiting(22)), MergeOutright)
-    assert decide(waiting(18)) == Open(("a",))
-    assert decide(snapshot(waiting=(experiment(50, stale=True),))) == Open(("a",))
-
-
-def test_three_runs_of_the_baseline_make_less_unmistakable():
-    assert decide(waiting(22, sample(9, 10, 11, pending=2))) == Open(("a",))
+@pytest.mark.parametrize("repeats", [None, 2, 3, 9])
+@pytest.mark.parametrize("score", [18, 22, 1e9])
+def test_no_gain_is_large_enough_to_merge_on_one_run(score, repeats):
+    assert decide(waiting(score, policy=policy(repeats=repeats))) == Open(("a",))
 
 
 def test_a_gain_no_larger_than_the_minimum_is_a_loss_that_says_so():

@@ -102,7 +102,7 @@ def merge_outright(turn: Turn, job: Job, evidence: Evidence) -> None:
     with turn.writing(job) as climb:
         update(job, revision=job.change)
         jobs.store_evidence(climb, job, evidence)
-        merge(climb, job, results.comparison(climb.metric, evidence, "an unmistakable gain"))
+        merge(climb, job, results.comparison(climb.metric, evidence, "so it merges on one run (--repeats 1)"))
 
 
 def accept(turn: Turn, holder: Job, evidence: Evidence) -> None:

@@ -21,7 +21,7 @@ DIFFERENT_NOISE_P = 0.005
 WILD_SDS = 15
 """One run this far from all the others has diverged. Averaged into main, it would hide every later gain."""
 
-# Screening. These decide where runs are spent; only the last can merge anything.
+# Screening. These decide where runs are spent, and merge nothing.
 NEAR_MISS_SDS = 0.8
 """Below this, a change is about as likely to harm as to help."""
 WORTH_A_RUN_SDS = 2.5
@@ -33,7 +33,7 @@ COMBINE_SDS = 10
 TRIALS_FOR_A_LOOK = 3
 """When this many tuner trials are near misses, the best is confirmed."""
 UNMISTAKABLE_SDS = 10
-"""Set far out for heavy tails and erratic candidates. That costs little, as a large gain is confirmed in one run."""
+"""A difference this large is not noise, even where the noise has heavy tails."""
 
 # Confirming.
 ACCEPT_Z = 1.645

@@ -61,7 +61,7 @@ class Drop:
 
 @dataclass(frozen=True)
 class MergeOutright:
-    """Merge a waiting experiment whose one run on current main left no doubt."""
+    """Merge a waiting experiment on its one run on current main. Only `--repeats 1` does this."""
 
     experiment: str
     evidence: Evidence

@@ -28,14 +28,11 @@ def grade(stick: Yardstick, experiment: Experiment) -> Outcome:
 
 
 def is_unmistakable(stick: Yardstick, experiment: Experiment) -> bool:
-    """Whether a promising experiment can merge on its screening run alone."""
-    if not experiment.ran_on_main:
-        return False
-    if stick.policy.repeats == 1:
-        return True
-    gain, room = stick.margin([experiment.screen], experiment.base), stick.limits.room([experiment.screen])
-    is_large = gain.size > bars.UNMISTAKABLE_SDS * stick.sd and min(gain.z, room.z) > bars.UNMISTAKABLE_Z
-    return is_large and not stick.is_exact and not experiment.tries
+    """Whether a promising experiment can merge on its screening run alone. Only `--repeats 1` allows that.
+
+    However large a gain is, one run may be a fluke, such as a crash that left a good-looking number behind.
+    """
+    return stick.policy.repeats == 1 and experiment.ran_on_main
 
 
 def screen_evidence(stick: Yardstick, experiment: Experiment, remark: str = "") -> Evidence:
