@@ -6,19 +6,21 @@ from collections.abc import Iterable
 from django.db.models import QuerySet
 
 from autolab.climbs.models import Climb, Run
+from autolab.climbs.verdicts.counts import is_count
 from autolab.climbs.verdicts.noise import at_scale_of
 from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
 
 NOISE_MEMORY_RUNS = 120
 _WEIGHED = (
     *("revision", "seed", "purpose", "status", "ended_at", "wanted_class", "hardware_class"),
-    *("score", "resolution", "limited", "unmet"),
+    *("score", "score_line", "resolution", "limited", "unmet"),
 )
 
 
 def reading_of(run: Run) -> Reading:
     assert run.score is not None
-    return Reading(run.score, Purpose(run.purpose), run.resolution, run.limited)
+    counted = is_count(run.score, run.resolution, run.score_line)
+    return Reading(run.score, Purpose(run.purpose), run.resolution, run.limited, counted)
 
 
 def comparable_runs(climb: Climb) -> QuerySet[Run]:

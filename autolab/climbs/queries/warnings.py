@@ -6,6 +6,7 @@ from autolab.climbs.queries import isolation
 from autolab.climbs.queries.samples import Samples
 from autolab.climbs.verdicts.noise import Noise
 from autolab.climbs.verdicts.policy import tradeoff
+from autolab.climbs.verdicts.samples import rounding
 from autolab.climbs.verdicts.snapshot import Sample
 
 
@@ -17,11 +18,12 @@ def warnings_of(climb: Climb, samples: Samples, noise: Noise | None) -> list[str
 def _doubts(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:
     """Reasons to take this climb's verdicts with care."""
     doubts = []
-    step = max((reading.resolution for reading in main.readings), default=0)
+    step = rounding(main.readings)
     if noise and noise.deterministic:
+        digits = "If it rounds the score, print more digits. " if step else ""
         doubts.append(
             "Repeats give the same score, so verdicts rest on one seed only. "
-            "If the script sets a seed, have it use AUTOLAB_SEED. If it rounds the score, print more digits. "
+            f"If the script sets a seed, have it use AUTOLAB_SEED. {digits}"
             "Send that with `autolab submit`, and keep it with `autolab merge ID`."
         )
     elif noise and noise.sd < step:

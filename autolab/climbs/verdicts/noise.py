@@ -106,6 +106,9 @@ def noise_of_every_run(history: Sequence[Sample], name: str | None = None) -> No
 
 
 def _at_least_rounding(noise: Noise, history: Sequence[Sample], name: str | None) -> Noise:
-    """Rounding to a unit is itself a noise, of that unit over the root of 12."""
+    """Rounding to a unit is itself a noise, of that unit over the root of 12.
+
+    A count is not rounded, but gets the same floor: a few runs that mostly agree understate how often it varies.
+    """
     rounding = 0.0 if name else resolution(history[-1].readings) / math.sqrt(12)
     return Noise(max(noise.sd, rounding), noise.degrees_of_freedom)

@@ -35,6 +35,11 @@ def resolution(readings: Sequence[Reading]) -> float:
     return min([reading.resolution for reading in readings], default=0.0)
 
 
+def rounding(readings: Sequence[Reading]) -> float:
+    """The step to which the scores were rounded. Zero for a count."""
+    return 0.0 if all(reading.is_count for reading in readings) else resolution(readings)
+
+
 def tame(numbers: list[float]) -> list[float]:
     """Leave out one run that went wild, such as by diverging, where enough others agree to show that it did."""
     if len(numbers) < bars.BASELINE_RUNS:

@@ -30,6 +30,8 @@ class Reading:
     """The unit of the score's last printed digit."""
     limited: Mapping[str, float] = field(default_factory=dict)
     """The value of each name in `Policy.limits`."""
+    is_count: bool = False
+    """The score was printed as a whole number, so nothing was rounded away."""
 
 
 @dataclass(frozen=True)

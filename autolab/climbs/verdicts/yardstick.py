@@ -7,7 +7,7 @@ from autolab.climbs.verdicts.decisions import Evidence
 from autolab.climbs.verdicts.limits import Limits
 from autolab.climbs.verdicts.margin import Margin
 from autolab.climbs.verdicts.noise import Noise, learn_noise, noise_of_every_run
-from autolab.climbs.verdicts.samples import mean, resolution, tame, values
+from autolab.climbs.verdicts.samples import mean, resolution, rounding, tame, values
 from autolab.climbs.verdicts.snapshot import Experiment, Reading, Sample, Snapshot
 
 _FLOAT_SLACK = 1e-9
@@ -62,7 +62,7 @@ class Yardstick:
 
     def is_lost_in_rounding(self, gain: float, readings: Sequence[Reading], base: Sample) -> bool:
         """Whether the printed digits hide more than the noise does, and the gain is no more than the last of them."""
-        digit = resolution([*readings, *base.readings])
+        digit = rounding([*readings, *base.readings])
         is_coarse = digit > max(2 * self.sd, _FLOAT_SLACK * abs(readings[0].score))
         return self.noise is not None and is_coarse and 0 <= gain < 1.01 * digit
 
@@ -85,7 +85,7 @@ class Yardstick:
         if gain > 0 and not self.exceeds_min_gain(gain):
             return f"The gain is no more than the minimum of {self.policy.min_gain:g}."
         if self.is_lost_in_rounding(gain, readings, base):
-            digit = resolution([*readings, *base.readings])
+            digit = rounding([*readings, *base.readings])
             return f"Any gain is lost in rounding: the score is printed in steps of {digit:g}, so print more digits."
         return ""
 
