@@ -1,17 +1,28 @@
 """Jobs and climbs, in words."""
 
+from collections.abc import Iterable
+
 from autolab.cli import output
 from autolab.cli.session import Json
-from autolab.common.figures import count, figure, money
+from autolab.common.figures import count, figure, money, some
+
+_UNDER_WAY = ("queued", "coding", "ready", "running", "analyzing", "confirming", "researching")
+
+
+def shown_status(job: Json) -> str:
+    """A revert that went through has the status of a merge, since it moved main."""
+    return "applied" if (job.get("origin"), job["status"]) == ("revert", "merged") else str(job["status"])
 
 
 def job_row(job: Json) -> list[str]:
-    name = f"{job['name']} ({sequel})" if (sequel := _sequel(job)) else job["name"]
-    return [job["id"][:8], job["status"], output.score(job["score"]), name]
+    contains = f"contains {some([each[:8] for each in job['contains']])}" if job.get("contains") else ""
+    notes = "; ".join(filter(None, [contains, _sequel(job)]))
+    name = f"{job['name']} ({notes})" if notes else job["name"]
+    return [job["id"][:8], shown_status(job), output.score(job["score"]), name]
 
 
 def job_title(job: Json) -> str:
-    return f"{job['id'][:8]} {job['name']} ({', then '.join(filter(None, [job['status'], _sequel(job)]))})"
+    return f"{job['id'][:8]} {job['name']} ({', then '.join(filter(None, [shown_status(job), _sequel(job)]))})"
 
 
 def _sequel(job: Json) -> str:
@@ -75,15 +86,19 @@ def _research_in_full(job: Json) -> list[str]:
     return [*lines, "", research["report"], "", *numbered_sources(job["references"])] if research["report"] else lines
 
 
-def job_in_full(job: Json) -> list[str]:
+def job_in_full(job: Json, related: Iterable[Json] = ()) -> list[str]:
+    """`related` has the jobs that it contains or takes out. Any that is missing is shown by its id."""
     if job["research"]:
         return _research_in_full(job)
+    titles = {each["id"]: job_title(each) for each in related}
     commit = f"{job['commit'][:8]} on {(job['base'] or 'nothing')[:8]}" if job["base"] else (job["commit"] or "")[:8]
     lines = output.labelled(
         [
             ("Job", f"{job['id'][:8]} {job['name']}"),
-            ("Status", job["status"]),
+            ("Status", shown_status(job)),
             *job_summary(job),
+            ("Contains", "\n".join(titles.get(each, each[:8]) for each in job.get("contains", ()))),
+            ("Takes out", "\n".join(titles.get(each, each[:8]) for each in job.get("removes", ()))),
             ("Merged in", (job["merged_in"] or "")[:8]),
             ("Reverted in", (job["reverted_in"] or "")[:8]),
             ("Evidence", _evidence(job["evidence"]) if job["evidence"] else ""),
@@ -136,7 +151,19 @@ def unless_running(status: Json) -> list[str]:
 
 
 def tally(status: Json) -> str:
-    return ", ".join(f"{number} {name}" for name, number in status["counts"].items() if number)
+    """The jobs under way, and then the ended experiments, counted as in the overview and the report."""
+    counts, ended = status["counts"], status.get("tally")
+    if ended:
+        counts = {name: counts[name] for name in _UNDER_WAY} | ended["experiments"] | {"cancelled": counts["cancelled"]}
+    words = [f"{number} {name}" for name, number in counts.items() if number]
+    follow_ups = [count(ended["follow_ups"], "follow-up")] if ended and ended["follow_ups"] else []
+    return ", ".join([*words, *follow_ups])
+
+
+def _main(status: Json) -> str:
+    ended = status.get("tally", {})
+    moves = " and ".join(count(ended[f"{noun}s"], noun) for noun in ("merge", "revert") if ended.get(f"{noun}s"))
+    return f"{status['main'][:8]}, after {moves}" if moves else str(status["main"][:8])
 
 
 def status_pairs(status: Json) -> list[tuple[str, str]]:
@@ -152,8 +179,8 @@ def status_pairs(status: Json) -> list[tuple[str, str]]:
         ("Score", standing(status)),
         ("Agent", agent_line(status)),
         ("Autogen", "on" if status["autogen"] else "off"),
-        ("Main", status["main"][:8]),
-        ("Jobs", tally(status) or "none yet"),
+        ("Main", _main(status)),
+        ("Jobs", tally(status) or "no experiments yet"),
         ("Nodes", ", ".join(nodes) or "none. Attach this machine with `autolab serve`."),
         ("Model", status["model"]),
         ("Spent", f"{money(status['cost_usd'])}{cap}{shares}" if status["model"] or status["cost_usd"] else ""),

@@ -48,9 +48,13 @@ def token_for(user: User, prefix: str) -> Token:
     return by_prefix(user.tokens.filter(kind=Token.Kind.PERSONAL), prefix, "token", "autolab token ls")
 
 
-def require_role(user: User, climb: Climb, role: Role) -> None:
+def has_role(user: User, climb: Climb, role: Role) -> bool:
     """A site admin, who can reach any climb through the Django admin, has every role."""
-    if not (user.is_superuser or climb.memberships.filter(user=user, role__in=role.and_above()).exists()):
+    return user.is_superuser or climb.memberships.filter(user=user, role__in=role.and_above()).exists()
+
+
+def require_role(user: User, climb: Climb, role: Role) -> None:
+    if not has_role(user, climb, role):
         raise Forbidden(f"This needs the {role} role on {climb}. Ask {climb.owner}.")
 
 

@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+from autolab.climbs import contents
 from autolab.climbs.models import Job, Revision
+from autolab.climbs.queries.main_history import main_history
 from autolab.climbs.repository import Draft, Repository
+from autolab.climbs.rules.main_history import Revert
 from autolab.common.errors import Refused
 from autolab.common.files import is_within
 from autolab.common.git import Conflict
@@ -13,14 +16,14 @@ from autolab.common.merging import merge_trees
 def carry(repository: Repository, job: Job, onto: Draft) -> Draft:
     """`onto` with the job's change made to it. Raises Conflict."""
     if not job.is_trial:
-        return _carry_code(repository, job.change, onto)
+        return carry_code(repository, job.change, onto)
     try:
         return repository.with_values(onto, job.values)
     except Refused as error:
         raise Conflict(sorted({key.rpartition(":")[0] for key in job.values})) from error
 
 
-def _carry_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
+def carry_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
     ancestor = (change.base or change).draft
     try:
         return _merge(repository, ancestor, onto, change.draft)
@@ -47,10 +50,16 @@ def clean_part(repository: Repository, change: Revision, onto: str) -> str:
         )
 
 
-def undo(repository: Repository, job: Job, onto: Draft) -> Draft:
-    """`onto` without the job's change. Raises Conflict."""
-    before = _merged_forerunner(job.code) or job.code.base or job.code
-    return _merge(repository, job.code.draft, onto, before.draft)
+def undo(repository: Repository, job: Job, onto: Draft, revert: Revert | None = None) -> Draft:
+    """`onto` without what the job's merge did to main. Raises Conflict."""
+    revert = revert or main_history(job.climb).revert_of(job.id)
+    assert revert.move.before
+    before, after = (Draft(main.tree, *main.commands) for main in (revert.move.before, revert.move.after))
+    if not revert.is_whole_move:
+        for member in Job.objects.filter(pk__in=revert.built_on):
+            before = carry(repository, member, before)
+        after = carry(repository, job, before)
+    return contents.without_change(repository, before, after, onto)
 
 
 def _merged_forerunner(revision: Revision) -> Revision | None:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Q
-
 from autolab.climbs.models import Climb, Job
+from autolab.climbs.queries.main_history import main_history
 from autolab.climbs.queries.news import verdicts_of
+from autolab.climbs.queries.progress import sample_of_main
 from autolab.climbs.queries.samples import Samples
+from autolab.climbs.rules.main_history import MainHistory
 from autolab.climbs.verdicts.estimate import estimate, least_selected
 from autolab.common.figures import count, figure, figures
 from autolab.common.sentences import first_sentences
@@ -21,7 +22,7 @@ class Knowledge:
     best: str
     """One sentence. Empty until main has a score."""
     merges: list[Job]
-    """The latest changes to main, oldest first."""
+    """The latest merges that main still holds, oldest first."""
     earlier_merges: int
     summary: str
     written_at: datetime | None
@@ -41,27 +42,28 @@ class Knowledge:
 
 def knowledge_of(climb: Climb) -> Knowledge:
     summary = Summary.objects.filter(climb=climb).first()
-    merged = climb.jobs.filter(~Q(origin=Job.Origin.BASELINE), status=Job.Status.MERGED).order_by("-ended_at")
-    merges = list(merged[:MAX_MERGES_TOLD])[::-1]
+    history = main_history(climb)
+    merged = [move.job.id for move in history.merges if move.job and move.job.id in history.held]
+    merges = list(climb.jobs.filter(pk__in=merged[-MAX_MERGES_TOLD:]).order_by("ended_at"))
     verdicts = verdicts_of(climb)
     return Knowledge(
-        best=_best(climb, verdicts.count()),
+        best=_best(climb, history, verdicts.count()),
         merges=merges,
-        earlier_merges=merged.count() - len(merges),
+        earlier_merges=len(merged) - len(merges),
         summary=summary.text if summary else "",
         written_at=summary.written_at if summary else None,
         verdicts_since=verdicts.filter(ended_at__gt=summary.written_at).count() if summary else 0,
     )
 
 
-def _best(climb: Climb, verdicts: int) -> str:
+def _best(climb: Climb, history: MainHistory, verdicts: int) -> str:
     samples = Samples(climb, [climb.baseline_id])
-    main = samples.of(climb.head_id)
+    main = sample_of_main(climb, samples, history)
     best, baseline = estimate(main), estimate(samples.of(climb.baseline_id))
     if best is None:
         return ""
     runs, tried = count(len(least_selected(main)), "run"), count(verdicts, "experiment")
-    if baseline is None or climb.head_id == climb.baseline_id:
+    if baseline is None or climb.head_id in history.has_code_of(climb.baseline_id):
         since = f"{tried.capitalize()} so far." if verdicts else "No experiment has ended yet."
         return f"{climb.metric} is {figure(best)} over {runs} of the baseline. {since}"
     now, then = figures(best, baseline)

@@ -50,15 +50,15 @@ def test_follow_ups_are_counted_apart_from_the_experiments_that_the_limit_counts
     assert "1 experiment and 1 follow-up ended" in lab.api.get(f"{lab.route}report/").text
 
 
-def test_the_chart_knows_the_gain_of_a_run_on_other_hardware_and_where_a_new_command_began(lab):
+def test_the_chart_knows_the_gain_of_a_run_on_other_hardware_and_where_a_revert_began(lab):
     lab.attach(name="other", cpu="Other CPU", offset=100)
-    lab.outcome({"a.py": "LOSS = -2.0\n"})
+    merged = lab.outcome({"a.py": "LOSS = -2.0\n"})
     elsewhere = lab.outcome({"a.py": "LOSS = 2.0\n"}, node="other")
-    ok(lab.change(run="python train.py --newer"))
+    ok(lab.act("revert", merged))
     timeline = progress.Timeline(climb := lab.settle().climb)
     gains = [tried.gain_elsewhere for tried in timeline.tried([1, 2])]
     assert gains == [None, pytest.approx(elsewhere["evidence"]["gain"])]
-    assert timeline.starts(progress.levels_of([climb])[climb.id]) == [0, 1, 2]
+    assert timeline.starts(progress.levels_of([climb])[climb.id]) == [0, 1, 3]
 
 
 def test_the_overview_stops_and_resumes_and_switches_autogen(lab, visitor):

@@ -1,13 +1,21 @@
 """submit, log, show and wait, and the commands that act on one job."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from autolab.cli import options, output, session, views
 from autolab.cli.session import Climb, Json
 from autolab.cli.values import WAIT
 from autolab.cli.waiting import until_ended
+from autolab.common.figures import some
+from autolab.common.text import plain
+
+if TYPE_CHECKING:
+    from autolab.cli.workspace.tree import Workspace
 
 PAGE = 500
+MOST_RELATED = 20
 job_id = click.argument("job_id", metavar="ID")
 wait_flag = click.option("--wait", "waits", is_flag=True, help="Wait for the verdict.")
 
@@ -17,41 +25,76 @@ wait_flag = click.option("--wait", "waits", is_flag=True, help="Wait for the ver
 @click.option("--name", default="", help="A short title.")
 @click.option("--no-code", is_flag=True, help="Queue only the idea. The agent writes the code.")
 @click.option("--soft", is_flag=True, help="Let the agent change what you give, as to repair your code.")
+@click.option(
+    "--alone/--together",
+    default=None,
+    help="Leave out, or keep, the edits of earlier experiments that are in your files and not in main. "
+    "By default a terminal asks, and otherwise they are kept.",
+)
 @click.option("--run", metavar="CMD", default="", help="Run it with this command. A merge adopts the command too.")
 @click.option("--prep", metavar="CMD", default="", help="Prepare it with this command.")
 @click.option("--node", metavar="NAME_OR_LABEL", default="", help="Give it its first run only on such a node.")
 @click.option("--ref", "references", metavar="URL", multiple=True, help="A source for the idea. May repeat.")
 @wait_flag
 @options.on_climb
-def submit(no_code: bool, waits: bool, **fields: object) -> None:
+def submit(no_code: bool, waits: bool, alone: bool | None = None, **fields: object) -> None:
     """Queue your files as an experiment, or only an idea.
 
     What you give is locked, and the agent fills in the rest. The workspace moves to the new experiment, unless --soft.
     """
     climb = session.current_climb()
     if no_code:
+        if alone is not None:
+            raise click.UsageError("--no-code sends no files, so it cannot go with --alone or --together.")
         _report_queued(climb, climb.post("jobs/", **fields), waits)
         return
     workspace = session.current_workspace(climb)
     output.warn(*(f"Left out {path}: {why}." for path, why in workspace.selection.left_out.items() if path[-1] != "/"))
-    job = climb.post("jobs/", **fields, upload=workspace.upload(), edited_from=workspace.state.commit)
-    if workspace.state.job and not _is_on_main(earlier := climb.job(workspace.state.job)):
+    if alone is None and output.can_ask():
+        alone = _ask_if_alone(climb, workspace)
+    sent = {"upload": workspace.upload(), "edited_from": workspace.state.commit, "alone": bool(alone)}
+    job = climb.post("jobs/", **fields, **sent)
+    if alone is None and (unmerged := [each for each in _related(climb, job) if not each["in_main"]]):
         output.warn(
-            f"Your files began as {earlier['id'][:8]} ({earlier['status']}), so this includes what you kept of that."
+            f"This also contains {_titles(unmerged)}, which main does not have. If it merges, all of it does.\n"
+            f"To try only your new edits: `autolab cancel {job['id'][:8]}`, `autolab submit --alone`."
         )
     if not fields["soft"]:
-        workspace.mark(job["commit"], job["id"])
+        _move_workspace(workspace, job, alone=bool(alone))
     _report_queued(climb, job, waits)
 
 
-def _is_on_main(job: Json) -> bool:
-    return bool(job["status"] == "merged" or job["merged_in"]) and not job["reverted_in"]
+def _titles(jobs: list[Json]) -> str:
+    return some([views.job_title(job) for job in jobs])
+
+
+def _ask_if_alone(climb: Climb, workspace: "Workspace") -> bool:
+    unmerged = climb.post("preview/", upload=workspace.upload(), edited_from=workspace.state.commit)
+    if not unmerged:
+        return False
+    question = f"Your files also contain {_titles(unmerged)}, which main does not have. Send only your new edits?"
+    return click.confirm(plain(question), default=False, err=True)
+
+
+def _move_workspace(workspace: "Workspace", job: Json, *, alone: bool) -> None:
+    """What was left out leaves the files too. Otherwise the next submission would have it again, with no record."""
+    if not alone:
+        workspace.mark(job["commit"], job["id"])
+    elif changed := workspace.move_to_part(job["commit"], job["id"]):
+        output.warn(f"The earlier edits in {some(changed)} are out of your files too. `autolab checkout ID` has them.")
+
+
+def _related(climb: Climb, job: Json) -> list[Json]:
+    return [climb.job(each) for each in [*job.get("contains", ()), *job.get("removes", ())][-MOST_RELATED:]]
+
+
+def _show(climb: Climb, job: Json) -> None:
+    output.result(job, [] if output.wants_json() else views.job_in_full(job, _related(climb, job)))
 
 
 def _report_queued(climb: Climb, job: Json, waits: bool) -> None:
     if waits:
-        job = until_ended(climb, job["id"])
-        output.result(job, views.job_in_full(job))
+        _show(climb, until_ended(climb, job["id"]))
         return
     delays = [] if output.wants_json() else views.unless_running(climb.get("status/"))
     output.result(job, [f"Queued {job['id'][:8]}: {job['name']}", *delays])
@@ -79,8 +122,8 @@ def log(limit: int | None) -> None:
 @options.on_climb
 def show(job_id: str) -> None:
     """Show a job: its idea, result, evidence and runs."""
-    job = session.current_climb().job(job_id)
-    output.result(job, views.job_in_full(job))
+    climb = session.current_climb()
+    _show(climb, climb.job(job_id))
 
 
 @click.command()
@@ -89,8 +132,8 @@ def show(job_id: str) -> None:
 @options.on_climb
 def wait(job_id: str, timeout_s: object) -> None:
     """Wait for a job to end, and show it. The exit status is 0 whatever its verdict."""
-    job = until_ended(session.current_climb(), job_id, timeout_s if isinstance(timeout_s, float) else None)
-    output.result(job, views.job_in_full(job))
+    climb = session.current_climb()
+    _show(climb, until_ended(climb, job_id, timeout_s if isinstance(timeout_s, float) else None))
 
 
 @click.command()

@@ -127,6 +127,13 @@ class Workspace:
         self.mark(commit)
         return changed
 
+    def move_to_part(self, commit: str, job: str) -> list[str]:
+        """Move to a commit that has only a part of the latest upload. Edits made since that upload are kept."""
+        target = merge_trees(self.git, self.git.tree_of(UPLOAD_REF), self.fetch(commit), self.current_tree())
+        changed = self._replace_files(target, force=False)
+        self.mark(commit, job)
+        return changed
+
     def _replace_files(self, target: str, *, force: bool) -> list[str]:
         git, root, before = self.git, self.state.root, self.snapshot()
         wanted = git.entries(target)

@@ -15,6 +15,7 @@ MOVES: tuple[Callable[[Turn], bool], ...] = (
     overruling.tend,
     lifecycle.complete_on_target,
     verdicts.apply_rule,
+    lifecycle.finish_baseline,
     feeding.feed,
     lifecycle.complete_on_limit,
 )

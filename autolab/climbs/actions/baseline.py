@@ -1,13 +1,18 @@
 """The baseline: the first experiment, which gives main its first score."""
 
+from django.db.models import Q
+
+from autolab.climbs.access import has_role
 from autolab.climbs.actions import confirming, jobs, revisions
 from autolab.climbs.actions.runs import cancel_runs, queue_run
 from autolab.climbs.actions.turn import Turn
 from autolab.climbs.actions.writing import record, update
-from autolab.climbs.models import Climb, Job, Revision, Run
+from autolab.climbs.models import Climb, Job, Revision, Role, Run
+from autolab.climbs.models.fields import new_id
 from autolab.climbs.queries import dispatch
 from autolab.climbs.queries.runs import log_tail, why_it_does_not_count
 from autolab.climbs.queries.samples import Samples, comparable_runs
+from autolab.climbs.repository import Draft
 from autolab.climbs.verdicts.estimate import estimate
 from autolab.climbs.verdicts.policy import baseline_is_measured
 from autolab.climbs.verdicts.snapshot import Purpose
@@ -45,10 +50,15 @@ def tend(turn: Turn) -> bool:
 def _begin(turn: Turn) -> bool:
     if turn.climb.baseline_id is not None or not turn.climb.is_active or turn.climb.trouble == Climb.Trouble.BASELINE:
         return False
+    mend = _mend_to_try_again(turn.climb)
     with turn.writing() as climb:
         if open_baseline(climb) is None:
-            revision = _code_to_measure(climb)
+            revision = climb.main
             job = Job(climb=climb, origin=Job.Origin.BASELINE, name="Baseline")
+            if mend:
+                job.save()
+                jobs.take_over(job, [mend])
+                revision = _on_main(climb, mend.code, job)
             if revision.run_command and revision.tree != EMPTY_TREE:
                 job.idea = "Run the code as it is, to learn its score and how much that varies from seed to seed."
                 job.status, job.revision, job.locked = Job.Status.READY, revision, ["name", "idea", "code"]
@@ -58,14 +68,30 @@ def _begin(turn: Turn) -> bool:
     return True
 
 
-def _code_to_measure(climb: Climb) -> Revision:
-    """Main, unless a person has since submitted a mended baseline that has yet to get a score."""
-    mended = climb.revisions.filter(job__origin=Job.Origin.BASELINE, job__author__isnull=False).order_by("id").last()
-    if mended is None or climb.revisions.filter(id__gte=mended.id, runs__status=Run.Status.SUCCEEDED).exists():
-        return climb.main
-    if mended.id > climb.main.id:
-        return mended
-    return revisions.with_commands(mended, climb.main.run_command, climb.main.prep_command)
+def _mend_to_try_again(climb: Climb) -> Job | None:
+    """A person's mended baseline that has yet to get a score, unless main now works without it or has moved on."""
+    mend = climb.jobs.filter(origin=Job.Origin.BASELINE, author__isnull=False).exclude(revision=None).last()
+    if (
+        mend is None
+        or mend.reached_main
+        or mend.reverted_in_id
+        or (mend.code.base or mend.code).tree != climb.main.tree
+    ):
+        return None
+    counted = climb.runs.filter(status=Run.Status.SUCCEEDED, unmet=[]).exclude(purpose=Purpose.CHECK)
+    if counted.filter(Q(created_at__gt=mend.created_at) | Q(revision=climb.main, evaluation=climb.evaluation)).exists():
+        return None
+    changes_protected_files = revisions.evaluation_version(climb, mend.code.tree) != climb.evaluation
+    return None if changes_protected_files and not (mend.author and has_role(mend.author, climb, Role.ADMIN)) else mend
+
+
+def _on_main(climb: Climb, mended: Revision, job: Job) -> Revision:
+    """Main has the files that it had then. If it has other commands by now, those are used."""
+    commands = mended if mended.base_id == climb.head_id else climb.main
+    draft = Draft(mended.tree, commands.run_command, commands.prep_command)
+    return Revision.objects.create(
+        climb=climb, job=job, commit=mended.commit, base=climb.main, structure=new_id(), **vars(draft)
+    )
 
 
 def _adopt(turn: Turn, job: Job, first: Run) -> None:
@@ -108,6 +134,26 @@ def measure_afresh(climb: Climb, why: str) -> None:
     confirming.abandon(climb, why)
     coded = climb.jobs.open().exclude(status__in=[Job.Status.QUEUED, Job.Status.CODING])
     for job in coded.filter(origin__in=Job.PROPOSED):
-        jobs.make_ready(climb, job, job.change)
+        jobs.make_ready(climb, job, _under_current_commands(climb, job.change))
     update(climb, baseline=None)
     record(climb, "measured_afresh", why)
+
+
+def _under_current_commands(climb: Climb, change: Revision) -> Revision:
+    """An experiment that has main's commands follows them. One with a command of its own stays as it is."""
+    old = change.base
+    if old is None or (new := revisions.with_current_commands(climb, old)) == old:
+        return change
+    if (change.run_command, change.prep_command) != (old.run_command, old.prep_command):
+        return change
+    return Revision(
+        climb=climb,
+        job=change.job,
+        commit=change.commit,
+        tree=change.tree,
+        run_command=new.run_command,
+        prep_command=new.prep_command,
+        base=new,
+        follows=change.follows,
+        structure=new.structure if change.structure == old.structure else change.structure,
+    )

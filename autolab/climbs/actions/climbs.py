@@ -14,7 +14,7 @@ from django.utils.text import slugify
 
 from autolab.climbs import uploads, webhooks
 from autolab.climbs.access import require_role
-from autolab.climbs.actions import baseline, confirming, jobs, node_health, research, revisions, steps
+from autolab.climbs.actions import baseline, jobs, node_health, research, revisions, steps
 from autolab.climbs.actions.attention import clear_trouble
 from autolab.climbs.actions.writing import locked, record, update
 from autolab.climbs.models import Climb, Job, Membership, Revision, Role, Step, User
@@ -141,10 +141,12 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
     draft = Draft(main.tree, *(fields.get(name, getattr(main, name)) for name in COMMANDS))
     if main.run_command and not draft.run_command:
         raise Refused("A climb's run command can be changed, but not taken away.")
-    if draft != main.draft or own.keys() & {"tune", "edit", "protect", "hide", "data"}:
+    if draft != main.draft or own.keys() & {"tune", "edit", "protect", "hide", "data", "cache"}:
         _check_tuning(proposed, draft)
     if own.get("reference_class") and own["reference_class"] not in (online := dispatch.online_classes(proposed)):
         raise Refused(f"No online node has that hardware. They have: {'; '.join(sorted(online)) or 'nothing'}.")
+    if draft != main.draft:
+        own["command_changes"] = proposed.command_changes = proposed.command_changes + 1
     version = revisions.evaluation_version(proposed, main.tree)
     with locked(proposed.id) as climb:
         if (climb.head_id, climb.evaluation) != (main.id, version_before):
@@ -157,11 +159,16 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
 
 def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> None:
     redefines_score = version != climb.evaluation or "reference_class" in own
-    forgotten = {"tuned_out": ""} | ({"reference_class": ""} if "gpus" in own else {})
+    forgotten: dict[str, Any] = {"tuned_out": ""}
+    if "gpus" in own:
+        forgotten["reference_class"] = ""
+    if own.keys() & {"data", "cache"}:
+        forgotten["data_writes"] = []
     update(climb, **forgotten | own, evaluation=version)
     if draft != climb.main.draft:
-        _change_commands(climb, draft)
-    if redefines_score:
+        revisions.move_main(climb, revisions.with_commands(climb.main, draft.run_command, draft.prep_command))
+        baseline.measure_afresh(climb, "Main's commands were changed.")
+    elif redefines_score:
         baseline.measure_afresh(climb, "What defines the score was changed.")
     if own.get("autogen") is False:
         _withdraw_proposals(climb)
@@ -184,17 +191,6 @@ def _withdraw_proposals(climb: Climb) -> None:
         jobs.end(
             job, Job.Status.CANCELLED, f"Autogen was switched off. `autolab retry {job.short_id}` queues it again."
         )
-
-
-def _change_commands(climb: Climb, draft: Draft) -> None:
-    why = "Main's commands were changed."
-    confirming.abandon(climb, why)
-    if job := baseline.open_baseline(climb):
-        jobs.end(job, Job.Status.CANCELLED, why)
-    if climb.baseline_id == climb.head_id:
-        update(climb, baseline=None)
-        record(climb, "measured_afresh", why)
-    revisions.move_main(climb, revisions.with_commands(climb.main, draft.run_command, draft.prep_command))
 
 
 def delete(user: User, climb: Climb) -> None:

@@ -58,7 +58,7 @@ def _open_alone(turn: Turn, job: Job, draft: Draft) -> None:
 
 def on_main(climb: Climb, job: Job, draft: Draft) -> Revision:
     """The job's revision on current main. It is a new, unsaved one only if main has moved since."""
-    if job.code.base_id == climb.head_id:
+    if job.code.base_id == climb.head_id and job.code.draft == draft:
         return job.code
     return revisions.commit(climb, job, draft, climb.main, tuned=job.is_trial)
 
@@ -73,7 +73,7 @@ def _open_combination(turn: Turn, members: list[Job], draft: Draft) -> None:
     revision = revisions.commit(turn.climb, job, draft, turn.climb.main, tuned=tuned)
     with turn.writing(*members):
         job.save()
-        job.sources.set(members)
+        jobs.take_over(job, members)
         revision.save()
         update(job, revision=revision)
 
@@ -119,14 +119,13 @@ def merge(climb: Climb, job: Job, result: str) -> None:
     revisions.move_main(climb, job.code)
     jobs.end(job, Job.Status.MERGED, result)
     if job.origin in Job.OVERRULING:
-        record(climb, "merged", f"{job}: {result}", job.author)
+        record(climb, "reverted" if job.origin == Job.Origin.REVERT else "merged", f"{job}: {result}", job.author)
     else:
         notify(climb, "new_best", f"{job}. {result}")
 
 
 def _credit(member: Job, combination: Job, others: int) -> None:
     """A near miss stays inconclusive, since nothing was learned about it alone. It still shows where it went."""
-    update(member, merged_in=combination, combinable=False)
     if not member.has_ended:
         result = f"Merged in {combination.short_id}, together with {count(others, 'other')}."
         jobs.end(member, Job.Status.MERGED, f"{result} The gain was confirmed for them as a whole.")

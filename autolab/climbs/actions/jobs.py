@@ -1,5 +1,6 @@
 """The moves of a job's life that several actions share. All are called under the climb's lock."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from django.utils import timezone
@@ -9,6 +10,7 @@ from autolab.climbs.actions.attention import ask_for_help
 from autolab.climbs.actions.runs import cancel_runs, queue_run
 from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb, Job, Revision, Run, Step
+from autolab.climbs.rules.conditions import broke_a_condition
 from autolab.climbs.verdicts.decisions import Evidence
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.sentences import first_sentences, sentences
@@ -26,6 +28,18 @@ def make_ready(climb: Climb, job: Job, revision: Revision) -> None:
         screen = queue_run(climb, revision, Purpose.SCREEN, job, node=job.node)
     _reset(job)
     update(job, status=Job.Status.READY, revision=revision, screen=screen)
+
+
+def take_over(job: Job, sources: Sequence[Job]) -> None:
+    """Note that a job's code is these jobs' changes, made on today's main."""
+    contained = [each for source in sources for each in source.contains]
+    removed = [each for source in sources for each in source.removes]
+    held = {each.id for each in Job.objects.filter(pk__in=[*contained, *removed]) if each.reached_main}
+    job.sources.set(sources)
+    contains = [*(each for each in contained if each not in held), *(source.id for source in sources)]
+    update(
+        job, contains=list(dict.fromkeys(contains)), removes=[each for each in dict.fromkeys(removed) if each in held]
+    )
 
 
 def may_recode(job: Job) -> bool:
@@ -57,6 +71,13 @@ def end(job: Job, status: Job.Status, result: str, *, combinable: bool = False) 
     steps.cancel_all(job.steps.all())
     result = f"{result} {first_sentences(job.explanation, max(1, 3 - len(sentences(result))))}".strip()
     update(job, status=status, result=result, ended_at=timezone.now(), holds_main=False, combinable=combinable)
+    if status != Job.Status.MERGED and job.score is not None and _broke_a_condition(job):
+        update(job, score=None)  # Its runs keep theirs. Beside other jobs' scores it would look as if it counted.
+
+
+def _broke_a_condition(job: Job) -> bool:
+    runs = job.runs.filter(revision=job.revision, evaluation=job.climb.evaluation).exclude(score=None)
+    return broke_a_condition(list(runs.values_list("unmet", "limited")), job.climb.policy.limits)
 
 
 def fail(climb: Climb, job: Job, result: str) -> None:

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from autolab.climbs.access import require_role
-from autolab.climbs.actions import jobs, machines, node_health, research, steps, verdicts
+from autolab.climbs.actions import baseline, jobs, machines, node_health, research, steps, verdicts
 from autolab.climbs.actions.attention import clear_trouble
 from autolab.climbs.actions.notices import notify
 from autolab.climbs.actions.runs import cancel_runs
@@ -58,6 +58,18 @@ def _interrupt(climb: Climb, why: str) -> None:
     for step in climb.steps.filter(status=Step.Status.RUNNING, kind__in=[Step.Kind.PLAN, Step.Kind.CODE]):
         steps.release(step)
     steps.advance_soon(climb)
+
+
+def finish_baseline(turn: Turn) -> bool:
+    """The verdict rule asks for too few runs where it already knows the noise, as under an earlier metric."""
+    climb, job = turn.climb, baseline.open_baseline(turn.climb)
+    if job is None or job.revision_id != climb.head_id or climb.baseline_id is None:
+        return False
+    main = turn.standing.samples.of(climb.head_id)
+    if main.pending or baseline_is_measured(climb.policy, main) or climb.trouble == Climb.Trouble.BASELINE:
+        return False
+    verdicts.measure_main(turn, runs=1)
+    return True
 
 
 def complete_on_target(turn: Turn) -> bool:

@@ -1,7 +1,5 @@
 """A person's merge or revert. It is a linked job that runs once on current main, and then merges whatever it scores."""
 
-from django.db.models import Q
-
 from autolab.climbs import carrying
 from autolab.climbs.access import require_role
 from autolab.climbs.actions import baseline, confirming, jobs, revisions, steps
@@ -10,12 +8,14 @@ from autolab.climbs.actions.runs import queue_run
 from autolab.climbs.actions.turn import Turn
 from autolab.climbs.actions.writing import locked, record, update
 from autolab.climbs.models import Climb, Job, Role, User
+from autolab.climbs.queries.main_history import main_history
 from autolab.climbs.repository import Draft
 from autolab.climbs.rules import results
+from autolab.climbs.rules.main_history import Revert
 from autolab.climbs.verdicts.estimate import compare
 from autolab.climbs.verdicts.snapshot import Purpose, Sample
 from autolab.common.errors import Refused
-from autolab.common.git import Conflict
+from autolab.common.git import GitFailed
 
 
 def request_merge(user: User, source: Job) -> Job:
@@ -26,7 +26,7 @@ def request_merge(user: User, source: Job) -> Job:
     if source.revision is None or source.origin == Job.Origin.BASELINE:
         raise Refused(f"{source.short_id} has no change to merge.")
     job = _linked_job(user, source, Job.Origin.MERGE, f"{user} chose to merge {source.short_id}. {source.idea}")
-    return _queue(job, source, carrying.carry(climb.repository, source, climb.main.draft))
+    return _queue(job, source)
 
 
 def request_revert(user: User, source: Job) -> Job:
@@ -35,7 +35,7 @@ def request_revert(user: User, source: Job) -> Job:
     if not source.reached_main or source.origin == Job.Origin.BASELINE:
         raise Refused(f"{source.short_id} is not a change that main has, so there is nothing to revert.")
     job = _linked_job(user, source, Job.Origin.REVERT, f"{user} chose to take {source.short_id} out of main again.")
-    return _queue(job, source, carrying.undo(climb.repository, source, climb.main.draft))
+    return _queue(job, source)
 
 
 def _linked_job(user: User, source: Job, origin: Job.Origin, idea: str) -> Job:
@@ -44,15 +44,37 @@ def _linked_job(user: User, source: Job, origin: Job.Origin, idea: str) -> Job:
     return Job(climb=source.climb, author=user, origin=origin, status=Job.Status.CONFIRMING, **fields)
 
 
-def _queue(job: Job, source: Job, draft: Draft) -> Job:
-    if draft == job.climb.main.draft:
+def _plan(climb: Climb, job: Job, source: Job) -> tuple[Draft, Revert | None]:
+    """What main would become. Raises Refused, or Conflict, if the job cannot be done on today's main."""
+    revert = None
+    if job.origin == Job.Origin.MERGE:
+        draft = carrying.carry(climb.repository, source, climb.main.draft)
+    elif source.id in (history := main_history(climb)).held:
+        revert = history.revert_of(source.id)
+        draft = carrying.undo(climb.repository, source, climb.main.draft, revert)
+    else:
+        raise Refused(f"Main no longer has {source.short_id}.")
+    if draft == climb.main.draft:
         raise Refused("That would leave main as it is.")
+    return draft, revert
+
+
+def _note_contents(job: Job, source: Job, revert: Revert | None) -> None:
+    if revert is None:
+        jobs.take_over(job, [source])
+    else:
+        job.sources.add(source)
+        update(job, contains=list(revert.restores), removes=list(revert.removes))
+
+
+def _queue(job: Job, source: Job) -> Job:
+    draft, revert = _plan(job.climb, job, source)
     revision = revisions.commit(job.climb, job, draft, job.climb.main)
     with locked(job.climb_id) as climb:
         if source.sequels.filter(origin=job.origin, status__in=Job.OPEN).exists():
             raise Refused(f"A {job.origin} of {source.short_id} is already under way.")
         job.save()
-        job.sources.add(source)
+        _note_contents(job, source, revert)
         revision.save()
         update(job, revision=revision)
         record(climb, f"{job.origin}_requested", str(source), job.author)
@@ -80,22 +102,27 @@ def tend(turn: Turn) -> bool:
 
 
 def _take_main(turn: Turn, job: Job) -> None:
+    """It is worked out again from its source, since main may have gained or lost a part of that meanwhile."""
+    source = job.sources.get()
     try:
-        draft = carrying.carry(turn.climb.repository, job, turn.climb.main.draft)
-    except Conflict as conflict:
+        draft, revert = _plan(turn.climb, job, source)
+    except GitFailed:
+        raise
+    except Refused as problem:
         with turn.writing(job):
-            jobs.end(job, Job.Status.INCONCLUSIVE, f"Main moved before its turn came. {conflict}")
+            jobs.end(job, Job.Status.INCONCLUSIVE, f"Main moved before its turn came. {problem}")
         return
     revision = confirming.on_main(turn.climb, job, draft)
     with turn.writing(job):
         revision.save()
         update(job, revision=revision, holds_main=True)
+        _note_contents(job, source, revert)
 
 
 def _merge(turn: Turn, job: Job, sample: Sample) -> None:
     version = revisions.evaluation_version(turn.climb, job.code.tree)
     evidence = compare(turn.standing.snapshot(), sample) if version == turn.climb.evaluation else None
-    result = f"Merged on {job.author}'s word."
+    result = f"Reverted by {job.author}." if job.origin == Job.Origin.REVERT else f"Merged on {job.author}'s word."
     with turn.writing(job) as climb:
         update(job, score=sample.readings[0].score)
         if evidence:
@@ -103,10 +130,6 @@ def _merge(turn: Turn, job: Job, sample: Sample) -> None:
             result = f"{result} {results.comparison(climb.metric, evidence, '')}"
         confirming.merge(climb, job, result)
         clear_trouble(climb, Climb.Trouble.BASELINE)
-        if job.origin == Job.Origin.MERGE:
-            job.sources.update(merged_in=job, reverted_in=None, combinable=False)
-        else:
-            Job.objects.filter(Q(sequels=job) | Q(merged_in__sequels=job)).update(reverted_in=job)
         if version != climb.evaluation:
             update(climb, evaluation=version)
             baseline.measure_afresh(climb, f"{job.short_id} changed protected files.")

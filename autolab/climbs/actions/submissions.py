@@ -1,18 +1,21 @@
 """What people do with experiments: submit, retry and cancel them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from autolab.climbs import carrying, uploads
-from autolab.climbs.access import require_role
+from autolab.climbs import carrying, contents, uploads
+from autolab.climbs.access import has_role, require_role
 from autolab.climbs.actions import baseline, confirming, jobs, research, revisions, steps
 from autolab.climbs.actions.attention import ask_for_help, clear_trouble
 from autolab.climbs.actions.writing import locked, record
+from autolab.climbs.errors import Forbidden
 from autolab.climbs.models import Climb, Job, Revision, Role, User
 from autolab.climbs.queries import limits
 from autolab.climbs.queries.jobs import earlier_try
 from autolab.climbs.repository import Draft
 from autolab.common.errors import Refused
-from autolab.common.git import EMPTY_TREE
+from autolab.common.figures import some
+from autolab.common.files import matches
+from autolab.common.git import EMPTY_TREE, Conflict
 from autolab.common.sentences import title_of
 
 
@@ -28,16 +31,40 @@ class Submission:
     upload: str = ""
     parent: str = ""
     """The commit that the uploaded code was edited from."""
+    alone: bool = False
+    """Leave out the changes of earlier experiments that are in the upload and not in main."""
+
+
+@dataclass(frozen=True)
+class _Upload:
+    tree: str
+    parent: Revision
+    base: Revision
+    """The main that it changes."""
+    contained: list[Job]
+
+    @property
+    def unmerged(self) -> list[Job]:
+        return [job for job in self.contained if not job.reached_main]
 
 
 def submit(user: User, climb: Climb, submission: Submission) -> Job:
     require_role(user, climb, Role.RESEARCHER)
     job = _job_for(user, climb, submission)
     if submission.upload:
-        return _add(job, _receive(job, submission))
+        sent = _receive(job, submission)
+        if job.origin == Job.Origin.BASELINE:
+            return _add(job, _mend_on_main(job, sent), sent=sent)
+        return _add(job, sent)
     if not submission.idea:
         raise Refused("An experiment with no code needs an idea. Give one with -m.")
     return _add(job, None)
+
+
+def preview(user: User, climb: Climb, upload: str, parent: str) -> list[Job]:
+    """The experiments that are not in main, and whose changes this upload would take along."""
+    require_role(user, climb, Role.RESEARCHER)
+    return _read_upload(Job(climb=climb, author=user), upload, parent).unmerged
 
 
 def _job_for(user: User, climb: Climb, submission: Submission) -> Job:
@@ -72,27 +99,81 @@ def _lacks_working_code(climb: Climb) -> bool:
     return climb.baseline_id is None and (is_unusable or has_failed) and not is_mended
 
 
-def _receive(job: Job, submission: Submission) -> Revision:
-    climb, is_baseline = job.climb, job.origin == Job.Origin.BASELINE
+def _read_upload(job: Job, upload: str, parent_commit: str) -> _Upload:
+    climb = job.climb
     assert job.author
-    with uploads.taken(job.author, submission.upload) as bundle:
+    with uploads.taken(job.author, upload) as bundle:
         tree = climb.repository.receive(bundle)
-    parent = climb.revisions.filter(commit=submission.parent).order_by("id").last()
+    parent = climb.revisions.filter(commit=parent_commit).order_by("id").last()
     if parent is None:
         raise Refused("This code was not edited from any commit of the climb. Run `autolab pull` first.")
     # A person's merge puts the same code on main under another commit.
     mains = climb.revisions.exclude(became_main_at=None).filter(tree=parent.tree).order_by("became_main_at")
     base = mains.last() or parent.base or parent
-    usual = parent if is_baseline else base
-    draft = Draft(tree, job.run_command or usual.run_command, job.prep_command or usual.prep_command)
+    return _Upload(tree, parent, base, contents.contained_jobs(climb.repository, job, tree, base, parent))
+
+
+def _alone(job: Job, upload: _Upload) -> _Upload:
+    repository = job.climb.repository
+    # With no edits since the last submission, it is that submission's own edits that are sent alone.
+    again = [each for each in upload.contained if contents.as_written(each).tree == upload.tree]
+    parent = upload.parent
+    while parent.tree == upload.tree and parent != upload.base:
+        parent = parent.follows or upload.base
+    upload = replace(upload, parent=parent, contained=[each for each in upload.contained if each not in again])
+    try:
+        tree = contents.without_jobs(repository, upload.tree, upload.unmerged)
+    except Conflict as conflict:
+        earlier = some([each.short_id for each in upload.unmerged])
+        raise Refused(
+            f"Your edits in {some(conflict.paths)} cannot be separated from those of {earlier}.\n"
+            "Submit them together, or take the earlier edits out by hand."
+        ) from conflict
+    left = contents.contained_jobs(repository, job, tree, upload.base, parent)
+    return replace(upload, tree=tree, contained=[each for each in left if each not in again])
+
+
+def _receive(job: Job, submission: Submission) -> Revision:
+    """The upload as a revision on the main that it was edited from."""
+    climb, is_baseline = job.climb, job.origin == Job.Origin.BASELINE
+    upload = _read_upload(job, submission.upload, submission.parent)
+    edited = upload.tree
+    if submission.alone:
+        upload = _alone(job, upload)
+    parent, base = upload.parent, revisions.with_current_commands(climb, upload.base)
+    # A mended baseline keeps the commands of an earlier try at one, unless the settings have changed them since.
+    is_another_try = is_baseline and parent.job and parent.job.origin == job.origin and parent.base == base
+    usual = parent if is_another_try else base
+    draft = Draft(upload.tree, job.run_command or usual.run_command, job.prep_command or usual.prep_command)
     if not draft.run_command:
         raise Refused("This climb has no run command yet. Give one with --run.")
     if not is_baseline:
         _refuse_repeat(climb, draft, base)
-    job.name = job.name or ("Baseline" if is_baseline else _name_after_files(climb, parent.tree, tree))
-    revision = revisions.commit(climb, job, draft, climb.main if is_baseline else base)
+    job.name = job.name or ("Baseline" if is_baseline else _name_after_files(climb, parent.tree, edited))
+    job.contains = [each.id for each in upload.contained]
+    job.removes = list(dict.fromkeys(removed for each in upload.contained for removed in each.removes))
+    revision = revisions.commit(climb, job, draft, base)
     revision.follows = None if parent.tree == base.tree else parent
     return revision
+
+
+def _mend_on_main(job: Job, sent: Revision) -> Revision:
+    """A baseline becomes main at its first score, with no confirmation. So it is carried onto main before it runs."""
+    climb, main = job.climb, job.climb.main
+    try:
+        draft = carrying.carry_code(climb.repository, sent, main.draft)
+    except Conflict as conflict:
+        raise Refused(
+            f"Your files are from an older main, and your edits conflict with today's in {some(conflict.paths)}.\n"
+            "Save them with `autolab diff`, run `autolab checkout main --force`, make them again, and submit."
+        ) from conflict
+    protected = [path for path in climb.repository.changed_paths(main.tree, draft.tree) if matches(path, climb.protect)]
+    if protected and not (job.author and has_role(job.author, climb, Role.ADMIN)):
+        raise Forbidden(
+            f"This would become main, and it changes the protected {some(protected)}. That needs the admin role.\n"
+            f"Undo those edits, or ask {climb.owner} to submit it."
+        )
+    return sent if sent.base_id == main.id else revisions.commit(climb, job, draft, main)
 
 
 def _refuse_repeat(climb: Climb, draft: Draft, base: Revision) -> None:
@@ -111,9 +192,12 @@ def _name_after_files(climb: Climb, old_tree: str, new_tree: str) -> str:
     return title_of(f"Change {', '.join(paths)}") if paths else "A change"
 
 
-def _add(job: Job, revision: Revision | None, source: Job | None = None) -> Job:
+def _add(job: Job, revision: Revision | None, source: Job | None = None, sent: Revision | None = None) -> Job:
+    """`sent` is the code as it was uploaded, where `revision` is that code on a newer main."""
     with locked(job.climb_id) as climb:
         if job.origin == Job.Origin.BASELINE:
+            if (climb.head_id, climb.evaluation, climb.baseline_id) != (job.climb.head_id, job.climb.evaluation, None):
+                raise Refused("Main or the settings changed meanwhile. Submit it again.")
             if replaced := baseline.open_baseline(climb):
                 jobs.end(replaced, Job.Status.CANCELLED, f"{job.author} submitted a baseline instead.")
             clear_trouble(climb, Climb.Trouble.BASELINE)
@@ -123,7 +207,12 @@ def _add(job: Job, revision: Revision | None, source: Job | None = None) -> Job:
             )
         job.rank = Job.RANK_OF_PEOPLE
         job.save()
-        job.sources.set(filter(None, [source]))
+        if source and revision:
+            jobs.take_over(job, [source])
+        elif source:
+            job.sources.add(source)
+        if sent:
+            sent.save()
         if revision:
             jobs.make_ready(climb, job, revision)
         record(climb, "submitted", str(job), job.author)

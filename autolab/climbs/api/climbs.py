@@ -39,6 +39,17 @@ class AdvisedClimbSerializer(ClimbSerializer):
         return advice_on_settings(climb) + (advice_on_seeds(climb) if self.context.get("has_new_code") else [])
 
 
+class TallySerializer(Shape):
+    experiments = serializers.DictField(
+        source="outcomes",
+        child=serializers.IntegerField(),
+        help_text="Those that have ended, by outcome. Merged means that main holds the change now.",
+    )
+    follow_ups = serializers.IntegerField(help_text="Second looks, combinations, manual merges and reverts.")
+    merges = serializers.IntegerField(help_text="How often a merge has moved main.")
+    reverts = serializers.IntegerField()
+
+
 class StatusSerializer(Shape):
     project = serializers.CharField(source="climb")
     name = serializers.CharField(source="climb.name")
@@ -60,8 +71,9 @@ class StatusSerializer(Shape):
     max_cost_usd = Dollars(source="climb.max_cost_usd", allow_null=True)
     model = serializers.CharField(source="climb.model_name")
     counts = serializers.DictField(
-        child=serializers.IntegerField(), help_text="Jobs by status, the baseline among them."
+        child=serializers.IntegerField(), help_text="Jobs by stored status, with baselines and reverts. See `tally`."
     )
+    tally = TallySerializer()
     nodes = NodeSerializer(many=True)
     warnings = serializers.ListField(child=serializers.CharField())
     url = serializers.SerializerMethodField()

@@ -10,6 +10,7 @@ from autolab.climbs.actions import overruling, queue, submissions
 from autolab.climbs.api.base import ClimbView, Dollars, PageSerializer, Shape, page_of, validated
 from autolab.climbs.api.runs import RunSerializer
 from autolab.climbs.api.settings import command
+from autolab.climbs.contents import as_written
 from autolab.climbs.models import Job, Research, Topic
 from autolab.climbs.queries.backlog import queue_of
 from autolab.climbs.queries.jobs import with_details
@@ -65,6 +66,9 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     made_from = serializers.SlugRelatedField[Job](
         "id", source="sources", many=True, read_only=True, help_text="The jobs that it combines, retries or overrules."
     )
+    contains = serializers.ListField(child=serializers.CharField(), help_text="The jobs whose changes are in its code.")
+    removes = serializers.ListField(child=serializers.CharField(), help_text="The jobs whose changes it takes out.")
+    in_main = serializers.BooleanField(source="reached_main", help_text="Whether main holds its change now.")
     runs = RunSerializer(many=True)
     cost_usd = Dollars(allow_null=True, help_text="Of its calls to a model.")
     delay = serializers.CharField(allow_null=True, help_text="Why a step of it has to wait.")
@@ -75,7 +79,8 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         fields = [
             *("id", "kind", "origin", "author", "status", "name", "idea", "result", "score", "references"),
             *("commit", "base", "run", "prep", "node", "values", "locked", "evidence", "review", "made_from"),
-            *("merged_in", "reverted_in", "runs", "cost_usd", "delay", "research", "created_at", "ended_at"),
+            *("contains", "removes", "in_main", "merged_in", "reverted_in"),
+            *("runs", "cost_usd", "delay", "research", "created_at", "ended_at"),
         ]
 
 
@@ -89,6 +94,12 @@ class SubmissionSerializer(Shape):
     soft = serializers.BooleanField(default=False, help_text="Let the agent change the fields that are given.")
     upload = serializers.CharField(required=False, help_text="The id of an uploaded bundle. Without it, only an idea.")
     edited_from = serializers.CharField(source="parent", required=False, help_text="The commit under the upload.")
+    alone = serializers.BooleanField(default=False, help_text="Leave out earlier experiments that are not in main.")
+
+
+class PreviewSerializer(Shape):
+    upload = serializers.CharField(help_text="The id of an uploaded bundle. It is used up.")
+    edited_from = serializers.CharField(source="parent", help_text="The commit under the upload.")
 
 
 class DiffSerializer(Shape):
@@ -115,8 +126,23 @@ class Jobs(JobView):
 
     @extend_schema(request=SubmissionSerializer, responses={201: JobSerializer})
     def post(self, request: Request, **_: str) -> Response:
+        """In the reply, `commit` is the code as it was sent, on the main that it was edited from."""
         submission = submissions.Submission(**validated(SubmissionSerializer, request.data))
-        return self.reply(submissions.submit(self.user, self.climb, submission), 201)
+        job = submissions.submit(self.user, self.climb, submission)
+        reply = self.reply(job, 201)
+        # The workspace takes this commit for its own. With a newer main's files in it, it would seem to delete them.
+        if job.revision and (sent := as_written(job)).base:
+            reply.data |= {"commit": sent.commit, "base": sent.base.commit}
+        return reply
+
+
+class Preview(JobView):
+    @extend_schema(request=PreviewSerializer, responses=JobSerializer(many=True))
+    def post(self, request: Request, **_: str) -> Response:
+        """The experiments that are not in main, and whose changes an upload would take along. Nothing is queued."""
+        found = submissions.preview(self.user, self.climb, **validated(PreviewSerializer, request.data))
+        jobs = with_details(self.climb.jobs.filter(pk__in=[job.id for job in found]))
+        return Response(JobSerializer(jobs, many=True).data)
 
 
 class JobDetail(JobView):

@@ -54,6 +54,7 @@ _of_a_climb: list[URLPattern | URLResolver] = [
     path("keys/", money.Keys.as_view()),
     path("keys/<str:provider>/", money.KeyDetail.as_view()),
     path("queue/", jobs.Queue.as_view()),
+    path("preview/", jobs.Preview.as_view()),
     path("jobs/", jobs.Jobs.as_view()),
     path("jobs/<str:job>/", include(_of_a_job)),
     path("checks/", runs.Checks.as_view()),

@@ -87,6 +87,9 @@ class Climb(Record):
         "Revision", models.SET_NULL, null=True, blank=True, related_name="+", help_text="Unset until it has a score."
     )
     evaluation = models.CharField("evaluation version", max_length=12)
+    command_changes = models.PositiveIntegerField(
+        default=0, help_text="How often a person has changed main's commands. Each time is a new evaluation version."
+    )
     reference_class = models.CharField(max_length=200, blank=True)
     run_s = models.FloatField(null=True, blank=True, help_text="How long a run of main, or of a candidate, last took.")
     needs_replan = models.BooleanField(default=False)

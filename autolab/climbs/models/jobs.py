@@ -89,6 +89,9 @@ class Job(Record):
     sources = models.ManyToManyField(
         "self", symmetrical=False, blank=True, related_name="sequels", help_text="What it combines, retries or reverts."
     )
+    contains = models.JSONField(default=list, blank=True, help_text="The other jobs whose changes are in its code.")
+    removes = models.JSONField(default=list, blank=True, help_text="The jobs whose changes its code takes out of main.")
+    # These two are copied from main's history whenever main moves, so that lists of jobs need not read it.
     merged_in = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="+", help_text="The job that took it to main."
     )
@@ -161,7 +164,27 @@ class Job(Record):
 
     @property
     def reached_main(self) -> bool:
-        return (self.status == self.Status.MERGED or self.merged_in_id is not None) and self.reverted_in_id is None
+        """Whether main holds its change now."""
+        if self.origin == self.Origin.BASELINE and self.merged_in_id is None:
+            # Code of its own becomes main at its first score, whatever happens to the job afterwards.
+            was_merged = bool(self.revision and self.revision.job_id == self.id and self.revision.became_main_at)
+        else:
+            was_merged = self.status == self.Status.MERGED or self.merged_in_id is not None
+        return was_merged and self.reverted_in_id is None
+
+    @property
+    def shown_status(self) -> str:
+        """A revert that went through is stored as merged, since it moved main. To people it is no merge."""
+        return "applied" if (self.origin, self.status) == (self.Origin.REVERT, self.Status.MERGED) else self.status
+
+    @property
+    def standing(self) -> str:
+        """Its status, and what has become of it since."""
+        if self.reverted_in_id:
+            return f"{self.shown_status}, then reverted in {self.reverted_in_id[:8]}"
+        return (
+            f"{self.shown_status}, then merged in {self.merged_in_id[:8]}" if self.merged_in_id else self.shown_status
+        )
 
     @property
     def is_trial(self) -> bool:

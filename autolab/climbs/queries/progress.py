@@ -1,10 +1,10 @@
 """How main's score has moved since the baseline, and what was tried on the way."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import count
+from itertools import count, dropwhile
 from typing import NamedTuple
 
 from django.db.models import Case, Count, F, FloatField, Q, QuerySet, When
@@ -12,15 +12,23 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 
 from autolab.climbs.models import Climb, Job, Revision, Run
+from autolab.climbs.queries.main_history import main_histories, main_history
+from autolab.climbs.queries.samples import Samples
+from autolab.climbs.rules.main_history import Kind, MainHistory, Move
 from autolab.climbs.verdicts.estimate import estimate
 from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
 
 VERDICTS = (Job.Status.MERGED, Job.Status.INCONCLUSIVE, Job.Status.DISCARDED, Job.Status.FAILED)
+REVERTED = "reverted"
+OUTCOMES = (Job.Status.MERGED, REVERTED, *VERDICTS[1:])
 
 
 class Merge(NamedTuple):
     id: str
     name: str
+    number: int = 0
+    """Among all of the climb's merges, as in the report."""
+    is_reverted: bool = False
 
 
 class Level(NamedTuple):
@@ -29,7 +37,8 @@ class Level(NamedTuple):
     since: datetime
     score: float
     merge: Merge | None
-    """None for the baseline, and for a change of main's commands."""
+    """None for the baseline and for a revert."""
+    revert: Merge | None = None
 
 
 class Tried(NamedTuple):
@@ -45,8 +54,13 @@ class Tried(NamedTuple):
 @dataclass(frozen=True)
 class Tally:
     verdicts: Counter[str]
+    """Experiments and follow-ups, by their stored status."""
     follow_ups: int
     """Second looks, combinations, and people's merges and reverts. They do not count towards the experiment limit."""
+    outcomes: dict[str, int] = field(default_factory=dict)
+    """Experiments only. One counts as merged while main holds its change, however that got there."""
+    merges: int = 0
+    reverts: int = 0
 
     @property
     def experiments(self) -> int:
@@ -56,17 +70,30 @@ class Tally:
 def levels_of(climbs: Collection[Climb]) -> dict[str, list[Level]]:
     """For each climb, from its baseline to its main. A main with no run that counts is left out."""
     mains = Revision.objects.filter(climb__in=climbs, became_main_at__gte=F("climb__baseline__became_main_at"))
-    mains = mains.filter(became_main_at__isnull=False)  # Which lets the database use its index of mains.
-    readings = _readings_of(mains)
-    baselines = {climb.baseline_id for climb in climbs}
-    levels: dict[str, list[Level]] = {climb.id: [] for climb in climbs}
-    rows = mains.order_by("became_main_at").values_list("id", "climb", "became_main_at", "job", "job__name")
-    for main_id, climb_id, since, job_id, name in rows:
-        assert since
-        if (score := estimate(Sample(tuple(readings[main_id])))) is not None:
-            merge = Merge(job_id, name) if job_id and main_id not in baselines else None
-            levels[climb_id].append(Level(since, score, merge))
-    return levels
+    readings = _readings_of(mains.filter(became_main_at__isnull=False))  # Which lets the database use its index.
+    histories = main_histories(climbs)
+    return {climb.id: list(_levels(climb, histories[climb.id], readings)) for climb in climbs}
+
+
+def _levels(climb: Climb, history: MainHistory, readings: dict[int, list[Reading]]) -> Iterator[Level]:
+    like_baseline = history.has_code_of(climb.baseline_id)
+    for move in dropwhile(lambda move: move.after.revision != climb.baseline_id, history.moves):
+        revision = move.after.revision
+        scored_as = climb.baseline_id if revision in like_baseline and climb.baseline_id else revision
+        if (score := estimate(Sample(tuple(readings[scored_as])))) is not None:
+            job = None if revision == climb.baseline_id else _merge_of(move, history)
+            yield Level(
+                move.after.since, score, job if move.number else None, job if move.kind is Kind.REVERT else None
+            )
+
+
+def _merge_of(move: Move, history: MainHistory) -> Merge | None:
+    return Merge(move.job.id, move.job.name, move.number, move.job.id not in history.held) if move.job else None
+
+
+def sample_of_main(climb: Climb, samples: Samples, history: MainHistory) -> Sample:
+    """The runs behind main's shown score. Where main is the baseline's code again, a gain could only be noise."""
+    return samples.of(climb.baseline_id if climb.head_id in history.has_code_of(climb.baseline_id) else climb.head_id)
 
 
 def _readings_of(revisions: QuerySet[Revision]) -> dict[int, list[Reading]]:
@@ -85,13 +112,19 @@ def with_verdicts(climb: Climb) -> QuerySet[Job]:
     return jobs.order_by("ended_at", "created_at", "id")
 
 
-def tally_of(climb: Climb) -> Tally:
-    verdicts, follow_ups = Counter[str](), 0
+def tally_of(climb: Climb, history: MainHistory | None = None) -> Tally:
+    history = history or main_history(climb)
+    verdicts, outcomes = Counter[str](), Counter[str]()
     groups = with_verdicts(climb).order_by().values_list("status", "kind", "origin")  # As the index has them.
     for status, _, origin, number in groups.annotate(number=Count("*")):
         verdicts[status] += number
-        follow_ups += 0 if origin in Job.PROPOSED else number
-    return Tally(verdicts, follow_ups)
+        outcomes[status] += number if origin in Job.PROPOSED else 0
+    for job in map(history.changes.__getitem__, history.ever_held):
+        if job.origin in Job.PROPOSED and job.status in VERDICTS:
+            outcomes[job.status] -= 1
+            outcomes[Job.Status.MERGED if job.id in history.held else REVERTED] += 1
+    in_order = {str(outcome): outcomes[outcome] for outcome in OUTCOMES if outcomes[outcome] > 0}
+    return Tally(verdicts, verdicts.total() - outcomes.total(), in_order, len(history.merges), len(history.reverts))
 
 
 class Timeline:
@@ -116,8 +149,8 @@ class Timeline:
     def starts(self, levels: Sequence[Level]) -> list[int]:
         """The number of the experiment at which each level begins."""
         number_of = dict(zip(self._ids, count(1)))
+        moves = ((level.merge or level.revert, level.since) for level in levels[1:])
         later = (
-            (level.merge and number_of.get(level.merge.id)) or self._jobs.filter(ended_at__lt=level.since).count()
-            for level in levels[1:]
+            (job and number_of.get(job.id)) or self._jobs.filter(ended_at__lt=since).count() for job, since in moves
         )
         return [0, *later]

@@ -1,6 +1,7 @@
 """A climb at a glance."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 from django.db.models import Count
@@ -8,7 +9,9 @@ from django.utils import timezone
 
 from autolab.climbs.models import Attachment, Climb, Job, Run, Step
 from autolab.climbs.queries import dispatch, pools
+from autolab.climbs.queries.main_history import main_history
 from autolab.climbs.queries.obstacles import why_stranded
+from autolab.climbs.queries.progress import Tally, sample_of_main, tally_of
 from autolab.climbs.queries.samples import Samples
 from autolab.climbs.queries.spending import machine_cost_usd, spent_usd
 from autolab.climbs.queries.steps import may_start
@@ -33,6 +36,7 @@ class Status:
     counts: dict[str, int]
     nodes: list[Attachment]
     warnings: list[str]
+    tally: Tally = field(default_factory=lambda: Tally(Counter(), 0))
 
     @property
     def cost_usd(self) -> Decimal:
@@ -42,7 +46,8 @@ class Status:
 def status_of(climb: Climb) -> Status:
     counts = _counts(climb)
     samples = Samples(climb, [climb.baseline_id])
-    main, noise = samples.of(climb.head_id), learn_noise(samples.history())
+    history = main_history(climb)
+    main, noise = sample_of_main(climb, samples, history), learn_noise(samples.history())
     agent, reason = agent_status(_facts(climb, counts))
     return Status(
         climb=climb,
@@ -57,6 +62,7 @@ def status_of(climb: Climb) -> Status:
         counts=counts,
         nodes=dispatch.attachments_with_load(climb),
         warnings=warnings_of(climb, samples, noise),
+        tally=tally_of(climb, history),
     )
 
 

@@ -1,17 +1,19 @@
 """The report: what was merged, what each change was worth, what failed and what it cost."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from django.db.models import Count, F, QuerySet, Sum
 
 from autolab.climbs.models import Climb, Job
-from autolab.climbs.queries.progress import VERDICTS, Tally, tally_of, with_verdicts
+from autolab.climbs.queries.main_history import main_history
+from autolab.climbs.queries.progress import Tally, with_verdicts
 from autolab.climbs.queries.spending import breakdown
 from autolab.climbs.queries.status import Status, status_of
 from autolab.climbs.reports import evidence
 from autolab.climbs.rules.headline import headline
+from autolab.climbs.rules.main_history import Kind, MainHistory, Move
 from autolab.common.figures import count, figure, money
 from autolab.common.text import plain
 
@@ -31,12 +33,13 @@ def text(words: str) -> str:
 
 
 def report_of(climb: Climb) -> str:
-    status, tally, ended = status_of(climb), tally_of(climb), with_verdicts(climb)
-    counts = tally.verdicts
+    status, history = status_of(climb), main_history(climb)
+    never_merged = with_verdicts(climb).filter(merged_in=None)
     blocks = [
-        *_summary(status, tally),
-        *_merged(ended),
-        *(block for verdict in _SECTIONS if verdict in counts for block in _unmerged(ended, verdict, counts[verdict])),
+        *_summary(status, status.tally),
+        *_merged(climb, history),
+        *_reverted(history),
+        *(block for verdict in _SECTIONS for block in _unmerged(never_merged, verdict)),
         *_cost(status),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -56,35 +59,52 @@ def _summary(status: Status, tally: Tally) -> Iterator[str]:
     ended = count(tally.experiments, "experiment")
     if tally.follow_ups:
         ended += f" and {count(tally.follow_ups, 'follow-up')}"
-    verdicts = ", ".join(f"{tally.verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdict in tally.verdicts)
-    yield f"{ended} ended{f': {verdicts}' if verdicts else ''}. Main is `{climb.main}`."
+    outcomes = ", ".join(f"{number:,} {outcome}" for outcome, number in tally.outcomes.items())
+    if outcomes:
+        outcomes = f". Of the experiments: {outcomes}" if tally.follow_ups else f": {outcomes}"
+    yield f"{ended} ended{outcomes}. Main is `{climb.main}`."
     yield from map(text, status.warnings)
 
 
-def _merged(ended: QuerySet[Job]) -> Iterator[str]:
-    merged = ended.filter(status=Job.Status.MERGED, merged_in=None).select_related("revision__base")
-    jobs = list(merged.prefetch_related("sources"))
+def _merged(climb: Climb, history: MainHistory) -> Iterator[str]:
     yield "## What was merged"
-    if not jobs:
+    if not history.merges:
         yield "Nothing."
-        return
-    yield "A gain is against the main of its time, and positive is better."
-    rows = (
-        f"| {number} | {text(job.name)}{' (reverted)' * bool(job.reverted_in_id)} "
+    else:
+        yield "A gain is against the main of its time, and positive is better."
+    shown = climb.jobs.select_related("revision__base").in_bulk(history.ever_held)
+    merges = [(move, shown[move.added[0]]) for move in history.merges]
+    rows = [
+        f"| {move.number} | {text(job.name)}{' (reverted)' * (job.id not in history.held)} "
         f"| {'none' if job.score is None else figure(job.score, 5)} "
         f"| {evidence.worth(job.evidence) if job.evidence else 'not measured'} |"
-        for number, job in enumerate(jobs, 1)
+        for move, job in merges
+    ]
+    yield "\n".join(["| | Change | Score | Gain |", "|---|---|---|---|", *rows]) if rows else ""
+    for move in history.moves:
+        if move.number:
+            yield from _merge(move, [shown[job] for job in move.added], history)
+        elif move.kind is Kind.BASELINE and len(move.added) > 1:
+            yield "### With a mended baseline"
+            yield _listed([shown[job] for job in move.added[1:]], history)
+
+
+def _listed(jobs: list[Job], history: MainHistory) -> str:
+    return "\n".join(
+        f"- **{text(job.name)}** (`{job.short_id}`{', reverted' * (job.id not in history.held)}). "
+        + (text(job.idea) if job.idea != job.name else "")
+        + (f" On its own it was {job.status}." if job.status in _SECTIONS else "")
+        for job in jobs
     )
-    yield "\n".join(["| | Change | Score | Gain |", "|---|---|---|---|", *rows])
-    for number, job in enumerate(jobs, 1):
-        yield from _merge(number, job)
 
 
-def _merge(number: int, job: Job) -> Iterator[str]:
-    yield f"### {number}. {text(job.name)} (`{job.short_id}`)"
+def _merge(move: Move, jobs: list[Job], history: MainHistory) -> Iterator[str]:
+    job, *contained = jobs
+    yield f"### {move.number}. {text(job.name)} (`{job.short_id}`)"
     yield f"**Idea.** {text(job.idea)}" if job.idea not in ("", job.name) else ""
-    if job.origin == Job.Origin.COMBINATION:
-        yield "\n".join(f"- **{text(member.name)}.** {text(member.idea)}" for member in job.sources.all())
+    if contained:
+        yield "**It contains:**"
+        yield _listed(contained, history)
     yield f"**Result.** {text(job.result)}"
     if job.code.base and job.code.run_command != job.code.base.run_command:
         yield f"The run command became: {text(job.code.run_command)}"
@@ -92,14 +112,31 @@ def _merge(number: int, job: Job) -> Iterator[str]:
     yield "\n".join(f"- [{place}] {text(source)}" for place, source in enumerate(cited, 1))
 
 
-def _unmerged(ended: QuerySet[Job], verdict: Job.Status, total: int) -> Iterator[str]:
+def _reverted(history: MainHistory) -> Iterator[str]:
+    def named(jobs: Iterable[str]) -> str:
+        return ", ".join(f"{text(history.changes[job].name)} (`{job[:8]}`)" for job in jobs)
+
+    lines = [
+        f"- **{text(move.job.name)}** (`{move.job.id[:8]}`) took out {named(move.removed)}."
+        + (f" It brought back {named(move.added[1:])}." if move.kind is Kind.REVERT and move.added[1:] else "")
+        + ("" if move.job.id in history.held else " That has since been undone.")
+        for move in history.moves
+        if move.job and move.removed
+    ]
+    yield from ["## What was reverted", "\n".join(lines)] if lines else []
+
+
+def _unmerged(ended: QuerySet[Job], verdict: Job.Status) -> Iterator[str]:
+    jobs = ended.filter(status=verdict)
+    if not (total := jobs.count()):
+        return
     yield f"## {_SECTIONS[verdict]}"
     if total > MOST_LISTED:
         yield f"These are the latest {MOST_LISTED} of {total:,}. `autolab export` has them all."
     yield "\n".join(
         f"- **{text(job.name)}** (`{job.short_id}`). {text(job.result)}"
-        + (f" It later reached main in `{job.merged_in_id[:8]}`." if job.merged_in_id else "")
-        for job in ended.filter(status=verdict).reverse()[:MOST_LISTED]
+        + (f" It contains {', '.join(f'`{each[:8]}`' for each in job.contains)}." if job.contains else "")
+        for job in jobs.reverse()[:MOST_LISTED]
     )
 
 

@@ -4,11 +4,13 @@ import base64
 import re
 import textwrap
 from dataclasses import dataclass, field
+from datetime import datetime
 from email.header import Header
 from email.utils import format_datetime
 from itertools import pairwise
 
 from autolab.climbs.models import Climb, Job, Revision
+from autolab.climbs.queries.main_history import main_history
 from autolab.climbs.reports import evidence
 from autolab.common.text import plain
 
@@ -22,6 +24,8 @@ class Patch:
     before: Revision
     after: Revision
     notes: list[str] = field(default_factory=list)
+    merged_at: datetime | None = None
+    contained: list[Job] = field(default_factory=list)
 
 
 def as_mailbox(climb: Climb) -> bytes:
@@ -31,13 +35,16 @@ def as_mailbox(climb: Climb) -> bytes:
 
 def _patches(climb: Climb) -> list[Patch]:
     """`git am` stops at an empty patch, so a change of commands alone is told in a neighbour's message."""
-    mains = climb.revisions.exclude(became_main_at=None).select_related("job__author").prefetch_related("job__sources")
+    history = main_history(climb)
+    mains = climb.revisions.select_related("job__author").in_bulk([move.after.revision for move in history.moves])
+    contained = climb.jobs.in_bulk([job for move in history.moves for job in move.added[1:]])
     patches, notes = [], []
-    for before, after in pairwise(mains.order_by("became_main_at")):
+    for earlier, move in pairwise(history.moves):
+        before, after = mains[earlier.after.revision], mains[move.after.revision]
         is_empty = before.tree == after.tree
         notes += [f"{'Separately, the' if is_empty else 'The'} {change}" for change in _new_commands(before, after)]
         if not is_empty:
-            patches.append(Patch(before, after))
+            patches.append(Patch(before, after, [], move.after.since, [contained[job] for job in move.added[1:]]))
         if patches:
             patches[-1].notes += notes
             notes = []
@@ -52,15 +59,15 @@ def _new_commands(before: Revision, after: Revision) -> list[str]:
 def _mail(climb: Climb, patch: Patch, place: str) -> bytes:
     job, trees = patch.after.job, (patch.before.tree, patch.after.tree)
     diff = climb.repository.run("diff", "--no-ext-diff", "--no-textconv", "--binary", "--stat", "--patch", *trees)
-    body = _MISREAD.sub(" ", plain(_message(job, patch.notes))).encode() + b"\n---\n" + diff
+    body = _MISREAD.sub(" ", plain(_message(job, patch))).encode() + b"\n---\n" + diff
     # As plain text, `git am` would strip the carriage returns from the diff.
     encoding, body = ("base64", base64.encodebytes(body)) if b"\r" in diff else ("8bit", body)
     name = " ".join(plain(job.name if job else "Change main").split())
-    assert patch.after.became_main_at
+    assert patch.merged_at
     headers = [
         f"From {patch.after.commit} Mon Sep 17 00:00:00 2001",
         f"From: {job.author.username if job and job.author else 'AutoLab'} <autolab@localhost>",
-        f"Date: {format_datetime(patch.after.became_main_at)}",
+        f"Date: {format_datetime(patch.merged_at)}",
         f"Subject: [PATCH {place}] {name if name.isascii() and '=?' not in name else Header(name, 'utf-8').encode()}",
         "MIME-Version: 1.0",
         "Content-Type: text/plain; charset=UTF-8",
@@ -69,11 +76,11 @@ def _mail(climb: Climb, patch: Patch, place: str) -> bytes:
     return "\n".join([*headers, "", ""]).encode() + body + b"\n"
 
 
-def _message(job: Job | None, notes: list[str]) -> str:
+def _message(job: Job | None, patch: Patch) -> str:
+    notes = patch.notes
     if job is None:
         return "\n".join(notes)
-    members = job.sources.all() if job.origin == Job.Origin.COMBINATION else []
-    ideas = [job.idea, *(f"{member.name}: {member.idea}" for member in members if member.idea)]
+    ideas = [job.idea, *(f"Contains {each.name} ({each.short_id}). {each.idea}" for each in patch.contained)]
     paragraphs = [
         *map(_wrapped, [*ideas, job.result]),
         "\n".join(evidence.in_lines(job.evidence)) if job.evidence else "",

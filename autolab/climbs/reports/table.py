@@ -14,7 +14,7 @@ from autolab.common.text import plain
 COLUMNS = [
     *("id", "name", "status", "origin", "author", "metric", "score", "gain", "gain_low", "gain_high", "noise", "runs"),
     *("cost_usd", "evaluation", "commit", "base", "merged_in", "reverted_in"),
-    *("created_at", "ended_at", "idea", "result"),
+    *("created_at", "ended_at", "idea", "result", "in_main", "contains"),
 ]
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -35,6 +35,8 @@ def rows_of(climb: Climb) -> Iterator[dict[str, object]]:
             "base": code and code.base and code.base.commit,
             "merged_in": job.merged_in_id,
             "reverted_in": job.reverted_in_id,
+            "in_main": job.reached_main,
+            "contains": " ".join(job.contains),
             "created_at": job.created_at.isoformat(),
             "ended_at": job.ended_at and job.ended_at.isoformat(),
         }

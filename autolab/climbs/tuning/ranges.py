@@ -3,6 +3,7 @@
 import math
 import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -76,3 +77,8 @@ def _parse_bound(spec: str, text: str) -> Number:
         raise Refused(f"--tune {spec}: {text!r} is not a number between -1e15 and 1e15. Write it like 64, 0.5 or 1e-4.")
     is_shorthand_for_whole = "e" in text.lower() and number == math.floor(number)  # As in STEPS=1e3..1e5.
     return int(number) if is_shorthand_for_whole else number
+
+
+def idea_of_trial(values: Mapping[str, float]) -> str:
+    """It names no old values, since a trial may be carried onto a main that has others."""
+    return f"The tuner sets {', '.join(f'{split_key(key)[1]} to {value}' for key, value in values.items())}."

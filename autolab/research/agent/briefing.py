@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from autolab.climbs.actions import steps
 from autolab.climbs.models import Climb, Job, Step
+from autolab.climbs.queries.main_history import main_history
 from autolab.climbs.queries.news import verdicts_of
 from autolab.climbs.queries.research import running_research
 from autolab.climbs.queries.status import status_of
@@ -32,6 +33,7 @@ def briefing(
     tally = Counter[str]()
     for _, _, origin, number in ended.order_by().values_list("status", "kind", "origin").annotate(number=Count("*")):
         tally[origin] += number
+    merges = main_history(climb).merges
     remembered = {
         "memories": memories_of(climb, for_people or characters),
         "summary": clip(summary_of(climb), characters // 6),
@@ -46,7 +48,7 @@ def briefing(
         "now": timezone.now(),
         "ended": sum(tally.values()),
         "trials": tally[Job.Origin.TUNER],
-        "since_merge": ended.filter(ended_at__gt=climb.main.became_main_at).count(),
+        "since_merge": ended.filter(ended_at__gt=merges[-1].after.since if merges else climb.created_at).count(),
         "history": history_of(climb, characters * 2 // 5),
         "direction": direction_of(climb, characters // 10),
     }

@@ -7,27 +7,32 @@ from django.db.models import Q
 from autolab.climbs.models import Climb, Job
 
 MAX_JOBS_IN_A_GROUP = 150
-_TOLD = ("climb", "created_at", "name", "status", "origin", "idea", "result", "notes")
+_TOLD = ("climb", "created_at", "name", "status", "origin", "idea", "result", "notes", "contains")
+_IN_A_CONFIRMED_COMBINATION = Q(merged_in__origin=Job.Origin.COMBINATION, status=Job.Status.INCONCLUSIVE)
+_UNPROVEN = Q(merged_in__isnull=False, reverted_in=None) & ~Q(status=Job.Status.MERGED) & ~_IN_A_CONFIRMED_COMBINATION
 _GROUPS = {
     "queued or under way": (0.2, [Q(status__in=Job.OPEN, ended_at=None)]),
     "confirmed gains, which are in main": (
         0.2,
-        [Q(status=Job.Status.MERGED, reverted_in=None), Q(merged_in__isnull=False, reverted_in=None)],
+        [Q(status=Job.Status.MERGED, reverted_in=None), _IN_A_CONFIRMED_COMBINATION & Q(reverted_in=None)],
     ),
+    "in main by a person's choice or as part of another experiment, and not shown to help": (0.05, [_UNPROVEN]),
     "merged, and then reverted by a person": (0.05, [Q(reverted_in__isnull=False)]),
     "near misses, and any that could not be compared": (0.15, [Q(status=Job.Status.INCONCLUSIVE, merged_in=None)]),
-    "losses": (0.25, [Q(status=Job.Status.DISCARDED, merged_in=None)]),
-    "crashes and other failures": (0.1, [Q(status=Job.Status.FAILED)]),
-    "cancelled before they ran": (0.05, [Q(status=Job.Status.CANCELLED, origin=Job.Origin.AGENT)]),
+    "losses": (0.2, [Q(status=Job.Status.DISCARDED, merged_in=None)]),
+    "crashes and other failures": (0.1, [Q(status=Job.Status.FAILED, merged_in=None)]),
+    "cancelled before they ran": (0.05, [Q(status=Job.Status.CANCELLED, origin=Job.Origin.AGENT, merged_in=None)]),
 }
 """Each one's share of the room, and its kinds of job. An index finds each kind, where it would not find their union."""
 
 
 def history_of(climb: Climb, characters: int, *, with_notes: bool = True) -> dict[str, str]:
-    """Each group's heading, with its lines, newest first. Of the tuner's many trials, only the gains are told."""
+    """Each group's heading, with its lines, newest first. Of the tuner's trials, only the merged are told."""
     ideas = climb.jobs.filter(kind=Job.Kind.EXPERIMENT).only(*_TOLD)
     ideas = ideas.exclude(origin__in=[Job.Origin.BASELINE, Job.Origin.COMBINATION, *Job.OVERRULING])
-    ideas = ideas.filter(~Q(origin=Job.Origin.TUNER) | Q(status=Job.Status.MERGED)).reverse()
+    ideas = ideas.filter(
+        ~Q(origin=Job.Origin.TUNER) | Q(status=Job.Status.MERGED) | Q(merged_in__isnull=False)
+    ).reverse()
     groups = {}
     for heading, (share, kinds) in _GROUPS.items():
         jobs = {job for kind in kinds for job in ideas.filter(kind)[:MAX_JOBS_IN_A_GROUP]}
@@ -41,6 +46,7 @@ def _within(jobs: Iterable[Job], characters: int, with_notes: bool) -> str:
     lines, room = [], characters
     for job in jobs:
         brief = f"- {job.short_id} {job.name}" + ("" if job.has_ended else f" ({job.status}, from the {job.origin})")
+        brief += f" (contains {', '.join(each[:8] for each in job.contains)})" if job.contains else ""
         idea = "" if job.idea.rstrip(".") == job.name.rstrip(".") else job.idea[:700]
         full = " ".join(f"{brief}. {idea} {job.result} {job.notes if with_notes else ''}".split())
         line = full if room - len(full) > characters / 3 else brief

@@ -85,19 +85,21 @@ class Lookups:
                 Q(name__icontains=word) | Q(idea__icontains=word) | Q(result__icontains=word) | Q(status=word)
             )
         page = jobs[(query.page - 1) * JOBS_IN_A_PAGE : query.page * JOBS_IN_A_PAGE]
-        lines = "\n".join(f"{job.short_id} {job.status}: {job.name}. {job.result}"[:400] for job in page)
+        lines = "\n".join(f"{job.short_id} {job.standing}: {job.name}. {job.result}"[:400] for job in page)
         return as_data(clip(lines, budget_of(self.step) // 6), f"page {query.page}, of {jobs.count()} jobs in all")
 
     def show_job(self, which: ShowJob) -> str:
         job = access.job_for(self.climb, which.id)
         facts: dict[str, object] = {
             "Name": job.name,
-            "Status": job.status,
+            "Status": job.shown_status,
             "From": job.author or job.origin,
             "Idea": job.idea,
             "Result": job.result,
             "Notes": job.notes,
+            "Contains": ", ".join(each[:8] for each in job.contains),
             "Merged in": job.merged_in,
+            "Reverted in": job.reverted_in,
         }
         lines = [f"{label}: {value}" for label, value in facts.items() if value]
         lines += sources_of(job.references)

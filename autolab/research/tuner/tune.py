@@ -10,6 +10,7 @@ from autolab.climbs.queries import backlog
 from autolab.climbs.queries.samples import comparable_runs
 from autolab.climbs.queries.tuning import tunable_values
 from autolab.climbs.tuning.program import read_values
+from autolab.climbs.tuning.ranges import idea_of_trial
 from autolab.common.direction import Direction
 from autolab.common.errors import Refused
 from autolab.common.git import GitFailed
@@ -42,10 +43,7 @@ def _add_trial(step: Step, climb: Climb) -> None:
     names = {tuned.key: tuned.name for tuned in climb.ranges}
     job = Job(climb=climb, origin=Job.Origin.TUNER, values=values, locked=["name", "idea", "code"])
     job.name = ", ".join(f"{names[key]}={value}" for key, value in values.items())[:120]
-    changes = ", ".join(
-        f"{names[key]} from {start[key]} to {value}" for key, value in values.items() if value != start[key]
-    )
-    job.idea = f"The tuner changes {changes}."
+    job.idea = idea_of_trial(values)
     revision = revisions.commit(climb, job, repository.with_values(main.draft, values), main, tuned=True)
     with steps.holding(step) as climb:
         proposals.add_trial(climb, job, revision)

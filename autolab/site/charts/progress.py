@@ -28,6 +28,7 @@ class Point(NamedTuple):
     title: str
     number: int = 0
     """Of a merge."""
+    is_reverted: bool = False
 
 
 class _Step(NamedTuple):
@@ -104,7 +105,12 @@ class ProgressChart:
         """Those in view, the largest first."""
         merged = [(place, level.merge) for place, level in enumerate(self.levels) if level.merge]
         steps = (
-            _Step(abs(self.levels[place].score - self.levels[max(0, place - 1)].score), number, merge, place)
+            _Step(
+                abs(self.levels[place].score - self.levels[max(0, place - 1)].score),
+                merge.number or number,
+                merge,
+                place,
+            )
             for number, (place, merge) in enumerate(merged, 1)
             if self.starts[place] in self.view.numbers
         )
@@ -126,9 +132,24 @@ class ProgressChart:
 
     def _mark(self, step: _Step) -> Point:
         score = self.levels[step.place].score
-        title = f"{step.merge.name}: merged, main is {figure(score, 5)}"
+        title = f"{step.merge.name}: merged, main is {figure(score, 5)}{'. Reverted later.' * step.merge.is_reverted}"
         x = self.view.across.x(self.starts[step.place])
-        return Point(step.merge.id, "merge", x, self.up.y(score), title, step.number)
+        return Point(step.merge.id, "merge", x, self.up.y(score), title, step.number, step.merge.is_reverted)
+
+    @cached_property
+    def reverts(self) -> list[Point]:
+        """They move main's line too."""
+        return [
+            Point(
+                level.revert.id,
+                "revert",
+                self.view.across.x(start),
+                self.up.y(level.score),
+                f"{level.revert.name}: main is {figure(level.score, 5)}",
+            )
+            for level, start in zip(self.levels, self.starts, strict=True)
+            if level.revert and start in self.view.numbers
+        ]
 
     @property
     def labels(self) -> list[labels.Label]:
@@ -139,8 +160,8 @@ class ProgressChart:
 
     @cached_property
     def _places(self) -> list[tuple[Tried, float, float]]:
-        """Of all but the marked merges."""
-        merges = {point.job for point in self.merges}
+        """Of all but the marked merges and the reverts."""
+        merges = {point.job for point in (*self.merges, *self.reverts)}
         return [
             (experiment, self.view.across.x(experiment.number), UNSCORED_Y if score is None else self.up.y(score))
             for experiment, score in zip(self.experiments, self._scores, strict=True)

@@ -48,9 +48,9 @@ class Overview(ClimbPage):
     def headline(self) -> Headline | None:
         return headline(self.status.baseline, self.status.best, self.climb.direction)
 
-    @cached_property
+    @property
     def tally(self) -> progress.Tally:
-        return progress.tally_of(self.climb)
+        return self.status.tally
 
     @cached_property
     def slots(self) -> dict[str, int]:
@@ -109,6 +109,6 @@ class Overview(ClimbPage):
 
 
 def _latest_merges(levels: list[progress.Level]) -> list[tuple[int, Job]]:
-    latest = list(enumerate((level.merge.id for level in levels if level.merge), 1))[::-1][: 2 * ROWS]
+    latest = [(level.merge.number, level.merge.id) for level in levels if level.merge][::-1][: 2 * ROWS]
     jobs = Job.objects.in_bulk([job_id for _, job_id in latest])
     return [(number, jobs[job_id]) for number, job_id in latest]

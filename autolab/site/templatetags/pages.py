@@ -28,6 +28,7 @@ _LOOKS = {
     ("good", "merged"): ["merged"],
     ("good", "check"): ["succeeded", "completed", "done", "online", "serving"],
     ("busy", "working"): ["running", "coding", "analyzing", "confirming", "researching", "active", "starting"],
+    ("warn", "retry"): ["applied"],
     ("warn", "half"): ["inconclusive"],
     ("warn", "pause"): ["stopping", "drained", "held_back", "releasing"],
     ("warn", "alert"): ["no_llm", "failing"],
@@ -131,7 +132,7 @@ def signed(value: float | None) -> str:
 
 @register.filter
 def change(gain: float, direction: str) -> str:
-    """A gain, as the change in the score."""
+    """A gain, as the change in the score. Pages show the gain itself, with `signed`, so that positive is better."""
     return signed(-gain if direction == Direction.MINIMIZE else gain)
 
 

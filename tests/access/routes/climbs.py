@@ -36,6 +36,7 @@ API = {
     ("delete", f"{CLIMB}members/<username>/"): ("admin", None),
     ("get", f"{CLIMB}jobs/"): ("viewer", None),
     ("post", f"{CLIMB}jobs/"): ("researcher", {"idea": "More."}),
+    ("post", f"{CLIMB}preview/"): ("researcher", {"upload": "0", "edited_from": "0"}),
     ("get", f"{CLIMB}jobs/<job>/"): ("viewer", None),
     ("get", f"{CLIMB}jobs/<job>/diff/"): ("viewer", None),
     ("post", f"{CLIMB}jobs/<job>/cancel/"): ("researcher", {}),
