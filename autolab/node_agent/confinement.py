@@ -11,6 +11,7 @@ from autolab.common.errors import Refused
 from autolab.common.home import autolab_home
 from autolab.common.logins import logins_path
 from autolab.common.text import plain
+from autolab.node_agent.shell import watched
 
 BUBBLEWRAP = "bubblewrap"
 _CARRIER = "AUTOLAB_SECRET_"
@@ -30,6 +31,7 @@ class Places:
     data: Path
     scratch: Path
     linked: Sequence[Path] = ()
+    shell_records: Path | None = None
 
     @property
     def variables(self) -> dict[str, str]:
@@ -44,7 +46,7 @@ def carried(secrets: Mapping[str, str]) -> dict[str, str]:
 
 def command_line(command: str, secrets: Sequence[str], wrap: str, places: Places) -> list[str]:
     unpacking = "".join(f'export {name}="${_CARRIER}{name}"; unset {_CARRIER}{name}; ' for name in secrets)
-    shell = ["sh", "-c", unpacking + command]
+    shell = ["sh", "-c", unpacking + (watched(command, places.shell_records) if places.shell_records else command)]
     if wrap == BUBBLEWRAP:
         return ["bwrap", *_bubblewrap_options(places), *shell]
     return ["sh", "-c", f'{wrap} "$@"', "sh", *shell] if wrap else shell
@@ -63,7 +65,7 @@ def _bubblewrap_options(places: Places) -> Iterator[str]:
     yield from ("--bind", str(places.scratch), "/tmp", "--setenv", "TMPDIR", "/tmp")
     # A link within the data folder was made by a run, and must not open up whatever it points at.
     own_copies = [path for path in places.linked if not path.is_relative_to(places.data)]
-    for path in (places.work, places.output, places.data, *own_copies):
+    for path in (places.work, places.output, places.data, *own_copies, *filter(None, [places.shell_records])):
         yield from ("--bind", str(path), str(path))
     for variable, folder in (("XDG_CACHE_HOME", ".cache"), ("TRITON_CACHE_DIR", ".cache/triton")):
         yield from ("--setenv", variable, str(places.data / folder))

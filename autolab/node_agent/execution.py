@@ -16,7 +16,7 @@ from typing import Any
 
 from autolab.common.keys import KEPT_FROM_RUNS
 from autolab.common.protocol import LOG_CHUNK_BYTES, Assignment, Ending
-from autolab.node_agent import confinement
+from autolab.node_agent import confinement, shell
 from autolab.node_agent.confinement import Places
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.logs import ScoreFollower, last_words
@@ -160,12 +160,16 @@ class Execution:
                 stage.stop("diverged")
         if self.aborted.is_set():
             raise Aborted
+        if ended.exit_code == 0:
+            crash = shell.hidden_crash(stage.shell_records, self.tree.path, self.log, stage.log_offset or 0)
+            return replace(ended, exit_code=crash.status, hidden_crash=str(crash)) if crash else ended
         return ended
 
     def _begin(self, stage: Stage, command: str, timeout_s: int) -> None:
         self.output.mkdir(exist_ok=True)
         data, links = self.layout.data_dir(self.assignment), self.layout.data_links(self.assignment)
         places = Places(self.tree.path, self.output, data, self.output.with_name("tmp"), list(links.values()))
+        places = replace(places, shell_records=stage.shell_records)
         command_line = confinement.command_line(command, list(self.assignment.secrets), self.wrap, places)
         stage.begin(command_line, self.tree.path, self._environment() | places.variables, self.log, timeout_s)
 
@@ -181,7 +185,8 @@ class Execution:
             case "vanished":
                 return Outcome(Ending.MACHINE_FAULT, "Its supervisor was killed, or the machine restarted.")
         words = last_words(self.log, self.stages[name].log_offset or 0)
-        return Outcome(Ending.MACHINE_FAULT if _SICK_MACHINE.search(words) else ending, words, ended)
+        detail = ": ".join(filter(None, [ended.hidden_crash, words]))
+        return Outcome(Ending.MACHINE_FAULT if _SICK_MACHINE.search(words) else ending, detail, ended)
 
     def _environment(self) -> dict[str, str]:
         assignment = self.assignment

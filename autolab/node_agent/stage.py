@@ -24,11 +24,13 @@ class Exit:
     started_at: float | None = None
     finished_at: float | None = None
     peak_memory_mb: float | None = None
+    hidden_crash: str = ""
+    """Which program gave the exit code, if the shell itself went on and ended with 0."""
 
 
 class Stage:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.shell_records = folder, folder / "shell"
         self.supervisor: standby.Supervisor | None = None
         """Unless an earlier daemon started it."""
 

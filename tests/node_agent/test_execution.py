@@ -257,7 +257,7 @@ def test_the_bubblewrap_recipe_hides_logins_tokens_and_server_data(confined, mon
     ]
     home = write_files(Path.home(), dict.fromkeys(private, "PRIVATE\n") | {"notes": "public\n", "own/x": "mine\n"})
     monkeypatch.setenv("AUTOLAB_TOKEN", "PRIVATE")
-    looking = 'grep -rhs -e PRIVATE -e public "$HOME" --exclude=log --exclude=order.json; cat sets/x'
+    looking = 'grep -rhs -e PRIVATE -e public "$HOME" --exclude=log --exclude=order.json --exclude=records; cat sets/x'
     assert confined.output(looking, data=["sets"]).count("PRIVATE") == len(private)
     looking += f"; test -e /proc/{os.getpid()} && echo daemon; touch ~/notes 2>/dev/null && echo wrote"
     assert sorted(confined.output(looking, wrap="bubblewrap", data=["sets"])) == ["mine", "public"]
