@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple, TypeVar
 
+from autolab.scores.asides import Label, heading_of, without_asides
 from autolab.scores.measurement import Scoring
 from autolab.scores.names import is_split, key_of
 from autolab.scores.pairs import Field, Role, clauses_of, moved, numbers_in, under_label
@@ -29,6 +30,7 @@ class Layout(NamedTuple):
     fields: list[Field]
     style: int
     """Equal for lines that name the same things, and so seem to come from one print statement."""
+    heading: Label | None = None
 
 
 def shapes_of(lines: list[str]) -> list[str]:
@@ -70,7 +72,8 @@ class Layouts(_Recent[Layout]):
         if (is_blank := not _HAS_CONTENT.search(shape)) or _COMMENT.match(shape):
             return self.keep(shape, Layout(look, is_blank, None, [], 0))
         fields, is_complete = self.fields_of(shape)
-        layout = Layout(look, False, row_of(shape), fields, hash(tuple([field.name for field in fields])))
+        style = hash(tuple([field.name for field in fields]))
+        layout = Layout(look, False, row_of(shape), fields, style, heading_of(shape))
         return self.keep(shape, layout) if is_complete else layout
 
     def fields_of(self, shape: str) -> tuple[list[Field], bool]:
@@ -82,9 +85,12 @@ class Layouts(_Recent[Layout]):
             elif found:
                 fields += moved(found, start)
             start += len(clause)
-        fields += under_label(shape, fields)
+        numbers = fields
+        fields, asides = without_asides(shape, numbers)
+        bests = under_label(shape, [field for field in asides if field.role is Role.REMEMBERED])
+        fields = fields + under_label(shape, fields) + asides + [each._replace(role=Role.REMEMBERED) for each in bests]
         if self._word_finder and _mentions(shape, self._word_clues):
-            fields += self._word_finder.words_in(shape, fields)
+            fields += self._word_finder.words_in(shape, numbers)
         return fields, is_complete
 
     def _read_clause(self, clause: str) -> list[Field] | None:

@@ -12,6 +12,7 @@ _MAX_CURVES = 400
 _MAX_ROUTES = 4096
 _MAX_NAME_BYTES = 64
 _READ_IN_FULL = (Role.APART, Role.IMPLIED, Role.MATCHED, Role.WORD)
+_AT_BEST = {Role.IMPLIED: Fit.NEAR, Role.LISTED: Fit.NEAR, Role.REMEMBERED: Fit.LAST_RESORT}
 _Route = tuple[Curve | None, tuple[tuple[Watch, Fit], ...]]
 
 
@@ -32,6 +33,8 @@ class Ledger:
         for name, start, end, role, name_spans in fields:
             if name_spans:
                 name = spell(line, name_spans)
+                if role is Role.REPEATED and name.rpartition(" ")[2] in line[: name_spans[-1][0]]:
+                    continue
             curve, watches = self._routes.get((name, role)) or self._route(name, role)
             if curve:
                 curve.add(line[start:end])
@@ -46,7 +49,9 @@ class Ledger:
         """Work out, once for each phrase, where its values go."""
         watches = tuple(self._watches_of(phrase, role))
         is_score = (self.score, Fit.EXACT) in watches
-        is_listed = role in (Role.STATED, Role.LISTED, Role.APART) or (role is Role.IN_PASSING and watches)
+        is_listed = role in (Role.STATED, Role.LISTED, Role.APART, Role.REPEATED) or (
+            role is Role.IN_PASSING and watches
+        )
         curve = None
         if is_listed and not is_score:
             curve = self._curve(phrase if role is Role.APART else names_in(phrase)[-1])
@@ -59,7 +64,7 @@ class Ledger:
         fits = {key_of(phrase): Fit.EXACT} if role in _READ_IN_FULL else fits_of(phrase)
         for watch in self.watches:
             if (fit := fits.get(watch.key)) and self._takes(watch, role):
-                yield watch, Fit.NEAR if role in (Role.IMPLIED, Role.LISTED) else fit
+                yield watch, _AT_BEST.get(role, fit)
 
     def _takes(self, watch: Watch, role: Role) -> bool:
         if role is Role.WORD:

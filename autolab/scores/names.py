@@ -21,7 +21,7 @@ _LEAD_INS = (
     | _words("final current done finished complete completed ended reached achieved saved ok")
 )
 """Words that may stand before any name without making it another one."""
-_RIVALS = _words("best worst lowest highest previous prev old initial baseline target goal expected threshold")
+_RIVALS = _words("best worst lowest highest previous prev old initial baseline target goal expected threshold δ")
 """Words that make whatever follows them in a phrase another quantity than the current one."""
 SPLITS = _words("train training val valid validation eval evaluation test testing dev holdout")
 _QUALIFIERS = (
@@ -43,8 +43,9 @@ class Fit(IntEnum):
     """How well printed words fit a name. A near fit is used only where the name itself is never printed."""
 
     NONE = 0
-    NEAR = 1
-    EXACT = 2
+    LAST_RESORT = 1
+    NEAR = 2
+    EXACT = 3
 
 
 def key_of(name: str) -> str:

@@ -31,7 +31,7 @@ def value_of(printed: str) -> float:
         return float(_as_decimal(printed))
 
 
-def resolution_of(printed: str, alike: Iterable[str] = (), least_digits: int = 1) -> float:
+def resolution_of(printed: str, alike: Iterable[str] = (), least_digits: int = 1, *, is_float: bool = False) -> float:
     """The unit of a finite number's last digit.
 
     `repr` and `%g` drop trailing zeros, so 0.5 among values such as 0.5127 stands for 0.5000. `alike` holds other
@@ -42,7 +42,7 @@ def resolution_of(printed: str, alike: Iterable[str] = (), least_digits: int = 1
     finest = min(int(other.as_tuple().exponent) for other in seen)
     digits = max(len(other.as_tuple().digits) for other in seen)
     exponent = max(finest, number.adjusted() - digits + 1) if number else finest
-    if "." in printed:
+    if is_float or "." in printed:
         exponent = min(exponent, number.adjusted() - least_digits + 1)
     unit = float(f"1e{exponent}")
     return unit if math.isfinite(unit) else 0.0

@@ -22,6 +22,8 @@ class Role(StrEnum):
     IMPLIED = "a number whose name is put together from its surroundings: at best a near fit"
     LISTED = "a number in a row that may be about one class or model: listed, and at best a near fit"
     APART = "a number whose name counts only in full, such as a row's label with a column's name"
+    REMEMBERED = "a best or an earlier value, which is read only if nothing better is ever printed"
+    REPEATED = "a remark on a value earlier in the line, unless their names differ in a digit"
     MATCHED = "a number that the person's regex found"
     WORD = "a word, which only a condition can ask for"
 
@@ -102,6 +104,8 @@ def numbers_in(shape: str) -> Iterator[Field]:
     for match in _PAIR.finditer(shape):
         if match.lastgroup == "number":
             start, end = match.span("name")
+            if match["name"] == "wandb":  # It starts each of W&B's lines, such as `wandb: +5 ...` for five more rows.
+                continue
             if end - start > _MAX_NAME_CHARS:  # The end of a long sentence will do.
                 start = shape.find(" ", end - _MAX_NAME_CHARS, end) + 1 or start
             yield field_at(shape, (*parents[-1], (start, end)), match.span("number"), _role(match))

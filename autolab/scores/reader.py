@@ -7,6 +7,7 @@ from pathlib import Path
 
 from autolab.common.errors import Refused
 from autolab.common.saved_text import encoding_of
+from autolab.scores.asides import Label, set_apart
 from autolab.scores.layouts import Layout, Layouts, shapes_of
 from autolab.scores.ledger import Ledger
 from autolab.scores.lines import LineSplitter, Window
@@ -35,6 +36,8 @@ class LogReader:
         self._listing = Listing()
         self._tables = Tables()
         self._ledger = Ledger(scoring)
+        self._heading: tuple[Label, int] | None = None
+        """A line such as `Best so far:` and its indent, while the lines after it are indented further."""
 
     def feed(self, chunk: bytes) -> None:
         for start in range(0, len(chunk), _BLOCK_BYTES):
@@ -66,7 +69,17 @@ class LogReader:
             if (layout.look is not Look.OUTPUT or self._listing.is_open) and self._is_source(layout):
                 continue
             if not layout.is_blank:
-                self._ledger.record(line, self._with_matches(line, self._fields(line, layout)), layout.style)
+                fields = self._fields(line, layout)
+                if self._heading or layout.heading:
+                    fields = self._under_heading(line, layout, fields)
+                self._ledger.record(line, self._with_matches(line, fields), layout.style)
+
+    def _under_heading(self, line: str, layout: Layout, fields: list[Field]) -> list[Field]:
+        indent = len(line) - len(line.lstrip())
+        if self._heading and indent > self._heading[1]:
+            return [each for field in fields for each in set_apart(field, self._heading[0])]
+        self._heading = (layout.heading, indent) if layout.heading else None
+        return fields
 
     def _read_window(self, window: Window, shape: str) -> None:
         fields, _ = self._layouts.fields_of(shape)

@@ -1,6 +1,7 @@
 """Following the names that decide a run: the score's, and each condition's."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections import deque
 from typing import NamedTuple
@@ -16,6 +17,10 @@ MAX_SHOWN_CHARS = 300
 _RECENT_VALUES = 32
 _ENOUGH_TO_SHOW_DIGITS = 5
 _SERIALIZED_DIGITS = 4
+_WANDB_PREFIX = "wandb: "
+_WANDB_PLACES = 5
+"""W&B's summary prints `round(value, 5)`."""
+_PADDED = re.compile(r"\.\d*0$")
 
 
 class Sighting(NamedTuple):
@@ -81,7 +86,10 @@ class ScoreWatch(Watch):
 
     def _add(self, line: str, start: int, end: int, style: object) -> None:
         printed = line[start:end]
-        self.value = value_of(printed)
+        value = value_of(printed)
+        if line.startswith(_WANDB_PREFIX) and value != self.value and value == round(self.value, _WANDB_PLACES):
+            return  # The script has already printed it with more digits.
+        self.value = value
         self._recent.append((line, start, end, style))
         if self._best_merit < self._sign * self.value < math.inf:
             self._best_merit, self._best = self._sign * self.value, self._recent[-1]
@@ -102,6 +110,12 @@ class ScoreWatch(Watch):
 
     def resolution(self, sighting: Sighting, *, from_file: bool) -> float:
         alike = [line[start:end] for line, start, end, style in self._recent if style == sighting.style]
+        if sighting.line.startswith(_WANDB_PREFIX) and "." in sighting.printed:
+            return min(resolution_of(sighting.printed), float(f"1e-{_WANDB_PLACES}"))
+        # The Hugging Face Trainer prints a dict of `f"{value:.4g}"`, so '2.9' is 2.900 and '3' is 3.000.
+        is_quoted = sighting.line[: sighting.start].endswith("': '") and not any(map(_PADDED.search, alike))
+        if is_quoted and len(set(alike)) < _ENOUGH_TO_SHOW_DIGITS:
+            return resolution_of(sighting.printed, alike, _SERIALIZED_DIGITS, is_float=True)
         # A dict or JSON drops trailing zeros, so a few short values there do not show that the script rounds.
         is_serialized = from_file or sighting.line[: sighting.start].endswith(('": ', '":', "': "))
         is_unclear = is_serialized and len(set(alike)) < _ENOUGH_TO_SHOW_DIGITS
