@@ -13,7 +13,7 @@ from autolab.cli.workspace.state import FOLDER, State
 from autolab.common.errors import Refused
 from autolab.common.figures import count, size_in_words, some
 from autolab.common.home import autolab_home
-from autolab.common.objective import conditions_in, doubts_about, read_objective
+from autolab.common.objective import SEVERAL_GOALS, conditions_in, doubts_about, has_several_goals, read_objective
 
 if TYPE_CHECKING:
     from autolab.cli.workspace.tree import Workspace
@@ -88,6 +88,11 @@ def _complete(given: Json, root: Path, *, may_ask: bool, has_code: bool) -> Json
     if not objective and not given.get("metric"):
         objective = ask("What should this climb achieve", '--objective, as in "minimize val_loss"')
     metric, direction = read_objective(objective or "", given.get("metric"))
+    require = given.get("require") or conditions_in(objective or "")
+    if not metric and has_several_goals(objective or ""):
+        flags = "--metric NAME, and set limits on the rest with --require, as in 'latency_ms<=50'"
+        metric = ask(f"{SEVERAL_GOALS} Under which name does your script print the one to climb", flags)
+        require = require or _ask_for_limits()
     metric = metric or ask("Under which name does your script print the score", "--metric NAME")
     way = given.get("direction") or direction or read_objective(objective or "", metric)[1]
     choice = click.Choice(["minimize", "maximize"])
@@ -96,8 +101,16 @@ def _complete(given: Json, root: Path, *, may_ask: bool, has_code: bool) -> Json
     if not run and has_code and may_ask:
         run = ask("Which command runs it once (empty: let the agent find out)", "--run", default="", show_default=False)
     goal: Json = {"objective": objective or f"{way} {metric}", "metric": metric, "direction": way}
-    goal["require"] = given.get("require") or conditions_in(objective or "")
-    return {"name": root.name or "climb", **given, **goal, "run": run}
+    return {"name": root.name or "climb", **given, **goal, "require": require, "run": run}
+
+
+def _ask_for_limits() -> list[str]:
+    question = "Which limits must the other goals keep to, as in latency_ms<=50 (empty: none)"
+    while (answer := click.prompt(question, default="", show_default=False, err=True).strip()) and not conditions_in(
+        answer
+    ):
+        output.warn("Write each limit as a name, a comparison and a plain number.")
+    return conditions_in(answer)
 
 
 def _create(workspace: "Workspace", settings: Json, *, may_ask: bool) -> Json:

@@ -10,7 +10,7 @@ from autolab.climbs.actions import climbs, lifecycle
 from autolab.climbs.api.base import validated
 from autolab.climbs.api.settings import NewClimbSerializer, SettingsSerializer
 from autolab.climbs.queries.advice import advice_on_seeds, advice_on_settings
-from autolab.common.objective import conditions_in, doubts_about, read_objective
+from autolab.common.objective import SEVERAL_GOALS, conditions_in, doubts_about, has_several_goals, read_objective
 from autolab.site.pages import fields, forms
 from autolab.site.pages.base import Page
 
@@ -62,6 +62,9 @@ def _with_goal(given: dict[str, Any]) -> dict[str, Any]:
         raise ValidationError(missing)
     objective = given["objective"][:20_000]
     metric, direction = read_objective(objective, given.get("metric"))
+    if not metric and has_several_goals(objective):
+        limits = "and set limits on the rest as conditions, as in latency_ms<=50"
+        raise ValidationError({"metric": f"{SEVERAL_GOALS} Name the metric to climb, {limits}."})
     if not metric:
         raise ValidationError({"metric": "Say under which name your script prints the score."})
     if not (way := given.get("direction") or direction):
