@@ -10,7 +10,7 @@ from autolab.climbs.actions.notices import notify
 from autolab.climbs.actions.writing import locked, update
 from autolab.climbs.models import Climb, Node, Run
 from autolab.climbs.queries import dispatch
-from autolab.climbs.queries.obstacles import why_stranded
+from autolab.climbs.queries.obstacles import held_back_runs, why_held_back, why_stranded
 from autolab.climbs.queries.status import status_of
 from autolab.common.figures import count
 
@@ -52,6 +52,8 @@ def _symptoms(climb: Climb) -> dict[str, Symptom]:
     }
     if stranded := why_stranded(climb):
         symptoms["stranded"] = Symptom("needs_attention", 2 * grace_s, stranded)
+    for run in held_back_runs(climb):
+        symptoms[f"run {run.id}"] = Symptom("needs_attention", grace_s, why_held_back(run))
     busy = Run.objects.filter(node__climbs=climb, status=Run.Status.RUNNING).count()
     if (idle := dispatch.slot_count(climb) - busy) > 0:
         text = f"{count(idle, 'slot')} with nothing to run for {IDLE_AFTER_S // 60} minutes."

@@ -19,7 +19,7 @@ def claim(node: Node, free_gpus: Collection[str], holding: Collection[str]) -> A
     if node.protocol < protocol.OLDEST_VERSION:
         raise Outdated
     for unheard in node.runs.filter(status=Run.Status.RUNNING).exclude(pk__in=holding):
-        leases.requeue(unheard)  # The reply to an earlier claim never arrived, or the machine lost its state.
+        leases.lose(unheard)  # The reply to an earlier claim never arrived, or the machine lost its state.
     attachments = list(node.attachments.order_by())
     offer, idle = (dispatch.offer_of(node, attachments, gpus) for gpus in (free_gpus, node.gpus))
     demands = {run: demand for run, demand in dispatch.ready_demands(offer.climbs).items() if run not in holding}

@@ -15,7 +15,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from autolab.climbs.actions import node_health
+from autolab.climbs.actions import lost_runs, node_health
 from autolab.climbs.actions.steps import advance_soon
 from autolab.climbs.actions.writing import from_now, locked, update
 from autolab.climbs.errors import Fenced
@@ -48,6 +48,20 @@ def requeue(run: Run) -> None:
             _set_running(run, False)
 
 
+def lose(run: Run) -> None:
+    """Queue a run again because its node does not know that it has it."""
+    with locked(run.climb_id):
+        if running := Run.objects.filter(pk=run.pk, attempt=run.attempt, status=Run.Status.RUNNING).first():
+            _lose(running, "no longer had it when it next asked for work")
+
+
+def _lose(run: Run, how: str) -> None:
+    _set_running(run, False)
+    lost_runs.count(run, how)
+    if run.purpose == Purpose.CHECK and run.losses >= Run.MAX_LOSSES:  # A check is about the machine.
+        _store(run, Report(Ending.MACHINE_FAULT, run.detail))
+
+
 def take(node: Node, climb_id: str, run_id: str, placement: Placement) -> Run | None:
     with locked(climb_id) as climb:
         run = dispatch.ready_runs().filter(pk=run_id).select_related("revision", "job").first()
@@ -76,7 +90,7 @@ def expire(run: Run) -> None:
     with locked(run.climb_id):
         overdue = Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING, lease_expires_at__lt=timezone.now())
         if overdue_run := overdue.first():
-            _set_running(overdue_run, False)
+            _lose(overdue_run, "went silent while running it")
 
 
 def _claimed_by(node: Node, run_id: str, attempt: int) -> QuerySet[Run]:
@@ -96,6 +110,7 @@ def holding(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Climb, Run]
         run.climb = climb
         if run.status == Run.Status.READY:
             _set_running(run, True)
+            lost_runs.uncount(run)
         yield climb, run
 
 

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from autolab.climbs.access import require_role
-from autolab.climbs.actions import baseline, jobs, machines, node_health, research, steps, verdicts
+from autolab.climbs.actions import baseline, jobs, lost_runs, machines, node_health, research, steps, verdicts
 from autolab.climbs.actions.attention import clear_trouble
 from autolab.climbs.actions.notices import notify
 from autolab.climbs.actions.runs import cancel_runs
@@ -28,6 +28,7 @@ def start(user: User, climb: Climb) -> Climb:
         update(climb, status=Climb.Status.ACTIVE, started_at=climb.started_at or now, resumed_at=now)
         update(climb, stopped_at=None, completion="")
         clear_trouble(climb)
+        lost_runs.try_again(climb)
         node_health.forgive(climb.attachments.exclude(set_aside_for=""))
         for pool in climb.pools.all():
             machines.forgive(pool)

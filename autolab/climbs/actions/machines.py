@@ -5,7 +5,7 @@ from datetime import datetime
 from django.conf import settings
 from django.utils import timezone
 
-from autolab.climbs.actions import nodes, pulses
+from autolab.climbs.actions import lost_runs, nodes, pulses
 from autolab.climbs.actions.attention import ask_for_help, clear_trouble
 from autolab.climbs.actions.notices import notify
 from autolab.climbs.actions.writing import from_now, locked, record, update
@@ -52,6 +52,8 @@ def note(machine: Machine, seen: Sighting, reason: str, at: datetime) -> None:
 
 
 def _close(machine: Machine, why: str, at: datetime) -> None:
+    if machine.node and machine.state == State.SERVING:
+        lost_runs.uncount_on(machine.pool.climb, machine.node)
     if machine.state == State.LAUNCHING and not why:
         release(machine, "Its launch was interrupted.")
     else:

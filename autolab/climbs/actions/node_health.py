@@ -41,7 +41,7 @@ def _note_score(climb: Climb, attachment: Attachment, run: Run) -> None:
 
 
 def _weigh_fault(climb: Climb, attachment: Attachment, run: Run, detail: str) -> Ending | None:
-    if run.faults >= FAILURES_BEFORE_CHECK and _is_trusted(attachment):
+    if run.faults - run.losses >= FAILURES_BEFORE_CHECK and _is_trusted(attachment):
         return Ending.CRASHED  # It brings down a machine that is well otherwise, as by filling its disk.
     update(run, faults=run.faults + 1)
     update(attachment, failures=attachment.failures + 1)

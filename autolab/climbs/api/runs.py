@@ -15,7 +15,7 @@ from autolab.climbs.actions import runs
 from autolab.climbs.api.base import ClimbView, Shape, validated
 from autolab.climbs.models import Attachment, Run
 from autolab.climbs.queries.dispatch import candidates, demand_of
-from autolab.climbs.queries.obstacles import why_nothing_fits
+from autolab.climbs.queries.obstacles import why_held_back, why_nothing_fits
 from autolab.climbs.queries.runs import read_log, why_it_does_not_count
 from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES
 
@@ -41,7 +41,8 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
     def get_problem(self, run: Run) -> str:
         if run.status == Run.Status.READY:
-            return why_nothing_fits(run.climb, demand_of(run), self._online(run.climb_id, bool(run.wanted_node)))
+            online = self._online(run.climb_id, bool(run.wanted_node))
+            return why_held_back(run) or why_nothing_fits(run.climb, demand_of(run), online)
         has_problem = run.ending and not run.counts
         return f"The run {why_it_does_not_count(run, run.climb.metric)}" if has_problem else ""
 

@@ -37,6 +37,8 @@ class Run(Record):
         CANCELLED = "cancelled"
 
     OPEN = (Status.READY, Status.RUNNING)
+    MAX_LOSSES = 5
+    """After this many, no node is given the run until a person says so."""
 
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="runs")
     job = models.ForeignKey(
@@ -53,6 +55,8 @@ class Run(Record):
     status = models.CharField(max_length=16, choices=Status, default=Status.READY)
     attempt = models.PositiveIntegerField(default=0, help_text="Counts claims. A node's writes must name the latest.")
     faults = models.PositiveSmallIntegerField(default=0, help_text="How often a machine failed to execute it.")
+    losses = models.PositiveSmallIntegerField(default=0, help_text="The faults in which its node was not heard again.")
+    lost_attempt = models.PositiveIntegerField(default=0, help_text="The latest attempt that was counted as a loss.")
     outlasted_s = models.FloatField(default=0, help_text="The longest that it ran before a node was taken from it.")
     failed_on = models.JSONField(default=list, blank=True, help_text="Nodes whose failure at it was not believed.")
     reserved_by = models.ForeignKey(

@@ -23,7 +23,8 @@ UPCOMING = 8
 def ready_runs() -> QuerySet[Run]:
     """In the order in which they should start."""
     going = Q(climb__status=Climb.Status.ACTIVE) & ~Q(climb__trouble=Climb.Trouble.BASELINE, purpose=Purpose.SCREEN)
-    return Run.objects.filter(going | Q(purpose=Purpose.CHECK), status=Run.Status.READY).order_by(
+    waiting = Run.objects.filter(status=Run.Status.READY, losses__lt=Run.MAX_LOSSES)
+    return waiting.filter(going | Q(purpose=Purpose.CHECK)).order_by(
         "priority", "job__rank", "job__created_at", "created_at", "seed"
     )
 

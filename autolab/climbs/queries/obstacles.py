@@ -2,10 +2,29 @@
 
 from dataclasses import replace
 
-from autolab.climbs.models import Attachment, Climb
+from django.db.models import QuerySet
+
+from autolab.climbs.models import Attachment, Climb, Run
 from autolab.climbs.queries import dispatch, limits, pools
 from autolab.climbs.rules.fitting import Demand, place
 from autolab.common.figures import count
+
+
+def held_back_runs(climb: Climb) -> QuerySet[Run]:
+    return climb.runs.filter(status=Run.Status.READY, losses__gte=Run.MAX_LOSSES)
+
+
+def why_held_back(run: Run | None) -> str:
+    """Empty unless the run was lost with its node too often to be tried again unasked."""
+    if run is None or run.losses < Run.MAX_LOSSES:
+        return ""
+    whose = f"experiment {run.job.short_id}" if run.job else "main"
+    or_cancel = f", or give it up with `autolab cancel {run.job.short_id}`" if run.job else ""
+    return (
+        f"A run of {whose} is held back, because it was lost {run.losses} times. {run.detail} It may be bringing its "
+        f"machine down, as by using all its memory. Look at `autolab logs {run.short_id}` and at the machine, then try "
+        f"it again with `autolab start`{or_cancel}."
+    )
 
 
 def why_stranded(climb: Climb) -> str:

@@ -10,7 +10,7 @@ from django.utils import timezone
 from autolab.climbs.models import Attachment, Climb, Job, Run, Step
 from autolab.climbs.queries import dispatch, pools
 from autolab.climbs.queries.main_history import main_history
-from autolab.climbs.queries.obstacles import why_stranded
+from autolab.climbs.queries.obstacles import held_back_runs, why_held_back, why_stranded
 from autolab.climbs.queries.progress import Tally, sample_of_main, tally_of
 from autolab.climbs.queries.samples import Samples
 from autolab.climbs.queries.spending import machine_cost_usd, spent_usd
@@ -92,7 +92,7 @@ def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
     return Facts(
         status=climb.status,
         completion=climb.completion,
-        attention=climb.attention,
+        attention=climb.attention or why_held_back(held_back_runs(climb).first()),
         stranded=why_stranded(climb),
         awaited=pools.awaited(climb),
         running=climb.runs.filter(status=Run.Status.RUNNING).exclude(purpose=Purpose.CHECK).count(),

@@ -13,7 +13,7 @@ from autolab.climbs.actions import overruling, queue, submissions
 from autolab.climbs.models import Artifact, Job, Run
 from autolab.climbs.queries import dispatch
 from autolab.climbs.queries.jobs import with_details
-from autolab.climbs.queries.obstacles import why_nothing_fits
+from autolab.climbs.queries.obstacles import why_held_back, why_nothing_fits
 from autolab.climbs.queries.runs import artifacts_of, log_tail, why_it_does_not_count
 from autolab.site.charts import runs as charts
 from autolab.site.pages.base import ClimbPage
@@ -75,7 +75,8 @@ class Experiment(ClimbPage):
     @property
     def delay(self) -> str:
         if waiting := next((run for run in self.runs if run.status == Run.Status.READY), None):
-            return why_nothing_fits(self.climb, dispatch.demand_of(waiting), dispatch.online_attachments(self.climb.id))
+            online = dispatch.online_attachments(self.climb.id)
+            return why_held_back(waiting) or why_nothing_fits(self.climb, dispatch.demand_of(waiting), online)
         return getattr(self.job, "delay", None) or ""
 
     @property
