@@ -71,7 +71,7 @@ class Layouts(_Recent[Layout]):
         look = look_of(shape)
         if (is_blank := not _HAS_CONTENT.search(shape)) or _COMMENT.match(shape):
             return self.keep(shape, Layout(look, is_blank, None, [], 0))
-        fields, is_complete = self.fields_of(shape)
+        fields, is_complete = self.fields_of(shape.rstrip())
         style = hash(tuple([field.name for field in fields]))
         layout = Layout(look, False, row_of(shape), fields, style, heading_of(shape))
         return self.keep(shape, layout) if is_complete else layout

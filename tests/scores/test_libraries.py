@@ -42,3 +42,7 @@ def test_the_trainer_prints_four_significant_digits_less_trailing_zeros(value, r
 
 def test_a_quoted_value_with_a_trailing_zero_was_printed_to_fixed_places():
     assert read("{'eval_loss': '2.90'}", "eval_loss").resolution == 0.01
+
+
+def test_spaces_at_the_end_of_a_line_do_not_hide_a_whole_number():
+    assert read("wandb:    epoch 4  \n").metrics == {"epoch": 4}
