@@ -54,8 +54,8 @@ def _left_a_traceback(step: Step, output: str) -> bool:
     if not step.command or not step.command.later or not step.command.pipeline.in_background:
         return False
     scripts = [word.rpartition("/")[2] for word in _program(step).words if word.endswith(".py")]
-    start = r'Traceback \(most recent call last\):\s+File "(.*/)?{}", line \d+, in <module>'
-    return bool(scripts and re.search(start.format(re.escape(scripts[0])), output))
+    frame = r'File "([^"]*/)?{}", line \d+, in <module>'  # Other output may come between a traceback's lines.
+    return bool(scripts and "Traceback" in output and re.search(frame.format(re.escape(scripts[0])), output))
 
 
 def _last_step(trace: Trace, job: Job) -> Step | None:

@@ -52,6 +52,10 @@ _HOUSEKEEPING = re.compile(
 _CHECKING_NAME = re.compile(
     r"(check|has|have|is|needs?|probe|detect|verify)([_.-].*)?|.*[_-](check|exists|ready)(\..*)?"
 )
+_ASKS_ABOUT_THE_SET_UP = re.compile(
+    r"print|exit|SystemExit|int|bool|str|len|(sys|os|platform|importlib|shutil|torch|jax|tf|tensorflow)\..*"
+    r"|(.*\.)?(\w*(available|version|devices?|count)\w*|find_spec|startswith|split)"
+)
 _SCRIPT_NAME = re.compile(r".*\.(py|sh|bash|js|pl|rb|jl|R|lua)")
 
 
@@ -87,7 +91,9 @@ class Program:
         """A builtin, a small utility or a question, whose failure working scripts pass over."""
         if not self.words or self.name.startswith("((") or self.prefix[-2:] in (["command", "-v"], ["command", "-V"]):
             return True
-        is_the_systems = "/" not in self.words[0] or self.words[0].startswith("/")
+        if self.name in ("flock", "numactl") and any(not word.startswith("-") for word in self.words[2:]):
+            return False  # It was given a program to run.
+        is_the_systems = "/" not in self.words[0] or self.words[0].startswith(("/bin/", "/sbin/", "/usr/"))
         return (is_the_systems and self.name in _ROUTINE) or bool(_HOUSEKEEPING.fullmatch(" ".join(self._tool)))
 
     @property
@@ -110,6 +116,9 @@ class Program:
             return False
         rest = [each for each in body if not isinstance(each, ast.Import | ast.ImportFrom | ast.Assert)]
         called = {ast.unparse(each).partition("(")[0] for each in rest}
+        calls = (ast.unparse(node.func) for each in body for node in ast.walk(each) if isinstance(node, ast.Call))
+        if not all(map(_ASKS_ABOUT_THE_SET_UP.fullmatch, calls)):
+            return False
         return called <= {"exit", "sys.exit", "raise SystemExit"} or (called == {"print"} and len(rest) < len(body))
 
     @property

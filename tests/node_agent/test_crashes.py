@@ -116,6 +116,9 @@ OTHER_CRASHES = {
     "time python quit.py; echo done": 1,
     "python -c 'import sys; print(1); sys.exit(4)' || true": 4,
     "perl -e 'exit 7' | cat": 7,
+    "python -c 'from json import loads; print(loads(str()))'; echo done": 1,
+    "flock ok.py python quit.py | cat": 1,
+    "cp bash.sh sort; echo 'exit 5' >> sort; $PWD/sort ok.py | cat": 5,
     "(echo loss: 1; exit 3) | cat": 3,
     "sh -c 'echo loss: 1; exit 3' | cat": 3,
     "./stops.sh | cat": 1,
@@ -137,6 +140,7 @@ HARMLESS = [
     "v=$(git rev-parse HEAD); python ok.py",
     "python ok.py; echo a; [ -f x ]; echo b",
     "python -c 'import missing' 2>/dev/null || echo installing; python ok.py",
+    "python -c 'import sys, gpus; sys.exit(not gpus.is_available())' 2>/dev/null && echo gpu; python ok.py",
     "python check_gpu.py && echo gpu || echo cpu",
     "if python quit.py; then echo a; elif ! python quit.py | cat; then echo b; fi",
     "f() { python quit.py; }; if f; then echo a; fi; while (python quit.py); do :; done",
@@ -149,7 +153,7 @@ HARMLESS = [
     "python serve.py & trap 'kill -9 $!; wait' EXIT; python ok.py",
     "python quit.py >/dev/null & python ok.py",
     "trap 'rm missing; echo bye' EXIT; python ok.py",
-    "trap 'echo got' USR1; sleep 600 >/dev/null 2>&1 & p=$!; (sleep 0.3; kill -USR1 $$) & wait; echo $?; kill $p",
+    "trap : USR1; while kill -USR1 $$; do sleep 0.1; done & wait; s=$?; trap '' USR1; kill $!; echo $s",
     r"echo 'a\tb' {1,2}; echo -n c",
     "set -e; python ok.py & wait $!; false || echo $?; command -v sh",
     "python -c \"import subprocess; subprocess.run(['./probe.sh'])\"; echo done",
@@ -195,12 +199,9 @@ def test_a_command_that_does_not_crash_behaves_as_under_sh(tmp_path, command):
     status, output, crash = run(tmp_path / "a", command)
     plain_status, plain_output, _ = run(tmp_path / "b", command, is_watched=False)
     assert (status, crash) == (plain_status, None)
-    # The commands of a pipeline are traced in any order, and shells word the end of a job differently.
-    lines = [
-        {line for line in text.splitlines() if not re.search("Terminated|Killed", line)}
-        for text in (output, plain_output)
-    ]
-    assert lines[0] == lines[1]
+    # Programs that run together mix their output in any order, and shells word the end of a job differently.
+    printed = [sorted(re.sub(r".*(Terminated|Killed).*\n", "", text)) for text in (output, plain_output)]
+    assert printed[0] == printed[1], (output, plain_output)
 
 
 def test_a_missing_file_after_a_dot_ends_the_command_as_it_does_under_sh(tmp_path):
