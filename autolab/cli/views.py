@@ -15,7 +15,8 @@ def shown_status(job: Json) -> str:
 
 
 def job_row(job: Json) -> list[str]:
-    contains = f"contains {some([each[:8] for each in job['contains']])}" if job.get("contains") else ""
+    verb = "brings back" if job.get("origin") == "revert" else "contains"
+    contains = f"{verb} {some([each[:8] for each in job['contains']])}" if job.get("contains") else ""
     notes = "; ".join(filter(None, [contains, _sequel(job)]))
     name = f"{job['name']} ({notes})" if notes else job["name"]
     return [job["id"][:8], shown_status(job), output.score(job["score"]), name]

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
+from django.utils import timezone
 
 from autolab.climbs import contents
 from autolab.climbs.queries.main_history import read_mains
@@ -26,6 +27,7 @@ def complete_record(climb: Any) -> None:
     _note_contents(climb, repository)
     history = _replay(climb, repository)
     _note_open_reverts(climb, history)
+    _hold_back_stale_mend(climb, repository, history)
     climb.jobs.exclude(merged_in=None, reverted_in=None).update(merged_in=None, reverted_in=None)
     for job in history.ever_held:
         if (marks := (history.merged_in(job), history.reverted_in(job))) != (None, None):
@@ -122,6 +124,23 @@ def _note_open_reverts(climb: Any, history: MainHistory) -> None:
         for target in job.sources.filter(pk__in=history.held).values_list("id", flat=True):
             plan = history.revert_of(target)
             climb.jobs.filter(pk=job.pk).update(contains=list(plan.restores), removes=list(plan.removes))
+
+
+def _hold_back_stale_mend(climb: Any, repository: Repository, history: MainHistory) -> None:
+    """A mended baseline that has yet to get a score must not go on to replace main's files with an old folder's."""
+    mend = climb.jobs.filter(origin="baseline", author__isnull=False).exclude(revision=None).last()
+    if mend is None or climb.baseline_id or mend.revision.became_main_at:
+        return
+    code = mend.revision
+    as_main = Main(code.id, code.created_at, mend.id, code.tree, (code.run_command, code.prep_command))
+    lost = list(_lost(climb, repository, history, as_main))
+    climb.jobs.filter(pk=mend.pk).update(removes=lost)
+    for job in climb.jobs.filter(origin="baseline", ended_at=None, revision__commit=code.commit):
+        if lost or job.revision.base_id != climb.head_id:
+            ended = {"status": "cancelled", "ended_at": timezone.now()}
+            result = "Cancelled by an upgrade of AutoLab, since it was not made on today's main."
+            job.runs.filter(status__in=["ready", "running"]).update(**ended)
+            climb.jobs.filter(pk=job.pk).update(**ended, result=result)
 
 
 def _start_from_latest_commands(climb: Any, history: MainHistory) -> None:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from autolab.research.agent.history import history_of
 from tests.support.lab import FILES, Lab, client_of, ok, refusal, upload
 from tests.support.pages import Visitor
 
@@ -199,6 +200,10 @@ def test_a_job_built_on_a_harmful_one_says_so_and_so_does_the_harmful_one(lab, o
     assert "Contains Harm" in Visitor(owner, lab.climb.get_absolute_url()).text(f"jobs/{both['id']}/", of="lineage")
     rows = json.loads(lab.api.get(f"{lab.route}export/json/").content)
     assert [(row["in_main"], row["contains"]) for row in rows[1:]] == [(True, ""), (True, harmful["id"])]
+
+    told = {heading.partition(" ")[0]: lines for heading, lines in history_of(lab.climb, 10_000).items()}
+    assert list(told) == ["confirmed", "in"]
+    assert (f"Help (contains {harmful['id'][:8]})" in told["confirmed"], "Harm" in told["in"]) == (True, True)
 
     done(lab, "revert", harmful)
     assert (lab.files(), lab.job(both)["in_main"]) == (FILES | {"b.py": GAIN}, True)

@@ -14,7 +14,7 @@ from pathlib import Path
 from django.conf import settings as django_settings
 from django.core.cache import cache
 from django.db import transaction
-from hypothesis import HealthCheck, Phase, event, seed, settings
+from hypothesis import HealthCheck, Phase, event, note, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
@@ -26,7 +26,8 @@ from tests.support.lab import FILES, client_of, ok, upload
 from tests.support.pages import Visitor, words
 from tests.support.snapshots import new_lab, started_lab
 
-CLIMB = {"protect": ["judge*"], "tune": ["train.py:LOSS=1.0..9.0"]}
+CLIMB = {"repeats": 2, "protect": ["judge*"], "tune": ["train.py:LOSS=1.0..9.0"]}
+STEPS_BEFORE_START = 4
 ROLES = ("viewer", "researcher", "admin", "owner")
 SETTINGS = (
     {"metric": "other"},  # Its baseline fails until main has a file that prints it.
@@ -38,11 +39,29 @@ SETTINGS = (
 )
 EFFECTS = {"gain": "LOSS = -2.0\n", "harm": "LOSS = 0.5\n", "mend": "PRINTS other\n", "crash": "CRASH\n"}
 
-anyone = st.sampled_from(("researcher", "admin", "researcher", "owner", "viewer"))
-mostly_admins = st.sampled_from(("admin", "owner", "admin", "owner", "admin", "researcher", "viewer"))
-recent = st.integers(0, 5)
-runs = st.sampled_from((99, 99, 99, 0, 1, 2))
+# The values of each argument. One that is listed twice is twice as likely.
+ANYONE = ("researcher", "researcher", "researcher", "admin", "owner", "viewer")
+MOSTLY_ADMINS = (*("admin", "owner") * 4, "researcher", "viewer")
+RECENT = (0, 0, 0, 1, 1, 2, 3, 5)
+RUNS = (99, 99, 99, 99, 0, 1, 2)
 """How many runs end before the next person acts."""
+SUBMISSIONS = {
+    "effect": ("gain", "gain", "gain", "harm", "harm", "mend", "crash"),
+    "stem": ("change",) * 5 + ("judge",),
+    "habit": ("goes on", "goes on", "goes on", "pulls", "sends it alone", "undoes the last"),
+}
+ACTIONS = [
+    *[("submit", {"role": ANYONE, **SUBMISSIONS})] * 5,
+    *[("revert", {"role": MOSTLY_ADMINS, "which": RECENT})] * 5,
+    *[("merge", {"role": MOSTLY_ADMINS, "which": RECENT})] * 3,
+    ("retry", {"role": ANYONE, "which": RECENT}),
+    ("cancel", {"role": ANYONE, "which": RECENT}),
+    ("submit_two_gains_at_once", {"role": ANYONE}),
+    ("mend_the_baseline_after_a_new_metric", {"role": MOSTLY_ADMINS}),
+    ("let_the_tuner_try", {"role": ANYONE}),
+    ("change_settings", {"role": MOSTLY_ADMINS, "change": SETTINGS}),
+    ("push", {"role": MOSTLY_ADMINS}),
+]
 
 
 class History(RuleBasedStateMachine):
@@ -57,8 +76,9 @@ class History(RuleBasedStateMachine):
         transaction.set_rollback(True)
         self.transaction.__exit__(None, None, None)
 
-    @initialize(is_started=st.sampled_from((True, True, False)))
-    def begin(self, is_started):
+    @initialize(random=st.randoms(use_true_random=True))
+    def begin(self, random):
+        self.random, is_started = random, random.random() < 0.7
         owner = User.objects.get(username="owner")
         self.lab = lab = (started_lab if is_started else new_lab)(owner, **CLIMB)
         self.machine = lab.machines[0] if is_started else lab.attach()
@@ -68,7 +88,8 @@ class History(RuleBasedStateMachine):
         self.visitor = Visitor(User.objects.get(username="viewer"), lab.climb.get_absolute_url())
         self.main = lab.status()["main"]
         self.folders = dict.fromkeys(ROLES, self.main)
-        self.file_of, self.pushed, self.names = {}, set(), 0
+        self.file_of, self.pushed, self.names, self.steps = {}, set(), 0, 0
+        self.push(random.choice(MOSTLY_ADMINS), runs=0)
 
     def ask(self, role, needs, route, method="post", **body):
         """The reply, or None if it was refused. A role that is too low always is."""
@@ -81,6 +102,9 @@ class History(RuleBasedStateMachine):
         return f"{stem}{self.names}.py"
 
     def go_on(self, runs):
+        self.steps += 1
+        if self.steps == STEPS_BEFORE_START:
+            ok(self.lab.post("start/"))
         for _ in range(runs):
             self.lab.work()
             self.check_the_move()
@@ -91,13 +115,14 @@ class History(RuleBasedStateMachine):
         self.lab.work()
         self.check_the_move()
 
-    @rule(
-        role=anyone,
-        effect=st.sampled_from(("gain", "harm", "gain", "mend", "gain", "harm", "crash")),
-        stem=st.sampled_from(("change",) * 5 + ("judge",)),
-        habit=st.sampled_from(("goes on", "goes on", "pulls", "sends it alone", "undoes the last")),
-        runs=runs,
-    )
+    @rule()
+    def somebody_acts(self):
+        """Hypothesis favours simple values and leaves rules out, so in a few histories it would hardly ever revert."""
+        name, choices = self.random.choice(ACTIONS)
+        arguments = {key: self.random.choice(values) for key, values in (choices | {"runs": RUNS}).items()}
+        note(f"{name} {arguments}")
+        getattr(self, name)(**arguments)
+
     def submit(self, role, effect, stem, habit, runs):
         on = self.main if habit == "pulls" else self.folders[role]
         files, name = self.lab.files(on), self.new_name(stem)
@@ -112,7 +137,6 @@ class History(RuleBasedStateMachine):
             event(f"submitted a {job['origin']}'s job{' that contains others' * bool(others)}")
         self.go_on(runs)
 
-    @rule(role=anyone, runs=runs)
     def submit_two_gains_at_once(self, role, runs):
         for habit in ("pulls", "goes on"):
             self.submit(role, "gain", "change", habit, runs=0)
@@ -120,12 +144,10 @@ class History(RuleBasedStateMachine):
             ok(self.machine.finish(run))
         self.go_on(runs)
 
-    @rule(role=mostly_admins, runs=runs)
     def mend_the_baseline_after_a_new_metric(self, role, runs):
         self.change_settings(role, SETTINGS[0], runs=99)
         self.submit("researcher", "mend", "change", "goes on", runs)
 
-    @rule(role=anyone, runs=runs)
     def let_the_tuner_try(self, role, runs):
         if self.ask(role, "researcher", "", "patch", autogen=True):
             self.go_on(2)
@@ -138,40 +160,32 @@ class History(RuleBasedStateMachine):
             self.ask(role, needs, f"jobs/{jobs[which % len(jobs)]['id']}/{verb}/")
         self.go_on(runs)
 
-    @rule(role=mostly_admins, which=recent, runs=runs)
     def merge(self, role, which, runs):
         self.act(
             role, "admin", "merge", which, lambda job: job["base"] and job["ended_at"] and not job["in_main"], runs
         )
 
-    @rule(role=mostly_admins, which=recent, runs=runs)
     def revert(self, role, which, runs):
         self.act(role, "admin", "revert", which, lambda job: job["in_main"], runs)
 
-    @rule(role=anyone, which=recent, runs=runs)
     def retry(self, role, which, runs):
         self.act(role, "researcher", "retry", which, lambda job: job["base"] and not job["in_main"], runs)
 
-    @rule(role=anyone, which=recent, runs=runs)
     def cancel(self, role, which, runs):
         self.act(role, "researcher", "cancel", which, lambda job: not job["ended_at"], runs)
 
-    @rule(role=mostly_admins, change=st.sampled_from(SETTINGS), runs=runs)
     def change_settings(self, role, change, runs):
         self.ask(role, "admin", "", "patch", **change)
         self.go_on(runs)
 
-    @rule(role=mostly_admins, then_starts=st.booleans())
-    def push(self, role, then_starts):
+    def push(self, role, runs):
         name = self.new_name("pushed")
         files = upload(self.api[role], self.lab.files(self.folders[role]) | {name: "\n"})
         if pushed := self.ask(role, "admin", "push/", upload=files, edited_from=self.folders[role]):
             self.pushed.add(name)
             self.folders[role] = self.main = pushed["main"]
             event("pushed")
-        if then_starts:
-            self.ask(role, "researcher", "start/")
-            self.go_on(99)
+        self.go_on(runs)
 
     def check_the_move(self):
         """Files leave main only by a revert, a revert undoes just its merge, and protected files need an admin."""
@@ -242,8 +256,8 @@ def test_main_holds_what_the_record_says_whatever_people_do(owner):
     for role in ROLES[:-1]:
         accounts.add_user(role)
     options = settings(
-        max_examples=int(os.environ.get("FUZZ_EXAMPLES", "5")),
-        stateful_step_count=14,
+        max_examples=int(os.environ.get("FUZZ_EXAMPLES", "3")),
+        stateful_step_count=22,
         phases=[Phase.generate],  # A history takes seconds, so shrinking one would take an hour.
         suppress_health_check=list(HealthCheck),
     )

@@ -8,6 +8,7 @@ from django.utils import timezone
 from autolab.climbs import upgrades
 from autolab.climbs.actions import revisions
 from autolab.climbs.models import Climb, Job, Revision
+from autolab.climbs.queries import main_history
 from autolab.climbs.repository import Draft
 from tests.support.lab import FILES, Lab, ok
 
@@ -25,6 +26,7 @@ def upgrade(old_models):
     def upgrade():
         Job.objects.update(contains=[], removes=[])
         upgrades.complete_record(old_models.get_model("climbs", "Climb").objects.get())
+        main_history._history_up_to.cache_clear()  # A server starts after its migrations.
 
     return upgrade
 
@@ -68,6 +70,16 @@ def test_merges_that_a_mended_baseline_dropped_are_no_longer_said_to_be_in_main(
     assert (lab.job(kept)["in_main"], lab.job(lost)["in_main"], lab.job(lost)["reverted_in"]) == (True, False, mend)
     ok(lab.act("merge", lost))
     assert lab.settle().files() == FILES | {"a.py": GAIN, "b.py": GAIN, "print.py": "x\n"}
+
+
+def test_a_mend_from_an_old_folder_that_was_waiting_at_the_upgrade_does_not_replace_main(lab, upgrade):
+    lab.outcome({"a.py": GAIN})
+    ok(lab.change(metric="other"))
+    lab.work()
+    ok(lab.act("cancel", lab.jobs()[-1]))
+    mend = lab.submit({"a.py": FILES["a.py"], "print.py": "x\n"})  # As 0.1.0 stored it: the old files, on today's main.
+    upgrade()
+    assert (lab.settle().files(), lab.job(mend)["status"]) == (FILES | {"a.py": GAIN}, "cancelled")
 
 
 def test_nor_are_gains_that_the_revert_of_a_trial_dropped(owner, upgrade):

@@ -78,6 +78,8 @@ def _mend_to_try_again(climb: Climb) -> Job | None:
         or (mend.code.base or mend.code).tree != climb.main.tree
     ):
         return None
+    if mend.removes:  # It would drop merged changes, which nobody has asked for this time.
+        return None
     counted = climb.runs.filter(status=Run.Status.SUCCEEDED, unmet=[]).exclude(purpose=Purpose.CHECK)
     if counted.filter(Q(created_at__gt=mend.created_at) | Q(revision=climb.main, evaluation=climb.evaluation)).exists():
         return None

@@ -9,7 +9,7 @@ from django.utils import timezone
 from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb, Job, Revision
 from autolab.climbs.models.fields import new_id
-from autolab.climbs.queries.main_history import main_history
+from autolab.climbs.queries.main_history import main_histories
 from autolab.climbs.repository import Draft
 from autolab.common.files import matches
 
@@ -50,7 +50,7 @@ def with_current_commands(climb: Climb, base: Revision) -> Revision:
     main = base
     while main.became_main_at is None and main.base:  # It is itself an earlier main under newer commands.
         main = main.base
-    run, prep = main_history(climb).commands_for(main.id)
+    run, prep = main_histories([climb])[climb.id].commands_for(main.id)
     same = climb.revisions.filter(commit=main.commit, run_command=run, prep_command=prep)
     return same.filter(Q(job=None) | Q(pk=main.pk)).order_by("id").last() or with_commands(main, run, prep)
 
@@ -62,7 +62,7 @@ def move_main(climb: Climb, revision: Revision) -> None:
     update(revision, became_main_at=timezone.now())
     update(climb, head=revision)
     if is_a_move and revision.job_id:
-        history = main_history(climb)
+        history = main_histories([climb])[climb.id]
         for job in (*history.moves[-1].added, *history.moves[-1].removed):
             marks = {"merged_in": history.merged_in(job), "reverted_in": history.reverted_in(job)}
             Job.objects.filter(pk=job).update(**marks, combinable=False)

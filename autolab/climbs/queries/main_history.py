@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from functools import lru_cache
 
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
@@ -11,10 +12,17 @@ from autolab.climbs.rules.main_history import Change, Main, MainHistory
 
 
 def main_history(climb: Climb) -> MainHistory:
+    """It changes only when main moves, so each process reads it once for each main. Callers must not change it."""
+    return _history_up_to(climb, climb.main.id, climb.main.became_main_at)
+
+
+@lru_cache(maxsize=64)
+def _history_up_to(climb: Climb, *_main: object) -> MainHistory:
     return main_histories([climb])[climb.id]
 
 
 def main_histories(climbs: Collection[Climb]) -> dict[str, MainHistory]:
+    """Read afresh, in two queries for any number of climbs."""
     mains, changes = read_mains(Revision.objects.filter(climb__in=climbs), Job.objects.all())
     return {climb.id: MainHistory(mains[climb.id], changes) for climb in climbs}
 
@@ -37,8 +45,8 @@ def read_mains(revisions: QuerySet[Revision], jobs: QuerySet[Job]) -> tuple[dict
 
 def _changes(jobs: QuerySet[Job]) -> dict[str, Change]:
     changes: dict[str, Change] = {}
-    rows = jobs.order_by().values_list("id", "name", "origin", "status", "contains", "removes", "sources")
-    for job, name, origin, status, contains, removes, source in rows:
+    rows = jobs.order_by().values_list("id", "name", "origin", "contains", "removes", "sources")
+    for job, name, origin, contains, removes, source in rows:
         sources = [*(changes[job].sources if job in changes else ()), *filter(None, [source])]
-        changes[job] = Change(job, name, origin, status, contains, removes, sources)
+        changes[job] = Change(job, name, origin, contains, removes, sources)
     return changes

@@ -71,7 +71,7 @@ def levels_of(climbs: Collection[Climb]) -> dict[str, list[Level]]:
     """For each climb, from its baseline to its main. A main with no run that counts is left out."""
     mains = Revision.objects.filter(climb__in=climbs, became_main_at__gte=F("climb__baseline__became_main_at"))
     readings = _readings_of(mains.filter(became_main_at__isnull=False))  # Which lets the database use its index.
-    histories = main_histories(climbs)
+    histories = main_histories(climbs) if len(climbs) > 1 else {climb.id: main_history(climb) for climb in climbs}
     return {climb.id: list(_levels(climb, histories[climb.id], readings)) for climb in climbs}
 
 
@@ -119,10 +119,15 @@ def tally_of(climb: Climb, history: MainHistory | None = None) -> Tally:
     for status, _, origin, number in groups.annotate(number=Count("*")):
         verdicts[status] += number
         outcomes[status] += number if origin in Job.PROPOSED else 0
-    for job in map(history.changes.__getitem__, history.ever_held):
-        if job.origin in Job.PROPOSED and job.status in VERDICTS:
-            outcomes[job.status] -= 1
-            outcomes[Job.Status.MERGED if job.id in history.held else REVERTED] += 1
+    # One query for each mark, since an index finds each and would not find their union.
+    marked = climb.jobs.values_list("id", "status", "origin", "reverted_in")
+    for _, status, origin, revert in {
+        *marked.filter(merged_in__isnull=False),
+        *marked.filter(reverted_in__isnull=False),
+    }:
+        if origin in Job.PROPOSED and status in VERDICTS:
+            outcomes[status] -= 1
+            outcomes[REVERTED if revert else Job.Status.MERGED] += 1
     in_order = {str(outcome): outcomes[outcome] for outcome in OUTCOMES if outcomes[outcome] > 0}
     return Tally(verdicts, verdicts.total() - outcomes.total(), in_order, len(history.merges), len(history.reverts))
 

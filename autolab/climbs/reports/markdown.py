@@ -91,8 +91,8 @@ def _merged(climb: Climb, history: MainHistory) -> Iterator[str]:
 
 def _listed(jobs: list[Job], history: MainHistory) -> str:
     return "\n".join(
-        f"- **{text(job.name)}** (`{job.short_id}`{', reverted' * (job.id not in history.held)}). "
-        + (text(job.idea) if job.idea != job.name else "")
+        f"- **{text(job.name)}** (`{job.short_id}`{', reverted' * (job.id not in history.held)})."
+        + (f" {text(job.idea)}" if job.idea not in ("", job.name) else "")
         + (f" On its own it was {job.status}." if job.status in _SECTIONS else "")
         for job in jobs
     )

@@ -31,7 +31,6 @@ class Change(NamedTuple):
     id: str
     name: str
     origin: str
-    status: str
     contains: Sequence[str] = ()
     removes: Sequence[str] = ()
     sources: Sequence[str] = ()
