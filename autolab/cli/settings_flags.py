@@ -28,6 +28,7 @@ _FLAGS: list[Callable[[Any], Any]] = [
     click.option("--prep-timeout", "prep_timeout_s", type=DURATION, help="By default 2h."),
     _many("--exclude", "GLOB", "Not uploaded."),
     _many("--data", "PATH", "Not uploaded, and linked to one lasting copy on each node."),
+    _many("--cache", "PATH", "Not uploaded, and shared only by runs of the same commit."),
     _many("--edit", "GLOB", "The agent may change or create only these."),
     _many("--protect", "GLOB", "The agent may not change these."),
     _many("--hide", "GLOB", "Never shown to a model."),

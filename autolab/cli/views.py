@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from autolab.cli import output
 from autolab.cli.session import Json
 from autolab.common.figures import count, figure, money, some
+from autolab.common.packages import PackageDifference
 
 _UNDER_WAY = ("queued", "coding", "ready", "running", "analyzing", "confirming", "researching")
 
@@ -107,6 +108,8 @@ def job_in_full(job: Json, related: Iterable[Json] = ()) -> list[str]:
             ("From", " ".join([job["author"] or job["origin"], *(source[:8] for source in job["made_from"])])),
             ("Commit", commit),
             ("Run", job["run"] or ""),
+            ("Interpreter", next((run["interpreter"] for run in reversed(job["runs"]) if run.get("interpreter")), "")),
+            ("Packages", "\n".join(str(PackageDifference(**each)) for each in job.get("packages", ()))),
             ("Cost", money(job["cost_usd"]) if job["cost_usd"] else ""),
             ("Locked", ", ".join(job["locked"])),
         ]

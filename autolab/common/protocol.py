@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-VERSION = 1
+VERSION = 2
+ISOLATING_VERSION = 2
+"""The first whose nodes give each run an environment of its own, and notice crashes that a shell hides."""
 OLDEST_VERSION = 1
 """The oldest that this server can give runs to."""
 JOIN_PREFIX = "autolab_join_"
@@ -15,6 +17,8 @@ MAX_LOG_BYTES = 32 * 1024**2
 MAX_ARTIFACT_BYTES = 100 * 1024**2
 """For all of one run's files together."""
 MAX_ARTIFACTS = 100
+MAX_PATHS_REPORTED = 20
+MAX_PACKAGES = 5000
 
 
 class Ending(StrEnum):
@@ -73,6 +77,7 @@ class Assignment:
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     upcoming: list[str] = field(default_factory=list)
     """The commits that are next in line, which are worth fetching meanwhile."""
+    cache: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:

@@ -8,7 +8,7 @@ from autolab.cli import options, output, session, starting_point
 from autolab.cli.session import Climb, Json
 from autolab.cli.waiting import polls
 from autolab.common.errors import Refused
-from autolab.common.figures import figure
+from autolab.common.figures import count, figure
 
 
 @click.command()
@@ -22,7 +22,8 @@ def check(node: str, sample_log: Path | None, metric: str | None) -> None:
     """See how the score is read, before any hours are spent.
 
     Runs main once, for no verdict, and prints the interpreter, the duration, the metrics seen and the line that the
-    score came from. The exit status is 1 if there is no score.
+    score came from. It warns of anything that could make a score depend on more than its commit, such as files that
+    the run writes under --data. The exit status is 1 if there is no score.
     """
     if metric and not sample_log:
         raise click.UsageError("--metric goes with --sample-log. To change the climb's, use `autolab settings`.")
@@ -32,6 +33,7 @@ def check(node: str, sample_log: Path | None, metric: str | None) -> None:
     else:
         seen = _run(session.current_climb(), node)
     output.result(seen, _in_words(seen))
+    output.warn(*seen.get("warnings", []), *filter(None, [seen.get("data_warning")]))
     if seen["problem"]:
         raise Refused(seen["problem"])
 
@@ -74,6 +76,10 @@ def _in_words(seen: Json) -> list[str]:
         [
             ("Node", f"{seen['node']} ({seen['hardware']})" if seen.get("node") else ""),
             ("Interpreter", seen["interpreter"] or ""),
+            (
+                "Python",
+                f"{seen['python']}, with {count(len(seen['packages']), 'package')}" if seen.get("python") else "",
+            ),
             ("Duration", "" if seen["duration_s"] is None else f"{figure(seen['duration_s'], 3)} s"),
             ("Metrics", ", ".join(f"{name}={figure(value, 6)}" for name, value in seen["metrics"].items()) or "none"),
             ("Score", "none" if seen["score"] is None else f"{seen['score']:.15g}"),

@@ -48,7 +48,7 @@ class Workspace:
 
     @property
     def _data(self) -> list[str]:
-        return [str(PurePosixPath(path)) for path in self.climb.get("data", [])]
+        return [str(PurePosixPath(path)) for path in (*self.climb.get("data", []), *self.climb.get("cache", []))]
 
     @cached_property
     def _known(self) -> dict[str, Entry]:

@@ -10,6 +10,7 @@ from autolab.climbs.actions.attention import ask_for_help
 from autolab.climbs.actions.runs import cancel_runs, queue_run
 from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb, Job, Revision, Run, Step
+from autolab.climbs.queries import isolation
 from autolab.climbs.rules.conditions import broke_a_condition
 from autolab.climbs.verdicts.decisions import Evidence
 from autolab.climbs.verdicts.snapshot import Purpose
@@ -70,6 +71,7 @@ def end(job: Job, status: Job.Status, result: str, *, combinable: bool = False) 
     cancel_runs(job.runs.filter(status=Run.Status.READY) if status == Job.Status.MERGED else job.runs.all())
     steps.cancel_all(job.steps.all())
     result = f"{result} {first_sentences(job.explanation, max(1, 3 - len(sentences(result))))}".strip()
+    result = " ".join([result, *isolation.caveats_of(job)])
     update(job, status=status, result=result, ended_at=timezone.now(), holds_main=False, combinable=combinable)
     if status != Job.Status.MERGED and job.score is not None and _broke_a_condition(job):
         update(job, score=None)  # Its runs keep theirs. Beside other jobs' scores it would look as if it counted.

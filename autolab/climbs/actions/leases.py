@@ -9,13 +9,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from autolab.climbs.actions import lost_runs, node_health
+from autolab.climbs.actions import isolation, lost_runs, node_health
 from autolab.climbs.actions.steps import advance_soon
 from autolab.climbs.actions.writing import from_now, locked, update
 from autolab.climbs.errors import Fenced
@@ -40,6 +41,10 @@ class Report:
     peak_gpu_memory_mb: float | None = None
     gpu_utilization: float | None = None
     measurement: Measurement = field(default_factory=Measurement)
+    environment: Mapping[str, Any] | None = None
+    warnings: list[str] = field(default_factory=list)
+    data_writes: list[str] = field(default_factory=list)
+    outside_writes: list[str] = field(default_factory=list)
 
 
 def requeue(run: Run) -> None:
@@ -160,6 +165,7 @@ def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
     with holding(node, run_id, attempt) as (climb, run):
         if run.status != Run.Status.RUNNING:
             return
+        isolation.note_data_writes(climb, report.data_writes)
         attachment = node.attachments.get(climb=climb)
         Attachment.objects.filter(pk=attachment.pk).update(served_s=F("served_s") + slot_seconds(run))
         ending = node_health.believed_ending(climb, attachment, run, Ending(report.ending), report.detail)
@@ -190,6 +196,7 @@ def _store(run: Run, report: Report) -> None:
         ended_at=timezone.now(),
         score=score,
         score_line=measured.line,
-        **{name: value for name, value in vars(report).items() if name != "measurement"},
+        environment=isolation.store_environment(run.climb, report.environment),
+        **{name: value for name, value in vars(report).items() if name not in ("measurement", "environment")},
         **{name: getattr(measured, name) for name in ("resolution", "metrics", "series", "limited", "unmet")},
     )

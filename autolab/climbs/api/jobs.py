@@ -1,6 +1,6 @@
 """Jobs: listing and reading them, and what people ask of them."""
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,6 +13,7 @@ from autolab.climbs.api.settings import command
 from autolab.climbs.contents import as_written
 from autolab.climbs.models import Job, Research, Topic
 from autolab.climbs.queries.backlog import queue_of
+from autolab.climbs.queries.isolation import environment_differences
 from autolab.climbs.queries.jobs import with_details
 from autolab.common.errors import Refused
 
@@ -84,6 +85,23 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         ]
 
 
+class PackageDifferenceSerializer(Shape):
+    name = serializers.CharField(help_text="A package, or Python itself.")
+    main = serializers.CharField(allow_null=True, help_text="Its version in main's runs. Null: not installed.")
+    this = serializers.CharField(allow_null=True)
+
+
+class JobDetailSerializer(JobSerializer):
+    packages = serializers.SerializerMethodField(help_text="How its latest run's differ from those of its base.")
+
+    class Meta(JobSerializer.Meta):
+        fields = [*JobSerializer.Meta.fields, "packages"]
+
+    @extend_schema_field(PackageDifferenceSerializer(many=True))
+    def get_packages(self, job: Job) -> list[dict[str, str | None]]:
+        return [difference._asdict() for difference in environment_differences(job)]
+
+
 class SubmissionSerializer(Shape):
     idea = serializers.CharField(required=False, allow_blank=True, max_length=20_000)
     name = serializers.CharField(required=False, allow_blank=True, max_length=120)
@@ -114,7 +132,7 @@ class JobView(ClimbView):
         return access.job_for(self.climb, self.kwargs["job"])
 
     def reply(self, job: Job, status: int = 200) -> Response:
-        return Response(JobSerializer(with_details(self.climb.jobs.all()).get(pk=job.pk)).data, status=status)
+        return Response(JobDetailSerializer(with_details(self.climb.jobs.all()).get(pk=job.pk)).data, status=status)
 
 
 class Jobs(JobView):
@@ -124,7 +142,7 @@ class Jobs(JobView):
         jobs = page_of(with_details(self.climb.jobs.all()).reverse(), request)
         return Response(JobSerializer(jobs, many=True).data)
 
-    @extend_schema(request=SubmissionSerializer, responses={201: JobSerializer})
+    @extend_schema(request=SubmissionSerializer, responses={201: JobDetailSerializer})
     def post(self, request: Request, **_: str) -> Response:
         """In the reply, `commit` is the code as it was sent, on the main that it was edited from."""
         submission = submissions.Submission(**validated(SubmissionSerializer, request.data))
@@ -146,7 +164,7 @@ class Preview(JobView):
 
 
 class JobDetail(JobView):
-    @extend_schema(responses=JobSerializer)
+    @extend_schema(responses=JobDetailSerializer)
     def get(self, request: Request, **_: str) -> Response:
         return self.reply(self.job)
 
@@ -167,25 +185,25 @@ class JobDiff(JobView):
 
 
 class Cancel(JobView):
-    @extend_schema(request=None, responses=JobSerializer)
+    @extend_schema(request=None, responses=JobDetailSerializer)
     def post(self, request: Request, **_: str) -> Response:
         return self.reply(submissions.cancel(self.user, self.job))
 
 
 class Retry(JobView):
-    @extend_schema(request=None, responses={201: JobSerializer})
+    @extend_schema(request=None, responses={201: JobDetailSerializer})
     def post(self, request: Request, **_: str) -> Response:
         return self.reply(submissions.retry(self.user, self.job), 201)
 
 
 class Merge(JobView):
-    @extend_schema(request=None, responses={201: JobSerializer})
+    @extend_schema(request=None, responses={201: JobDetailSerializer})
     def post(self, request: Request, **_: str) -> Response:
         return self.reply(overruling.request_merge(self.user, self.job), 201)
 
 
 class Revert(JobView):
-    @extend_schema(request=None, responses={201: JobSerializer})
+    @extend_schema(request=None, responses={201: JobDetailSerializer})
     def post(self, request: Request, **_: str) -> Response:
         return self.reply(overruling.request_revert(self.user, self.job), 201)
 
@@ -198,6 +216,6 @@ class Queue(JobView):
 
 
 class Top(JobView):
-    @extend_schema(request=None, responses=JobSerializer)
+    @extend_schema(request=None, responses=JobDetailSerializer)
     def post(self, request: Request, **_: str) -> Response:
         return self.reply(queue.move_to_top(self.user, self.job))

@@ -15,6 +15,7 @@ from autolab.climbs.actions import runs
 from autolab.climbs.api.base import ClimbView, Shape, validated
 from autolab.climbs.models import Attachment, Run
 from autolab.climbs.queries.dispatch import candidates, demand_of
+from autolab.climbs.queries.isolation import data_warning
 from autolab.climbs.queries.obstacles import why_held_back, why_nothing_fits
 from autolab.climbs.queries.runs import read_log, why_it_does_not_count
 from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES
@@ -26,13 +27,15 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     hardware = serializers.CharField(source="hardware_class")
     metrics = serializers.DictField(child=serializers.FloatField())
     problem = serializers.SerializerMethodField(help_text="Why it does not count, or why no node can take it.")
+    warnings = serializers.ListField(child=serializers.CharField(), help_text="What its node could not isolate.")
+    data_writes = serializers.ListField(child=serializers.CharField(), help_text="Files that it wrote under --data.")
 
     class Meta:
         model = Run
         fields = [
             *("id", "job", "purpose", "status", "attempt", "node", "hardware", "seed", "commit", "evaluation"),
             *("score", "score_line", "metrics", "ending", "exit_code", "problem", "started_at", "finished_at"),
-            *("peak_memory_mb", "peak_gpu_memory_mb", "gpu_utilization"),
+            *("peak_memory_mb", "peak_gpu_memory_mb", "gpu_utilization", "interpreter", "warnings", "data_writes"),
         ]
 
     @cached_property
@@ -49,9 +52,23 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
 class RunDetailSerializer(RunSerializer):
     duration_s = serializers.FloatField(allow_null=True)
+    python = serializers.CharField(source="environment.python", allow_null=True, help_text="Its version.")
+    packages = serializers.DictField(source="environment.packages", child=serializers.CharField(), allow_null=True)
+    data_warning = serializers.SerializerMethodField(help_text="What follows from its writes under --data.")
 
     class Meta(RunSerializer.Meta):
-        fields = [*RunSerializer.Meta.fields, "duration_s", "interpreter", "resolution", "series"]
+        fields = [
+            *RunSerializer.Meta.fields,
+            "duration_s",
+            "resolution",
+            "series",
+            "python",
+            "packages",
+            "data_warning",
+        ]
+
+    def get_data_warning(self, run: Run) -> str:
+        return data_warning(run.data_writes)
 
 
 class CheckSerializer(Shape):

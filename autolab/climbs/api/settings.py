@@ -31,6 +31,13 @@ def _texts(check: Callable[[str], object] = str) -> serializers.ListField:
     )
 
 
+def _project_paths(flag: str, paths: list[str]) -> list[str]:
+    for path in paths:
+        if not is_safe_path(str(PurePosixPath(path))):
+            raise Refused(f"{flag} {path} is not a path inside the project. Name it as the code opens it.")
+    return [str(PurePosixPath(path)) for path in paths]
+
+
 class Webhook(serializers.CharField):
     def to_representation(self, value: str) -> str:
         return webhooks.masked(value)
@@ -47,6 +54,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
     require = _texts(Condition.parse)
     tune = _texts(Range.parse)
     exclude, data_paths, edit, protect, hide = _texts(), _texts(), _texts(), _texts(), _texts()
+    cache = _texts()
     min_gain = Finite(min_value=0, required=False)
     max_hours = Finite(min_value=0, max_value=100_000, required=False, allow_null=True)
     target = Finite(required=False, allow_null=True)
@@ -59,7 +67,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
         fields = [
             *("name", "objective", "constraints", "metric", "direction"),
             *("run", "prep", "gpus", "hardware", "timeout_s", "prep_timeout_s"),
-            *("exclude", "data_paths", "edit", "protect", "hide"),
+            *("exclude", "data_paths", "cache", "edit", "protect", "hide"),
             *("eval", "score", "metric_regex", "require", "repeats", "min_gain"),
             *("autogen", "tune", "model", "small_model", "internet"),
             *("max_cost_usd", "max_experiments", "max_hours", "target", "stop_policy", "notify"),
@@ -77,10 +85,12 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
         return {"data" if name == "data_paths" else name: field for name, field in super().get_fields().items()}
 
     def validate_data(self, paths: list[str]) -> list[str]:
-        for path in paths:
-            if not is_safe_path(str(PurePosixPath(path))):
-                raise Refused(f"--data {path} is not a path inside the project. Name it as the code opens it.")
-        return [str(PurePosixPath(path)) for path in paths]
+        return _project_paths("--data", paths)
+
+    def validate_cache(self, paths: list[str]) -> list[str]:
+        if outside := next((path for path in paths if path.startswith("~")), None):
+            raise Refused(f"--cache {outside} is not a path inside the project. Have the script keep its cache there.")
+        return _project_paths("--cache", paths)
 
     def validate_metric_regex(self, regex: str) -> str:
         if regex:

@@ -17,7 +17,7 @@ from autolab.climbs.api.base import Finite, Shape, body_chunks, body_size, valid
 from autolab.climbs.models import Node, Token
 from autolab.climbs.models.fields import choices
 from autolab.common.errors import Refused
-from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_ARTIFACT_BYTES, Ending
+from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_ARTIFACT_BYTES, MAX_PACKAGES, MAX_PATHS_REPORTED, Ending
 from autolab.scores.measurement import Measurement
 
 
@@ -31,6 +31,10 @@ def _amount() -> Finite:
 
 def _text(max_length: int) -> serializers.CharField:
     return serializers.CharField(required=False, allow_blank=True, max_length=max_length)
+
+
+def _texts() -> serializers.ListField:
+    return serializers.ListField(child=_text(5000), required=False, max_length=MAX_PATHS_REPORTED)
 
 
 class ConditionSerializer(Shape):
@@ -79,6 +83,16 @@ class MeasurementSerializer(Shape):
     unmet = serializers.ListField(child=serializers.CharField(), required=False)
 
 
+class EnvironmentSerializer(Shape):
+    python = serializers.CharField(max_length=100, help_text="Its version.")
+    packages = serializers.DictField(child=serializers.CharField(allow_blank=True, max_length=300))
+
+    def validate_packages(self, packages: dict[str, str]) -> dict[str, str]:
+        if len(packages) > MAX_PACKAGES or not all(len(name) <= 300 and name.isprintable() for name in packages):
+            raise serializers.ValidationError(f"Give at most {MAX_PACKAGES:,} packages, each by its name.")
+        return packages
+
+
 class ReportSerializer(Shape):
     attempt = _attempt()
     ending = serializers.ChoiceField(choices(Ending))
@@ -89,6 +103,8 @@ class ReportSerializer(Shape):
     interpreter = _text(2000)
     peak_memory_mb, peak_gpu_memory_mb, gpu_utilization = _amount(), _amount(), _amount()
     measurement = MeasurementSerializer(required=False)
+    environment = EnvironmentSerializer(required=False, allow_null=True)
+    warnings, data_writes, outside_writes = _texts(), _texts(), _texts()
 
 
 class NodeView(APIView):

@@ -162,6 +162,7 @@ def assignment_of(run: Run, placement: Placement) -> Assignment:
         prep_timeout_s=climb.prep_timeout_s,
         timeout_s=timeout_s(climb),
         data=climb.data,
+        cache=climb.cache,
         protect=climb.protect,
         metric=climb.metric,
         direction=climb.direction,

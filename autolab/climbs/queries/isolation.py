@@ -1,16 +1,71 @@
 """What the nodes have seen of runs depending on something other than their commit."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from autolab.climbs.models import Climb
+from autolab.climbs.models import Climb, Job, Node, Run
 from autolab.common.figures import some
+from autolab.common.packages import PackageDifference
+from autolab.common.protocol import ISOLATING_VERSION
 
 RECENT_RUNS = 10
 
 
 def warnings_of(climb: Climb) -> list[str]:
-    latest = climb.main.runs.exclude(ended_at=None).exclude(ending="").values_list("warnings", flat=True).last()
-    return list(latest or ())
+    return [*_warnings_of_main(climb), *filter(None, [data_warning(climb.data_writes), _old_nodes(climb)])]
+
+
+def _warnings_of_main(climb: Climb) -> list[str]:
+    return list(climb.main.runs.exclude(ending="").values_list("warnings", flat=True).last() or ())
+
+
+def data_warning(paths: Sequence[str]) -> str:
+    if not paths:
+        return ""
+    return (
+        f"Runs write {some(paths)} under --data, which all commits share. Reusing such a file can hide an edit's "
+        "effect, and your own copy may be overwritten. Name a cache with `autolab settings --cache PATH`, and save "
+        "checkpoints outside --data."
+    )
+
+
+def _old_nodes(climb: Climb) -> str:
+    old = climb.nodes.filter(protocol__lt=ISOLATING_VERSION, seen_at__gte=Node.online_since())
+    if names := list(old.values_list("name", flat=True)):
+        return (
+            f"The AutoLab on {some(names)} is too old to give each run its own Python environment, to keep --cache "
+            "paths apart, or to notice a crash in a pipeline. Upgrade it."
+        )
+    return ""
+
+
+def caveats_of(job: Job) -> list[str]:
+    """What a verdict must add, where the job's score may not belong to its commit alone."""
+    runs = list(job.runs.exclude(ending="").values_list("warnings", "data_writes"))
+    if not runs:
+        return []
+    caveats = list(dict.fromkeys(warning for warnings, _ in runs for warning in warnings))
+    if written := list(dict.fromkeys(path for _, paths in runs for path in paths)):
+        caveats.append(f"It wrote {some(written)} under --data, which all commits share.")
+    shared = Climb.objects.values_list("data_writes", flat=True).get(pk=job.climb_id)
+    if by_others := [path for path in shared if path not in written]:
+        caveats.append(f"It may have reused {some(by_others)}, which another run wrote under --data.")
+    return caveats
+
+
+def environment_differences(job: Job) -> list[PackageDifference]:
+    """How the Python and packages of a job's latest run differ from those of the main that it was built on."""
+    recorded = Run.objects.exclude(environment=None).select_related("environment").only("environment")
+    base_id = job.revision.base_id if job.revision else None
+    this, main = recorded.filter(job=job).last(), recorded.filter(revision=base_id).last() if base_id else None
+    if not (this and main and this.environment and main.environment):
+        return []
+    old, new = ({**each.packages, "Python": each.python} for each in (main.environment, this.environment))
+    return [
+        PackageDifference(name, old.get(name), new.get(name))
+        for name in sorted({*old, *new})
+        if old.get(name) != new.get(name)
+    ]
 
 
 def lasting_files(climb: Climb) -> list[str]:

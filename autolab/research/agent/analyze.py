@@ -6,6 +6,7 @@ from pydantic import Field
 
 from autolab.climbs.actions import jobs, proposals
 from autolab.climbs.models import Climb, Job, Run, Step
+from autolab.climbs.queries import isolation
 from autolab.climbs.queries.jobs import visible_diff
 from autolab.climbs.queries.runs import latest_scored_run, log_excerpt
 from autolab.climbs.verdicts.decisions import Outcome
@@ -83,6 +84,8 @@ def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
         run=run,
         base_run=base_run,
         diff=clip(visible_diff(climb, base.draft, job.change.draft), budget // 2),
+        caveats=clip("\n".join(isolation.caveats_of(job)), budget // 20),
+        packages=clip("\n".join(map(str, isolation.environment_differences(job))), budget // 20),
         curves=clip(_curves(climb.metric, run, base_run), budget // 10),
         log=log_excerpt(run, budget // (50 if run.counts and run.series else 15)),
         may_repair=run.score is None and jobs.may_recode(job),

@@ -11,10 +11,11 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase, HttpRespons
 from autolab.climbs import access
 from autolab.climbs.actions import overruling, queue, submissions
 from autolab.climbs.models import Artifact, Job, Run
-from autolab.climbs.queries import dispatch
+from autolab.climbs.queries import dispatch, isolation
 from autolab.climbs.queries.jobs import with_details
 from autolab.climbs.queries.obstacles import why_held_back, why_nothing_fits
 from autolab.climbs.queries.runs import artifacts_of, log_tail, why_it_does_not_count
+from autolab.common.packages import PackageDifference
 from autolab.site.charts import runs as charts
 from autolab.site.pages.base import ClimbPage
 from autolab.site.pages.diffs import Diff, read_diff
@@ -82,6 +83,10 @@ class Experiment(ClimbPage):
     @property
     def run_time_s(self) -> float:
         return sum(run.duration_s or 0 for run in self.runs)
+
+    @property
+    def package_differences(self) -> list[PackageDifference]:
+        return isolation.environment_differences(self.job)
 
     @property
     def spread(self) -> charts.Spread | None:

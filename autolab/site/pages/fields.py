@@ -40,6 +40,7 @@ FILES = [
     Field("hide", "Hidden files", "list", "Never shown to a model."),
     Field("exclude", "Excluded files", "list", "Not uploaded."),
     Field("data", "Data paths", "list", "Not uploaded, and linked to one lasting copy on each node."),
+    Field("cache", "Cache paths", "list", "Not uploaded, and shared only by runs of the same commit."),
 ]
 MODELS = [
     Field("model", "Model", "code", "As provider:name.", "The server's"),

@@ -1,0 +1,8 @@
+"""Short keys for values."""
+
+import hashlib
+import json
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
