@@ -7,6 +7,7 @@ from hypothesis import settings as hypothesis
 
 from autolab.climbs.actions import accounts
 from tests.support.model import ScriptedModel
+from tests.support.pythons import fill_wheelhouse
 from tests.support.services import Postgres
 from tests.support.snapshots import started_lab
 
@@ -90,3 +91,8 @@ def model_server():
 def model(model_server, settings):
     settings.MODEL, settings.MODEL_URL = "local:scripted", f"{model_server.url}/v1"
     return model_server
+
+
+@pytest.fixture(scope="session")
+def wheelhouse(tmp_path_factory):
+    return fill_wheelhouse(tmp_path_factory.mktemp("wheels"))

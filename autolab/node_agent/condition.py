@@ -33,7 +33,8 @@ class Condition:
             logger.info("Leaving GPU %s alone while someone else uses it.", ", ".join(newly_taken))
 
     def _disk_problem(self, running: Sequence[HeldRun]) -> str:
-        root, in_use = self._layout.root, [held.execution.tree.path.parent for held in running]
+        root, in_use = self._layout.root, [each for held in running for each in held.execution.slot.folders_in_use]
+        disk.trim(root, in_use)
         if disk.shortage(root, self._setup.min_free_bytes):
             disk.clear_away(root, in_use, unused_for_s=0)
         elif time.monotonic() > self._clear_at:

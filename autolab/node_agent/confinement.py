@@ -32,6 +32,10 @@ class Places:
     scratch: Path
     linked: Sequence[Path] = ()
     shell_records: Path | None = None
+    own: Sequence[Path] = ()
+    """Its Python environment, its cache and the like."""
+    read_only: Sequence[Path] = ()
+    """What it must be able to read of AutoLab's home."""
 
     @property
     def variables(self) -> dict[str, str]:
@@ -65,8 +69,11 @@ def _bubblewrap_options(places: Places) -> Iterator[str]:
     yield from ("--bind", str(places.scratch), "/tmp", "--setenv", "TMPDIR", "/tmp")
     # A link within the data folder was made by a run, and must not open up whatever it points at.
     own_copies = [path for path in places.linked if not path.is_relative_to(places.data)]
-    for path in (places.work, places.output, places.data, *own_copies, *filter(None, [places.shell_records])):
+    records = filter(None, [places.shell_records])
+    for path in (places.work, places.output, places.data, *own_copies, *places.own, *records):
         yield from ("--bind", str(path), str(path))
+    for path in places.read_only:
+        yield from ("--ro-bind", str(path), str(path))
     for variable, folder in (("XDG_CACHE_HOME", ".cache"), ("TRITON_CACHE_DIR", ".cache/triton")):
         yield from ("--setenv", variable, str(places.data / folder))
     yield from ("--chdir", str(places.work))

@@ -1,14 +1,18 @@
 """Keeping room on the node's disk. Data is never deleted: it may have taken hours to fetch."""
 
+import secrets
 import shutil
+import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from autolab.common.figures import size_in_words
 
 FULL_BYTES = 1024**2
 UNUSED_FOR_S = 7 * 24 * 3600
+MOST_KEPT = 8
+"""Of a climb's package layers, and of its caches, besides those in use."""
 
 
 def free_bytes(folder: Path) -> int:
@@ -25,11 +29,40 @@ def shortage(folder: Path, needed_bytes: int) -> str:
 
 
 def clear_away(root: Path, in_use: Collection[Path], *, unused_for_s: float = UNUSED_FOR_S) -> None:
-    """Delete the work trees that have not been used for this long, and a climb's git objects with its last tree."""
+    """Delete the trees, layers and caches that have not been used for this long, and git objects with the last tree."""
     cutoff = time.time() - unused_for_s
     for climb in root.glob("climbs/*"):
-        for slot in climb.glob("slot-*"):
-            if slot not in in_use and slot.stat().st_mtime <= cutoff:
-                shutil.rmtree(slot, ignore_errors=True)
+        for folder in _idle([*climb.glob("slot-*"), *climb.glob("layers/*"), *climb.glob("caches/*")], in_use):
+            if folder.stat().st_mtime <= cutoff:
+                _throw_away(root, folder)
         if not any(climb.glob("slot-*")) and not any(slot.parent == climb for slot in in_use):
             shutil.rmtree(climb / "code.git", ignore_errors=True)
+    _empty_trash(root)
+
+
+def trim(root: Path, in_use: Collection[Path]) -> None:
+    """Every experiment may make a layer and a cache, so only the latest are kept. The deleting goes on meanwhile."""
+    kinds = (kind for name in ("layers", "caches") for kind in root.glob(f"climbs/*/{name}"))
+    latest_first = (sorted(_idle(kind.iterdir(), in_use), key=lambda each: -each.stat().st_mtime) for kind in kinds)
+    if surplus := [folder for folders in latest_first for folder in folders[MOST_KEPT:]]:
+        for folder in surplus:
+            _throw_away(root, folder)
+        threading.Thread(target=_empty_trash, args=[root], daemon=True).start()
+
+
+def _idle(folders: Iterable[Path], in_use: Collection[Path]) -> list[Path]:
+    return [folder for folder in folders if folder not in in_use and folder.parent not in in_use]
+
+
+def _throw_away(root: Path, folder: Path) -> None:
+    """It is gone in one step, so that no run finds half of it."""
+    try:
+        (root / "trash").mkdir(exist_ok=True)
+        folder.rename(root / "trash" / secrets.token_hex(8))
+    except OSError:  # On a full disk even that can fail.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _empty_trash(root: Path) -> None:
+    for folder in root.glob("trash/*"):
+        shutil.rmtree(folder, ignore_errors=True)

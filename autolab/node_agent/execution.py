@@ -20,7 +20,9 @@ from autolab.node_agent import confinement, shell
 from autolab.node_agent.confinement import Places
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.logs import ScoreFollower, last_words
+from autolab.node_agent.observations import Observations, Observer
 from autolab.node_agent.prep import POLL_S, Aborted, PrepKeys, holding
+from autolab.node_agent.preparation import Preparation
 from autolab.node_agent.stage import Exit, Stage
 from autolab.scores.measurement import Measurement
 from autolab.scores.metrics_file import FILE_NAMES
@@ -41,13 +43,14 @@ class Outcome:
     exit: Exit = field(default_factory=lambda: Exit("not started"))
     measurement: Measurement = field(default_factory=Measurement)
     interpreter: str = ""
+    observations: Observations = field(default_factory=Observations)
 
     def as_report(self) -> Report:
         times = {"started_at": self.exit.started_at, "finished_at": self.exit.finished_at}
         report = {name: datetime.fromtimestamp(at, UTC).isoformat() for name, at in times.items() if at}
         facts = {"ending": self.ending, "detail": self.detail, "interpreter": self.interpreter}
         numbers = {"exit_code": self.exit.exit_code, "peak_memory_mb": self.exit.peak_memory_mb}
-        return report | facts | numbers | {"measurement": asdict(self.measurement)}
+        return report | facts | numbers | asdict(self.observations) | {"measurement": asdict(self.measurement)}
 
 
 class Execution:
@@ -57,8 +60,9 @@ class Execution:
         self.assignment, self.aborted, self.wrap = assignment, aborted, wrap
         self.log, self.output = folder / "log", folder / "output"
         self.stages = {name: Stage(folder / name) for name in ("prep", "run", "eval")}
-        self.layout, self.tree = layout, layout.work_tree(assignment, slot)
-        self.shared = layout.shared_prep(assignment)
+        self.layout, self.slot = layout, Preparation(layout, assignment, slot, folder)
+        self.tree, self.shared = self.slot.tree, layout.shared_prep(assignment)
+        self._observer = Observer(self.slot, folder, self.shared.periods)
 
     @property
     def is_past_prep(self) -> bool:
@@ -76,45 +80,56 @@ class Execution:
         keys = PrepKeys.of(assignment.prep_command, entries, self.layout.data_links(assignment))
         try:
             with self.shared.admitted(keys, self.aborted):
-                return (None if self.is_past_prep else self._prepare(keys)) or self._run_and_score(keys)
+                return (None if self.is_past_prep else self._prepare(keys)) or self._observed(self._run_and_score())
         finally:
             self._end_processes()
 
-    def _run_and_score(self, keys: PrepKeys) -> Outcome:
+    def _observed(self, outcome: Outcome) -> Outcome:
+        self.slot.cache.move_new_data(self.tree.path, self.slot.data_links)
+        used, observations = self._observer.finish(outcome.exit.started_at or 0, is_wrapped=bool(self.wrap))
+        return replace(outcome, interpreter=used or self._interpreter(), observations=observations)
+
+    def _run_and_score(self) -> Outcome:
         assignment = self.assignment
+        if not self.is_past_prep:
+            self._observer.begin()
         ran = self._run("run", assignment.run_command, Ending.CRASHED)
-        ran = replace(ran, interpreter=self._interpreter())
         if not assignment.eval_command:
             return ran
         if ran.exit.exit_code != 0:
             return replace(ran, measurement=replace(ran.measurement, score=None))
-        return self._evaluate(ran, keys.tree)
+        return self._evaluate(ran)
 
     def _prepare(self, keys: PrepKeys) -> Outcome | None:
         """Returns an outcome only if prep failed."""
-        commit, links = self.assignment.commit, self.layout.data_links(self.assignment)
         if not self.assignment.prep_command:
-            self.tree.reset(commit, "", links)
+            self.slot.reset_without_prep()
             return None
-        with holding(self.shared.deciding, self.aborted):
-            if not self.stages["prep"].has_begun:
-                is_prepared = self.tree.reset(commit, keys.tree if self.shared.is_current(keys) else "", links)
-                if is_prepared or self.shared.serves_every_slot(keys):
+        layer = None if self.stages["prep"].has_begun else self.slot.choose_layer(keys)
+        if layer and self.slot.reuse(keys, layer):
+            return None
+        with self._one_at_a_time(self.shared.deciding, keys), self.slot.underway(keys):
+            if layer:
+                self.slot.await_layer(layer, self.aborted)
+                if self.slot.reuse(keys, layer):
                     return None
-            self.shared.forget()
-            with holding(_one_prep_at_a_time, self.aborted):
+                self.slot.clear_for_prep(keys, layer)
+            with self._one_at_a_time(_one_prep_at_a_time, keys):
                 ended = self._supervise("prep", self.assignment.prep_command, self.assignment.prep_timeout_s)
             if ended.exit_code == 0:
-                self.tree.keep_data(links, self.layout.data_dir(self.assignment))
-                self.shared.remember(keys, left_tree_alone=self.tree.record_prep(keys.tree, list(links)))
+                self.slot.keep(keys, self._observer.notes("prep"))
                 return None
         failure = self._failure("prep", ended, Ending.PREP_FAILED)
         return replace(failure, ending=Ending.PREP_FAILED) if failure.ending == Ending.TIMED_OUT else failure
 
-    def _evaluate(self, ran: Outcome, key: str) -> Outcome:
+    def _one_at_a_time(self, lock: threading.Lock, keys: PrepKeys) -> contextlib.AbstractContextManager[None]:
+        """A prep that only installs packages shares nothing with another."""
+        return holding(lock, self.aborted) if keys.shared else contextlib.nullcontext()
+
+    def _evaluate(self, ran: Outcome) -> Outcome:
         """Only what the eval command itself prints or writes counts."""
         if not self.stages["eval"].has_begun:
-            self.tree.restore(self.assignment.protect, self.layout.data_links(self.assignment), key)
+            self.slot.restore_protected_files()
             for name in FILE_NAMES:
                 with contextlib.suppress(FileNotFoundError):
                     (self.output / name).rename(self.output / f"run-{name}")
@@ -128,7 +143,6 @@ class Execution:
             scored,
             exit=replace(scored.exit, started_at=ran.exit.started_at, peak_memory_mb=peak_mb),
             measurement=replace(scored.measurement, series=curves | scored.measurement.series),
-            interpreter=ran.interpreter,
         )
 
     def _run(self, name: str, command: str, if_it_fails: Ending) -> Outcome:
@@ -150,7 +164,7 @@ class Execution:
         if not stage.has_begun:
             if self.aborted.is_set():
                 raise Aborted
-            self._begin(stage, command, timeout_s)
+            self._begin(name, command, timeout_s)
         is_behind = False
         while (ended := stage.wait(0 if is_behind else POLL_S)) is None:
             is_behind = follower is not None and follower.read_on(stage.log_offset) == LOG_CHUNK_BYTES
@@ -165,13 +179,15 @@ class Execution:
             return replace(ended, exit_code=crash.status, hidden_crash=str(crash)) if crash else ended
         return ended
 
-    def _begin(self, stage: Stage, command: str, timeout_s: int) -> None:
+    def _begin(self, name: str, command: str, timeout_s: int) -> None:
         self.output.mkdir(exist_ok=True)
-        data, links = self.layout.data_dir(self.assignment), self.layout.data_links(self.assignment)
+        stage, data, links = self.stages[name], self.layout.data_dir(self.assignment), self.slot.data_links
         places = Places(self.tree.path, self.output, data, self.output.with_name("tmp"), list(links.values()))
-        places = replace(places, shell_records=stage.shell_records)
+        hook_files = self._observer.folder(name)
+        places = self.slot.with_own_places(replace(places, shell_records=stage.shell_records), hook_files)
+        variables = self._environment() | self.slot.variables(hook_files, places, is_prep=name == "prep")
         command_line = confinement.command_line(command, list(self.assignment.secrets), self.wrap, places)
-        stage.begin(command_line, self.tree.path, self._environment() | places.variables, self.log, timeout_s)
+        stage.begin(command_line, self.tree.path, variables | places.variables, self.log, timeout_s)
 
     def _failure(self, name: str, ended: Exit, ending: Ending) -> Outcome:
         match ended.reason:

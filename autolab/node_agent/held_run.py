@@ -93,7 +93,10 @@ class HeldRun:
             outcome = Outcome(Ending.MACHINE_FAULT, f"The disk of {self.layout.root} filled up.")
         report = outcome.as_report() | self.gpu_use.as_report()
         measurement = {name: self.masker.within(value) for name, value in report["measurement"].items()}
-        return report | {"detail": self.masker.within(outcome.detail), "measurement": measurement}
+        texts = {
+            name: self.masker.within(report[name]) for name in ("detail", "warnings", "data_writes", "outside_writes")
+        }
+        return report | texts | {"measurement": measurement}
 
     def _keep_in_touch(self) -> None:
         """While the command runs, send its log and get ready for what comes next."""

@@ -6,11 +6,14 @@ import secrets
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
+from autolab.common.digests import digest
 from autolab.common.git import Git
 from autolab.common.home import autolab_home, write_private
 from autolab.common.protocol import Assignment
+from autolab.node_agent.caches import Cache, place_for
+from autolab.node_agent.environments.slot import SlotEnvironment
 from autolab.node_agent.prep import SharedPrep, shared_prep
 from autolab.node_agent.worktree import WorkTree
 
@@ -25,8 +28,8 @@ class Layout:
     @property
     def root(self) -> Path:
         """The host is part of it because two machines can share one home."""
-        digest = hashlib.sha256(f"{socket.gethostname()} {self.url} {self.name}".encode()).hexdigest()[:8]
-        return autolab_home() / "nodes" / f"{re.sub(r'[^A-Za-z0-9_-]', '_', self.name)[:40]}-{digest}"
+        suffix = hashlib.sha256(f"{socket.gethostname()} {self.url} {self.name}".encode()).hexdigest()[:8]
+        return autolab_home() / "nodes" / f"{re.sub(r'[^A-Za-z0-9_-]', '_', self.name)[:40]}-{suffix}"
 
     @property
     def runs(self) -> Path:
@@ -48,6 +51,10 @@ class Layout:
     def work_tree(self, assignment: Assignment, slot: int) -> WorkTree:
         return WorkTree(self._climb(assignment) / f"slot-{slot}", self.repository(assignment))
 
+    def environment(self, assignment: Assignment, slot: int) -> SlotEnvironment:
+        folder = self._climb(assignment) / f"slot-{slot}"
+        return SlotEnvironment(self.root, folder, self.repository(assignment), assignment.commit)
+
     def shared_prep(self, assignment: Assignment) -> SharedPrep:
         return shared_prep(self._climb(assignment) / "prep.json")
 
@@ -58,9 +65,9 @@ class Layout:
 
     def data_links(self, assignment: Assignment) -> dict[str, Path]:
         """What each `--data` path points at. A name with a suffix is taken for a file, which prep may yet create."""
-        links = {}
-        for path in sorted(assignment.data):
-            links[path] = self.local_data.get((assignment.project, path)) or self.data_dir(assignment) / path
-            if not links[path].exists():
-                (links[path].parent if PurePosixPath(path).suffix else links[path]).mkdir(parents=True, exist_ok=True)
-        return links
+        own = {path: self.local_data.get((assignment.project, path)) for path in sorted(assignment.data)}
+        return {path: place_for(copy or self.data_dir(assignment) / path) for path, copy in own.items()}
+
+    def cache(self, assignment: Assignment) -> Cache:
+        key = digest(assignment.commit, assignment.prep_command, assignment.run_command)[:16]
+        return Cache(self._climb(assignment) / "caches" / key, assignment.cache)

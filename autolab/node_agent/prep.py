@@ -1,43 +1,42 @@
 """When prep must run, and which runs may be beside it.
 
-Prep changes two things: its slot's tree, and whatever the node's slots share, such as data and installed packages.
+Prep changes three things: its slot's tree, the layer of packages for its dependencies, and the data that the node's
+slots share. Only the last can affect another run.
 """
 
-import hashlib
 import json
 import re
 import threading
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from autolab.common.digests import digest
 from autolab.common.files import is_within, matches
 from autolab.common.git import Entry
 from autolab.common.home import write_private
 
 POLL_S = 0.2
 _DEPENDENCY_FILES = [
-    *("requirements*.txt", "requirements/", "constraints*.txt", "pyproject.toml", "setup.py", "setup.cfg", "Pipfile"),
-    *("environment*.y*ml", "*.lock", "package.json", "package-lock.json", "Cargo.toml", "go.mod", "go.sum"),
+    *("*requirements*.txt", "requirements*.in", "requirements/", "constraints*.txt", "environment*.y*ml", "*.lock"),
+    *("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "uv.toml", "pylock*.toml", ".python-version", "*.whl"),
+    *("package.json", "package-lock.json", "Cargo.toml", "go.mod", "go.sum"),
 ]
 # An edit to one of these does nothing until it is built, and prep may be the build.
 _BUILD_FILES = [
-    "Makefile",
-    "CMakeLists.txt",
-    "*.c",
-    "*.cc",
-    "*.cpp",
-    "*.cu",
-    "*.cuh",
-    "*.h",
-    "*.hpp",
-    "*.pyx",
-    "*.rs",
-    "*.go",
+    *("Makefile", "CMakeLists.txt", "*.cmake", "meson.build", "*.c", "*.cc", "*.cpp", "*.cxx", "*.h", "*.hpp"),
+    *("*.cu", "*.cuh", "*.hip", "*.pyx", "*.pxd", "*.pxi", "*.f", "*.f90", "*.rs", "*.go", "*.proto"),
 ]
+_INSTALL = re.compile(
+    r"(\w+=\S* +)*(python[\d.]* +-m +)?"
+    r"((uv +)?pip[\d.]*|uv|(conda|mamba|micromamba)( +env)?|poetry|pdm|python[\d.]* +setup\.py) +"
+    r"(-\S+ +)*(install|uninstall|sync|update|develop)\b(?!.* (-t|--target|-p|--prefix|--python)\b)[^|]*"
+)
+"""A command that installs packages into the active environment, and does nothing else."""
+_SHELL_SETUP = re.compile(r"(cd|export|set) [^|`(]*")
 
 
 class Aborted(Exception):
@@ -47,26 +46,47 @@ class Aborted(Exception):
 @dataclass(frozen=True)
 class PrepKeys:
     shared: str
-    """Changes with the command, with a file, folder or module that it names, and with any dependency file."""
+    """Changes with what decides the data: the parts of the command that are no installs, and the files that they name.
+
+    It is empty for a prep that only installs packages.
+    """
     tree: str
-    """Also changes with any compiled source."""
+    """Changes with `shared`, with `packages`, and with any compiled source."""
+    packages: str = ""
+    """Changes with the parts of the command that install packages, and with any dependency file."""
+    entries: Mapping[str, Entry] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def of(cls, command: str, entries: Mapping[str, Entry], data: Mapping[str, Path]) -> Self:
-        words = {word.removeprefix("./").rstrip("/") for word in re.split(r"""[\s;&|<>()='"]+""", command)} - {""}
-        named = words | {word.replace(".", "/") + ending for word in words for ending in ("", ".py")}
+        parts = [part.strip() for part in re.split(r"&&|[;\n]", command) if part.strip()]
+        installs = [part for part in parts if _INSTALL.fullmatch(part)]
+        others = [part for part in parts if part not in installs and not _SHELL_SETUP.fullmatch(part)]
         built = {path: entry.blob for path, entry in entries.items() if matches(path, _BUILD_FILES)}
-        inputs = {
-            path: entry.blob
-            for path, entry in entries.items()
-            if is_within(path, named) or path in command or Path(path).name in words or matches(path, _DEPENDENCY_FILES)
+        sources = {path: entry.blob for path, entry in entries.items() if path not in built}
+        inputs, setup = _named_by(others, sources, folders=True), [part for part in parts if part not in installs]
+        # Any script may install packages. Where the command itself does, only a shell script is expected to as well.
+        listed = {path: blob for path, blob in sources.items() if matches(path, _DEPENDENCY_FILES)}
+        scripts = {
+            path: blob for path, blob in _named_by(others, sources).items() if not installs or path.endswith(".sh")
         }
-        shared = _digest(command, {path: blob for path, blob in inputs.items() if path not in built}, data)
-        return cls(shared, _digest(shared, built))
+        packages = digest(command, listed, scripts, _named_by(installs, sources))
+        shared = digest(setup, inputs, data) if others else ""
+        return cls(shared, digest(shared, packages, built), packages, entries)
+
+    def of_files(self, paths: Iterable[str]) -> str:
+        return digest({path: self.entries[path].blob for path in paths if path in self.entries})
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+def _named_by(parts: Sequence[str], blobs: Mapping[str, str], *, folders: bool = False) -> dict[str, str]:
+    """The files that these parts of a command name, by their path, by their own name or as a module."""
+    text = " ".join(parts)
+    words = {word.removeprefix("./").rstrip("/") for word in re.split(r"""[\s;&|<>()='"]+""", text)} - {""}
+    named = words | {word.replace(".", "/") + ending for word in words for ending in ("", ".py")}
+    return {
+        path: blob
+        for path, blob in (blobs.items() if parts else ())
+        if path in named or path in text or path.rpartition("/")[2] in words or (folders and is_within(path, named))
+    }
 
 
 @contextmanager
@@ -80,6 +100,25 @@ def holding(lock: threading.Lock, aborted: threading.Event) -> Iterator[None]:
         lock.release()
 
 
+@dataclass(frozen=True)
+class DataRecord:
+    """What is known of the prep that left a climb's data as it is."""
+
+    shared: str = ""
+    packages: str = ""
+    code: str = ""
+    """The key of the files in `read`."""
+    read: list[str] = field(default_factory=list)
+    """The commit's files that any prep has been seen to read, such as the modules that its script imports."""
+    wrote: bool = False
+    has_ever_written: bool = False
+
+    def inputs_of(self, keys: PrepKeys) -> tuple[str, str, str]:
+        """All that the data may depend on. Other packages or code do not matter to a prep that writes none."""
+        code = keys.of_files(self.read) if self.has_ever_written else ""
+        return (keys.shared, keys.packages if self.wrote else "", code) if keys.shared else ("", "", "")
+
+
 @dataclass
 class SharedPrep:
     """What one climb's slots share on this node, and which prep left it as it is."""
@@ -87,47 +126,66 @@ class SharedPrep:
     record: Path
     deciding: threading.Lock = field(default_factory=threading.Lock)
     """Held from asking whether prep must run until it has."""
+    periods: deque[list[float]] = field(default_factory=lambda: deque(maxlen=1000))
+    """When each recent prep that may write data began and ended."""
     _changed: threading.Condition = field(default_factory=threading.Condition)
-    _inside: list[str] = field(default_factory=list)
+    _inside: list[PrepKeys] = field(default_factory=list)
     _line: deque[object] = field(default_factory=deque)
 
     @contextmanager
     def admitted(self, keys: PrepKeys, aborted: threading.Event) -> Iterator[None]:
-        """A run waits for those under another prep to end, or each could be scored on the other's data."""
+        """A run waits for those whose prep makes other data to end, or each could be scored on the other's."""
         ticket = object()
         with self._changed:
             self._line.append(ticket)
             try:
-                while self._line[0] is not ticket or set(self._inside) - {keys.shared}:
+                while self._line[0] is not ticket or self._conflicts(keys):
                     if aborted.is_set():
                         raise Aborted
                     self._changed.wait(POLL_S)
             finally:
                 self._line.remove(ticket)
                 self._changed.notify_all()
-            self._inside.append(keys.shared)
+            self._inside.append(keys)
         try:
             yield
         finally:
             with self._changed:
-                self._inside.remove(keys.shared)
+                self._inside = [other for other in self._inside if other is not keys]
                 self._changed.notify_all()
 
-    def _last(self) -> list[object]:
-        return list(json.loads(self.record.read_text())) if self.record.exists() else []
+    def _conflicts(self, keys: PrepKeys) -> bool:
+        last = self._last()
+        return any(last.inputs_of(other) != last.inputs_of(keys) for other in self._inside)
+
+    def _last(self) -> DataRecord:
+        try:
+            return DataRecord(**json.loads(self.record.read_text()))
+        except (FileNotFoundError, ValueError, TypeError):  # The last is the format of 0.1.0, so prep runs again.
+            return DataRecord()
+
+    def code_key(self, keys: PrepKeys) -> str:
+        return keys.of_files(self._last().read if keys.shared else ())
 
     def is_current(self, keys: PrepKeys) -> bool:
-        return self._last()[:1] == [keys.shared]
+        last = self._last()
+        made_from = last.shared, last.packages if last.wrote else "", last.code if last.has_ever_written else ""
+        return not keys.shared or last.inputs_of(keys) == made_from
 
-    def serves_every_slot(self, keys: PrepKeys) -> bool:
-        """A prep that leaves nothing in its tree, such as a download, need not run in each."""
-        return self._last() == [keys.shared, keys.tree, True]
+    def may_be_rewritten(self, keys: PrepKeys) -> bool:
+        return bool(keys.shared) and (self._last().wrote or not self.is_current(keys))
 
     def forget(self) -> None:
-        self.record.unlink(missing_ok=True)
+        self._save(replace(self._last(), shared=""))
 
-    def remember(self, keys: PrepKeys, *, left_tree_alone: bool) -> None:
-        write_private(self.record, json.dumps([keys.shared, keys.tree, left_tree_alone]))
+    def remember(self, keys: PrepKeys, *, read: Iterable[str], wrote: bool) -> None:
+        last = self._last()
+        files = sorted({*last.read, *(path for path in read if path in keys.entries)})
+        code = keys.of_files(files)
+        self._save(DataRecord(keys.shared, keys.packages, code, files, wrote, wrote or last.has_ever_written))
+
+    def _save(self, record: DataRecord) -> None:
+        write_private(self.record, json.dumps(asdict(record)))
 
 
 _by_record: dict[Path, SharedPrep] = {}

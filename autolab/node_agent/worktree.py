@@ -20,6 +20,18 @@ class WorkTree:
         self.path = folder / "tree"
         self._prep_record = folder / "prep.json"
         self._git = Git(repository.path, work_tree=self.path, index=folder / "index")
+        self._files: list[str] | None = None
+
+    def files(self) -> list[str]:
+        """Of the commit that is checked out."""
+        if self._files is None:
+            self._files = self._git.paths("ls-files", "-z")
+        return self._files
+
+    def package_folders(self) -> list[Path]:
+        """The folders in the tree that prep has installed Python packages into."""
+        records = (path for path, _ in self._walk(besides=self._tracked()) if path.endswith(".dist-info"))
+        return sorted({(self.path / path).parent for path in records})
 
     def reset(self, commit: str, prep_key: str, links: Mapping[str, Path]) -> bool:
         """Returns whether what prep made is still there, untouched, so that it need not run again."""
@@ -66,9 +78,7 @@ class WorkTree:
             is_bytecode = "__pycache__" in path.split("/") and not _is_bytecode_of(path, made)
             if is_bytecode or (is_stray and made.get(path) != stamp):
                 _remove(self.path / path)
-        protected = [
-            path for path in self._git.paths("ls-files", "-z") if matches(path, globs) and not is_within(path, links)
-        ]
+        protected = [path for path in self.files() if matches(path, globs) and not is_within(path, links)]
         for path in protected:
             _remove(self.path / path)  # Git trusts a file's size and time, which a run can forge.
         self._git.run("checkout-index", "--force", "-u", "-z", "--stdin", stdin=os.fsencode("\0".join(protected)))
@@ -76,6 +86,7 @@ class WorkTree:
 
     def _check_out(self, commit: str) -> None:
         assert self._git.index
+        self._files = None
         self._git.index.with_suffix(".lock").unlink(missing_ok=True)  # Left by a daemon that was killed.
         if self._git.attempt("read-tree", "--reset", "-u", commit).returncode:
             _remove(self.path)
@@ -89,7 +100,7 @@ class WorkTree:
 
     def _tracked(self) -> set[str]:
         """The commit's files, and the folders that they are in."""
-        files = self._git.paths("ls-files", "-z")
+        files = self.files()
         folders = {path[: path.rfind("/") + 1] for path in files}
         return {*files, *(path[:at] for path in folders for at, character in enumerate(path) if character == "/")}
 

@@ -17,7 +17,6 @@ from autolab.common.protocol import Ending
 from autolab.node_agent import shell
 from autolab.node_agent.execution import Execution
 from autolab.node_agent.shell_syntax import parse
-from tests.node_agent.test_execution import confined, node  # noqa: F401
 from tests.support.site import write_files
 from tests.support.waiting import eventually
 
@@ -229,7 +228,7 @@ def test_one_python_program_is_not_watched(tmp_path):
 
 
 @pytest.mark.parametrize("wrap", ["", "env A=1"])
-def test_a_hidden_crash_fails_the_run_the_prep_or_the_eval_and_is_named(node, wrap):  # noqa: F811
+def test_a_hidden_crash_fails_the_run_the_prep_or_the_eval_and_is_named(node, wrap):
     crashing = "python bad.py 2>&1 | tee log"
     outcome = node.run(crashing, FILES, wrap=wrap)
     assert (outcome.ending, outcome.measurement.score, outcome.exit.exit_code) == (Ending.CRASHED, None, 1)
@@ -239,13 +238,13 @@ def test_a_hidden_crash_fails_the_run_the_prep_or_the_eval_and_is_named(node, wr
     assert node.run("python ok.py", FILES, wrap=wrap, prep_command=crashing).ending == Ending.PREP_FAILED
 
 
-def test_a_hidden_crash_is_seen_under_bubblewrap(confined):  # noqa: F811
+def test_a_hidden_crash_is_seen_under_bubblewrap(confined):
     files = {"run.sh": "perl -e 'print qq(loss: 1\\n); exit 5'\necho done"}
     outcome = confined.run("sh run.sh", files, wrap="bubblewrap")
     assert (outcome.ending, outcome.exit.exit_code) == (Ending.CRASHED, 5)
 
 
-def test_a_hidden_crash_is_seen_by_a_daemon_that_took_the_run_over(node, tmp_path):  # noqa: F811
+def test_a_hidden_crash_is_seen_by_a_daemon_that_took_the_run_over(node, tmp_path):
     first = node.execution(
         f"python bad.py; touch {tmp_path}/up; until [ -e {tmp_path}/go ]; do sleep 0.05; done", FILES
     )

@@ -1,12 +1,9 @@
 """Runs, with real git, real supervisors and real children that misbehave."""
 
-import itertools
 import os
 import signal
 import socket
 import sys
-import tempfile
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -15,19 +12,12 @@ import psutil
 import pytest
 
 from autolab.common.errors import Refused
-from autolab.common.git import EMPTY_TREE, FILE, Entry
-from autolab.common.protocol import Assignment, Ending
-from autolab.node_agent import confinement, disk, stage, standby
-from autolab.node_agent.execution import Execution
-from autolab.node_agent.layout import Layout
+from autolab.common.protocol import Ending
+from autolab.node_agent import confinement, disk, standby
 from autolab.node_agent.prep import Aborted
-from tests.support.programs import needs
 from tests.support.site import write_files
 from tests.support.waiting import eventually, is_alive
 
-USUAL = Assignment(
-    "run", 1, "climb", "o/c", "job", "", 7, [], "", "", "", 60, 60, [], [], "loss", "minimize", "last", "", []
-)
 STUBBORN = f"""{sys.executable} -c '
 import os, signal, time
 if os.fork() == 0:
@@ -37,37 +27,6 @@ if os.fork() == 0:
     os.environ.clear()
     time.sleep(600)
 '; while [ ! -s "$PID_FILE" ]; do sleep 0.05; done"""
-
-
-class Node:
-    def __init__(self, layout):
-        self.layout, self.numbers = layout, itertools.count()
-        self.git = layout.repository(USUAL)
-        self.git.create()
-
-    def execution(self, command, files=None, slot=0, wrap="", **fields):
-        entries = {path: Entry(FILE, self.git.write_blob(text.encode())) for path, text in (files or {}).items()}
-        commit = self.git.commit(self.git.tree_with(EMPTY_TREE, entries), None, "Test")
-        folder = self.layout.runs / str(next(self.numbers))
-        folder.mkdir(parents=True)
-        (folder / "log").touch()
-        assignment = replace(USUAL, commit=commit, run_command=command, **fields)
-        return Execution(self.layout, folder, assignment, slot, threading.Event(), wrap)
-
-    def run(self, *args, **fields):
-        self.latest = self.execution(*args, **fields)
-        return self.latest.execute()
-
-    def output(self, *args, **fields):
-        self.run(*args, **fields)
-        return self.latest.log.read_text().split()
-
-
-@pytest.fixture
-def node(tmp_path, monkeypatch):
-    monkeypatch.setenv("AUTOLAB_HOME", str(tmp_path / "home é"))
-    monkeypatch.setattr(stage, "GRACE_S", 0.3)
-    return Node(Layout("http://127.0.0.1:1", "box"))
 
 
 @pytest.fixture
@@ -236,17 +195,6 @@ def test_a_wrapper_runs_the_command_and_is_not_given_secrets_by_their_names(node
         confinement.check("true")
 
 
-@pytest.fixture
-def confined(monkeypatch):
-    """Its home is outside /tmp, which the recipe replaces as a whole."""
-    needs("bwrap")
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
-        for variable, folder in (("HOME", ""), ("AUTOLAB_HOME", "lab é"), ("XDG_CONFIG_HOME", "config")):
-            monkeypatch.setenv(variable, f"{name}/{folder}")
-        monkeypatch.setattr(stage, "GRACE_S", 5)
-        yield Node(Layout("http://127.0.0.1:1", "box", {("o/c", "sets"): Path(name, "own")}))
-
-
 def test_the_bubblewrap_recipe_hides_logins_tokens_and_server_data(confined, monkeypatch):
     private = [
         "config/autolab/logins.json",
@@ -257,7 +205,7 @@ def test_the_bubblewrap_recipe_hides_logins_tokens_and_server_data(confined, mon
     ]
     home = write_files(Path.home(), dict.fromkeys(private, "PRIVATE\n") | {"notes": "public\n", "own/x": "mine\n"})
     monkeypatch.setenv("AUTOLAB_TOKEN", "PRIVATE")
-    looking = 'grep -rhs -e PRIVATE -e public "$HOME" --exclude=log --exclude=order.json --exclude=records; cat sets/x'
+    looking = 'grep -rhs -e PRIVATE -e public "$HOME" --exclude=log --exclude=records --exclude-dir=venv; cat sets/x'
     assert confined.output(looking, data=["sets"]).count("PRIVATE") == len(private)
     looking += f"; test -e /proc/{os.getpid()} && echo daemon; touch ~/notes 2>/dev/null && echo wrote"
     assert sorted(confined.output(looking, wrap="bubblewrap", data=["sets"])) == ["mine", "public"]

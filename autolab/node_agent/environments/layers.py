@@ -1,0 +1,75 @@
+"""A layer: what prep installed for one set of dependencies. One run builds it, and after that it never changes."""
+
+import contextlib
+import json
+import os
+import shutil
+import threading
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from autolab.common.home import write_private
+from autolab.node_agent.environments.venvs import Venv
+
+_claiming = threading.Lock()
+
+
+@dataclass(frozen=True)
+class PrepHabits:
+    """What the latest prep over a layer showed about how often it must run."""
+
+    is_per_commit: bool = False
+    """It built the project into something that an edit leaves stale, or it filled a --cache path."""
+    serves_every_slot: str = ""
+    """The key of that prep, if it left nothing in its slot."""
+    warnings: list[str] = field(default_factory=list)
+    """They hold for every run that uses what it made."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    folder: Path
+
+    @property
+    def venv(self) -> Venv:
+        return Venv(self.folder / "venv")
+
+    @property
+    def habits(self) -> PrepHabits | None:
+        """None until it is built."""
+        try:
+            return PrepHabits(**json.loads((self.folder / "habits.json").read_text()))
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def remember(self, habits: PrepHabits) -> None:
+        write_private(self.folder / "habits.json", json.dumps(asdict(habits)))
+
+    def is_being_built_by(self, run_folder: Path) -> bool:
+        return self.habits is None and self._builder() == run_folder
+
+    def try_to_claim(self, run_folder: Path) -> bool:
+        """Whether this run may go on: the layer is built, or building it is now up to this run."""
+        with _claiming:
+            if self.habits is not None:
+                return True
+            builder = self._builder()
+            if builder and builder != run_folder and builder.exists() and not (builder / "report.json").exists():
+                return False
+            self.discard()
+            write_private(self.folder / "builder", str(run_folder))
+            return True
+
+    def discard(self) -> None:
+        shutil.rmtree(self.venv.path, ignore_errors=True)
+        (self.folder / "builder").unlink(missing_ok=True)
+
+    def mark_used(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.utime(self.folder)
+
+    def _builder(self) -> Path | None:
+        try:
+            return Path((self.folder / "builder").read_text())
+        except FileNotFoundError:
+            return None
