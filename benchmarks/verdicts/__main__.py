@@ -11,7 +11,7 @@ from autolab.climbs.verdicts.snapshot import Policy
 from autolab.common.direction import Direction
 from benchmarks.verdicts.contest import autolab, keep_if_better, reference
 from benchmarks.verdicts.figures import Figures, gain_ratio
-from benchmarks.verdicts.worlds import HARDER, LATE, NOISY, PLACEBO, STANDARD, World
+from benchmarks.verdicts.worlds import DRIFTING, HARDER, LATE, NOISY, PLACEBO, STANDARD, World
 
 RUNS_BY_SLOTS = {1: 200, 8: 400, 16: 900}
 DEFAULT = Policy(Direction.MAXIMIZE)
@@ -22,9 +22,11 @@ CHEAPER = {
     "--repeats 3": Policy(Direction.MAXIMIZE, repeats=3),
     "--min-gain 2": Policy(Direction.MAXIMIZE, min_gain=2),
 }
-HEADING = """
-| World | Slots | Climbs | Real gain | False merges | Keep-if-better's | Inflation: during, at end | Keep-if-better's |
-|---|--:|--:|--:|--:|--:|--:|--:|"""
+HEADING = (
+    "\n| World | Slots | Climbs | Real gain | False merges | Keep-if-better's "
+    "| Inflation: during, at end | Keep-if-better's | Drift found |"
+    "\n|---|--:|--:|--:|--:|--:|--:|--:|--:|"
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def measure(world: World, slots: int, seeds: range, policy: Policy = DEFAULT, la
     gain = f"{ratio[0]:.3f} ± {ratio[1]:.3f}" if ratio else ""
     false = [f"{each.false_share:.1%}" if ratio else f"{each.false_per_200_runs:.2f} in 200 runs" for each in both]
     inflations = f"{both[0].running_inflation:+.1f}, {both[0].inflation:+.1f}", f"{both[1].inflation:+.1f}"
-    cells = [world.name + label, slots, len(seeds), gain, *false, *inflations]
+    cells = [world.name + label, slots, len(seeds), gain, *false, *inflations, f"{both[0].drift_share:.1%}"]
     click.echo("| " + " | ".join(map(str, cells)) + " |")
     return Row(world, slots, ratio[0] if ratio else None, both[0])
 
@@ -73,7 +75,7 @@ def main(climbs: int, first_seed: int) -> None:
     """Compare the verdict rule with keep-if-better."""
 
     def seeds(divisor: int) -> range:
-        return range(first_seed, first_seed + climbs // divisor)
+        return range(first_seed, first_seed + max(climbs // divisor, 2))
 
     reference()
     click.echo(HEADING)
@@ -82,10 +84,11 @@ def main(climbs: int, first_seed: int) -> None:
         for slots, divisor in ((1, 1), (8, 4), (16, 10))
         for world in STANDARD
     ]
-    click.echo(HEADING)
-    for slots, divisor in (1, 4), (8, 10):
-        for world in HARDER:
-            measure(world, slots, seeds(divisor))
+    for worlds, fewer in (HARDER, 1), (DRIFTING, 2):
+        click.echo(HEADING)
+        for slots, divisor in (1, 4), (8, 10):
+            for world in worlds:
+                measure(world, slots, seeds(divisor * fewer))
     click.echo(HEADING)
     for flags, policy in {"default": DEFAULT, **CHEAPER}.items():
         for world in LATE, NOISY, PLACEBO:

@@ -2,10 +2,11 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import count
 
 from autolab.climbs.verdicts.snapshot import Purpose
 from benchmarks.verdicts.lab import Lab
-from benchmarks.verdicts.record import Change, Revision
+from benchmarks.verdicts.record import Change, Revision, Timing
 
 RUN_TIME = (0.8, 1.2)
 REVIEW_TIME = 0.1
@@ -13,7 +14,7 @@ REVIEW_TIME = 0.1
 
 @dataclass(eq=False)
 class Run:
-    ends: float
+    when: Timing
     revision: Revision
     purpose: Purpose
 
@@ -24,14 +25,15 @@ class Clock:
     def __init__(self, lab: Lab, runs: int) -> None:
         self.lab, self.runs_left, self.now = lab, runs, 0.0
         self.coded = deque(lab.code() for _ in range(lab.slots))
+        self.numbers = count(1)
         self.running: list[Run] = []
         self.reviews: deque[tuple[float, Change]] = deque()
 
     def play(self) -> None:
         self._settle()
         while self.running or self.reviews:
-            run = min(self.running, key=lambda run: run.ends, default=None)
-            if run and not (self.reviews and self.reviews[0][0] < run.ends):
+            run = min(self.running, key=lambda run: run.when.ends, default=None)
+            if run and not (self.reviews and self.reviews[0][0] < run.when.ends):
                 self._finish(run)
             else:
                 self.now, change = self.reviews.popleft()
@@ -39,10 +41,11 @@ class Clock:
             self._settle()
 
     def _finish(self, run: Run) -> None:
-        self.now = run.ends
+        self.now = run.when.ends
         self.running.remove(run)
+        self.lab.finished_runs += 1
         self._fill_slots()  # The slot does not wait to hear what its last run showed.
-        self.lab.record(run.revision, run.purpose)
+        self.lab.record(run.revision, run.purpose, run.when)
 
     def _settle(self) -> None:
         self.lab.closing = self._winding_down() and not any(run.purpose is Purpose.SCREEN for run in self.running)
@@ -69,7 +72,8 @@ class Clock:
             self._start(*(self.lab.asked.popleft() if self.lab.asked else self._next_screen()))
 
     def _start(self, revision: Revision, purpose: Purpose) -> None:
-        self.running.append(Run(self.now + self.lab.rng.uniform(*RUN_TIME), revision, purpose))
+        when = Timing(self.now, self.now + self.lab.rng.uniform(*RUN_TIME), next(self.numbers), self.lab.drift_now)
+        self.running.append(Run(when, revision, purpose))
         self.runs_left -= 1
 
     def _next_screen(self) -> tuple[Revision, Purpose]:

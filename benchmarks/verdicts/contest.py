@@ -31,6 +31,7 @@ class Result:
     """The best score shown at the end, less the true one."""
     running_inflation: float = math.nan
     """The same, averaged over the climb. Measured for AutoLab only."""
+    found_drift: bool = False
 
 
 @cache
@@ -51,12 +52,13 @@ def keep_if_better(world: World, runs: int, slots: int, seed: int) -> Result:
     def run(effect: float) -> float:
         climb.runs_left -= 1
         true_score = climb.gain + effect
-        scores.append(true_score + world.draw_sd(true_score, climb.rng) * world.luck(climb.rng))
+        drift = world.drift(len(scores) and (len(scores) - 1) // slots * slots + 1)  # One run, and then waves.
+        scores.append(true_score + drift + world.draw_sd(true_score, climb.rng) * world.luck(climb.rng))
         return scores[-1]
 
     climb.run = run
     reference().keep_if_better(climb, slots)
-    return Result(climb.gain, climb.merges, climb.false_merges, max(scores) - climb.gain)
+    return Result(climb.gain, climb.merges, climb.false_merges, max(scores) - climb.gain - world.drift(len(scores)))
 
 
 def autolab(world: World, runs: int, slots: int, seed: int, policy: Policy) -> Result:
@@ -64,4 +66,5 @@ def autolab(world: World, runs: int, slots: int, seed: int, policy: Policy) -> R
     lab = Lab(world, effects, policy, slots, random.Random(seed))
     Clock(lab, runs).play()
     false_merges = sum(gain < NO_GAIN for gain in lab.merged_gains)
-    return Result(lab.main.true_score, len(lab.merged_gains), false_merges, lab.inflations[-1], fmean(lab.inflations))
+    inflations = lab.inflations[-1], fmean(lab.inflations)
+    return Result(lab.main.true_score, len(lab.merged_gains), false_merges, *inflations, bool(lab.drift.changes_s))

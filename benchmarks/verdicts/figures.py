@@ -15,6 +15,8 @@ class Figures:
     false_per_200_runs: float
     inflation: float
     running_inflation: float
+    drift_share: float = 0.0
+    """The share of climbs in which drift was found."""
 
     @classmethod
     def of(cls, results: Sequence[Result], runs: int) -> "Figures":
@@ -26,6 +28,7 @@ class Figures:
             false_per_200_runs=false_merges * 200 / runs,
             inflation=fmean(result.inflation for result in results),
             running_inflation=fmean(result.running_inflation for result in results),
+            drift_share=fmean(result.found_drift for result in results),
         )
 
 

@@ -5,11 +5,14 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from autolab.climbs.verdicts import bars
 from autolab.climbs.verdicts import decisions as d
+from autolab.climbs.verdicts.drift import find_drift
 from autolab.climbs.verdicts.estimate import estimate
+from autolab.climbs.verdicts.outdated import still_counting
 from autolab.climbs.verdicts.rule import decide
-from autolab.climbs.verdicts.snapshot import Confirmation, Experiment, Policy, Purpose, Reading, Snapshot
-from benchmarks.verdicts.record import Change, Revision
+from autolab.climbs.verdicts.snapshot import Confirmation, Drift, Experiment, Policy, Purpose, Reading, Snapshot
+from benchmarks.verdicts.record import UNTIMED, Change, Revision, Timing
 from benchmarks.verdicts.worlds import World
 
 RECENT_NEAR_MISSES = 40
@@ -33,6 +36,13 @@ class Lab:
         self.closing = False
         self.merged_gains: list[float] = []
         self.inflations: list[float] = []
+        self.finished_runs = 0
+        self.latest_screened: deque[Change] = deque(maxlen=bars.LATEST_SCREENS)
+        self.drift = Drift()
+
+    @property
+    def drift_now(self) -> float:
+        return self.world.drift(self.finished_runs)
 
     def code(self) -> Change:
         """Write the next idea on the main of the moment."""
@@ -40,13 +50,17 @@ class Lab:
         change.revision = self._build([change])
         return change
 
-    def record(self, revision: Revision, purpose: Purpose) -> None:
-        revision.record(Reading(revision.true_score + revision.sd * self.world.luck(self.rng), purpose))
+    def record(self, revision: Revision, purpose: Purpose, when: Timing = UNTIMED) -> None:
+        score = revision.true_score + when.drift + revision.sd * self.world.luck(self.rng)
+        revision.record(Reading(score, purpose, started_s=when.starts, ended_s=when.ends, number=when.number))
         if len(revision.sample.readings) > 1 and revision not in self.repeated:
             self.repeated.append(revision)
         if purpose is Purpose.SCREEN:
             self.unscreened[revision.changes[-1].id] = revision.changes[-1]
             self.screened_on_main += 1
+            self.latest_screened.append(revision.changes[-1])
+        elif purpose is Purpose.REPEAT or revision is self.main:
+            self._look_for_drift()
 
     def settle(self) -> None:
         while decision := decide(self._snapshot()):
@@ -54,8 +68,11 @@ class Lab:
 
     def note_inflation(self) -> None:
         """How far the best score on show is above the truth."""
-        if (shown := estimate(self.main.sample)) is not None:
-            self.inflations.append(shown - self.main.true_score)
+        if (shown := estimate(still_counting(self.main.sample, self.drift))) is not None:
+            self.inflations.append(shown - self.main.true_score - self.drift_now)
+
+    def _look_for_drift(self) -> None:
+        self.drift = find_drift([revision.sample for revision in self.repeated], self.main.sample)
 
     def _snapshot(self) -> Snapshot:
         members = self._seen([change for change, _ in self.members])
@@ -70,6 +87,8 @@ class Lab:
             slots=self.slots,
             screened_on_main=self.screened_on_main,
             closing=self.closing,
+            drift=self.drift,
+            latest_screened=self._seen([*self.latest_screened]),
         )
 
     def _seen(self, changes: Sequence[Change]) -> tuple[Experiment, ...]:
@@ -79,6 +98,8 @@ class Lab:
         match decision:
             case d.MeasureMain(runs):
                 self._ask(self.main, Purpose.REPEAT, runs)
+            case d.MeasureBase(name, runs):
+                self._ask(self.unscreened[name].base, Purpose.REPEAT, runs)
             case d.Classify(name, outcome):
                 self._file(self.unscreened.pop(name), outcome)
             case d.Drop(name, outcome):
@@ -130,6 +151,7 @@ class Lab:
     def _merge(self, revision: Revision) -> None:
         self.merged_gains.append(revision.true_score - self.main.true_score)
         self.main, self.screened_on_main = revision, 0
+        self._look_for_drift()
 
     def _build(self, changes: Sequence[Change]) -> Revision:
         """Put changes on main. Each may clash with any that its author could not see."""

@@ -1,8 +1,20 @@
 """The record of a simulated climb: what the server would store, and the truth that it would not know."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from autolab.climbs.verdicts.snapshot import Experiment, Reading, Sample
+
+
+class Timing(NamedTuple):
+    starts: float
+    ends: float
+    number: int
+    drift: float
+    """What the runs that had finished when it started add to its score."""
+
+
+UNTIMED = Timing(0, 0, 0, 0)
 
 
 @dataclass(eq=False)

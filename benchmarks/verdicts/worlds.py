@@ -28,6 +28,8 @@ class World:
     """The share of revisions that are five times noisier than the rest."""
     clash_share: float = 0.0
     """The share of pairs of changes, written without sight of one another, that interfere."""
+    drift: Callable[[int], float] = lambda _: 0.0
+    """What is added to the score of any code, once this many runs have finished."""
 
     def draw_sd(self, true_score: float, rng: random.Random) -> float:
         """The noise of a new revision."""
@@ -59,4 +61,18 @@ HARDER = (
     World("erratic revisions", "drying", erratic_share=0.1),
     World("noise falls from 3 to 0.75", "steady", noise=3, final_noise=0.75),
     World("noise grows from 0.75 to 3", "steady", noise=0.75, final_noise=3),
+)
+DRIFTS: dict[str, Callable[[int], float]] = {
+    "rises by 1 a run": lambda runs: runs,
+    "rises by 0.1 a run": lambda runs: runs / 10,
+    "falls by 1 a run": lambda runs: -runs,
+    "levels off": lambda runs: -250 / math.sqrt(runs + 1),
+    "cold first run": lambda runs: 20.0 if runs else 0.0,
+    "jumps up": lambda runs: 10.0 if runs >= 20 else 0.0,
+    "jumps down": lambda runs: -10.0 if runs >= 20 else 0.0,
+}
+DRIFTING = tuple(
+    World(name + label, ideas, drift=drift)
+    for name, drift in DRIFTS.items()
+    for label, ideas in (("", "steady"), (", placebo", "placebo"))
 )

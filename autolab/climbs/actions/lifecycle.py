@@ -82,6 +82,9 @@ def complete_on_target(turn: Turn) -> bool:
     best = estimate(main)
     if best is None or main.pending or climb.policy.direction.gain(best, climb.target) < 0:
         return False
+    drift = turn.standing.samples.drift
+    if drift.is_ongoing or drift.wants_run:
+        return False  # It may be drift that reached the target, and not the code.
     if climb.jobs.open().filter(author__isnull=False).exclude(revision=None).exists():
         return False  # What a person asked for comes first. It may be a revert.
     if not baseline_is_measured(climb.policy, main):

@@ -13,9 +13,11 @@ from django.db.models.functions import Cast
 
 from autolab.climbs.models import Climb, Job, Revision, Run
 from autolab.climbs.queries.main_history import main_histories, main_history
-from autolab.climbs.queries.samples import Samples
+from autolab.climbs.queries.samples import Samples, times_of
 from autolab.climbs.rules.main_history import Kind, MainHistory, Move
+from autolab.climbs.verdicts.drift import find_drift
 from autolab.climbs.verdicts.estimate import estimate
+from autolab.climbs.verdicts.outdated import still_counting
 from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
 
 VERDICTS = (Job.Status.MERGED, Job.Status.INCONCLUSIVE, Job.Status.DISCARDED, Job.Status.FAILED)
@@ -76,11 +78,13 @@ def levels_of(climbs: Collection[Climb]) -> dict[str, list[Level]]:
 
 
 def _levels(climb: Climb, history: MainHistory, readings: dict[int, list[Reading]]) -> Iterator[Level]:
+    samples = {move.after.revision: Sample(tuple(readings[move.after.revision])) for move in history.moves}
+    drift = find_drift(samples.values(), Sample())
     like_baseline = history.has_code_of(climb.baseline_id)
     for move in dropwhile(lambda move: move.after.revision != climb.baseline_id, history.moves):
         revision = move.after.revision
         scored_as = climb.baseline_id if revision in like_baseline and climb.baseline_id else revision
-        if (score := estimate(Sample(tuple(readings[scored_as])))) is not None:
+        if (score := estimate(still_counting(samples[scored_as], drift))) is not None:
             job = None if revision == climb.baseline_id else _merge_of(move, history)
             yield Level(
                 move.after.since, score, job if move.number else None, job if move.kind is Kind.REVERT else None
@@ -100,9 +104,13 @@ def _readings_of(revisions: QuerySet[Revision]) -> dict[int, list[Reading]]:
     runs = Run.objects.filter(revision__in=revisions, score__isnull=False, unmet=[]).exclude(purpose=Purpose.CHECK)
     runs = runs.filter(evaluation=F("climb__evaluation"), hardware_class=F("climb__reference_class"))
     readings = defaultdict(list)
-    for revision, score, purpose in runs.order_by("seed").values_list("revision", "score", "purpose"):
+    runs = runs.order_by("seed")
+    rows = runs.values_list("revision", "score", "purpose", "resolution", "claimed_at", "ended_at", "seed")
+    for revision, score, purpose, resolution, claimed_at, ended_at, seed in rows:
         assert score is not None
-        readings[revision].append(Reading(score, Purpose(purpose)))
+        start, end = times_of(claimed_at, ended_at)
+        reading = Reading(score, Purpose(purpose), resolution, started_s=start, ended_s=end, number=seed)
+        readings[revision].append(reading)
     return readings
 
 

@@ -1,8 +1,9 @@
 """Where a climb's open experiments stand, as rows and as the snapshot that the verdict rule is given."""
 
 from autolab.climbs.models import Climb, Job, Revision
-from autolab.climbs.queries import dispatch, limits
+from autolab.climbs.queries import dispatch, isolation, limits
 from autolab.climbs.queries.samples import Samples, reading_of
+from autolab.climbs.verdicts import bars
 from autolab.climbs.verdicts.snapshot import Confirmation, Experiment, Purpose, Snapshot
 
 NEAR_MISS_MEMORY = 40
@@ -16,7 +17,8 @@ class Standing:
         ids = Job.objects.filter(climb=climb).values_list("id", flat=True)
         judged_ids = list(climb.jobs.open(Job.Status.ANALYZING, Job.Status.CONFIRMING).values_list("id", flat=True))
         near_miss_ids = list(ids.filter(combinable=True).order_by("-created_at")[:NEAR_MISS_MEMORY])
-        rows = list(jobs.filter(pk__in=judged_ids + near_miss_ids))
+        latest_ids = _latest_screened_ids(climb)
+        rows = list(jobs.filter(pk__in=judged_ids + near_miss_ids + latest_ids))
         judged = [job for job in rows if job.status in (Job.Status.ANALYZING, Job.Status.CONFIRMING)]
         self.holder = next((job for job in judged if job.holds_main), None)
         self.members = [self.holder] if self.holder and self.holder.screen else []
@@ -26,21 +28,24 @@ class Standing:
         self.unscreened = [job for job in scored if job.status == Job.Status.ANALYZING and not job.outcome]
         self.waiting = [job for job in scored if job.status == Job.Status.CONFIRMING]
         self.near_misses = [job for job in rows if job.combinable and job not in self.members]
+        self.latest_screened = [job for job in rows if job.id in latest_ids and job.screen and job.screen.counts]
         self.overruling = [job for job in judged if job.origin in Job.OVERRULING]
         self.jobs = {job.id: job for job in (*self.members, *scored, *self.near_misses)}
 
-        bases = [job.change.base_id for job in self.jobs.values()]
+        bases = [job.change.base_id for job in (*self.jobs.values(), *self.latest_screened)]
         self.samples = Samples(climb, [*bases, self.holder.revision_id if self.holder else None])
 
     def snapshot(self) -> Snapshot:
         climb, confirmation = self.climb, None
         if self.holder and self.members:
-            confirmation = Confirmation(self.samples.of(self.holder.revision_id), self._experiments(self.members))
+            confirmation = Confirmation(
+                self.samples.with_outdated(self.holder.revision_id), self._experiments(self.members)
+            )
         screens = climb.runs.filter(purpose=Purpose.SCREEN, ended_at__gte=climb.main.became_main_at)
         is_quiet = not limits.has_screens_ahead(climb)
         return Snapshot(
             policy=climb.policy,
-            main=self.samples.of(climb.head_id),
+            main=self.samples.with_outdated(climb.head_id),
             history=self.samples.history(),
             unscreened=self._experiments(self.unscreened),
             waiting=self._experiments(self.waiting),
@@ -51,6 +56,9 @@ class Standing:
             closing=is_quiet and limits.experiments_left(climb) == 0,
             has_spare_slots=is_quiet and not climb.proposes,
             main_is_held=bool(self.overruling) and confirmation is None,
+            drift=self.samples.drift,
+            latest_screened=self._experiments(self.latest_screened),
+            runs_leave_files=confirmation is not None and bool(isolation.lasting_files(climb)),
         )
 
     def rival_of(self, job: Job) -> Revision:
@@ -73,9 +81,15 @@ class Standing:
         return Experiment(
             id=job.id,
             screen=reading_of(job.screen),
-            base=self.samples.of(rival.id, hardware),
+            base=self.samples.with_outdated(rival.id, hardware),
             base_is_main=on_reference and rival.id == self.climb.head_id,
             ran_on_main=on_reference and job.change.base_id == self.climb.head_id,
             is_trial=job.is_trial,
             tries=job.tries,
         )
+
+
+def _latest_screened_ids(climb: Climb) -> list[str]:
+    screens = climb.runs.filter(purpose=Purpose.SCREEN, ended_at__isnull=False, score__isnull=False)
+    screens = screens.filter(evaluation=climb.evaluation, hardware_class=climb.reference_class)
+    return list(screens.order_by("-ended_at").values_list("job", flat=True)[: bars.LATEST_SCREENS])

@@ -18,7 +18,6 @@ from autolab.climbs.queries.steps import may_start
 from autolab.climbs.queries.warnings import warnings_of
 from autolab.climbs.rules.agent_status import Agent, Facts, agent_status
 from autolab.climbs.verdicts.estimate import estimate, least_selected
-from autolab.climbs.verdicts.noise import learn_noise
 from autolab.climbs.verdicts.snapshot import Purpose
 
 
@@ -47,7 +46,7 @@ def status_of(climb: Climb) -> Status:
     counts = _counts(climb)
     samples = Samples(climb, [climb.baseline_id])
     history = main_history(climb)
-    main, noise = sample_of_main(climb, samples, history), learn_noise(samples.history())
+    main, noise = sample_of_main(climb, samples, history), samples.noise()
     agent, reason = agent_status(_facts(climb, counts))
     return Status(
         climb=climb,

@@ -4,15 +4,50 @@ from autolab.climbs.encryption import decrypt
 from autolab.climbs.models import Climb
 from autolab.climbs.queries import isolation
 from autolab.climbs.queries.samples import Samples
+from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts.drift_checks import keeps_improving
 from autolab.climbs.verdicts.noise import Noise
 from autolab.climbs.verdicts.policy import tradeoff
-from autolab.climbs.verdicts.samples import rounding
-from autolab.climbs.verdicts.snapshot import Sample
+from autolab.climbs.verdicts.samples import in_order, rounding
+from autolab.climbs.verdicts.snapshot import Purpose, Sample
+from autolab.common.figures import figures
 
 
 def warnings_of(climb: Climb, samples: Samples, noise: Noise | None) -> list[str]:
-    doubts = _doubts(climb, samples.of(climb.head_id), noise)
+    doubts = [_drift(climb, samples), _improving_candidate(climb, samples)]
+    doubts += _doubts(climb, samples.of(climb.head_id), noise)
     return [text for text in (*isolation.warnings_of(climb), *doubts, tradeoff(climb.policy), *_gaps(climb)) if text]
+
+
+def _drift(climb: Climb, samples: Samples) -> str:
+    drift = samples.drift
+    if drift.first_and_last is None:
+        return ""
+    first, last = figures(*drift.first_and_last)
+    is_better = climb.policy.direction.gain(drift.first_and_last[1], over=drift.first_and_last[0]) > 0
+    moved = f"{climb.metric} {'improved' if is_better else 'worsened'} from {first} to {last}"
+    sentences = [f"Runs of the same code drifted: {moved}, which is more than noise explains."]
+    if drift.is_ongoing:
+        sentences.append("Until that stops, a change merges only if it beats runs of main just before and after it.")
+    else:
+        sentences.append("Main has been measured again and is steady, and its earlier runs no longer count.")
+    if climb.head_id != climb.baseline_id:
+        sentences.append("The gain since the baseline may include some of this drift.")
+    return " ".join([*sentences, isolation.likely_cause_of_drift(climb)])
+
+
+def _improving_candidate(climb: Climb, samples: Samples) -> str:
+    """Main may be steady while an experiment's own code resumes from its earlier runs."""
+    if samples.drift.changes_s:
+        return ""
+    for sample in reversed(samples.history()):
+        runs = in_order(sample.readings)
+        is_candidate = len(runs) > bars.CONFIRM_RUNS and all(run.purpose is not Purpose.REPEAT for run in runs)
+        if is_candidate and keeps_improving(runs, climb.policy.direction, samples.drift):
+            first, last = figures(runs[0].score, runs[-1].score)
+            moved = f"Runs of one experiment kept improving, from {first} to {last}, so they seem to share state."
+            return f"{moved} {isolation.likely_cause_of_drift(climb)}"
+    return ""
 
 
 def _doubts(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:

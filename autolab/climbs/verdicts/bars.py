@@ -39,10 +39,29 @@ UNMISTAKABLE_SDS = 10
 ACCEPT_Z = 1.645
 """The 90% interval, from fresh runs alone, lies above zero."""
 CLEAR_Z = 2.33
-"""A limit clearly holds, or is clearly broken: 99% sure."""
+"""99% sure: that a limit holds or is broken, or of a gain where the score has drifted."""
 UNMISTAKABLE_Z = 3.0
 HOPE_Z = (0.1, 0.5, 0.9)
 """What a candidate must show after one, two and three runs to be given another."""
 CONFIRM_RUNS = len(HOPE_Z) + 1
 SLOTS_FOR_PAIRS = 4
 """With this many slots, a confirmation runs two at a time: candidates queue while main holds still."""
+
+# Drift.
+DRIFT_P = 0.001
+"""A trend or a jump in main's runs is drift where chance would make it less often than this."""
+DRIFT_SUSPECTED_P = 0.02
+BASELINE_SUSPECTED_P = 0.05
+"""A trend in the baseline hides in the noise that is learned from it, so there a weaker hint is worth a run."""
+DRIFT_CHECK_RUNS = 3
+"""The most runs of main that one suspicion is given."""
+STEADY_DEGREES_OF_FREEDOM = (4, 8)
+"""Drift is over after about five runs that agree, or nine if it has been found more than once."""
+DRIFT_NOISE_RUNS = 12
+"""While the score drifts, its noise comes from this many of the latest runs of main."""
+LATEST_SCREENS = 3
+"""How many of the latest experiments are searched for hints of drift."""
+SAME_SCORE_SDS = 2
+"""A run this near to a mean agrees with it."""
+OTHER_SCORE_SDS = 4
+"""Two runs this far apart disagree."""

@@ -1,19 +1,64 @@
 """Whether the open confirmation merges, ends or runs again."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from autolab.climbs.verdicts import bars
-from autolab.climbs.verdicts.decisions import Accept, Evidence, Outcome, Reject, Repeat
-from autolab.climbs.verdicts.samples import repeats
-from autolab.climbs.verdicts.screening import grade, screen_evidence
-from autolab.climbs.verdicts.snapshot import Confirmation
+from autolab.climbs.verdicts.decisions import Accept, Evidence, MeasureMain, Outcome, Reject, Repeat
+from autolab.climbs.verdicts.drift_checks import Finding, between_runs_of_main, check_for_drift
+from autolab.climbs.verdicts.samples import repeats, started_since
+from autolab.climbs.verdicts.screening import grade, promising_screens, screen_evidence
+from autolab.climbs.verdicts.snapshot import Confirmation, Reading, Sample
 from autolab.climbs.verdicts.yardstick import Yardstick
 
 
-def confirm(stick: Yardstick, confirmation: Confirmation) -> Repeat | Accept | Reject | None:
+def confirm(stick: Yardstick, confirmation: Confirmation) -> MeasureMain | Repeat | Accept | Reject | None:
     if confirmation.sample.pending:
         return None  # Where the score is a time, the first run to finish is also the luckiest.
     if not repeats(confirmation.sample):
         return _left_alone(stick, confirmation) or _repeat(stick, confirmation)
-    return _Hearing(stick, confirmation).decide()
+    if stick.drift.is_ongoing:
+        return _confirm_under_drift(stick, confirmation)
+    fresh = started_since(repeats(confirmation.sample), stick.drift.since_s)
+    if not fresh:
+        return Repeat(1)
+    decision = _Hearing(stick, confirmation, fresh, stick.snapshot.main).decide()
+    return _rule_out_drift(stick, confirmation, decision) if isinstance(decision, Accept) else decision
+
+
+def _confirm_under_drift(stick: Yardstick, confirmation: Confirmation) -> MeasureMain | Repeat | Accept | Reject | None:
+    """Whichever way the score drifts, a change that does nothing lands between the runs of main around it."""
+    bracket = between_runs_of_main(repeats(confirmation.sample), stick.all_runs_of_main)
+    if bracket is None:
+        return _run_main(stick)
+    harder = min(bracket.before, bracket.after, key=lambda main: stick.gain(bracket.runs, main))
+    return _Hearing(stick, confirmation, bracket.runs, harder).decide()
+
+
+def _rule_out_drift(
+    stick: Yardstick, confirmation: Confirmation, accept: Accept
+) -> MeasureMain | Repeat | Accept | Reject | None:
+    """The candidate has beaten main's earlier runs. That merges it only if they still hold."""
+    is_timed = all(reading.ended_s for reading in confirmation.sample.readings)
+    if not is_timed or stick.policy.repeats == 1 or stick.limits.main_room.clearly_breaks:
+        return accept
+    match check_for_drift(stick, confirmation):
+        case Finding.NONE:
+            return accept
+        case Finding.RUN_MAIN:
+            return _run_main(stick)
+        case Finding.MAIN_CAUGHT_UP:
+            remark = "When main was run again afterwards, it scored about as well."
+            return Reject(Outcome.NEAR_MISS, replace(accept.evidence, remark=remark))
+        case Finding.KEEPS_IMPROVING if _runs_left(stick, confirmation) > 0 or len(confirmation.sample.readings) < 3:
+            return Repeat(1)
+        case Finding.KEEPS_IMPROVING:
+            remark = "Each of its runs beat the one before, so they seem to share state, such as a checkpoint."
+            return Reject(Outcome.LOSS, replace(accept.evidence, remark=remark))
+
+
+def _run_main(stick: Yardstick) -> MeasureMain | None:
+    return None if stick.snapshot.main.pending else MeasureMain(1)
 
 
 def _left_alone(stick: Yardstick, confirmation: Confirmation) -> Reject | None:
@@ -27,7 +72,7 @@ def _left_alone(stick: Yardstick, confirmation: Confirmation) -> Reject | None:
 
 
 def _repeat(stick: Yardstick, confirmation: Confirmation) -> Repeat:
-    in_pairs = stick.sd and stick.snapshot.slots >= bars.SLOTS_FOR_PAIRS
+    in_pairs = stick.sd and stick.snapshot.slots >= bars.SLOTS_FOR_PAIRS and not stick.drift.is_ongoing
     return Repeat(2 if in_pairs and _runs_left(stick, confirmation) > 1 else 1)
 
 
@@ -42,10 +87,10 @@ def _runs_left(stick: Yardstick, confirmation: Confirmation) -> int:
 class _Hearing:
     """Judges a candidate on its fresh runs. The screening run chose it, so it cannot also vouch for it."""
 
-    def __init__(self, stick: Yardstick, confirmation: Confirmation) -> None:
-        self.stick, self.confirmation, self.main = stick, confirmation, stick.snapshot.main
-        self.fresh = repeats(confirmation.sample)
-        self.gain = stick.margin(self.fresh, self.main, witnesses=confirmation.sample.readings)
+    def __init__(self, stick: Yardstick, confirmation: Confirmation, fresh: Sequence[Reading], main: Sample) -> None:
+        self.stick, self.confirmation, self.fresh, self.main = stick, confirmation, fresh, main
+        self.witnesses = started_since(confirmation.sample.readings, stick.drift.since_s)
+        self.gain = stick.margin(self.fresh, self.main, witnesses=self.witnesses)
         self.room = stick.limits.room(self.fresh)
         self.is_last = _runs_left(stick, confirmation) <= 0
 
@@ -71,11 +116,19 @@ class _Hearing:
         return None
 
     def _weigh_gain(self) -> Repeat | Accept | Reject:
-        if self.gain.z > bars.ACCEPT_Z:
-            return self._accept_within_limits()
+        # Drift may be all that got it through screening, and then the confirmation is the only test.
+        screens = [member.screen for member in self.confirmation.members]
+        is_unscreened = self.stick.drift.is_ongoing or not started_since(screens, self.stick.drift.since_s)
+        if self.gain.z > (bars.CLEAR_Z if is_unscreened else bars.ACCEPT_Z):
+            return _repeat(self.stick, self.confirmation) if self._rests_on_one_run() else self._accept_within_limits()
         if self.is_last or self.gain.z < bars.HOPE_Z[len(self.fresh) - 1]:
             return Reject(Outcome.NEAR_MISS, self._evidence())
         return _repeat(self.stick, self.confirmation)
+
+    def _rests_on_one_run(self) -> bool:
+        """Near misses showed next to nothing when they were screened, so one run would be all that vouches for them."""
+        is_only_run = len(self.confirmation.sample.readings) == 1 and not self.is_last
+        return is_only_run and not promising_screens(self.stick, self.confirmation)
 
     def _accept_within_limits(self, remark: str = "") -> Repeat | Accept:
         """Near a bound it takes every run that is allowed, and then the mean decides."""
@@ -84,4 +137,4 @@ class _Hearing:
         return _repeat(self.stick, self.confirmation)
 
     def _evidence(self, remark: str = "") -> Evidence:
-        return self.stick.evidence(self.fresh, self.main, remark, witnesses=self.confirmation.sample.readings)
+        return self.stick.evidence(self.fresh, self.main, remark, witnesses=self.witnesses)

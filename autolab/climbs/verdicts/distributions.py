@@ -21,3 +21,8 @@ def t_quantile(share: float, degrees_of_freedom: float) -> float:
 
 def f_tail(ratio: float, degrees_above: float, degrees_below: float) -> float:
     return float(_special().fdtrc(degrees_above, degrees_below, ratio))
+
+
+def t_tails(t: float, degrees_of_freedom: float) -> float:
+    """How often chance gives a t this far from zero, on either side."""
+    return 2 * float(_special().stdtr(degrees_of_freedom, -abs(t)))

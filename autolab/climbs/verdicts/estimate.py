@@ -23,4 +23,5 @@ def compare(snapshot: Snapshot, sample: Sample) -> Evidence | None:
     """How a sample stands against main. None if either has no readings."""
     if not sample.readings or not snapshot.main.readings:
         return None
-    return Yardstick(snapshot).evidence(sample.readings, snapshot.main)
+    stick = Yardstick(snapshot)
+    return stick.evidence(sample.readings, stick.snapshot.main)

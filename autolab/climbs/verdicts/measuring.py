@@ -4,15 +4,45 @@ import math
 
 from autolab.climbs.verdicts import bars
 from autolab.climbs.verdicts.decisions import MeasureBase, MeasureMain
-from autolab.climbs.verdicts.policy import allowed_runs, baseline_is_measured
-from autolab.climbs.verdicts.samples import repeats
+from autolab.climbs.verdicts.policy import allowed_runs, baseline_is_measured, is_cheaper
+from autolab.climbs.verdicts.samples import repeats, started_since
 from autolab.climbs.verdicts.snapshot import Purpose, Snapshot
 from autolab.climbs.verdicts.yardstick import Yardstick
 
 
 def can_judge(stick: Yardstick) -> bool:
-    """Verdicts wait for the baseline. A later main needs only one run, since the noise is known by then."""
-    return _has_baseline(stick) and bool(stick.snapshot.main.readings)
+    """Verdicts wait for the baseline, and for any runs of main that will settle a question of drift.
+
+    A later main needs only one run, since the noise is known by then.
+    """
+    main, drift = stick.snapshot.main, stick.drift
+    is_in_question = drift.wants_run or (drift.is_suspected and not drift.is_ongoing)
+    return _has_baseline(stick) and bool(main.readings) and not (is_in_question and main.pending)
+
+
+def measure_drift(stick: Yardstick) -> MeasureMain | None:
+    """Run main to settle a question of drift, or to give a screening run its match while the score drifts."""
+    snapshot = stick.snapshot
+    if snapshot.main.pending or stick.policy.repeats == 1:
+        return None
+    if stick.drift.is_ongoing and any(each.base_is_main and not each.base.readings for each in snapshot.unscreened):
+        return MeasureMain(1)
+    if is_cheaper(stick.policy) and not snapshot.confirmation:
+        return None
+    # One at a time: runs that start together find the same state, and would agree however it drifts.
+    return MeasureMain(1) if stick.drift.wants_run or _screens_agree_on_another_score(stick) else None
+
+
+def _screens_agree_on_another_score(stick: Yardstick) -> bool:
+    """Different ideas seldom have the same large effect. More likely the score has moved since main last ran."""
+    latest = [each for each in stick.snapshot.latest_screened if each.base_is_main and each.base.readings]
+    if len(latest) < bars.LATEST_SCREENS or stick.noise is None:
+        return False
+    if started_since(stick.all_runs_of_main.readings, min(each.screen.ended_s for each in latest)):
+        return False
+    gains = [stick.screened_gain(each) for each in latest]
+    agree = max(gains) - min(gains) <= bars.OTHER_SCORE_SDS * stick.sd
+    return agree and min(map(abs, gains)) > bars.OTHER_SCORE_SDS * stick.sd
 
 
 def measure_main(stick: Yardstick, least_repeats: int = 0) -> MeasureMain | None:
@@ -29,10 +59,12 @@ def measure_base(snapshot: Snapshot) -> MeasureBase | None:
 
 
 def _has_baseline(stick: Yardstick) -> bool:
-    return any(baseline_is_measured(stick.policy, sample) for sample in stick.history)
+    return bool(stick.drift.changes_s) or any(baseline_is_measured(stick.policy, sample) for sample in stick.history)
 
 
 def _wanted_runs(stick: Yardstick, least_repeats: int) -> int:
+    if stick.drift.is_ongoing:
+        return 1  # More would be out of date before they were used.
     noises = [noise for noise in (stick.noise, *stick.limits.noises.values()) if noise and noise.sd]
     if not noises:
         return 1 if _has_baseline(stick) else bars.VERDICT_RUNS

@@ -8,9 +8,14 @@ def allowed_runs(policy: Policy, wanted: int) -> int:
     return wanted if policy.repeats is None else min(wanted, policy.repeats)
 
 
+def is_cheaper(policy: Policy) -> bool:
+    """Whether `--repeats` allows fewer runs than the default rule would make."""
+    return policy.repeats is not None and policy.repeats < bars.BASELINE_RUNS
+
+
 def baseline_is_measured(policy: Policy, sample: Sample) -> bool:
     """Whether the baseline has the runs that verdicts wait for."""
-    return len(sample.readings) >= allowed_runs(policy, bars.VERDICT_RUNS)
+    return len(sample.readings) + sample.outdated >= allowed_runs(policy, bars.VERDICT_RUNS)
 
 
 def tradeoff(policy: Policy) -> str:

@@ -4,7 +4,7 @@ from autolab.climbs.verdicts import bars
 from autolab.climbs.verdicts.choosing import choose, drop_faded
 from autolab.climbs.verdicts.confirming import confirm
 from autolab.climbs.verdicts.decisions import Decision
-from autolab.climbs.verdicts.measuring import can_judge, measure_base, measure_main
+from autolab.climbs.verdicts.measuring import can_judge, measure_base, measure_drift, measure_main
 from autolab.climbs.verdicts.screening import classify
 from autolab.climbs.verdicts.snapshot import Snapshot
 from autolab.climbs.verdicts.yardstick import Yardstick
@@ -13,7 +13,8 @@ from autolab.climbs.verdicts.yardstick import Yardstick
 def decide(snapshot: Snapshot) -> Decision | None:
     """The one next thing to do. Carry it out and ask again, until there is none."""
     stick = Yardstick(snapshot)
-    return measure_main(stick) or measure_base(snapshot) or (_judge(stick) if can_judge(stick) else None)
+    measurement = measure_drift(stick) or measure_main(stick) or measure_base(stick.snapshot)
+    return measurement or (_judge(stick) if can_judge(stick) else None)
 
 
 def _judge(stick: Yardstick) -> Decision | None:

@@ -48,3 +48,26 @@ def tame(numbers: list[float]) -> list[float]:
     rest = list(numbers)
     rest.remove(furthest := max(numbers, key=lambda number: abs(number - centre)))
     return rest if abs(furthest - mean(rest)) > bars.WILD_SDS * sd(rest) > 0 else numbers
+
+
+def in_order(readings: Sequence[Reading]) -> list[Reading]:
+    """In the order in which they started, which need not be that of their seeds."""
+    return sorted(readings, key=_start)
+
+
+def started_since(readings: Sequence[Reading], time_s: float) -> list[Reading]:
+    return [reading for reading in readings if reading.started_s >= time_s]
+
+
+def just_before(readings: Sequence[Reading], run: Reading) -> Reading | None:
+    """The last of the readings that had ended when `run` started."""
+    return max((each for each in readings if each.ended_s <= run.started_s), key=_start, default=None)
+
+
+def just_after(readings: Sequence[Reading], run: Reading) -> Reading | None:
+    """The first of the readings that started once `run` had ended."""
+    return min(started_since(readings, run.ended_s), key=_start, default=None)
+
+
+def _start(reading: Reading) -> float:
+    return reading.started_s

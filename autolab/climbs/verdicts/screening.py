@@ -2,7 +2,7 @@
 
 from autolab.climbs.verdicts import bars
 from autolab.climbs.verdicts.decisions import Classify, Evidence, Outcome
-from autolab.climbs.verdicts.snapshot import Experiment
+from autolab.climbs.verdicts.snapshot import Confirmation, Experiment, Reading
 from autolab.climbs.verdicts.yardstick import Yardstick
 
 
@@ -25,6 +25,12 @@ def grade(stick: Yardstick, experiment: Experiment) -> Outcome:
     if gain <= bar * stick.sd or stick.is_lost_in_rounding(gain, [experiment.screen], experiment.base):
         return Outcome.NEAR_MISS
     return Outcome.PROMISING
+
+
+def promising_screens(stick: Yardstick, confirmation: Confirmation) -> list[Reading]:
+    """The screening runs that showed a candidate's gain before it was confirmed. Near misses have none."""
+    members = [member for member in confirmation.members if member.base.readings]
+    return [member.screen for member in members if stick.screened_gain(member) > bars.WORTH_A_RUN_SDS * stick.sd]
 
 
 def is_unmistakable(stick: Yardstick, experiment: Experiment) -> bool:

@@ -1,5 +1,6 @@
 """What the rule is given: the recorded runs of one climb, within one evaluation version."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -32,6 +33,11 @@ class Reading:
     """The value of each name in `Policy.limits`."""
     is_count: bool = False
     """The score was printed as a whole number, so nothing was rounded away."""
+    started_s: float = 0.0
+    ended_s: float = 0.0
+    """Both times are by the server's clock. Where they are left out, drift is not looked for."""
+    number: int = 0
+    """Its place among all the climb's runs. A trend is measured along this, since the clock also counts idle hours."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Sample:
     readings: tuple[Reading, ...] = ()
     pending: int = 0
     """Runs that are queued or running."""
+    outdated: int = 0
+    """How many earlier runs are left out of `readings`, because the score has drifted since."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,33 @@ class Confirmation:
 
 
 @dataclass(frozen=True)
+class Drift:
+    """What repeats of main show about scores that move with no change of code. `drift.find_drift` works it out."""
+
+    changes_s: tuple[float, ...] = ()
+    """For each trend or jump that was found, oldest first, the start of the first run that still counted."""
+    first_and_last: tuple[float, float] | None = None
+    """The earliest and the latest score of the revision that drifted last."""
+    is_ongoing: bool = False
+    """Drift was found, and too few runs have agreed since to say that it is over."""
+    is_suspected: bool = False
+    """Main's latest runs hint at drift, and do not prove it."""
+    wants_run: bool = False
+    """Another run of main would settle a suspicion, or help to measure a new level."""
+    noise_sd: float = 0.0
+    """The noise of main's runs, less any drift."""
+    noise_degrees_of_freedom: int = 0
+
+    @property
+    def since_s(self) -> float:
+        """Runs that started earlier than this do not compare with today's."""
+        return self.changes_s[-1] if self.changes_s else -math.inf
+
+
+@dataclass(frozen=True)
 class Snapshot:
+    """Its samples hold every run. The rule itself leaves out those that `drift` has outdated."""
+
     policy: Policy
     main: Sample
     """Current main on the reference class."""
@@ -104,3 +138,8 @@ class Snapshot:
     """Nothing else is queued or will be proposed, so a run spent here is taken from no other idea."""
     main_is_held: bool = False
     """A person's merge or revert is being run, so nothing may be confirmed or merged."""
+    drift: Drift = Drift()
+    latest_screened: tuple[Experiment, ...] = ()
+    """The last few experiments screened on the reference class, whatever their verdict. They can hint at drift."""
+    runs_leave_files: bool = False
+    """Runs write files outside their own folder, through which one could affect the next."""

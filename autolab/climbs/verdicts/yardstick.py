@@ -4,32 +4,36 @@ import math
 from collections.abc import Sequence
 
 from autolab.climbs.verdicts.decisions import Evidence
+from autolab.climbs.verdicts.drift import noise_under
 from autolab.climbs.verdicts.limits import Limits
 from autolab.climbs.verdicts.margin import Margin
 from autolab.climbs.verdicts.noise import Noise, learn_noise, noise_of_every_run
+from autolab.climbs.verdicts.outdated import since_drift, without_outdated_runs
 from autolab.climbs.verdicts.samples import mean, resolution, rounding, tame, values
 from autolab.climbs.verdicts.snapshot import Experiment, Reading, Sample, Snapshot
 
 _FLOAT_SLACK = 1e-9
 """Relative to a score, a difference this small comes from binary arithmetic on printed decimals."""
+_DRIFTING = "Scores are drifting, so it is compared with the better of main's runs just before and after its own."
 
 
 class Yardstick:
     def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.policy, main = snapshot, snapshot.policy, snapshot.main
+        self.snapshot, self.policy, self.drift = without_outdated_runs(snapshot), snapshot.policy, snapshot.drift
+        self.all_runs_of_main = main = snapshot.main
         # Main may be an old revision, but its runs are the best guide to today's noise.
         self.history = [*(sample for sample in snapshot.history if sample.readings != main.readings), main]
-        self.noise = self._learn(None)
+        self.noise = noise_under(self.drift) if self.drift.is_ongoing else self._learn(None)
         self.sd = self.noise.sd if self.noise else 0.0
-        self.limits = Limits(
-            self.policy.limits, main, {limit.name: self._learn(limit.name) for limit in self.policy.limits}
-        )
+        noises = {limit.name: self._learn(limit.name) for limit in self.policy.limits}
+        self.limits = Limits(self.policy.limits, self.snapshot.main, noises)
 
     def _learn(self, name: str | None) -> Noise | None:
         if self.policy.repeats == 1:
             return None
+        history = self.history if name else since_drift(self.history, self.drift)
         # With two runs of each change, leaving out the screens would leave nothing to learn from.
-        return noise_of_every_run(self.history, name) if self.policy.repeats == 2 else learn_noise(self.history, name)
+        return noise_of_every_run(history, name) if self.policy.repeats == 2 else learn_noise(history, name)
 
     @property
     def is_exact(self) -> bool:
@@ -53,7 +57,8 @@ class Yardstick:
         gain = self.gain(readings, base)
         if not self.noise or not self.sd:
             return Margin(gain)
-        own = self.noise.judging(values(witnesses or readings))
+        # While the score drifts, a revision's runs differ for that reason, and say nothing of its noise.
+        own = self.noise if self.drift.is_ongoing else self.noise.judging(values(witnesses or readings))
         error = math.hypot(own.sd / math.sqrt(len(readings)), self.sd / math.sqrt(len(_base_scores(base))))
         return Margin(gain, error, own.degrees_of_freedom)
 
@@ -77,7 +82,7 @@ class Yardstick:
             interval=margin.interval,
             noise=self.noise.sd if self.noise else None,
             one_seed_only=self.is_exact,
-            remark=remark,
+            remark=remark or (_DRIFTING if self.drift.is_ongoing else ""),
         )
 
     def why_too_small(self, gain: float, readings: Sequence[Reading], base: Sample) -> str:
