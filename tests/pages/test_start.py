@@ -80,6 +80,12 @@ def test_however_it_was_packed_a_project_gives_the_same_files(owner, archive):
     assert files_of(Climb.objects.get()) == FILES
 
 
+def test_data_and_cache_folders_stay_out_of_the_upload(owner):
+    kept_on_nodes = {"data/train.csv": b"1", "tokens/train.bin": b"2"}
+    said(create(owner, zipped(FILES | kept_on_nodes), data="data", cache="tokens"))
+    assert files_of(Climb.objects.get()) == FILES
+
+
 def test_links_and_executable_files_stay_so(owner):
     said(create(owner, tarred({"run.sh": b"true", "go": "run.sh"}, mode=0o755)))
     climb = Climb.objects.get()

@@ -43,9 +43,8 @@ class Start(Page):
         given = forms.changes((field for group in _GROUPS.values() for field in group), self.request.POST)
         settings, upload, notes = validated(NewClimbSerializer, _with_goal(given)), "", []
         if archive := self.request.FILES.get("archive"):
-            upload, selection = archives.upload(
-                self.user, archive, settings.get("exclude", ()), settings.get("data", ())
-            )
+            kept_on_nodes = [*settings.get("data", ()), *settings.get("cache", ())]
+            upload, selection = archives.upload(self.user, archive, settings.get("exclude", ()), kept_on_nodes)
             left_out = [f"Left out {path}: {why}." for path, why in selection.left_out.items()]
             notes = [*left_out, *selection.warnings][:MOST_LEFT_OUT]
         climb = climbs.create(self.user, settings, upload)
