@@ -33,6 +33,7 @@ class Visitor:
         return self.client.post(self.home + path, {"do": act, **form}, follow=True)
 
     def queries(self, path):
+        self.sees(path)  # The first visit also fills the cache of main's history.
         with CaptureQueriesContext(connection) as made:
             self.sees(path)
         return len(made)
