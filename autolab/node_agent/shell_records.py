@@ -12,6 +12,9 @@ from dataclasses import dataclass, field
 
 from autolab.node_agent.shell_syntax import ASSIGNMENT, Command, Script, parse
 
+_BLOCK_HEADERS = ("for ", "select ", "case ")
+"""Bash announces these as it does commands, but they set no status: the one that follows them is an older command's."""
+
 
 @dataclass(eq=False)
 class Shell:
@@ -144,7 +147,7 @@ class Trace:
 
     def _find_command(self, step: Step, previous: Step | None, source: str, line: int) -> None:
         printed = next(iter(parse(step.text).commands), None)
-        if printed is None:
+        if printed is None or step.text.startswith(_BLOCK_HEADERS):
             return
         alike = self._commands_of(source, step.shell.text if source == "-c" else "").get(_spelling(printed), [])
         on_line = [command for command in alike if command.first_line <= line <= command.last_line]
