@@ -155,7 +155,7 @@ class Trace:
         later = on_line[on_line.index(before) + 1 :] if before in on_line and before else on_line
         # Within a trap, and on entering a function, bash goes on naming the command before.
         is_next = previous and previous.text == step.text and previous.count == step.count - 1
-        if is_next and not (later and before):
+        if (is_next and not (later and before)) or _ends_a_substitution(step):
             return
         seen = {each.command for each in list(step.shell.steps.values())[-20:]} if len(later) > 1 else set()
         fresh = [command for command in later if command not in seen] or later or alike
@@ -170,6 +170,13 @@ class Trace:
             for command in script.commands:
                 found[_spelling(command)].append(command)
         return self._commands[source, text]
+
+
+def _ends_a_substitution(step: Step) -> bool:
+    """In the exit trap of `$(...)`, bash names the command that the substitution is part of."""
+    shell = step.shell
+    is_origin = shell.parent and shell.steps and shell.origin and shell.origin.text == step.text
+    return bool(is_origin and re.search(r"[$<>]\(|`", step.text))
 
 
 def _spelling(command: Command) -> str:

@@ -79,9 +79,10 @@ _autolab_observe() {
     elif [[ ${!-} != "$_autolab_last_job" ]]; then
         _autolab_last_job=$! _autolab_jobs+=" $!"
         _autolab_write job "$BASHPID" "$!"
-    elif [[ $is_simple && $statuses != *[1-9]* && $kind != exit && $_autolab_count != 1 ]]; then
+    elif [[ $is_simple && $statuses != *[1-9]* && $kind != exit && $_autolab_count != 1 && $_autolab_was_simple ]]; then
         return 0
     fi
+    _autolab_was_simple=$is_simple  # What follows a program is recorded, or a subshell would seem to end with that.
     [[ $is_simple ]] || _autolab_before_program
     _autolab_write "$kind" "$BASHPID" "$_autolab_count" "${#BASH_SOURCE[@]}" "$-" "$status" "$statuses" \
         "$source" "$line" "$program" "$command"
@@ -248,7 +249,7 @@ _autolab_kill() {
 if [[ ${BASH_EXECUTION_STRING+given} ]] || _autolab_locate "$0"; then
     declare -A _autolab_sources=()
     [[ ${BASH_EXECUTION_STRING+given} ]] || _autolab_sources[/$0]=$_autolab_path
-    _autolab_pid=$$ _autolab_count=0 _autolab_jobs='' _autolab_last_job=${!-}
+    _autolab_pid=$$ _autolab_count=0 _autolab_was_simple='' _autolab_jobs='' _autolab_last_job=${!-}
     _autolab_replaced='' _autolab_sees_exit='' _autolab_trapper='' _autolab_is_strict='' _autolab_origin=${AUTOLAB_CALLER-}
     _autolab_write shell $$ "$_autolab_origin" "${BASH_EXECUTION_STRING-}"
     export AUTOLAB_CALLER=$$:0
