@@ -75,9 +75,9 @@ class Execution:
 
     def execute(self) -> Outcome:
         """The commit must already be in the node's repository."""
-        assignment = self.assignment
-        entries = self.layout.repository(assignment).entries(assignment.commit) if assignment.prep_command else {}
-        keys = PrepKeys.of(assignment.prep_command, entries, self.layout.data_links(assignment))
+        assignment, repository = self.assignment, self.layout.repository(self.assignment)
+        entries = repository.entries(assignment.commit) if assignment.prep_command else {}
+        keys = PrepKeys.of(assignment.prep_command, entries, self.layout.data_links(assignment), repository.read_blob)
         try:
             with self.shared.admitted(keys, self.aborted):
                 return (None if self.is_past_prep else self._prepare(keys)) or self._observed(self._run_and_score())

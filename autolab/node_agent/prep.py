@@ -8,7 +8,7 @@ import json
 import re
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -18,6 +18,9 @@ from autolab.common.digests import digest
 from autolab.common.files import is_within, matches
 from autolab.common.git import Entry
 from autolab.common.home import write_private
+from autolab.node_agent.shell_syntax import parse
+
+ReadBlob = Callable[[str], bytes]
 
 POLL_S = 0.2
 _DEPENDENCY_FILES = [
@@ -57,24 +60,43 @@ class PrepKeys:
     entries: Mapping[str, Entry] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def of(cls, command: str, entries: Mapping[str, Entry], data: Mapping[str, Path]) -> Self:
+    def of(cls, command: str, entries: Mapping[str, Entry], data: Mapping[str, Path], read_blob: ReadBlob) -> Self:
         parts = [part.strip() for part in re.split(r"&&|[;\n]", command) if part.strip()]
         installs = [part for part in parts if _INSTALL.fullmatch(part)]
         others = [part for part in parts if part not in installs and not _SHELL_SETUP.fullmatch(part)]
         built = {path: entry.blob for path, entry in entries.items() if matches(path, _BUILD_FILES)}
         sources = {path: entry.blob for path, entry in entries.items() if path not in built}
-        inputs, setup = _named_by(others, sources, folders=True), [part for part in parts if part not in installs]
+        inputs, setup = _inputs_of(others, sources, read_blob), [part for part in parts if part not in installs]
         # Any script may install packages. Where the command itself does, only a shell script is expected to as well.
         listed = {path: blob for path, blob in sources.items() if matches(path, _DEPENDENCY_FILES)}
-        scripts = {
-            path: blob for path, blob in _named_by(others, sources).items() if not installs or path.endswith(".sh")
-        }
+        scripts = {path: blob for path, blob in inputs.items() if path.endswith(".sh")}
+        scripts |= {} if installs else _named_by(others, sources)
         packages = digest(command, listed, scripts, _named_by(installs, sources))
         shared = digest(setup, inputs, data) if others else ""
         return cls(shared, digest(shared, packages, built), packages, entries)
 
     def of_files(self, paths: Iterable[str]) -> str:
         return digest({path: self.entries[path].blob for path in paths if path in self.entries})
+
+
+def _inputs_of(parts: Sequence[str], blobs: Mapping[str, str], read_blob: ReadBlob) -> dict[str, str]:
+    """What these parts of a command name, and what the shell scripts among that name in turn."""
+    inputs, followed = dict[str, str](), set[str]()
+    while parts:
+        inputs |= _named_by(parts, blobs, folders=True)
+        scripts = {path for path in _named_by(parts, blobs) if path.endswith(".sh")} - followed
+        followed |= scripts
+        parts = [part for path in scripts for part in _parts_that_read(read_blob(blobs[path]).decode(errors="replace"))]
+    return inputs
+
+
+def _parts_that_read(script: str) -> Iterator[str]:
+    """A script's comments and messages may name files too, and prep should not wait on those."""
+    for command in parse(script).commands:
+        part = " ".join([*command.words, *command.redirections])
+        is_message = command.words[:1] in (["echo"], ["printf"])
+        if not (is_message or _INSTALL.fullmatch(part) or _SHELL_SETUP.fullmatch(part)):
+            yield part
 
 
 def _named_by(parts: Sequence[str], blobs: Mapping[str, str], *, folders: bool = False) -> dict[str, str]:

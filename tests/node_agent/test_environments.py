@@ -85,6 +85,19 @@ def test_a_pythonpath_that_names_the_workspace_leads_to_the_commit(node, tmp_pat
     assert [score(node, f"python {flag} scripts/train.py", package(0.53)) for flag in ("", "-S")] == [0.53, 0.53]
 
 
+def test_prep_runs_again_when_a_file_that_its_shell_scripts_name_changes(node):
+    files = {
+        "prep.sh": "# Then run train.py.\necho Now run train.py\nsh steps/copy.sh",
+        "steps/copy.sh": "cp conf/loss.txt made.txt  # See prep.sh.",
+        "train.py": "",
+    }
+    seen = []
+    for change in ({"conf/loss.txt": "loss: 1"}, {"train.py": "#"}, {"conf/loss.txt": "loss: 2"}):
+        files |= change
+        seen += [(score(node, "cat made.txt", files, prep_command="sh prep.sh"), node.latest.stages["prep"].has_begun)]
+    assert seen == [(1, True), (1, False), (2, True)]
+
+
 def test_a_package_that_only_shares_a_folders_name_is_left_alone(node, serve_from):
     serve_from()
     assert score(node, "python probe.py", package(1) | PROBE | {"src/heavy.py": "VERSION = 7"}) == 1
@@ -247,7 +260,7 @@ def test_a_restarted_daemon_finishes_the_layer_that_was_being_built(node, serve_
     serve_from("uv")
     prep = f"uv pip install extra; until [ -e {tmp_path}/gate ]; do sleep 0.05; done"
     first = node.execution("python probe.py", PROBE, prep_command=prep)
-    keys = PrepKeys.of(prep, node.git.entries(first.assignment.commit), {})
+    keys = PrepKeys.of(prep, node.git.entries(first.assignment.commit), {}, node.git.read_blob)
     first.slot.await_layer(layer := first.slot.choose_layer(keys), first.aborted)
     first.slot.clear_for_prep(keys, layer)
     first._begin("prep", prep, 60)
