@@ -85,6 +85,12 @@ def test_a_pythonpath_that_names_the_workspace_leads_to_the_commit(node, tmp_pat
     assert [score(node, f"python {flag} scripts/train.py", package(0.53)) for flag in ("", "-S")] == [0.53, 0.53]
 
 
+def test_a_child_process_without_the_runs_variables_imports_the_commit(node, serve_from, tmp_path):
+    serve_from("uv").install("-e", write_files(tmp_path / "live", package(2.26)))
+    launch = "import subprocess, sys; subprocess.run([sys.executable, 'scripts/train.py'], env={'RANK': '0'})"
+    assert score(node, "python launch.py", package(0.53) | {"launch.py": launch}) == 0.53
+
+
 def test_prep_runs_again_when_a_file_that_its_shell_scripts_name_changes(node):
     files = {
         "prep.sh": "# Then run train.py.\necho Now run train.py\nsh steps/copy.sh",

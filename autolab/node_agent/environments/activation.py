@@ -14,7 +14,7 @@ from autolab.common.git import Git
 from autolab.common.protocol import Assignment
 from autolab.node_agent.environments import packages, project
 from autolab.node_agent.environments.base import python_on_path
-from autolab.node_agent.environments.hook.context import VARIABLE
+from autolab.node_agent.environments.hook.context import POINTER_FILE, VARIABLE
 from autolab.node_agent.environments.packages import Package
 from autolab.node_agent.environments.project import Project
 from autolab.node_agent.environments.slot import SlotEnvironment
@@ -115,6 +115,7 @@ class Activation:
         variables["PYTHONPATH"] = ":".join(filter(None, [str(self._slot.hook), variables.get("PYTHONPATH")]))
         variables[VARIABLE] = str(folder / "context")
         if self._venvs:
+            (self._venvs[0].path / POINTER_FILE).write_bytes(bytes(folder / "context"))
             self._write_commands(folder / "bin")
             active = [*self._venv_in_place_of_base(), *self._venvs]
             first = [folder / "bin", *(venv.bin for venv in active)]

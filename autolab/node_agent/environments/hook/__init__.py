@@ -10,16 +10,16 @@ import os
 import sys
 
 from . import files, imports
-from .context import VARIABLE, Context, is_inside, take_option
+from .context import Context, context_path, is_inside, take_option
 
 _has_started = False
 
 
 def start() -> None:
     global _has_started
-    if _has_started or not os.path.isfile(os.environ.get(VARIABLE, "")):
+    if _has_started or not os.path.isfile(path := context_path()):
         return
-    _has_started, context = True, Context(os.environ[VARIABLE])
+    _has_started, context = True, Context(path)
     if sys.flags.isolated and getattr(sys, "argv", [""])[0] == "-c":
         return  # A tool is asking this interpreter about itself.
     command = _command_line()

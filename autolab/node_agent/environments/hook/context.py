@@ -3,10 +3,23 @@
 from __future__ import annotations
 
 import os
+import sys
 
 VARIABLE = "AUTOLAB_PYTHON_HOOK"
 """It names a file that holds the attributes of `Context`, as a Python dictionary: `json` takes too long to import."""
+POINTER_FILE = "autolab-context"
+"""In the run's virtual environment. It names that same file, for a process that is started without the variable."""
 MAX_NOTES_BYTES = 1024**2
+
+
+def context_path() -> str:
+    try:
+        if VARIABLE in os.environ:
+            return os.environ[VARIABLE]
+        with open(os.path.join(sys.prefix, POINTER_FILE), "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
 
 
 def is_inside(path: str, *folders: str) -> bool:
