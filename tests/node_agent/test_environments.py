@@ -91,6 +91,12 @@ def test_a_child_process_without_the_runs_variables_imports_the_commit(node, ser
     assert score(node, "python launch.py", package(0.53) | {"launch.py": launch}) == 0.53
 
 
+def test_pwd_in_a_command_means_the_tree_and_gets_no_warning(node, tmp_path, monkeypatch):
+    files = package(0.53) | {"go.py": "print('loss: 1')"}
+    monkeypatch.setenv("PWD", str(write_files(tmp_path / "live", files)))
+    assert score(node, 'python "$PWD/go.py" --config ${PWD}/pyproject.toml', files) == 1
+
+
 def test_prep_runs_again_when_a_file_that_its_shell_scripts_name_changes(node):
     files = {
         "prep.sh": "# Then run train.py.\necho Now run train.py\nsh steps/copy.sh",

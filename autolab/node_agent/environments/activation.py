@@ -35,7 +35,7 @@ class Activation:
     ) -> None:
         self._slot, self._base, self._code, self._assignment = slot, slot.base, code, assignment
         self._venvs = [venv for venv in venvs if venv.sites] if self._base else []
-        self._known_variables = {**os.environ, "AUTOLAB_DATA_DIR": str(data_dir)}
+        self._known_variables = {**os.environ, "AUTOLAB_DATA_DIR": str(data_dir), "PWD": str(code.tree)}
 
     @cached_property
     def _paths_in_commands(self) -> list[Path]:
