@@ -113,6 +113,8 @@ def _is_a_question(step: Step, program: Program) -> bool:
         return True
     caller = step.caller and _program(step.caller)
     is_check = program.is_named_as_a_check or bool(caller and caller.is_named_as_a_check)
+    if around[0].commands[0] is step.command and any(each.words[:1] == ["tee"] for each in step.command.later):
+        is_check = False  # `python detect.py | tee log && ...` asks nothing of detect.py.
     for first in around:
         pipeline = first
         while pipeline.followed_by == "&&" and pipeline.following:

@@ -98,7 +98,7 @@ class Program:
 
     @property
     def is_installer(self) -> bool:
-        return bool(self._tool and _INSTALLER.fullmatch(self._tool[0])) and "run" not in self._tool[1:2]
+        return bool(self._tool and _INSTALLER.fullmatch(self._tool[0])) and "run" not in self._tool
 
     @property
     def is_named_as_a_check(self) -> bool:

@@ -68,6 +68,8 @@ _autolab_observe() {
         *' '*) ;;
         *=*) is_simple=1 ;;
     esac
+    [[ ! $_autolab_polled || $BASHPID != "$_autolab_pid" ]] || _autolab_after_poll
+    case $command in 'kill -0 '* | 'ps '* | 'tail '*--pid*) _autolab_polled=$command ;; esac
     if [[ $_autolab_replaced ]]; then
         unset -f -- "$_autolab_replaced"
         _autolab_replaced=
@@ -240,6 +242,21 @@ _autolab_wait() {
     builtin wait
 }
 
+# A script may also wait for a job by asking whether it is still there. Bash keeps its status for a later `wait`.
+_autolab_after_poll() {
+    local rest=$_autolab_polled name job status
+    _autolab_polled=
+    while [[ $rest == *\$* ]]; do
+        rest=${rest#*\$} rest=${rest#\{} name=${rest%%[![:alnum:]_]*} job='' status=0
+        if [[ $rest == '!'* ]]; then job=${!-}; elif [[ $name == [[:alpha:]_]* ]]; then job=${!name-}; fi
+        if [[ $job && "$_autolab_jobs ${!-} " == *" $job "* ]] && ! builtin kill -0 "$job"; then
+            builtin wait "$job" || status=$?
+            # 127: a subshell is asking about its parent's job.
+            ((status == 127)) || _autolab_write wait "$BASHPID" "$job" "$status"
+        fi
+    done
+}
+
 _autolab_kill() {
     local IFS=' '
     builtin kill "$@" || return
@@ -249,7 +266,7 @@ _autolab_kill() {
 if [[ ${BASH_EXECUTION_STRING+given} ]] || _autolab_locate "$0"; then
     declare -A _autolab_sources=()
     [[ ${BASH_EXECUTION_STRING+given} ]] || _autolab_sources[/$0]=$_autolab_path
-    _autolab_pid=$$ _autolab_count=0 _autolab_was_simple='' _autolab_jobs='' _autolab_last_job=${!-}
+    _autolab_pid=$$ _autolab_count=0 _autolab_was_simple='' _autolab_polled='' _autolab_jobs='' _autolab_last_job=${!-}
     _autolab_replaced='' _autolab_sees_exit='' _autolab_trapper='' _autolab_is_strict='' _autolab_origin=${AUTOLAB_CALLER-}
     _autolab_write shell $$ "$_autolab_origin" "${BASH_EXECUTION_STRING-}"
     export AUTOLAB_CALLER=$$:0
