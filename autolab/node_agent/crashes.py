@@ -30,12 +30,28 @@ class Crash:
         return f"`{command}` ended with status {self.status}{cause}"
 
 
-def first_crash(trace: Trace, output: str) -> Crash | None:
-    """`output` is the end of what the command printed."""
-    for step, status, job in sorted(_failures(trace, output), key=lambda failure: failure[0].order):
-        if _is_crash(trace, step, status, output) and _is_awaited(trace, step, status, job):
+def first_crash(trace: Trace, output: str, *, must_do_work: bool = False) -> Crash | None:
+    """`output` is the end of what the command printed. A run must do some work, while prep may find none to do."""
+    failures = sorted(_failures(trace, output), key=lambda failure: failure[0].order)
+    for step, status, job in failures:
+        is_crash = _is_crash(trace, step, status, output)
+        if must_do_work and not is_crash and _is_crash(trace, step, status, output, allows_probes=False):
+            is_crash = not any(_did_work(trace, each, step) for each in trace.steps)
+        if is_crash and _is_awaited(trace, step, status, job):
             return Crash(step.text, status)
     return None
+
+
+def _did_work(trace: Trace, step: Step, failed: Step) -> bool:
+    """Whether the score may come from this step. If it can come from none, the one that failed was no mere probe."""
+    if step is failed or step.command is None or status_of(step):
+        return False
+    program = _program(step)
+    if program.is_routine or program.is_installer or program.name in trace.functions:
+        return False
+    if any(map(_is_the_projects, trace.scripts_started.get(step, ()))):
+        return False  # The script's own commands are judged.
+    return step.order > failed.order or not program.is_import_probe
 
 
 def _failures(trace: Trace, output: str) -> Iterator[tuple[Step, int, Job | None]]:
@@ -78,7 +94,7 @@ def _program(step: Step) -> Program:
     return Program(words)
 
 
-def _is_crash(trace: Trace, step: Step, status: int, output: str) -> bool:
+def _is_crash(trace: Trace, step: Step, status: int, output: str, *, allows_probes: bool = True) -> bool:
     program = _program(step)
     if program.name in trace.functions or not _is_the_projects(step.shell):
         return False  # A function's own commands are judged.
@@ -90,7 +106,8 @@ def _is_crash(trace: Trace, step: Step, status: int, output: str) -> bool:
         return True
     if program.is_routine or (status == _NOT_FOUND and not program.names_a_script):
         return False
-    return not _is_a_question(step, program) and not _passes_on_a_harmless_status(trace, step, status, output)
+    is_probe = allows_probes and _is_a_question(step, program)
+    return not is_probe and not _passes_on_a_harmless_status(trace, step, status, output)
 
 
 def _is_the_projects(shell: Shell) -> bool:

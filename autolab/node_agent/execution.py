@@ -175,7 +175,9 @@ class Execution:
         if self.aborted.is_set():
             raise Aborted
         if ended.exit_code == 0:
-            crash = shell.hidden_crash(stage.shell_records, self.tree.path, self.log, stage.log_offset or 0)
+            crash = shell.hidden_crash(
+                stage.shell_records, self.tree.path, self.log, stage.log_offset or 0, must_do_work=name != "prep"
+            )
             return replace(ended, exit_code=crash.status, hidden_crash=str(crash)) if crash else ended
         return ended
 

@@ -37,7 +37,7 @@ def watched(command: str, folder: Path) -> str:
     return _START.format(folder=shlex.quote(str(folder)), command=shlex.quote(command))
 
 
-def hidden_crash(folder: Path, tree: Path, log: Path, log_offset: int) -> Crash | None:
+def hidden_crash(folder: Path, tree: Path, log: Path, log_offset: int, *, must_do_work: bool = False) -> Crash | None:
     """The first program that crashed within a command that has ended."""
     if not (folder / "records").is_file():
         return None
@@ -45,7 +45,7 @@ def hidden_crash(folder: Path, tree: Path, log: Path, log_offset: int) -> Crash 
         trace = Trace(records, lambda path: _script(tree / path))
     with log.open("rb") as file:
         file.seek(max(log_offset, file.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
-        return first_crash(trace, file.read(_OUTPUT_BYTES).decode(errors="replace"))
+        return first_crash(trace, file.read(_OUTPUT_BYTES).decode(errors="replace"), must_do_work=must_do_work)
 
 
 def _script(path: Path) -> str:

@@ -255,6 +255,22 @@ def test_a_hidden_crash_fails_the_run_the_prep_or_the_eval_and_is_named(node, wr
     assert node.run("python ok.py", FILES, wrap=wrap, prep_command=crashing).ending == Ending.PREP_FAILED
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "if python bad.py; then echo finished; else echo failed; fi",
+        "python -c 'import sys; print(sys.version)'; sh reports.sh",
+        "cp bad.py detect.py; python detect.py || true",
+    ],
+)
+def test_a_failure_is_no_probe_when_nothing_else_could_have_given_the_score(node, command):
+    files = FILES | {"reports.sh": "if ! python bad.py; then echo failed; fi"}
+    assert node.run(command, files).ending == Ending.CRASHED
+    assert node.run(f"{command}; python ok.py", files).measurement.score == 0.5
+    assert node.run(f"python ok.py; {command} >/dev/null", files).ending == Ending.SCORED
+    assert node.run("python ok.py", files, prep_command=command).measurement.score == 0.5
+
+
 def test_a_hidden_crash_is_seen_under_bubblewrap(confined):
     files = {"run.sh": "perl -e 'print qq(loss: 1\\n); exit 5'\necho done"}
     outcome = confined.run("sh run.sh", files, wrap="bubblewrap")
