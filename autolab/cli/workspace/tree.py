@@ -59,7 +59,8 @@ class Workspace:
         """A file that the climb already has stays in it, even where it would now be ignored."""
         root = self.state.root
         present = [path for path in self._known if _is_file(root, path) and not self._is_set_aside(path)]
-        return select(root, set(unignored_files(root, self.git)), self.climb.get("exclude", []), self._data, present)
+        paths = set(unignored_files(root, self.git, skipped=self._data))
+        return select(root, paths, self.climb.get("exclude", []), self._data, present)
 
     def ignored(self) -> list[str]:
         """What git keeps out of the top folder that a run might yet need."""
