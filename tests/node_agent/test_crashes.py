@@ -51,6 +51,7 @@ SHAPES = [
     "python X; echo done",
     "python X && echo good; echo done",
     "python X || true",
+    "readonly program=python file=X status=0 source=a command=b; $program $file; echo done",
     "python X || python ok.py",
     "python X; python ok.py",
     "python ok.py; python X; python ok.py",
