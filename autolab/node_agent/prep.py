@@ -60,7 +60,9 @@ class PrepKeys:
     entries: Mapping[str, Entry] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def of(cls, command: str, entries: Mapping[str, Entry], data: Mapping[str, Path], read_blob: ReadBlob) -> Self:
+    def of(
+        cls, command: str, entries: Mapping[str, Entry], data: Mapping[str, Path], read_blob: ReadBlob = lambda _: b""
+    ) -> Self:
         parts = [part.strip() for part in re.split(r"&&|[;\n]", command) if part.strip()]
         installs = [part for part in parts if _INSTALL.fullmatch(part)]
         others = [part for part in parts if part not in installs and not _SHELL_SETUP.fullmatch(part)]
@@ -134,6 +136,8 @@ class DataRecord:
     """The commit's files that any prep has been seen to read, such as the modules that its script imports."""
     wrote: bool = False
     has_ever_written: bool = False
+    untouched_tree: str = ""
+    """The tree key of that prep, if its caller said that it left the tree alone."""
 
     def inputs_of(self, keys: PrepKeys) -> tuple[str, str, str]:
         """All that the data may depend on. Other packages or code do not matter to a prep that writes none."""
@@ -148,7 +152,7 @@ class SharedPrep:
     record: Path
     deciding: threading.Lock = field(default_factory=threading.Lock)
     """Held from asking whether prep must run until it has."""
-    periods: deque[list[float]] = field(default_factory=lambda: deque(maxlen=1000))
+    periods: deque[list[float]] = field(default_factory=lambda: deque(maxlen=1000), kw_only=True)
     """When each recent prep that may write data began and ended."""
     _changed: threading.Condition = field(default_factory=threading.Condition)
     _inside: list[PrepKeys] = field(default_factory=list)
@@ -194,17 +198,23 @@ class SharedPrep:
         made_from = last.shared, last.packages if last.wrote else "", last.code if last.has_ever_written else ""
         return not keys.shared or last.inputs_of(keys) == made_from
 
+    def serves_every_slot(self, keys: PrepKeys) -> bool:
+        """Kept for programs written against 0.1.0. The node asks its layer, which also knows about packages."""
+        return self.is_current(keys) and self._last().untouched_tree == keys.tree
+
     def may_be_rewritten(self, keys: PrepKeys) -> bool:
         return bool(keys.shared) and (self._last().wrote or not self.is_current(keys))
 
     def forget(self) -> None:
         self._save(replace(self._last(), shared=""))
 
-    def remember(self, keys: PrepKeys, *, read: Iterable[str], wrote: bool) -> None:
+    def remember(
+        self, keys: PrepKeys, *, read: Iterable[str] = (), wrote: bool = True, left_tree_alone: bool = False
+    ) -> None:
         last = self._last()
         files = sorted({*last.read, *(path for path in read if path in keys.entries)})
-        code = keys.of_files(files)
-        self._save(DataRecord(keys.shared, keys.packages, code, files, wrote, wrote or last.has_ever_written))
+        code, tree = keys.of_files(files), keys.tree if left_tree_alone else ""
+        self._save(DataRecord(keys.shared, keys.packages, code, files, wrote, wrote or last.has_ever_written, tree))
 
     def _save(self, record: DataRecord) -> None:
         write_private(self.record, json.dumps(asdict(record)))
