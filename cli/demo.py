@@ -18,7 +18,8 @@ from rich.text import Text
 
 from autolab.cli import output, session, views
 from autolab.cli.commands.climbs import sign_in_link
-from autolab.cli.session import Climb, Json
+from autolab.cli.json_types import Json
+from autolab.cli.session import Climb
 from autolab.cli.waiting import polls
 from autolab.common import children
 from autolab.common.addresses import DEFAULT_PORT

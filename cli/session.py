@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from autolab.cli import options
+from autolab.cli.json_types import Json
 from autolab.cli.workspace.state import State
 from autolab.common.addresses import DEFAULT_URL, tidy_url
 from autolab.common.errors import Refused
@@ -16,8 +17,6 @@ from autolab.common.logins import Logins
 if TYPE_CHECKING:
     from autolab.cli.workspace.tree import Workspace
     from autolab.common.client import Client
-
-Json = dict[str, Any]
 
 
 def server_url() -> str:

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from autolab.cli.json_types import Json
 from autolab.cli.options import Command
-from autolab.cli.session import Json
 from autolab.cli.values import DURATION, NUMBER, ON_OFF, UNSET, WHOLE, direction
 
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from autolab.cli import output, session
-from autolab.cli.session import Climb, Json
+from autolab.cli.json_types import Json
+from autolab.cli.session import Climb
 from autolab.common.errors import Refused
 from autolab.common.figures import some
 from autolab.common.text import plain

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from autolab.cli import output
-from autolab.cli.session import Json
+from autolab.cli.json_types import Json
 from autolab.common.figures import count, figure, money, some
 from autolab.common.packages import PackageDifference
 

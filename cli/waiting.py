@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from autolab.cli import output
-from autolab.cli.session import Climb, Json
+from autolab.cli.json_types import Json
+from autolab.cli.session import Climb
 from autolab.common.errors import Refused
 
 PATIENCE_S = 120

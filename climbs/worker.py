@@ -14,6 +14,7 @@ from autolab.climbs import disk
 from autolab.climbs.actions import setbacks, steps
 from autolab.climbs.errors import Fenced
 from autolab.climbs.models import Climb, Step
+from autolab.climbs.step_errors import GaveUp, Postponed
 
 logger = logging.getLogger(__name__)
 _handlers: dict[str, str] = {}
@@ -68,9 +69,9 @@ def _handle(step: Step) -> None:
 
 
 def _record(step: Step, error: Exception) -> None:
-    if isinstance(error, setbacks.Postponed):
+    if isinstance(error, Postponed):
         setbacks.postpone(step, error)
-    elif isinstance(error, setbacks.GaveUp):
+    elif isinstance(error, GaveUp):
         setbacks.give_up(step, str(error))
     elif disk.is_to_blame_for(error):
         logger.error("%s", disk.FULL)

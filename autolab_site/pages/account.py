@@ -9,9 +9,9 @@ from django.http import HttpResponse
 
 from autolab.climbs import access
 from autolab.climbs.actions import accounts, invitations, keys, spending
-from autolab.climbs.api.accounts import TokenSerializer
+from autolab.climbs.api.accounts import CreditSerializer, TokenSerializer
 from autolab.climbs.api.base import public_url, validated
-from autolab.climbs.api.money import CreditSerializer, KeySerializer
+from autolab.climbs.api.money import KeySerializer
 from autolab.climbs.models import Climb, Invitation, ProviderKey, Token, User
 from autolab.climbs.queries.spending import spent_usd
 from autolab.common.errors import Refused

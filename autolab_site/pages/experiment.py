@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.http import FileResponse, HttpRequest, HttpResponseBase, HttpResponseRedirect
 
 from autolab.climbs import access
-from autolab.climbs.actions import overruling, queue, submissions
+from autolab.climbs.actions import overruling, queue, retries, submissions
 from autolab.climbs.models import Artifact, Job, Run
 from autolab.climbs.queries import dispatch, isolation
 from autolab.climbs.queries.jobs import with_details
@@ -159,7 +159,7 @@ class Experiment(ClimbPage):
         submissions.cancel(self.user, self.job)
 
     def do_retry(self) -> str:
-        return submissions.retry(self.user, self.job).get_absolute_url()
+        return retries.retry(self.user, self.job).get_absolute_url()
 
     def do_merge(self) -> str:
         return overruling.request_merge(self.user, self.job).get_absolute_url()

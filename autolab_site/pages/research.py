@@ -6,7 +6,7 @@ from typing import Any
 from django.core.paginator import Page, Paginator
 
 from autolab.climbs import access
-from autolab.climbs.actions import submissions
+from autolab.climbs.actions import retries, submissions
 from autolab.climbs.models import Job
 from autolab.climbs.queries.jobs import with_details
 from autolab.climbs.queries.research import research_jobs
@@ -43,7 +43,7 @@ class ResearchJob(ClimbPage):
         submissions.cancel(self.user, self.job)
 
     def do_retry(self) -> str:
-        return submissions.retry(self.user, self.job).get_absolute_url()
+        return retries.retry(self.user, self.job).get_absolute_url()
 
 
 class References(ClimbPage):

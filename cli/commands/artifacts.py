@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from autolab.cli import options, output, session
-from autolab.cli.session import Json
+from autolab.cli.json_types import Json
 from autolab.common.errors import Refused
 from autolab.common.figures import count, size_in_words
 from autolab.common.files import is_safe_path

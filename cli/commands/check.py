@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from autolab.cli import options, output, session, starting_point
-from autolab.cli.session import Climb, Json
+from autolab.cli.json_types import Json
+from autolab.cli.session import Climb
 from autolab.cli.waiting import polls
 from autolab.common.errors import Refused
 from autolab.common.figures import count, figure

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import click
 
 from autolab.cli import options, output, session
-from autolab.cli.session import Climb, Json
+from autolab.cli.json_types import Json
+from autolab.cli.session import Climb
 from autolab.common.errors import Refused
 from autolab.common.figures import count
 from autolab.common.text import plain

@@ -8,8 +8,9 @@ import click
 
 from autolab.cli import options, output, session
 from autolab.cli.groups import Standalone
+from autolab.cli.json_types import Json
 from autolab.cli.serving import attend
-from autolab.cli.session import Climb, Json
+from autolab.cli.session import Climb
 from autolab.cli.values import DURATION, NUMBER
 from autolab.common.addresses import is_loopback, tidy_url
 from autolab.common.errors import Refused

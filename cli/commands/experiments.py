@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from autolab.cli import options, output, session, views
-from autolab.cli.session import Climb, Json
+from autolab.cli.json_types import Json
+from autolab.cli.session import Climb
 from autolab.cli.values import WAIT
 from autolab.cli.waiting import until_ended
 from autolab.common.figures import some

@@ -8,7 +8,7 @@ import click
 
 from autolab.cli import options, output, session
 from autolab.cli.groups import Standalone
-from autolab.cli.session import Json
+from autolab.cli.json_types import Json
 from autolab.cli.values import ON_OFF
 from autolab.common.errors import Refused
 from autolab.common.figures import count

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from autolab.cli import options, output, session, starting_point
-from autolab.cli.session import Climb, Json
+from autolab.cli.json_types import Json
+from autolab.cli.session import Climb
 from autolab.cli.settings_flags import given_settings, settings_flags
 from autolab.cli.workspace.state import FOLDER, State
 from autolab.common.errors import Refused

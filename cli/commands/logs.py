@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import click
 
 from autolab.cli import options, output, session
-from autolab.cli.session import Climb, Json
+from autolab.cli.json_types import Json
+from autolab.cli.session import Climb
 from autolab.cli.waiting import polls
 from autolab.common.errors import Refused
 from autolab.common.text import as_displayed, plain

@@ -7,7 +7,7 @@ import click
 
 from autolab.cli import options, output, session, views
 from autolab.cli.groups import Standalone
-from autolab.cli.session import Json
+from autolab.cli.json_types import Json
 from autolab.cli.values import direction
 from autolab.common.errors import Refused
 from autolab.common.saved_text import MAX_TABLE_BYTES, read_text

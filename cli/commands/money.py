@@ -3,7 +3,7 @@
 import click
 
 from autolab.cli import options, output, session
-from autolab.cli.session import Json
+from autolab.cli.json_types import Json
 from autolab.cli.values import NUMBER, UNSET
 from autolab.common.figures import money
 

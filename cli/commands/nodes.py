@@ -4,7 +4,8 @@ import click
 
 from autolab.cli import options, output, session
 from autolab.cli.groups import Standalone
-from autolab.cli.session import Climb, Json
+from autolab.cli.json_types import Json
+from autolab.cli.session import Climb
 from autolab.common.errors import Refused
 from autolab.common.figures import kinds_of
 from autolab.common.joining import join_commands

@@ -3,7 +3,8 @@
 import click
 
 from autolab.cli import options, output, session, views
-from autolab.cli.session import Climb, Json
+from autolab.cli.json_types import Json
+from autolab.cli.session import Climb
 from autolab.cli.waiting import polls
 from autolab.common.errors import Refused
 

@@ -6,7 +6,7 @@ import click
 
 from autolab.cli import options, output, session
 from autolab.cli.groups import Standalone
-from autolab.cli.session import Json
+from autolab.cli.json_types import Json
 from autolab.cli.settings_flags import given_settings, settings_flags
 from autolab.common.durations import spell_duration
 from autolab.common.errors import Refused

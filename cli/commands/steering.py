@@ -4,7 +4,7 @@ import click
 
 from autolab.cli import options, output, session, starting_point, views
 from autolab.cli.groups import Standalone
-from autolab.cli.session import Json
+from autolab.cli.json_types import Json
 from autolab.cli.values import ON_OFF
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from autolab.cli.session import Json
+from autolab.cli.json_types import Json
 from autolab.cli.workspace.listing import unignored_files
 from autolab.cli.workspace.state import FOLDER, State
 from autolab.common.client import Client

@@ -4,9 +4,9 @@ from django.conf import settings
 
 from autolab.climbs import webhooks
 from autolab.climbs.actions import steps
-from autolab.climbs.actions.setbacks import Postponed
 from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb, Event, Step
+from autolab.climbs.step_errors import Postponed
 
 RETRY_DELAYS_S = (5, 30, 120, 600, 1800)
 

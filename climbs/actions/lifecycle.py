@@ -11,6 +11,7 @@ from autolab.climbs.actions.turn import Turn
 from autolab.climbs.actions.writing import locked, record, update
 from autolab.climbs.models import Climb, Job, Role, Run, Step, User
 from autolab.climbs.queries import limits
+from autolab.climbs.queries.jobs import workable_jobs
 from autolab.climbs.verdicts.estimate import estimate
 from autolab.climbs.verdicts.policy import baseline_is_measured
 from autolab.common.errors import Refused
@@ -22,7 +23,7 @@ def start(user: User, climb: Climb) -> Climb:
     require_role(user, climb, Role.RESEARCHER)
     with locked(climb.id) as climb:
         now = timezone.now()
-        is_spent = limits.experiments_left(climb) == 0 and not limits.workable_jobs(climb).exists()
+        is_spent = limits.experiments_left(climb) == 0 and not workable_jobs(climb).exists()
         if climb.status == Climb.Status.COMPLETED and (is_spent or limits.is_out_of_hours(climb)):
             raise Refused(f"{climb.completion}\nRaise the limit with `autolab settings`, then start it again.")
         update(climb, status=Climb.Status.ACTIVE, started_at=climb.started_at or now, resumed_at=now)
@@ -100,7 +101,7 @@ def complete_on_limit(turn: Turn) -> bool:
         return _complete(turn, f"The climb reached its limit of {climb.max_hours:g} hours.")
     if not climb.is_active or climb.baseline_id is None or limits.experiments_left(climb):
         return False
-    if limits.workable_jobs(climb).exists() or climb.runs.filter(status__in=Run.OPEN).exists():
+    if workable_jobs(climb).exists() or climb.runs.filter(status__in=Run.OPEN).exists():
         return False
     return _complete(turn, f"The climb reached its limit of {count(climb.max_experiments or 0, 'experiment')}.")
 

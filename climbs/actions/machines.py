@@ -12,7 +12,7 @@ from autolab.climbs.actions.writing import from_now, locked, record, update
 from autolab.climbs.models import Attachment, Climb, JoinToken, Machine, Pool, Run
 from autolab.climbs.queries import dispatch, pools
 from autolab.climbs.queries.spending import cap_of
-from autolab.climbs.rules import renting
+from autolab.climbs.rules import machine_costs, renting
 from autolab.common.protocol import Sighting
 
 State = Machine.State
@@ -114,8 +114,8 @@ def forgive(pool: Pool) -> None:
 
 def _meter(machine: Machine) -> None:
     until = machine.ended_at or timezone.now()
-    paid_s = renting.paid_s(machine.free_until, machine.alive_at, until, machine.pool.idle_s)
-    update(machine, paid_s=paid_s, cost_usd=renting.cost_usd(machine.price_usd, paid_s))
+    paid_s = machine_costs.paid_s(machine.free_until, machine.alive_at, until, machine.pool.idle_s)
+    update(machine, paid_s=paid_s, cost_usd=machine_costs.cost_usd(machine.price_usd, paid_s))
 
 
 def tend_all() -> None:

@@ -4,25 +4,13 @@ from autolab.climbs.actions import jobs, messages, research, steps
 from autolab.climbs.actions.attention import ask_for_help
 from autolab.climbs.actions.writing import update
 from autolab.climbs.models import Climb, Job, Step
+from autolab.climbs.step_errors import MAX_BACKOFF_S, Postponed
 from autolab.common.text import plain
 
 CRASHES_BEFORE_HELP = 3
 CRASHES_BEFORE_GIVING_UP = 5
 LOST_WORKERS_FORGIVEN = 8
 FAILED_PLANS_BEFORE_HELP = 3
-MAX_BACKOFF_S = 60
-
-
-class Postponed(Exception):
-    """Something outside is in the way. With a trouble, only a person can move it."""
-
-    def __init__(self, reason: str, delay_s: float = MAX_BACKOFF_S, trouble: Climb.Trouble | None = None) -> None:
-        super().__init__(reason)
-        self.delay_s, self.trouble = delay_s, trouble
-
-
-class GaveUp(Exception):
-    """This step will never succeed, but others may."""
 
 
 def postpone(step: Step, setback: Postponed) -> None:

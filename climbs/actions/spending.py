@@ -7,11 +7,11 @@ from django.db.models import F
 from autolab.climbs.access import require_site_admin
 from autolab.climbs.actions import steps
 from autolab.climbs.actions.attention import clear_trouble
-from autolab.climbs.actions.setbacks import Postponed
 from autolab.climbs.actions.writing import locked, update
 from autolab.climbs.errors import Missing
 from autolab.climbs.models import Climb, ModelCall, ModelPrice, Step, User
 from autolab.climbs.queries.spending import Allowance, allowances
+from autolab.climbs.step_errors import Postponed
 from autolab.common.figures import money
 
 WAIT_FOR_OTHERS_S = 2

@@ -1,10 +1,10 @@
-"""What people do with experiments: submit, retry and cancel them."""
+"""What people do with experiments: submit them, submit them again, and cancel them."""
 
 from dataclasses import dataclass, field, replace
 
 from autolab.climbs import carrying, contents, uploads
 from autolab.climbs.access import has_role, require_role
-from autolab.climbs.actions import baseline, confirming, jobs, research, revisions, steps
+from autolab.climbs.actions import baseline, confirming, jobs, revisions, steps
 from autolab.climbs.actions.attention import ask_for_help, clear_trouble
 from autolab.climbs.actions.writing import locked, record
 from autolab.climbs.errors import Forbidden
@@ -220,14 +220,9 @@ def _add(job: Job, revision: Revision | None, source: Job | None = None, sent: R
     return job
 
 
-def retry(user: User, source: Job) -> Job:
+def submit_again(user: User, source: Job) -> Job:
     """The same change as a new experiment on current main. One that never had code is coded afresh."""
     climb = source.climb
-    require_role(user, climb, Role.RESEARCHER)
-    if not source.has_ended:
-        raise Refused(f"{source.short_id} is still {source.status}, so there is nothing to retry yet.")
-    if source.is_research:
-        return research.start(user, climb, source.research.question, source.research.context, source.research.depth)
     if source.origin == Job.Origin.BASELINE:
         raise Refused("`autolab start` runs a failed baseline again.")
     copied = ("name", "idea", "instructions", "references", "locked", "run_command", "prep_command", "node", "values")

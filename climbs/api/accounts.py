@@ -1,4 +1,4 @@
-"""Signing in, and tokens."""
+"""Signing in, tokens, and an account's credit."""
 
 from django.contrib.auth import authenticate
 from drf_spectacular.utils import extend_schema
@@ -8,7 +8,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from autolab.climbs import access
-from autolab.climbs.actions import accounts
+from autolab.climbs.actions import accounts, spending
+from autolab.climbs.api.accounts import UserSerializer
 from autolab.climbs.api.base import Dollars, PersonView, Shape, public_url, validated
 from autolab.climbs.models import Token, User
 from autolab.climbs.queries.spending import spent_usd
@@ -98,3 +99,14 @@ class TokenDetail(PersonView):
     def delete(self, request: Request, token: str) -> Response:
         accounts.revoke(access.token_for(self.user, token))
         return Response(status=204)
+
+
+class CreditSerializer(Shape):
+    credit_usd = Dollars(allow_null=True)
+
+
+class Credit(PersonView):
+    @extend_schema(request=CreditSerializer, responses=UserSerializer)
+    def put(self, request: Request, username: str) -> Response:
+        user = spending.set_credit(self.user, username, **validated(CreditSerializer, request.data))
+        return Response(UserSerializer(user).data)

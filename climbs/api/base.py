@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from autolab.climbs import access
+from autolab.climbs.api.base import Dollars, Finite
 from autolab.climbs.models import Climb, User
 from autolab.common.errors import Refused
 
@@ -91,3 +92,7 @@ class ClimbView(PersonView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         _ = self.climb
+
+
+def command(source: str) -> serializers.CharField:
+    return serializers.CharField(source=source, required=False, allow_blank=True, max_length=10_000)

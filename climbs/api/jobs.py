@@ -7,9 +7,8 @@ from rest_framework.response import Response
 
 from autolab.climbs import access
 from autolab.climbs.actions import overruling, queue, submissions
-from autolab.climbs.api.base import ClimbView, Dollars, PageSerializer, Shape, page_of, validated
+from autolab.climbs.api.base import ClimbView, Dollars, PageSerializer, Shape, command, page_of, validated
 from autolab.climbs.api.runs import RunSerializer
-from autolab.climbs.api.settings import command
 from autolab.climbs.contents import as_written
 from autolab.climbs.models import Job, Research, Topic
 from autolab.climbs.queries.backlog import queue_of
@@ -188,12 +187,6 @@ class Cancel(JobView):
     @extend_schema(request=None, responses=JobDetailSerializer)
     def post(self, request: Request, **_: str) -> Response:
         return self.reply(submissions.cancel(self.user, self.job))
-
-
-class Retry(JobView):
-    @extend_schema(request=None, responses={201: JobDetailSerializer})
-    def post(self, request: Request, **_: str) -> Response:
-        return self.reply(submissions.retry(self.user, self.job), 201)
 
 
 class Merge(JobView):

@@ -1,4 +1,4 @@
-"""Spending, credit, prices and provider keys."""
+"""Spending, prices and provider keys."""
 
 from typing import Any
 
@@ -9,7 +9,6 @@ from rest_framework.response import Response
 
 from autolab.climbs import access
 from autolab.climbs.actions import keys, spending
-from autolab.climbs.api.accounts import UserSerializer
 from autolab.climbs.api.base import ClimbView, Dollars, PersonView, Shape, validated
 from autolab.climbs.models import Climb, ProviderKey
 from autolab.climbs.queries.spending import breakdown
@@ -26,10 +25,6 @@ class SpendingSerializer(Shape):
     cache_read_tokens = serializers.IntegerField()
     cache_write_tokens = serializers.IntegerField()
     cost_usd = Dollars(allow_null=True)
-
-
-class CreditSerializer(Shape):
-    credit_usd = Dollars(allow_null=True)
 
 
 class PriceSerializer(Shape):
@@ -59,13 +54,6 @@ class Spending(ClimbView):
     @extend_schema(responses=SpendingSerializer(many=True))
     def get(self, request: Request, **_: str) -> Response:
         return Response(SpendingSerializer(breakdown(self.climb), many=True).data)
-
-
-class Credit(PersonView):
-    @extend_schema(request=CreditSerializer, responses=UserSerializer)
-    def put(self, request: Request, username: str) -> Response:
-        user = spending.set_credit(self.user, username, **validated(CreditSerializer, request.data))
-        return Response(UserSerializer(user).data)
 
 
 class Prices(PersonView):

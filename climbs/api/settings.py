@@ -7,7 +7,7 @@ from typing import Any
 from rest_framework import serializers
 
 from autolab.climbs import webhooks
-from autolab.climbs.api.base import Dollars, Finite
+from autolab.climbs.api.base import Dollars, Finite, command
 from autolab.climbs.models import Climb
 from autolab.climbs.tuning.ranges import Range
 from autolab.common.errors import Refused
@@ -16,10 +16,6 @@ from autolab.scores.conditions import Condition
 from autolab.scores.regexes import check_regex
 
 MAX_DURATION_S = 90 * 24 * 3600
-
-
-def command(source: str) -> serializers.CharField:
-    return serializers.CharField(source=source, required=False, allow_blank=True, max_length=10_000)
 
 
 def _texts(check: Callable[[str], object] = str) -> serializers.ListField:

@@ -20,6 +20,9 @@ from autolab.climbs.api import (
     secrets,
     work,
 )
+from autolab.climbs.api.accounts import Credit
+from autolab.climbs.api.controls import Retry, Start, Stop
+from autolab.climbs.api.status import ClimbStatus
 
 _of_a_job = [
     path("", jobs.JobDetail.as_view()),
@@ -27,16 +30,16 @@ _of_a_job = [
     path("artifacts/", artifacts.JobArtifacts.as_view()),
     path("top/", jobs.Top.as_view()),
     path("cancel/", jobs.Cancel.as_view()),
-    path("retry/", jobs.Retry.as_view()),
+    path("retry/", Retry.as_view()),
     path("merge/", jobs.Merge.as_view()),
     path("revert/", jobs.Revert.as_view()),
 ]
 _of_a_climb: list[URLPattern | URLResolver] = [
     path("", climbs.ClimbDetail.as_view()),
-    path("status/", climbs.ClimbStatus.as_view()),
+    path("status/", ClimbStatus.as_view()),
     path("push/", climbs.Push.as_view()),
-    path("start/", climbs.Start.as_view()),
-    path("stop/", climbs.Stop.as_view()),
+    path("start/", Start.as_view()),
+    path("stop/", Stop.as_view()),
     path("members/", members.Members.as_view()),
     path("members/<str:username>/", members.MemberDetail.as_view()),
     path("nodes/", nodes.ClimbNodes.as_view()),
@@ -82,7 +85,7 @@ urlpatterns = [
     path("tokens/<str:token>/", accounts.TokenDetail.as_view()),
     path("keys/", money.Keys.as_view()),
     path("keys/<str:provider>/", money.KeyDetail.as_view()),
-    path("users/<str:username>/credit/", money.Credit.as_view()),
+    path("users/<str:username>/credit/", Credit.as_view()),
     path("prices/", money.Prices.as_view()),
     path("uploads/", climbs.Uploads.as_view()),
     path("climbs/", climbs.Climbs.as_view()),

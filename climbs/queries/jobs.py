@@ -40,3 +40,13 @@ def visible_diff(climb: Climb, old: Draft, new: Draft) -> str:
     commands = {"run": (old.run_command, new.run_command), "prep": (old.prep_command, new.prep_command)}
     notes = [f"The {name} command changes from `{a}` to `{b}`." for name, (a, b) in commands.items() if a != b]
     return "\n".join([*notes, diff]).strip()
+
+
+def workable_jobs(climb: Climb) -> QuerySet[Job]:
+    """Open jobs, less those that wait for a model that the climb does not have."""
+    jobs = climb.jobs.open()
+    return jobs if climb.model_name else jobs.exclude(status__in=[Job.Status.QUEUED, Job.Status.CODING])
+
+
+def has_screens_ahead(climb: Climb) -> bool:
+    return workable_jobs(climb).filter(status__in=[*Job.BACKLOG, Job.Status.RUNNING]).exists()

@@ -3,7 +3,6 @@
 import sys
 from datetime import timedelta
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from autolab.climbs.models import Climb, Job, Run, Step
@@ -24,16 +23,6 @@ def is_out_of_hours(climb: Climb) -> bool:
     if climb.max_hours is None or climb.started_at is None:
         return False
     return timezone.now() - climb.started_at >= timedelta(hours=climb.max_hours)
-
-
-def workable_jobs(climb: Climb) -> QuerySet[Job]:
-    """Open jobs, less those that wait for a model that the climb does not have."""
-    jobs = climb.jobs.open()
-    return jobs if climb.model_name else jobs.exclude(status__in=[Job.Status.QUEUED, Job.Status.CODING])
-
-
-def has_screens_ahead(climb: Climb) -> bool:
-    return workable_jobs(climb).filter(status__in=[*Job.BACKLOG, Job.Status.RUNNING]).exists()
 
 
 def stop_policy_is_due(climb: Climb) -> bool:

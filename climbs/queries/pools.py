@@ -10,7 +10,7 @@ from django.utils import timezone
 from autolab.climbs.models import Climb, Machine, Node, Pool, Run
 from autolab.climbs.queries import dispatch
 from autolab.climbs.queries.spending import cap_of
-from autolab.climbs.rules import renting
+from autolab.climbs.rules import machine_costs, renting
 from autolab.climbs.rules.fitting import Demand, Offer
 from autolab.common.figures import count
 
@@ -58,7 +58,7 @@ class Supply:
         cap = cap_of(self.pool.climb) if self.pool.price_usd else None
         if cap is None:
             return self.pool.max_machines
-        return max(0, int(cap.left_usd / renting.cost_usd(self.pool.price_usd, renting.WORTH_STARTING_S)))
+        return max(0, int(cap.left_usd / machine_costs.cost_usd(self.pool.price_usd, renting.WORTH_STARTING_S)))
 
     @cached_property
     def obstacle(self) -> str:

@@ -5,7 +5,7 @@ import re
 from django.db.models import F, QuerySet
 
 from autolab.climbs.models import Artifact, Climb, Revision, Run
-from autolab.climbs.rules import results
+from autolab.climbs.rules.failures import failure
 from autolab.common.text import as_displayed
 
 SEARCHED_BYTES = 2 * 1024**2
@@ -53,4 +53,4 @@ def why_it_does_not_count(run: Run, metric: str) -> str:
     """To follow "The run" or "The baseline"."""
     if run.score is not None:
         return f"broke a condition: {'; '.join(run.unmet)}."
-    return results.failure(run.ending, metric, run.exit_code, run.detail, list(run.metrics))
+    return failure(run.ending, metric, run.exit_code, run.detail, list(run.metrics))

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet, Sum
 
 from autolab.climbs.models import Climb, Machine, ModelCall, User
-from autolab.climbs.rules import renting
+from autolab.climbs.rules import machine_costs
 from autolab.common.figures import money
 
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
@@ -39,7 +39,9 @@ def cap_of(climb: Climb) -> Allowance | None:
     if (cap := climb.max_cost_usd) is None:
         return None
     live = Machine.objects.filter(pool__climb=climb).exclude(state=Machine.State.GONE)
-    held_usd = renting.cost_usd(sum(live.values_list("price_usd", flat=True), Decimal(0)), renting.GIVING_BACK_S)
+    held_usd = machine_costs.cost_usd(
+        sum(live.values_list("price_usd", flat=True), Decimal(0)), machine_costs.GIVING_BACK_S
+    )
     name, way_out = f"the climb's cap of {money(cap)}", "Raise it with `autolab settings --max-cost USD`."
     return Allowance(name, cap, climb.model_calls.all(), way_out, machine_cost_usd(climb) + held_usd)
 

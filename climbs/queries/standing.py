@@ -2,6 +2,7 @@
 
 from autolab.climbs.models import Climb, Job, Revision
 from autolab.climbs.queries import dispatch, isolation, limits
+from autolab.climbs.queries.jobs import has_screens_ahead
 from autolab.climbs.queries.samples import Samples, reading_of
 from autolab.climbs.verdicts import bars
 from autolab.climbs.verdicts.snapshot import Confirmation, Experiment, Purpose, Snapshot
@@ -42,7 +43,7 @@ class Standing:
                 self.samples.with_outdated(self.holder.revision_id), self._experiments(self.members)
             )
         screens = climb.runs.filter(purpose=Purpose.SCREEN, ended_at__gte=climb.main.became_main_at)
-        is_quiet = not limits.has_screens_ahead(climb)
+        is_quiet = not has_screens_ahead(climb)
         return Snapshot(
             policy=climb.policy,
             main=self.samples.with_outdated(climb.head_id),

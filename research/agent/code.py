@@ -6,10 +6,10 @@ from pydantic import Field
 
 from autolab.climbs import carrying
 from autolab.climbs.actions import proposals, revisions
-from autolab.climbs.actions.setbacks import GaveUp
 from autolab.climbs.models import Climb, Job, Revision, Step
 from autolab.climbs.queries.jobs import earlier_try, visible_diff
 from autolab.climbs.repository import Draft
+from autolab.climbs.step_errors import GaveUp
 from autolab.common.errors import Refused
 from autolab.common.files import check_sizes
 from autolab.common.git import EMPTY_TREE

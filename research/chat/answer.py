@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 from autolab.climbs.actions import messages
-from autolab.climbs.actions.setbacks import GaveUp, Postponed
 from autolab.climbs.models import Step
+from autolab.climbs.step_errors import GaveUp, Postponed
 from autolab.common.text import plain
 from autolab.memory.facts import queries
 from autolab.memory.facts.actions.forgetting import drop_forgotten

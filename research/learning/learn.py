@@ -3,8 +3,8 @@
 from django.conf import settings
 
 from autolab.climbs.actions import steps
-from autolab.climbs.actions.setbacks import GaveUp, Postponed
 from autolab.climbs.models import Climb, Message, Step
+from autolab.climbs.step_errors import GaveUp, Postponed
 from autolab.memory.facts import queries
 from autolab.memory.facts.actions import learning
 from autolab.research.learning.curating import curate

@@ -16,8 +16,8 @@ from pydantic_ai.messages import (
 )
 
 from autolab.climbs.actions import steps
-from autolab.climbs.actions.setbacks import GaveUp
 from autolab.climbs.models import Climb, Step
+from autolab.climbs.step_errors import GaveUp
 from autolab.common.errors import Refused
 from autolab.memory.facts import queries as facts
 from autolab.research.llm import transcript

@@ -3,12 +3,12 @@
 from collections import defaultdict
 
 from autolab.climbs.actions import proposals, revisions, steps
-from autolab.climbs.actions.setbacks import Postponed
 from autolab.climbs.errors import Fenced
 from autolab.climbs.models import Climb, Job, Revision, Run, Step
 from autolab.climbs.queries import backlog
 from autolab.climbs.queries.samples import comparable_runs
 from autolab.climbs.queries.tuning import tunable_values
+from autolab.climbs.step_errors import Postponed
 from autolab.climbs.tuning.program import read_values
 from autolab.climbs.tuning.ranges import idea_of_trial
 from autolab.common.direction import Direction

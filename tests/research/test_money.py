@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from autolab.climbs.actions import accounts, spending, steps
-from autolab.climbs.actions.setbacks import Postponed
 from autolab.climbs.models import ModelCall, ProviderKey, Step
+from autolab.climbs.step_errors import Postponed
 from autolab.research.llm import request
 from tests.support.lab import Lab, client_of, ok, refusal
 from tests.support.model import call
