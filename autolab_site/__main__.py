@@ -24,10 +24,10 @@ def prepare(url: str = "") -> None:
 
     installation.prepare()
     from autolab.research.llm.providers import check_configuration
-    from autolab.site import enrolment
+    from autolab.site import local_accounts
 
     check_configuration()
-    if url and (welcome := enrolment.log_this_machine_in(url)):
+    if url and (welcome := local_accounts.log_this_machine_in(url)):
         print(welcome)
 
 
@@ -35,18 +35,18 @@ def add_user(name: str, role: str) -> object:
     from autolab.site import installation
 
     installation.prepare()
-    from autolab.site import enrolment
+    from autolab.site import local_accounts
 
-    return enrolment.add_user(name, site_admin=role == "admin")
+    return local_accounts.add_user(name, site_admin=role == "admin")
 
 
 def readmit(name: str) -> object:
     from autolab.site import installation
 
     installation.prepare()
-    from autolab.site import enrolment
+    from autolab.site import local_accounts
 
-    return enrolment.readmit(name)
+    return local_accounts.readmit(name)
 
 
 def backup(path: str) -> object:

@@ -10,14 +10,14 @@ from django.core.wsgi import get_wsgi_application
 _django: Any = WSGIMiddleware(get_wsgi_application(), workers=12)  # type: ignore[arg-type]
 
 # Their models need Django to be set up.
-from autolab.climbs.api import waiting  # noqa: E402
+from autolab.climbs.fleet.api import long_poll  # noqa: E402
 from autolab.site import health  # noqa: E402
 
-_waiting_room = waiting.WaitingRoom()
+_waiting_room = long_poll.WaitingRoom()
 health.start_pulse()
 
 
-async def application(scope: waiting.Message, receive: waiting.Receive, send: waiting.Send) -> None:
+async def application(scope: long_poll.Message, receive: long_poll.Receive, send: long_poll.Send) -> None:
     if not scope.get("query_string", b"").isascii():  # curl sends it as it was typed, and a2wsgi takes only ASCII.
         scope["query_string"] = quote(scope["query_string"], safe=string.punctuation).encode()
-    await (_waiting_room if scope.get("path") == waiting.PATH else _django)(scope, receive, send)
+    await (_waiting_room if scope.get("path") == long_poll.PATH else _django)(scope, receive, send)

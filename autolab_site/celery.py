@@ -33,11 +33,11 @@ def _start_pulse(**_: Any) -> None:
 
 def _pulse() -> None:
     """It goes round by the broker, and so shows that this queue's messages are really being worked on."""
-    from autolab.climbs import nudges
+    from autolab.climbs.steps import wakeups
 
     while True:
         for queue in app.amqp.queues.consume_from:
-            nudges.send("pulse", queue, queue)
+            wakeups.send("pulse", queue, queue)
         time.sleep(settings.SWEEP_S)
 
 
@@ -48,7 +48,7 @@ def _leave_soon(**_: Any) -> None:
 
 def _leave() -> None:
     """Celery would wait for every model call to end, however long that takes."""
-    from autolab.climbs import worker
+    from autolab.climbs.engine import worker
 
     try:
         worker.hand_back(after_s=FINISH_WITHIN_S)

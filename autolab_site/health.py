@@ -12,9 +12,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from autolab.climbs import disk
-from autolab.climbs.actions import pulses
-from autolab.climbs.actions.pulses import Part
+from autolab.climbs.core import disk
+from autolab.climbs.steps.actions import heartbeats
+from autolab.climbs.steps.actions.heartbeats import Part
 from autolab.common.figures import size_in_words
 from autolab.common.findings import Finding
 
@@ -29,14 +29,14 @@ def start_pulse() -> None:
 def _pulse() -> None:
     while True:
         with contextlib.suppress(DatabaseError):
-            pulses.note(Part.WEB)
+            heartbeats.note(Part.WEB)
         close_old_connections()
         time.sleep(settings.SWEEP_S)
 
 
 def findings() -> list[Finding]:
     try:
-        silences = {part: pulses.silence_s(part) for part in Part}
+        silences = {part: heartbeats.silence_s(part) for part in Part}
     except DatabaseError:
         return [Finding.failed("database", "It does not answer.", "Start it, and check AUTOLAB_DATABASE_URL.")]
     database = Finding.ok("database", f"{connection.display_name} answers.")

@@ -61,10 +61,10 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "autolab.site.pages.policy.content_security_policy",
+    "autolab.site.pages.csp.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "autolab.site.guard.Guard",
+    "autolab.site.middleware.Guard",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -101,21 +101,21 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024**2
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "autolab.climbs.api.authentication.TokenAuthentication",
+        "autolab.climbs.core.api.authentication.TokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["autolab.climbs.api.authentication.IsPerson"],
+    "DEFAULT_PERMISSION_CLASSES": ["autolab.climbs.core.api.authentication.IsPerson"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["autolab.climbs.api.parsing.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["autolab.climbs.core.api.parsing.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "autolab.climbs.api.errors.handle",
+    "EXCEPTION_HANDLER": "autolab.climbs.core.api.errors.handle",
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "AutoLab",
     "VERSION": __version__,
     "COMPONENT_SPLIT_REQUEST": True,
-    "SERVE_PERMISSIONS": ["autolab.climbs.api.authentication.IsPerson"],
+    "SERVE_PERMISSIONS": ["autolab.climbs.core.api.authentication.IsPerson"],
     "ENUM_NAME_OVERRIDES": {
         "ClimbStatus": "autolab.climbs.models.Climb.Status",
         "JobStatus": "autolab.climbs.models.Job.Status",
@@ -155,7 +155,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "filters": {"repeats": {"()": "autolab.site.repeats.OnceAMinute"}},
+    "filters": {"repeats": {"()": "autolab.site.log_filters.OnceAMinute"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["repeats"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},

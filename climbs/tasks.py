@@ -10,9 +10,10 @@ from celery import shared_task
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 
-from autolab.climbs import disk, worker
-from autolab.climbs.actions import pulses
-from autolab.climbs.actions.sweep import sweep
+from autolab.climbs.core import disk
+from autolab.climbs.engine import worker
+from autolab.climbs.engine.actions.sweep import sweep
+from autolab.climbs.steps.actions import heartbeats
 
 logger = logging.getLogger(__name__)
 _sweeping = threading.Lock()
@@ -45,7 +46,7 @@ def sweep_task() -> None:
     """Those that piled up while no worker ran, or behind a slow one, count as one."""
     if _sweeping.acquire(blocking=False):
         try:
-            if not 0 <= (pulses.silence_s(pulses.Part.SWEEP) or -1) < settings.SWEEP_S / 2:
+            if not 0 <= (heartbeats.silence_s(heartbeats.Part.SWEEP) or -1) < settings.SWEEP_S / 2:
                 sweep(is_thorough=next(_thoroughness))
         finally:
             _sweeping.release()
@@ -54,4 +55,4 @@ def sweep_task() -> None:
 @shared_task(name="pulse")
 @_riding_out_outages()
 def pulse_task(queue: str) -> None:
-    pulses.note(pulses.Part(queue))
+    heartbeats.note(heartbeats.Part(queue))

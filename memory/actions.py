@@ -6,18 +6,18 @@ from typing import Any
 
 from django.utils import timezone
 
-from autolab.climbs.access import require_role
-from autolab.climbs.actions import steps
-from autolab.climbs.actions.messages import ask_for_replan
-from autolab.climbs.actions.notices import notify
-from autolab.climbs.actions.writing import locked, record
-from autolab.climbs.errors import Fenced, Forbidden, Missing
+from autolab.climbs.chat.actions.messages import ask_for_replan
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.errors import Fenced, Forbidden, Missing
+from autolab.climbs.core.locks import locked, record
 from autolab.climbs.models import Climb, Job, Role, User
-from autolab.climbs.queries.news import MEMORY_CHANGED
+from autolab.climbs.progress.queries.news import MEMORY_CHANGED
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.actions.notices import notify
 from autolab.common.errors import Refused
 from autolab.common.text import plain
 from autolab.memory.models import Memory, PlannerRoom, Summary, title_from
-from autolab.memory.room import fit_of, room_of
+from autolab.memory.prompt_budget import fit_of, room_of
 
 MAX_CHARACTERS = 20_000
 MAX_TITLE_CHARACTERS = 120

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from autolab.climbs.access import require_role
-from autolab.climbs.actions.writing import locked
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.locks import locked
 from autolab.climbs.models import Climb, Role, User
 from autolab.common.direction import Direction
 from autolab.common.errors import Refused
@@ -12,10 +12,10 @@ from autolab.common.saved_text import MAX_TABLE_BYTES, too_large
 from autolab.common.text import plain
 from autolab.memory.actions import MAX_CHARACTERS, changing
 from autolab.memory.models import Memory
+from autolab.memory.prompt_budget import fit_of
 from autolab.memory.results.attempts import History, history_in
 from autolab.memory.results.goal import Goal
 from autolab.memory.results.wording import Part, outcome_of, parts_of
-from autolab.memory.room import fit_of
 
 MAX_NAME_CHARACTERS = 80
 ROOM_TO_EDIT = 500

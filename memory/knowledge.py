@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from autolab.climbs.experiments.queries.main_history import main_history
+from autolab.climbs.experiments.queries.samples import Samples
+from autolab.climbs.experiments.rules.main_history import MainHistory
 from autolab.climbs.models import Climb, Job
-from autolab.climbs.queries.main_history import main_history
-from autolab.climbs.queries.news import verdicts_of
-from autolab.climbs.queries.progress import sample_of_main
-from autolab.climbs.queries.samples import Samples
-from autolab.climbs.rules.main_history import MainHistory
+from autolab.climbs.progress.queries.news import verdicts_of
+from autolab.climbs.progress.queries.score_history import sample_of_main
 from autolab.climbs.verdicts.estimate import estimate, least_selected
 from autolab.common.figures import count, figure, figures
 from autolab.common.sentences import first_sentences

@@ -2,7 +2,7 @@
 
 from django.db.models import Prefetch, QuerySet
 
-from autolab.climbs.access import by_prefix
+from autolab.climbs.core.access import by_prefix
 from autolab.climbs.models import Climb, Job
 from autolab.memory import search
 from autolab.memory.models import Memory

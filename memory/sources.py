@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from autolab.climbs.literature.queries.sources import preprint_keys
+from autolab.climbs.literature.rules.links import link_of
 from autolab.climbs.models import Climb, Job
-from autolab.climbs.queries.sources import preprint_keys
-from autolab.climbs.rules.links import link_of
 from autolab.memory import search
 from autolab.memory.models import Memory
 

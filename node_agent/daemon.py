@@ -12,10 +12,10 @@ from autolab.common.client import Rejected, Unreachable
 from autolab.common.errors import Refused
 from autolab.common.protocol import Assignment, Ending
 from autolab.node_agent import standby
-from autolab.node_agent.condition import Condition
 from autolab.node_agent.execution import Report
-from autolab.node_agent.held_run import HeldRun
+from autolab.node_agent.health import Condition
 from autolab.node_agent.layout import Layout
+from autolab.node_agent.leased_run import HeldRun
 from autolab.node_agent.registration import Registration, Setup
 
 RETRY_S = 1

@@ -19,7 +19,7 @@ class ResearchConfig(AppConfig):
     name = "autolab.research"
 
     def ready(self) -> None:
-        from autolab.climbs import worker
+        from autolab.climbs.engine import worker
         from autolab.climbs.models import Step
 
         for kind, handler in HANDLERS.items():

@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 from hypothesis import settings as hypothesis
 
-from autolab.climbs.actions import accounts
+from autolab.climbs.accounts.actions import accounts
 from tests.support.model import ScriptedModel
 from tests.support.pythons import fill_wheelhouse
 from tests.support.services import Postgres

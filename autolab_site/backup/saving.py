@@ -14,7 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from autolab import __version__
-from autolab.climbs.bundles import QUARANTINE
+from autolab.climbs.git.bundles import QUARANTINE
 from autolab.common.errors import Refused
 from autolab.site.backup import manifest, rows
 from autolab.site.backup.manifest import Manifest

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from autolab.climbs.queries.progress import Level, Merge, Tried
+from autolab.climbs.progress.queries.score_history import Level, Merge, Tried
 from autolab.common.direction import Direction
 from autolab.common.figures import figure
 from autolab.site.charts import labels

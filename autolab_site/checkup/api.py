@@ -14,8 +14,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from autolab import __version__
-from autolab.climbs import access
-from autolab.climbs.api.base import PersonView, Shape, validated
+from autolab.climbs.core import access
+from autolab.climbs.core.api.base import PersonView, Shape, validated
 from autolab.climbs.models import Climb, User
 from autolab.common.children import python_module
 from autolab.common.errors import Refused

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
-from autolab.climbs.actions import spending
+from autolab.climbs.billing.actions import spending
+from autolab.climbs.billing.queries import allowances
 from autolab.climbs.models import Climb, ModelCall
-from autolab.climbs.queries.spending import allowances
-from autolab.climbs.step_errors import Postponed
+from autolab.climbs.steps.errors import Postponed
 from autolab.common.errors import Refused
 from autolab.common.findings import Finding
 from autolab.research.llm.providers import Endpoint, endpoint_for

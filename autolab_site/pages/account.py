@@ -7,17 +7,18 @@ from django.contrib.auth import authenticate, update_session_auth_hash
 from django.db.models import QuerySet, Sum
 from django.http import HttpResponse
 
-from autolab.climbs import access
-from autolab.climbs.actions import accounts, invitations, keys, spending
-from autolab.climbs.api.accounts import CreditSerializer, TokenSerializer
-from autolab.climbs.api.base import public_url, validated
-from autolab.climbs.api.money import KeySerializer
+from autolab.climbs.accounts.actions import accounts, invitations
+from autolab.climbs.accounts.api.accounts import CreditSerializer, TokenSerializer
+from autolab.climbs.billing.actions import keys, spending
+from autolab.climbs.billing.api import KeySerializer
+from autolab.climbs.billing.queries import spent_usd
+from autolab.climbs.core import access
+from autolab.climbs.core.api.base import public_url, validated
 from autolab.climbs.models import Climb, Invitation, ProviderKey, Token, User
-from autolab.climbs.queries.spending import spent_usd
 from autolab.common.errors import Refused
 from autolab.common.keys import KEY_VARIABLES
 from autolab.site.pages.base import Page
-from autolab.site.pages.entrance import LINK_USED_AT, new_password
+from autolab.site.pages.login import LINK_USED_AT, new_password
 
 LINK_PROVES_S = 15 * 60
 

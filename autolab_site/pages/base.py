@@ -17,8 +17,8 @@ from django.views import View
 from django_htmx.http import HttpResponseClientRefresh
 from rest_framework.exceptions import ValidationError
 
-from autolab.climbs import access
-from autolab.climbs.errors import Forbidden, Missing
+from autolab.climbs.core import access
+from autolab.climbs.core.errors import Forbidden, Missing
 from autolab.climbs.models import Climb, Role, User
 from autolab.common.errors import Refused
 from autolab.site.pages import live

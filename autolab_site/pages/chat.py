@@ -6,8 +6,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from autolab.climbs import access
-from autolab.climbs.actions import messages, threads
+from autolab.climbs.chat.actions import messages, threads
+from autolab.climbs.core import access
 from autolab.climbs.models import Message, Step, Thread
 from autolab.memory.facts import queries
 from autolab.memory.facts.models import Fact

@@ -4,11 +4,11 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from autolab.climbs import access
+from autolab.climbs.core import access
 from autolab.climbs.models import Climb
-from autolab.climbs.queries.progress import Level, levels_of
-from autolab.climbs.queries.status import status_of
-from autolab.climbs.rules.headline import headline
+from autolab.climbs.progress.queries.score_history import Level, levels_of
+from autolab.climbs.progress.queries.status import status_of
+from autolab.climbs.progress.rules.headline import headline
 from autolab.common.sentences import first_sentences
 from autolab.site.charts.progress import sparkline
 from autolab.site.pages import live

@@ -8,13 +8,14 @@ from django.core.cache import cache
 from django.db.models import Q
 from django.http import FileResponse, HttpRequest, HttpResponseBase, HttpResponseRedirect
 
-from autolab.climbs import access
-from autolab.climbs.actions import overruling, queue, retries, submissions
+from autolab.climbs.core import access
+from autolab.climbs.engine.actions import retries
+from autolab.climbs.experiments.actions import manual_merges, queue, submissions
+from autolab.climbs.experiments.queries.jobs import with_details
+from autolab.climbs.fleet.queries import dispatch, isolation
+from autolab.climbs.fleet.queries.obstacles import why_held_back, why_nothing_fits
+from autolab.climbs.fleet.queries.runs import artifacts_of, log_tail, why_it_does_not_count
 from autolab.climbs.models import Artifact, Job, Run
-from autolab.climbs.queries import dispatch, isolation
-from autolab.climbs.queries.jobs import with_details
-from autolab.climbs.queries.obstacles import why_held_back, why_nothing_fits
-from autolab.climbs.queries.runs import artifacts_of, log_tail, why_it_does_not_count
 from autolab.common.packages import PackageDifference
 from autolab.site.charts import runs as charts
 from autolab.site.pages.base import ClimbPage
@@ -162,10 +163,10 @@ class Experiment(ClimbPage):
         return retries.retry(self.user, self.job).get_absolute_url()
 
     def do_merge(self) -> str:
-        return overruling.request_merge(self.user, self.job).get_absolute_url()
+        return manual_merges.request_merge(self.user, self.job).get_absolute_url()
 
     def do_revert(self) -> str:
-        return overruling.request_revert(self.user, self.job).get_absolute_url()
+        return manual_merges.request_revert(self.user, self.job).get_absolute_url()
 
 
 class WholeLog(ClimbPage):

@@ -6,12 +6,13 @@ from functools import cached_property
 
 from django.db.models import Count, Q, QuerySet
 
-from autolab.climbs import access
-from autolab.climbs.actions import queue, research, submissions
-from autolab.climbs.api.base import validated
-from autolab.climbs.api.jobs import SubmissionSerializer
+from autolab.climbs.core import access
+from autolab.climbs.core.api.base import validated
+from autolab.climbs.experiments.actions import queue, submissions
+from autolab.climbs.experiments.api import SubmissionSerializer
+from autolab.climbs.literature.actions import deep_research
+from autolab.climbs.literature.queries.deep_research import why_none_can_start
 from autolab.climbs.models import Job, Research, Role
-from autolab.climbs.queries.research import why_none_can_start
 from autolab.site.pages.base import ClimbPage
 
 ACTIVE = (Job.Status.RUNNING, Job.Status.ANALYZING, Job.Status.CONFIRMING, Job.Status.RESEARCHING)
@@ -132,4 +133,4 @@ class NewJob(ClimbPage):
 
     def do_research(self) -> str:
         given = {"question": ""} | self.typed("question", "context", "depth")
-        return research.start(self.user, self.climb, **given).get_absolute_url()
+        return deep_research.start(self.user, self.climb, **given).get_absolute_url()

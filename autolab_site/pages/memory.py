@@ -9,10 +9,10 @@ from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from autolab.climbs.access import require_role
-from autolab.climbs.errors import Fenced, Missing
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.errors import Fenced, Missing
+from autolab.climbs.literature.queries.deep_research import running_research
 from autolab.climbs.models import Job, Role
-from autolab.climbs.queries.research import running_research
 from autolab.common.direction import Direction
 from autolab.common.errors import Refused
 from autolab.common.saved_text import MAX_TABLE_BYTES, read_text
@@ -21,8 +21,8 @@ from autolab.memory.facts import queries as facts
 from autolab.memory.facts.models import Fact
 from autolab.memory.knowledge import Knowledge, knowledge_of
 from autolab.memory.models import Memory
+from autolab.memory.prompt_budget import fit_of
 from autolab.memory.recall import memory_for, recall, with_details
-from autolab.memory.room import fit_of
 from autolab.memory.search import passage
 from autolab.site.pages.base import ClimbPage
 

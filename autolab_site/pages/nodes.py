@@ -6,13 +6,13 @@ from functools import cached_property
 
 from django.http import HttpResponse
 
-from autolab.climbs import access
-from autolab.climbs.actions import nodes, pools
-from autolab.climbs.api.base import public_url
+from autolab.climbs.core import access
+from autolab.climbs.core.api.base import public_url
+from autolab.climbs.fleet.actions import nodes, pools
+from autolab.climbs.fleet.queries.dispatch import attachments_with_load
+from autolab.climbs.fleet.queries.obstacles import hindrance
+from autolab.climbs.fleet.queries.pools import pools_of
 from autolab.climbs.models import Attachment, Node, Pool, Run
-from autolab.climbs.queries.dispatch import attachments_with_load
-from autolab.climbs.queries.obstacles import hindrance
-from autolab.climbs.queries.pools import pools_of
 from autolab.common.joining import join_commands
 from autolab.site.pages.base import ClimbPage
 

@@ -9,12 +9,14 @@ from django.db.models import Max
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from autolab.climbs.actions import climbs, lifecycle
+from autolab.climbs.engine.actions import lifecycle
+from autolab.climbs.experiments.queries.backlog import queue_of
+from autolab.climbs.fleet.queries import dispatch
 from autolab.climbs.models import Job, Run
-from autolab.climbs.queries import dispatch, progress
-from autolab.climbs.queries.backlog import queue_of
-from autolab.climbs.queries.status import Status, status_of
-from autolab.climbs.rules.headline import Headline, headline
+from autolab.climbs.progress.queries import score_history
+from autolab.climbs.progress.queries.status import Status, status_of
+from autolab.climbs.progress.rules.headline import Headline, headline
+from autolab.climbs.settings.actions import climbs
 from autolab.site.charts.progress import ProgressChart
 from autolab.site.charts.view import View
 from autolab.site.pages.base import ClimbPage
@@ -49,7 +51,7 @@ class Overview(ClimbPage):
         return headline(self.status.baseline, self.status.best, self.climb.direction)
 
     @property
-    def tally(self) -> progress.Tally:
+    def tally(self) -> score_history.Tally:
         return self.status.tally
 
     @cached_property
@@ -86,9 +88,9 @@ class Overview(ClimbPage):
 
     def _findings(self) -> Findings:
         climb = self.climb
-        if not (levels := progress.levels_of([climb])[climb.id]):
+        if not (levels := score_history.levels_of([climb])[climb.id]):
             return Findings(None, [], 0)
-        timeline = progress.Timeline(climb)
+        timeline = score_history.Timeline(climb)
         view, noise = View(len(timeline), **self._zoom()), self.status.noise or 0
         tried, starts = timeline.tried(view.drawn), timeline.starts(levels)
         chart = ProgressChart(view, tried, levels, starts, climb.policy.direction, noise)
@@ -108,7 +110,7 @@ class Overview(ClimbPage):
         climbs.change_settings(self.user, self.climb, {"autogen": self.request.POST.get("autogen") == "on"})
 
 
-def _latest_merges(levels: list[progress.Level]) -> list[tuple[int, Job]]:
+def _latest_merges(levels: list[score_history.Level]) -> list[tuple[int, Job]]:
     latest = [(level.merge.number, level.merge.id) for level in levels if level.merge][::-1][: 2 * ROWS]
     jobs = Job.objects.in_bulk([job_id for _, job_id in latest])
     return [(number, jobs[job_id]) for number, job_id in latest]

@@ -5,11 +5,12 @@ from typing import Any
 
 from django.core.paginator import Page, Paginator
 
-from autolab.climbs import access
-from autolab.climbs.actions import retries, submissions
+from autolab.climbs.core import access
+from autolab.climbs.engine.actions import retries
+from autolab.climbs.experiments.actions import submissions
+from autolab.climbs.experiments.queries.jobs import with_details
+from autolab.climbs.literature.queries.deep_research import research_jobs
 from autolab.climbs.models import Job
-from autolab.climbs.queries.jobs import with_details
-from autolab.climbs.queries.research import research_jobs
 from autolab.memory.models import Memory
 from autolab.memory.sources import CitedSource, cited_sources
 from autolab.site.pages.base import ClimbPage

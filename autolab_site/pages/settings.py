@@ -6,14 +6,15 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from autolab.climbs import access
-from autolab.climbs.actions import climbs, members, secrets
-from autolab.climbs.api.base import validated
-from autolab.climbs.api.members import MemberSerializer
-from autolab.climbs.api.settings import SettingsSerializer
+from autolab.climbs.billing.queries import breakdown
+from autolab.climbs.core import access
+from autolab.climbs.core.api.base import validated
+from autolab.climbs.fleet.actions import secrets
 from autolab.climbs.models import Membership, Role
-from autolab.climbs.queries.advice import advice_on_settings
-from autolab.climbs.queries.spending import breakdown
+from autolab.climbs.settings.actions import climbs, members
+from autolab.climbs.settings.api.members import MemberSerializer
+from autolab.climbs.settings.api.serializers import SettingsSerializer
+from autolab.climbs.settings.queries.advice import advice_on_settings
 from autolab.common.errors import Refused
 from autolab.common.objective import doubts_about
 from autolab.site.pages import fields, forms

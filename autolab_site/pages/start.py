@@ -5,11 +5,12 @@ from typing import Any
 
 from rest_framework.exceptions import ValidationError
 
-from autolab.climbs import archives
-from autolab.climbs.actions import climbs, lifecycle
-from autolab.climbs.api.base import validated
-from autolab.climbs.api.settings import NewClimbSerializer, SettingsSerializer
-from autolab.climbs.queries.advice import advice_on_seeds, advice_on_settings
+from autolab.climbs.core.api.base import validated
+from autolab.climbs.engine.actions import lifecycle
+from autolab.climbs.settings import archives
+from autolab.climbs.settings.actions import climbs
+from autolab.climbs.settings.api.serializers import NewClimbSerializer, SettingsSerializer
+from autolab.climbs.settings.queries.advice import advice_on_seeds, advice_on_settings
 from autolab.common.objective import SEVERAL_GOALS, conditions_in, doubts_about, has_several_goals, read_objective
 from autolab.site.pages import fields, forms
 from autolab.site.pages.base import Page

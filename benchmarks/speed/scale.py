@@ -37,7 +37,7 @@ def climbs() -> list[dict[str, Callable[[], object]]]:
 
 
 def _work_on_a_climb_of(experiments: int) -> dict[str, Callable[[], object]]:
-    from autolab.climbs.actions import accounts
+    from autolab.climbs.accounts.actions import accounts
     from autolab.climbs.models import Climb, Step
     from autolab.research.agent.plan import Planner
     from autolab.research.llm.loop import PROMPT_CHARACTERS

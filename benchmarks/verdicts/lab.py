@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from autolab.climbs.verdicts import bars
 from autolab.climbs.verdicts import decisions as d
+from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.drift import find_drift
 from autolab.climbs.verdicts.estimate import estimate
 from autolab.climbs.verdicts.outdated import still_counting
@@ -37,7 +37,7 @@ class Lab:
         self.merged_gains: list[float] = []
         self.inflations: list[float] = []
         self.finished_runs = 0
-        self.latest_screened: deque[Change] = deque(maxlen=bars.LATEST_SCREENS)
+        self.latest_screened: deque[Change] = deque(maxlen=thresholds.LATEST_SCREENS)
         self.drift = Drift()
 
     @property

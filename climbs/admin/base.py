@@ -7,7 +7,7 @@ from django.contrib import admin, messages
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
-from autolab.climbs.access import require_site_admin
+from autolab.climbs.core.access import require_site_admin
 from autolab.climbs.models import User
 from autolab.common.errors import Refused
 

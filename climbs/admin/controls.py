@@ -2,9 +2,13 @@
 
 from functools import partial
 
-from autolab.climbs.actions import accounts, invitations, lifecycle, members, nodes, pools, queue, submissions
+from autolab.climbs.accounts.actions import accounts, invitations
 from autolab.climbs.admin.base import register
+from autolab.climbs.engine.actions import lifecycle
+from autolab.climbs.experiments.actions import queue, submissions
+from autolab.climbs.fleet.actions import nodes, pools
 from autolab.climbs.models import Attachment, Climb, Invitation, Job, Membership, Pool, Token, User
+from autolab.climbs.settings.actions import members
 
 register(
     User,

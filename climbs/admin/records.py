@@ -4,7 +4,7 @@ from django.db.models import Q
 
 from autolab.climbs import models
 from autolab.climbs.admin.base import register
-from autolab.climbs.models import compute, invitations, messages, research
+from autolab.climbs.models import chat, invitations, literature, pools
 
 register(models.Revision, "climb job became_main_at", "climb", "commit")
 register(models.Run, "climb job purpose status node score", "status purpose ending climb", "id job__id")
@@ -19,12 +19,12 @@ register(
     shown=~Q(kind=models.Step.Kind.LEARN) & Q(message__thread__owner=None),
 )
 register(models.Pulse, "at", "at", "name")
-register(messages.Thread, "climb active_at", "climb", "id climb__slug", shown=Q(owner=None))
+register(chat.Thread, "climb active_at", "climb", "id climb__slug", shown=Q(owner=None))
 register(models.Message, "climb by author steers", "by climb", "text", shown=Q(thread__owner=None), hidden="original")
 
 register(models.Node, "owner slots cpu seen_at", "owner", "name cpu")
 register(models.JoinToken, "user node expires_at", "climb", "user__username")
-register(compute.Machine, "pool state node cost_usd", "state pool", "id reason")
+register(pools.Machine, "pool state node cost_usd", "state pool", "id reason")
 register(models.Secret, "climb set_at", "climb", "name")
 register(invitations.Approval, "user is_granted expires_at", "is_granted", "code user__username")
 
@@ -32,8 +32,8 @@ register(models.ModelCall, "payer climb input_tokens output_tokens cost_usd", "m
 register(models.ModelPrice, "input_usd output_usd", "model", "model")
 register(models.ProviderKey, "user climb created_at", "provider", "user__username climb__slug")
 
-register(research.Research, "job depth by_agent", "depth by_agent", "job__name report")
-register(research.Topic, "searches ended_at", "research__job__climb", "question")
-register(research.Source, "climb url is_confirmed", "is_confirmed climb", "url abstract")
-register(research.Pace, "free_at throttles problem", "free_at", "name")
-register(research.CachedAnswer, "expires_at", "expires_at", "key", hidden="value")
+register(literature.Research, "job depth by_agent", "depth by_agent", "job__name report")
+register(literature.Topic, "searches ended_at", "research__job__climb", "question")
+register(literature.Source, "climb url is_confirmed", "is_confirmed climb", "url abstract")
+register(literature.Pace, "free_at throttles problem", "free_at", "name")
+register(literature.CachedAnswer, "expires_at", "expires_at", "key", hidden="value")

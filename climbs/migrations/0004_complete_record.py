@@ -2,7 +2,7 @@ from typing import Any
 
 from django.db import migrations
 
-from autolab.climbs.upgrades import complete_record
+from autolab.climbs.experiments.upgrades import complete_record
 
 
 def complete_records(apps: Any, _: Any) -> None:

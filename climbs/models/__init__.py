@@ -1,14 +1,14 @@
 """The rows. Invariants that a constraint can hold are held by one."""
 
 from autolab.climbs.models.accounts import Token, User
+from autolab.climbs.models.billing import ModelCall, ModelPrice, ProviderKey
+from autolab.climbs.models.chat import Message, Thread
 from autolab.climbs.models.climbs import Climb, Event, Membership, Revision, Role
-from autolab.climbs.models.compute import Machine, Pool
 from autolab.climbs.models.invitations import Approval, Invitation
 from autolab.climbs.models.jobs import Job
-from autolab.climbs.models.messages import Message, Thread
-from autolab.climbs.models.money import ModelCall, ModelPrice, ProviderKey
+from autolab.climbs.models.literature import CachedAnswer, Pace, Research, Source, Topic
 from autolab.climbs.models.nodes import Attachment, JoinToken, Node
-from autolab.climbs.models.research import CachedAnswer, Pace, Research, Source, Topic
+from autolab.climbs.models.pools import Machine, Pool
 from autolab.climbs.models.runs import Artifact, Environment, Run
 from autolab.climbs.models.secrets import Secret
 from autolab.climbs.models.steps import Pulse, Step

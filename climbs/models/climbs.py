@@ -4,9 +4,9 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from autolab.climbs.git.repository import Draft, Repository
 from autolab.climbs.models.accounts import User
 from autolab.climbs.models.fields import DOLLARS, Record, choices
-from autolab.climbs.repository import Draft, Repository
 from autolab.climbs.tuning.ranges import Range
 from autolab.climbs.verdicts.snapshot import Policy
 from autolab.common.direction import Direction

@@ -3,9 +3,9 @@
 from django.db import models
 from django.utils import timezone
 
+from autolab.climbs.models.chat import Message
 from autolab.climbs.models.climbs import Climb
 from autolab.climbs.models.jobs import Job
-from autolab.climbs.models.messages import Message
 
 
 class Step(models.Model):

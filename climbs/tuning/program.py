@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from autolab.climbs.tuning import rivals
+from autolab.climbs.tuning import shadowing
 from autolab.climbs.tuning.numbers import Number, as_number
 from autolab.climbs.tuning.ranges import Range, split_key
 from autolab.climbs.tuning.settings import Setting
@@ -84,14 +84,14 @@ class _Sources(dict[str | None, Source]):
     def used_by_run(self) -> list[Source]:
         """The command, the files it names, and the files which those or the tuned files name."""
         paths = self._program.paths
-        waiting = [*rivals.files_in_command(self._program.run_command, paths), *filter(None, self)]
+        waiting = [*shadowing.files_in_command(self._program.run_command, paths), *filter(None, self)]
         tried: dict[str, Source | None] = {}
         while waiting and len(tried) < MOST_FILES_SEARCHED:
             if (path := waiting.pop(0)) not in tried:
                 tried[path] = None
                 with suppress(Refused):  # A file that is not tuned need not be readable.
                     tried[path] = self[path]
-                    waiting += rivals.files_in_source(self[path], paths)
+                    waiting += shadowing.files_in_source(self[path], paths)
         return [self[None], *filter(None, tried.values())]
 
 
@@ -103,10 +103,10 @@ def _present_value(range_: Range, setting: Setting) -> Number:
 
 
 def _rivals(home: Source, tuned: Setting, used: list[Source]) -> Iterator[tuple[Source, Setting]]:
-    yield from ((home, rival) for rival in rivals.later_in_same_source(home, tuned))
+    yield from ((home, rival) for rival in shadowing.later_in_same_source(home, tuned))
     for source in used:
-        if source is not home and not rivals.is_loaded_first(source, home, used):
-            yield from ((source, rival) for rival in rivals.in_other_source(home, tuned, source))
+        if source is not home and not shadowing.is_loaded_first(source, home, used):
+            yield from ((source, rival) for rival in shadowing.in_other_source(home, tuned, source))
 
 
 def _warning(range_: Range, source: Source, rival: Setting) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
+from autolab.climbs.verdicts.comparator import Yardstick
 from autolab.climbs.verdicts.decisions import Drop, MergeOutright, Open, Outcome
 from autolab.climbs.verdicts.screening import grade, is_unmistakable, screen_evidence
 from autolab.climbs.verdicts.snapshot import Experiment
-from autolab.climbs.verdicts.yardstick import Yardstick
 
 _MOST_TRIES = 2
 """Once in company, and once alone."""
@@ -44,20 +44,20 @@ def _open_waiting(stick: Yardstick, waiting: Sequence[Experiment]) -> Open:
 
 def _open_near_misses(stick: Yardstick, near_misses: Sequence[Experiment]) -> Open | None:
     members = _untried_and_compatible(near_misses)
-    bar = bars.WORTH_A_RUN_SDS if stick.snapshot.closing else bars.COMBINE_SDS
+    bar = thresholds.WORTH_A_RUN_SDS if stick.snapshot.closing else thresholds.COMBINE_SDS
     return _open(members) if sum(map(stick.screened_gain, members)) > bar * stick.unit else None
 
 
 def _open_best_trial(near_misses: Sequence[Experiment]) -> Open | None:
     """Trials cannot add up. But when several beat main, the best of them probably does."""
     trials = [experiment for experiment in near_misses if experiment.is_trial and not experiment.tries]
-    return _open(trials[:1]) if len(trials) >= bars.TRIALS_FOR_A_LOOK else None
+    return _open(trials[:1]) if len(trials) >= thresholds.TRIALS_FOR_A_LOOK else None
 
 
 def _open_second_try(stick: Yardstick, near_misses: Sequence[Experiment]) -> Open | None:
     """A strong near miss may have been let down by its company. One graded higher has had its turn alone."""
     for experiment in near_misses:
-        is_strong = stick.screened_gain(experiment) > bars.WORTH_A_RUN_SDS * stick.unit
+        is_strong = stick.screened_gain(experiment) > thresholds.WORTH_A_RUN_SDS * stick.unit
         if experiment.tries and is_strong and grade(stick, experiment) is Outcome.NEAR_MISS:
             return _open([experiment])
     return None

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
+from autolab.climbs.verdicts.comparator import Yardstick
 from autolab.climbs.verdicts.decisions import Accept, Evidence, MeasureMain, Outcome, Reject, Repeat
 from autolab.climbs.verdicts.drift_checks import Finding, between_runs_of_main, check_for_drift
 from autolab.climbs.verdicts.samples import repeats, started_since
 from autolab.climbs.verdicts.screening import grade, promising_screens, screen_evidence
 from autolab.climbs.verdicts.snapshot import Confirmation, Reading, Sample
-from autolab.climbs.verdicts.yardstick import Yardstick
 
 
 def confirm(stick: Yardstick, confirmation: Confirmation) -> MeasureMain | Repeat | Accept | Reject | None:
@@ -66,18 +66,18 @@ def _left_alone(stick: Yardstick, confirmation: Confirmation) -> Reject | None:
     member, *others = confirmation.members
     if others or member.is_trial or not member.base.readings or grade(stick, member) is Outcome.PROMISING:
         return None
-    if stick.screened_gain(member) > bars.WORTH_A_RUN_SDS * stick.unit:
+    if stick.screened_gain(member) > thresholds.WORTH_A_RUN_SDS * stick.unit:
         return None
     return Reject(Outcome.NEAR_MISS, screen_evidence(stick, member, "Alone, its gain is too small to confirm."))
 
 
 def _repeat(stick: Yardstick, confirmation: Confirmation) -> Repeat:
-    in_pairs = stick.sd and stick.snapshot.slots >= bars.SLOTS_FOR_PAIRS and not stick.drift.is_ongoing
+    in_pairs = stick.sd and stick.snapshot.slots >= thresholds.SLOTS_FOR_PAIRS and not stick.drift.is_ongoing
     return Repeat(2 if in_pairs and _runs_left(stick, confirmation) > 1 else 1)
 
 
 def _runs_left(stick: Yardstick, confirmation: Confirmation) -> int:
-    allowed = bars.CONFIRM_RUNS
+    allowed = thresholds.CONFIRM_RUNS
     if stick.policy.repeats is not None:
         spent_on_screen = len(confirmation.members) == 1
         allowed = min(allowed, stick.policy.repeats - spent_on_screen)
@@ -111,7 +111,7 @@ class _Hearing:
     def _interferes(self) -> Reject | None:
         """A combination can beat main and still waste most of its best member."""
         gains = [self.stick.screened_gain(member) for member in self.confirmation.members if member.base.readings]
-        if len(gains) > 1 and max(gains) - self.gain.size > bars.PROMISING_SDS * self.stick.unit:
+        if len(gains) > 1 and max(gains) - self.gain.size > thresholds.PROMISING_SDS * self.stick.unit:
             return Reject(Outcome.NEAR_MISS, self._evidence("Together they gain less than the best did alone."))
         return None
 
@@ -119,9 +119,9 @@ class _Hearing:
         # Drift may be all that got it through screening, and then the confirmation is the only test.
         screens = [member.screen for member in self.confirmation.members]
         is_unscreened = self.stick.drift.is_ongoing or not started_since(screens, self.stick.drift.since_s)
-        if self.gain.z > (bars.CLEAR_Z if is_unscreened else bars.ACCEPT_Z):
+        if self.gain.z > (thresholds.CLEAR_Z if is_unscreened else thresholds.ACCEPT_Z):
             return _repeat(self.stick, self.confirmation) if self._rests_on_one_run() else self._accept_within_limits()
-        if self.is_last or self.gain.z < bars.HOPE_Z[len(self.fresh) - 1]:
+        if self.is_last or self.gain.z < thresholds.HOPE_Z[len(self.fresh) - 1]:
             return Reject(Outcome.NEAR_MISS, self._evidence())
         return _repeat(self.stick, self.confirmation)
 

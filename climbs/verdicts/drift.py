@@ -5,7 +5,7 @@ from functools import lru_cache, reduce
 from itertools import pairwise
 from typing import NamedTuple
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.noise import Noise
 from autolab.climbs.verdicts.samples import in_order, repeats, tame
 from autolab.climbs.verdicts.snapshot import Drift, Purpose, Sample
@@ -34,7 +34,7 @@ def find_drift(history: Iterable[Sample], main: Sample) -> Drift:
         changes += [(points[start].time_s, points) for start in scan.starts]
         main_scan = scan if points == of_main else main_scan
     hints = main_scan.suspicious_runs
-    has_fresh_hint = 0 < hints <= bars.DRIFT_CHECK_RUNS
+    has_fresh_hint = 0 < hints <= thresholds.DRIFT_CHECK_RUNS
     noise = scan.noise or Noise(0.0, 0)
     if not changes:
         return Drift(
@@ -44,10 +44,10 @@ def find_drift(history: Iterable[Sample], main: Sample) -> Drift:
             noise_degrees_of_freedom=noise.degrees_of_freedom,
         )
     since_s, drifted = max(changes)
-    is_steady = _agreements_since(series, since_s) >= bars.STEADY_DEGREES_OF_FREEDOM[len(changes) > 1]
+    is_steady = _agreements_since(series, since_s) >= thresholds.STEADY_DEGREES_OF_FREEDOM[len(changes) > 1]
     is_ongoing = not is_steady or bool(hints)
     if is_ongoing:
-        noise = noise_around_trend(series, bars.DRIFT_NOISE_RUNS)
+        noise = noise_around_trend(series, thresholds.DRIFT_NOISE_RUNS)
     # Only the first change has main measured again at once. If every one did, a lasting trend would take all the runs.
     wants_run = has_fresh_hint if is_steady else len(changes) == 1
     return Drift(
@@ -80,11 +80,11 @@ def _scan(points: tuple[Point, ...], known: Noise | None) -> _Scan:
     start, suspicious_runs, was_clear = 0, 0, False
     for end in range(2, len(points) + 1):
         runs = points[start:end]
-        movement, is_enough = find_movement(runs, known), len(runs) >= bars.BASELINE_RUNS
+        movement, is_enough = find_movement(runs, known), len(runs) >= thresholds.BASELINE_RUNS
         is_baseline = known is None and not starts and is_enough
-        is_unlikely = movement.p < (bars.BASELINE_SUSPECTED_P if is_baseline else bars.DRIFT_SUSPECTED_P)
+        is_unlikely = movement.p < (thresholds.BASELINE_SUSPECTED_P if is_baseline else thresholds.DRIFT_SUSPECTED_P)
         suspicious_runs = suspicious_runs + 1 if is_unlikely or (is_enough and _is_monotonic(runs)) else 0
-        is_clear = movement.p < bars.DRIFT_P
+        is_clear = movement.p < thresholds.DRIFT_P
         if is_clear and is_enough and (was_clear or not movement.is_last_run_alone):
             starts.append(start := start + movement.start)
             suspicious_runs, is_clear = 0, False
@@ -96,7 +96,7 @@ def _with_noise_of(points: Sequence[Point], known: Noise | None) -> Noise | None
     if len(points) < 2:
         return known
     pooled = reduce(Noise.pooled_with, filter(None, [Noise.of(tame([point.score for point in points])), known]))
-    return Noise(pooled.sd, min(pooled.degrees_of_freedom, bars.MEMORY_DEGREES_OF_FREEDOM))
+    return Noise(pooled.sd, min(pooled.degrees_of_freedom, thresholds.MEMORY_DEGREES_OF_FREEDOM))
 
 
 def _agreements_since(series: Sequence[Sequence[Point]], since_s: float) -> int:
@@ -110,7 +110,7 @@ def _is_young_baseline_in_order(main: Sample) -> bool:
     if any(reading.purpose is not Purpose.REPEAT for reading in main.readings):
         return False
     points = _points(main)
-    return bars.VERDICT_RUNS <= len(points) < bars.BASELINE_RUNS and _is_monotonic(points)
+    return thresholds.VERDICT_RUNS <= len(points) < thresholds.BASELINE_RUNS and _is_monotonic(points)
 
 
 def _is_monotonic(points: Sequence[Point]) -> bool:

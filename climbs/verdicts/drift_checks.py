@@ -5,12 +5,12 @@ from enum import Enum, auto
 from itertools import pairwise
 from typing import NamedTuple
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
+from autolab.climbs.verdicts.comparator import Yardstick
 from autolab.climbs.verdicts.policy import is_cheaper
 from autolab.climbs.verdicts.samples import in_order, just_after, just_before, mean, repeats, resolution, started_since
 from autolab.climbs.verdicts.screening import promising_screens
 from autolab.climbs.verdicts.snapshot import Confirmation, Drift, Reading, Sample
-from autolab.climbs.verdicts.yardstick import Yardstick
 from autolab.common.direction import Direction
 
 
@@ -61,7 +61,7 @@ def keeps_improving(runs: Sequence[Reading], direction: Direction, drift: Drift)
     """Whether each of a candidate's runs beat the one before, by more than main's noise explains."""
     sd = max(drift.noise_sd, resolution(runs) / 2)
     steps = [direction.gain(later.score, over=earlier.score) for earlier, later in pairwise(in_order(runs))]
-    return bool(steps) and min(steps) > 0 and steps[-1] > sd and sum(steps) > bars.OTHER_SCORE_SDS * sd
+    return bool(steps) and min(steps) > 0 and steps[-1] > sd and sum(steps) > thresholds.OTHER_SCORE_SDS * sd
 
 
 def _compare_with_later_runs(stick: Yardstick, fresh: Sequence[Reading], later: Sequence[Reading]) -> Finding:
@@ -72,9 +72,9 @@ def _compare_with_later_runs(stick: Yardstick, fresh: Sequence[Reading], later: 
     earlier = tuple(run for run in stick.snapshot.main.readings if run not in later)
     margin = stick.margin(fresh, Sample(tuple(later)))
     has_held = not earlier or margin.size > stick.gain(fresh, Sample(earlier)) / 2
-    if margin.z > bars.CLEAR_Z or (has_held and len(stick.drift.changes_s) < 2):
+    if margin.z > thresholds.CLEAR_Z or (has_held and len(stick.drift.changes_s) < 2):
         return Finding.NONE
-    return Finding.RUN_MAIN if len(later) < bars.DRIFT_CHECK_RUNS else Finding.MAIN_CAUGHT_UP
+    return Finding.RUN_MAIN if len(later) < thresholds.DRIFT_CHECK_RUNS else Finding.MAIN_CAUGHT_UP
 
 
 def _level_holds(stick: Yardstick, confirmation: Confirmation, fresh: Sequence[Reading]) -> bool:
@@ -87,6 +87,6 @@ def _level_holds(stick: Yardstick, confirmation: Confirmation, fresh: Sequence[R
     others = [each for each in stick.snapshot.latest_screened if each.screen.started_s >= since_s]
     gains = [stick.screened_gain(each) for each in others if each.base.readings]
     gains += [stick.gain([run], main) for run in started_since(main.readings, since_s)]
-    near = bars.SAME_SCORE_SDS * stick.sd
+    near = thresholds.SAME_SCORE_SDS * stick.sd
     unharmed = [gain for gain in gains if gain >= -near]
     return bool(unharmed) and mean(unharmed) <= min(near, stick.gain(fresh, main) / 2)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from autolab.climbs.verdicts.comparator import Yardstick
 from autolab.climbs.verdicts.decisions import Evidence
 from autolab.climbs.verdicts.samples import mean, repeats, values
 from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample, Snapshot
-from autolab.climbs.verdicts.yardstick import Yardstick
 
 
 def least_selected(sample: Sample) -> Sequence[Reading]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.margin import Margin
 from autolab.climbs.verdicts.noise import Noise
 from autolab.climbs.verdicts.samples import mean, tame, values
@@ -24,11 +24,11 @@ class Room:
 
     @property
     def clearly_holds(self) -> bool:
-        return self.z > bars.CLEAR_Z
+        return self.z > thresholds.CLEAR_Z
 
     @property
     def clearly_breaks(self) -> bool:
-        return self.z < -bars.CLEAR_Z
+        return self.z < -thresholds.CLEAR_Z
 
 
 class Limits:

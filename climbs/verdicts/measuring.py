@@ -2,12 +2,12 @@
 
 import math
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
+from autolab.climbs.verdicts.comparator import Yardstick
 from autolab.climbs.verdicts.decisions import MeasureBase, MeasureMain
 from autolab.climbs.verdicts.policy import allowed_runs, baseline_is_measured, is_cheaper
 from autolab.climbs.verdicts.samples import repeats, started_since
 from autolab.climbs.verdicts.snapshot import Purpose, Snapshot
-from autolab.climbs.verdicts.yardstick import Yardstick
 
 
 def can_judge(stick: Yardstick) -> bool:
@@ -36,13 +36,13 @@ def measure_drift(stick: Yardstick) -> MeasureMain | None:
 def _screens_agree_on_another_score(stick: Yardstick) -> bool:
     """Different ideas seldom have the same large effect. More likely the score has moved since main last ran."""
     latest = [each for each in stick.snapshot.latest_screened if each.base_is_main and each.base.readings]
-    if len(latest) < bars.LATEST_SCREENS or stick.noise is None:
+    if len(latest) < thresholds.LATEST_SCREENS or stick.noise is None:
         return False
     if started_since(stick.all_runs_of_main.readings, min(each.screen.ended_s for each in latest)):
         return False
     gains = [stick.screened_gain(each) for each in latest]
-    agree = max(gains) - min(gains) <= bars.OTHER_SCORE_SDS * stick.sd
-    return agree and min(map(abs, gains)) > bars.OTHER_SCORE_SDS * stick.sd
+    agree = max(gains) - min(gains) <= thresholds.OTHER_SCORE_SDS * stick.sd
+    return agree and min(map(abs, gains)) > thresholds.OTHER_SCORE_SDS * stick.sd
 
 
 def measure_main(stick: Yardstick, least_repeats: int = 0) -> MeasureMain | None:
@@ -67,9 +67,9 @@ def _wanted_runs(stick: Yardstick, least_repeats: int) -> int:
         return 1  # More would be out of date before they were used.
     noises = [noise for noise in (stick.noise, *stick.limits.noises.values()) if noise and noise.sd]
     if not noises:
-        return 1 if _has_baseline(stick) else bars.VERDICT_RUNS
-    known = _has_baseline(stick) and all(noise.degrees_of_freedom >= bars.BASELINE_RUNS - 1 for noise in noises)
+        return 1 if _has_baseline(stick) else thresholds.VERDICT_RUNS
+    known = _has_baseline(stick) and all(noise.degrees_of_freedom >= thresholds.BASELINE_RUNS - 1 for noise in noises)
     unconfirmed = not repeats(stick.snapshot.main)  # Its one run selected it, and may have been a fluke.
     before_merge = sum(reading.purpose is not Purpose.REPEAT for reading in stick.snapshot.main.readings)
-    for_use = int(bars.MAIN_REPEATS_PER_ROOT_SCREEN * math.sqrt(stick.snapshot.screened_on_main))
-    return max(1 if known else bars.BASELINE_RUNS, before_merge + max(for_use, least_repeats, int(unconfirmed)))
+    for_use = int(thresholds.MAIN_REPEATS_PER_ROOT_SCREEN * math.sqrt(stick.snapshot.screened_on_main))
+    return max(1 if known else thresholds.BASELINE_RUNS, before_merge + max(for_use, least_repeats, int(unconfirmed)))

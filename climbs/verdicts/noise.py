@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import accumulate
 from typing import Self
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.distributions import f_tail
 from autolab.climbs.verdicts.samples import mean, repeats, resolution, sd, tame, values
 from autolab.climbs.verdicts.snapshot import Purpose, Sample
@@ -35,7 +35,7 @@ class Noise:
         if not self.sd > other.sd > 0:
             return False
         ratio = self.sd / other.sd
-        return f_tail(ratio * ratio, self.degrees_of_freedom, other.degrees_of_freedom) < bars.DIFFERENT_NOISE_P
+        return f_tail(ratio * ratio, self.degrees_of_freedom, other.degrees_of_freedom) < thresholds.DIFFERENT_NOISE_P
 
     def judging(self, numbers: Sequence[float]) -> "Noise":
         """The noise to judge one revision by: its own, where that is plainly larger."""
@@ -55,7 +55,7 @@ def at_scale_of(main: Sample, history: Sequence[Sample]) -> tuple[Sample, ...]:
             now is not None
             and spread > 0
             and now * then > 0
-            and abs(then) > max(2 * abs(now), bars.UNMISTAKABLE_SDS * spread)
+            and abs(then) > max(2 * abs(now), thresholds.UNMISTAKABLE_SDS * spread)
         )
 
     return tuple(sample for sample in history if not is_outdated(sample))
@@ -77,7 +77,7 @@ def _recent_spreads(history: Sequence[Sample], name: str | None) -> list[Noise]:
         if len(numbers := tame(values(repeats(sample), name))) > 1:
             found.append((Noise.of(numbers), sample.readings[-1].purpose is Purpose.REPEAT))
             freedom += len(numbers) - 1
-        if freedom >= bars.MEMORY_DEGREES_OF_FREEDOM:
+        if freedom >= thresholds.MEMORY_DEGREES_OF_FREEDOM:
             break
     mains = [spread for spread, was_main in found if was_main]
     usual = reduce(Noise.pooled_with, mains) if mains else None
@@ -102,7 +102,9 @@ def noise_of_every_run(history: Sequence[Sample], name: str | None = None) -> No
     noise = reduce(Noise.pooled_with, spreads)
     if noise.sd:
         return _at_least_rounding(noise, history, name)
-    return Noise(0.0, noise.degrees_of_freedom, any(s.degrees_of_freedom + 1 >= bars.VERDICT_RUNS for s in spreads))
+    return Noise(
+        0.0, noise.degrees_of_freedom, any(s.degrees_of_freedom + 1 >= thresholds.VERDICT_RUNS for s in spreads)
+    )
 
 
 def _at_least_rounding(noise: Noise, history: Sequence[Sample], name: str | None) -> Noise:

@@ -1,6 +1,6 @@
 """What `--repeats` and `--min-gain` allow, and what they give up."""
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.snapshot import Policy, Sample
 
 
@@ -10,12 +10,12 @@ def allowed_runs(policy: Policy, wanted: int) -> int:
 
 def is_cheaper(policy: Policy) -> bool:
     """Whether `--repeats` allows fewer runs than the default rule would make."""
-    return policy.repeats is not None and policy.repeats < bars.BASELINE_RUNS
+    return policy.repeats is not None and policy.repeats < thresholds.BASELINE_RUNS
 
 
 def baseline_is_measured(policy: Policy, sample: Sample) -> bool:
     """Whether the baseline has the runs that verdicts wait for."""
-    return len(sample.readings) + sample.outdated >= allowed_runs(policy, bars.VERDICT_RUNS)
+    return len(sample.readings) + sample.outdated >= allowed_runs(policy, thresholds.VERDICT_RUNS)
 
 
 def tradeoff(policy: Policy) -> str:
@@ -24,7 +24,7 @@ def tradeoff(policy: Policy) -> str:
 
 
 def _repeats_tradeoff(repeats: int | None) -> str:
-    if repeats is None or repeats >= bars.BASELINE_RUNS:
+    if repeats is None or repeats >= thresholds.BASELINE_RUNS:
         return ""
     if repeats == 1:
         return (

@@ -1,13 +1,13 @@
 """The verdict rule: measure main, screen each experiment once, and confirm what looks good with fresh runs."""
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.choosing import choose, drop_faded
+from autolab.climbs.verdicts.comparator import Yardstick
 from autolab.climbs.verdicts.confirming import confirm
 from autolab.climbs.verdicts.decisions import Decision
 from autolab.climbs.verdicts.measuring import can_judge, measure_base, measure_drift, measure_main
 from autolab.climbs.verdicts.screening import classify
 from autolab.climbs.verdicts.snapshot import Snapshot
-from autolab.climbs.verdicts.yardstick import Yardstick
 
 
 def decide(snapshot: Snapshot) -> Decision | None:
@@ -27,5 +27,5 @@ def _move_main(stick: Yardstick) -> Decision | None:
         return None
     if snapshot.confirmation:
         return confirm(stick, snapshot.confirmation)
-    least_repeats = bars.FINAL_REPEATS if snapshot.closing else 1 if snapshot.has_spare_slots else 0
+    least_repeats = thresholds.FINAL_REPEATS if snapshot.closing else 1 if snapshot.has_spare_slots else 0
     return choose(stick) or measure_main(stick, least_repeats)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
 
 
@@ -42,12 +42,12 @@ def rounding(readings: Sequence[Reading]) -> float:
 
 def tame(numbers: list[float]) -> list[float]:
     """Leave out one run that went wild, such as by diverging, where enough others agree to show that it did."""
-    if len(numbers) < bars.BASELINE_RUNS:
+    if len(numbers) < thresholds.BASELINE_RUNS:
         return numbers
     centre = mean(numbers)
     rest = list(numbers)
     rest.remove(furthest := max(numbers, key=lambda number: abs(number - centre)))
-    return rest if abs(furthest - mean(rest)) > bars.WILD_SDS * sd(rest) > 0 else numbers
+    return rest if abs(furthest - mean(rest)) > thresholds.WILD_SDS * sd(rest) > 0 else numbers
 
 
 def in_order(readings: Sequence[Reading]) -> list[Reading]:

@@ -1,9 +1,9 @@
 """What one run of an experiment shows."""
 
-from autolab.climbs.verdicts import bars
+from autolab.climbs.verdicts import thresholds
+from autolab.climbs.verdicts.comparator import Yardstick
 from autolab.climbs.verdicts.decisions import Classify, Evidence, Outcome
 from autolab.climbs.verdicts.snapshot import Confirmation, Experiment, Reading
-from autolab.climbs.verdicts.yardstick import Yardstick
 
 
 def classify(stick: Yardstick) -> Classify | None:
@@ -18,10 +18,14 @@ def grade(stick: Yardstick, experiment: Experiment) -> Outcome:
     room, gain = stick.limits.room([experiment.screen]), stick.screened_gain(experiment)
     if stick.limits.is_rescue(room):
         return Outcome.PROMISING
-    if room.clearly_breaks or not stick.exceeds_min_gain(gain) or gain <= bars.NEAR_MISS_SDS * stick.sd:
+    if room.clearly_breaks or not stick.exceeds_min_gain(gain) or gain <= thresholds.NEAR_MISS_SDS * stick.sd:
         return Outcome.LOSS
     # Trials exclude one another, so a good one has nothing to wait for. Nor has any, while slots stand idle.
-    bar = bars.WORTH_A_RUN_SDS if experiment.is_trial or stick.snapshot.has_spare_slots else bars.PROMISING_SDS
+    bar = (
+        thresholds.WORTH_A_RUN_SDS
+        if experiment.is_trial or stick.snapshot.has_spare_slots
+        else thresholds.PROMISING_SDS
+    )
     if gain <= bar * stick.sd or stick.is_lost_in_rounding(gain, [experiment.screen], experiment.base):
         return Outcome.NEAR_MISS
     return Outcome.PROMISING
@@ -30,7 +34,7 @@ def grade(stick: Yardstick, experiment: Experiment) -> Outcome:
 def promising_screens(stick: Yardstick, confirmation: Confirmation) -> list[Reading]:
     """The screening runs that showed a candidate's gain before it was confirmed. Near misses have none."""
     members = [member for member in confirmation.members if member.base.readings]
-    return [member.screen for member in members if stick.screened_gain(member) > bars.WORTH_A_RUN_SDS * stick.sd]
+    return [member.screen for member in members if stick.screened_gain(member) > thresholds.WORTH_A_RUN_SDS * stick.sd]
 
 
 def is_unmistakable(stick: Yardstick, experiment: Experiment) -> bool:

@@ -8,15 +8,15 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from autolab.climbs import access
-from autolab.climbs.api.base import ClimbView, Shape, validated
-from autolab.climbs.api.jobs import ReferenceSerializer
+from autolab.climbs.core import access
+from autolab.climbs.core.api.base import ClimbView, Shape, validated
+from autolab.climbs.experiments.api import ReferenceSerializer
 from autolab.common.direction import Direction
 from autolab.memory import actions, importing
 from autolab.memory.knowledge import knowledge_of
 from autolab.memory.models import Memory
+from autolab.memory.prompt_budget import fit_of
 from autolab.memory.recall import memory_for, recall, with_details
-from autolab.memory.room import fit_of
 
 
 class MemorySerializer(serializers.ModelSerializer[Memory]):

@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from autolab.climbs.api.base import ClimbView, Shape, validated
+from autolab.climbs.core.api.base import ClimbView, Shape, validated
 from autolab.memory.sources import cited_sources
 
 

@@ -7,7 +7,7 @@ from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from autolab.climbs import access
+from autolab.climbs.core import access
 from autolab.climbs.models import Climb, Message, Role, Step, User
 from autolab.memory.facts import wording
 from autolab.memory.facts.models import Change, ClimbSwitches, Document, Exclusion, Fact, Proposal, Sharing, Switches

@@ -4,11 +4,11 @@ from functools import partial
 
 from pydantic import Field
 
-from autolab.climbs.actions import jobs, proposals
+from autolab.climbs.experiments.actions import jobs, proposals
+from autolab.climbs.experiments.queries.jobs import visible_diff
+from autolab.climbs.fleet.queries import isolation
+from autolab.climbs.fleet.queries.runs import latest_scored_run, log_excerpt
 from autolab.climbs.models import Climb, Job, Run, Step
-from autolab.climbs.queries import isolation
-from autolab.climbs.queries.jobs import visible_diff
-from autolab.climbs.queries.runs import latest_scored_run, log_excerpt
 from autolab.climbs.verdicts.decisions import Outcome
 from autolab.common.figures import figure
 from autolab.common.sentences import backed_by, first_sentences

@@ -7,15 +7,15 @@ from django.db.models import Count
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from autolab.climbs.actions import steps
+from autolab.climbs.experiments.queries.main_history import main_history
+from autolab.climbs.literature.queries.deep_research import running_research
 from autolab.climbs.models import Climb, Job, Step
-from autolab.climbs.queries.main_history import main_history
-from autolab.climbs.queries.news import verdicts_of
-from autolab.climbs.queries.research import running_research
-from autolab.climbs.queries.status import status_of
+from autolab.climbs.progress.queries.news import verdicts_of
+from autolab.climbs.progress.queries.status import status_of
+from autolab.climbs.steps.actions import steps
 from autolab.memory.actions import note_room
 from autolab.memory.models import Memory, Summary
-from autolab.memory.room import USUAL_CHARACTERS
+from autolab.memory.prompt_budget import USUAL_CHARACTERS
 from autolab.research.agent.history import history_of
 from autolab.research.agent.people import direction_of, memories_of
 from autolab.research.llm.loop import PROMPT_CHARACTERS, budget_of

@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import Field
 
-from autolab.climbs import carrying
-from autolab.climbs.actions import proposals, revisions
+from autolab.climbs.experiments import rebase
+from autolab.climbs.experiments.actions import proposals, revisions
+from autolab.climbs.experiments.queries.jobs import earlier_try, visible_diff
+from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Climb, Job, Revision, Step
-from autolab.climbs.queries.jobs import earlier_try, visible_diff
-from autolab.climbs.repository import Draft
-from autolab.climbs.step_errors import GaveUp
+from autolab.climbs.steps.errors import GaveUp
 from autolab.common.errors import Refused
 from autolab.common.files import check_sizes
 from autolab.common.git import EMPTY_TREE
@@ -61,7 +61,7 @@ class Coder:
     def _salvage(self, base: Revision) -> str:
         """After a conflict, the files that do not conflict need not be written again."""
         before = self.job.revisions.order_by("id").last()
-        return carrying.clean_part(self.climb.repository, before, base.tree) if before else base.tree
+        return rebase.clean_part(self.climb.repository, before, base.tree) if before else base.tree
 
     @property
     def tools(self) -> list[Tool[Any]]:

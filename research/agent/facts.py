@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from autolab.climbs import access
+from autolab.climbs.core import access
 from autolab.climbs.models import Step
 from autolab.common.figures import count
 from autolab.memory.facts import queries

@@ -7,10 +7,10 @@ from typing import Any
 from django.db.models import Q
 from pydantic import Field
 
-from autolab.climbs import access
+from autolab.climbs.core import access
+from autolab.climbs.experiments.queries.jobs import visible_diff
+from autolab.climbs.fleet.queries.runs import log_excerpt, why_it_does_not_count
 from autolab.climbs.models import Climb, Step
-from autolab.climbs.queries.jobs import visible_diff
-from autolab.climbs.queries.runs import log_excerpt, why_it_does_not_count
 from autolab.common.errors import Refused
 from autolab.common.figures import count, figure
 from autolab.memory.models import Memory

@@ -6,8 +6,8 @@ from autolab.climbs.models import Climb
 from autolab.common.text import plain
 from autolab.memory.actions import Reference
 from autolab.memory.models import Memory
+from autolab.memory.prompt_budget import fit_of
 from autolab.memory.recall import with_details
-from autolab.memory.room import fit_of
 from autolab.research.prompts import as_data
 
 MAX_MESSAGES = 50

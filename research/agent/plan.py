@@ -4,12 +4,15 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from autolab.climbs import access
-from autolab.climbs.actions import proposals, queue, research, steps
+from autolab.climbs.core import access, limits
+from autolab.climbs.experiments.actions import proposals, queue
+from autolab.climbs.experiments.queries import backlog
+from autolab.climbs.fleet.queries import dispatch
+from autolab.climbs.fleet.queries.runs import latest_scored_run, log_tail
+from autolab.climbs.literature.actions import deep_research
 from autolab.climbs.models import Climb, Job, Step
-from autolab.climbs.queries import backlog, dispatch, limits
-from autolab.climbs.queries.runs import latest_scored_run, log_tail
-from autolab.climbs.queries.tuning import tunable_values
+from autolab.climbs.settings.queries.tuning import tunable_values
+from autolab.climbs.steps.actions import steps
 from autolab.climbs.tuning.ranges import Range
 from autolab.common.errors import Refused
 from autolab.common.sentences import first_sentences, sentences
@@ -145,7 +148,7 @@ class Planner:
         def start(climb: Climb) -> str:
             """A limit is no mistake of the model's, and must not hold back the experiments in the same reply."""
             try:
-                return f"Started as {research.start(None, climb, **asked.model_dump()).short_id}."
+                return f"Started as {deep_research.start(None, climb, **asked.model_dump()).short_id}."
             except Refused as refusal:
                 return f"It was not started. {refusal}"
 

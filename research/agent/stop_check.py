@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from autolab.climbs.actions import lifecycle
+from autolab.climbs.engine.actions import lifecycle
 from autolab.climbs.models import Climb, Step
 from autolab.research.agent.briefing import briefing
 from autolab.research.llm.loop import Conversation, Prompt

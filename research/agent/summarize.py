@@ -3,7 +3,7 @@
 import re
 
 from autolab.climbs.models import Step
-from autolab.climbs.step_errors import GaveUp, Postponed
+from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.common.sentences import backed_by, sentences
 from autolab.memory.actions import save_summary
 from autolab.memory.knowledge import knowledge_of

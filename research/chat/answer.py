@@ -3,9 +3,9 @@
 from functools import partial
 from typing import Any
 
-from autolab.climbs.actions import messages
+from autolab.climbs.chat.actions import messages
 from autolab.climbs.models import Step
-from autolab.climbs.step_errors import GaveUp, Postponed
+from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.common.text import plain
 from autolab.memory.facts import queries
 from autolab.memory.facts.actions.forgetting import drop_forgotten
@@ -14,8 +14,8 @@ from autolab.research.agent.facts import ABOUT_THE_PERSON, Facts
 from autolab.research.agent.lookups import Lookups
 from autolab.research.agent.reading import TreeReader
 from autolab.research.chat.context import PastConversations, conversation_before, in_words
-from autolab.research.chat.errands import Errands
 from autolab.research.chat.remembering import Remembering
+from autolab.research.chat.tools import Errands
 from autolab.research.llm.loop import Conversation, Prompt
 from autolab.research.llm.tools import Reply, Tool
 from autolab.research.prompts import render

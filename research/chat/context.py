@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from pydantic import Field
 
-from autolab.climbs import access
+from autolab.climbs.core import access
 from autolab.climbs.models import Message, Step, User
 from autolab.common.errors import Refused
 from autolab.memory.search import passage, rank, terms

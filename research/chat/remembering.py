@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from autolab.climbs import access
+from autolab.climbs.core import access
 from autolab.climbs.models import Climb, Message, Step, User
 from autolab.common.errors import Refused
 from autolab.common.figures import count

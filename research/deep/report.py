@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import Field
 
-from autolab.climbs.actions.research import complete
+from autolab.climbs.literature.actions.deep_research import complete
+from autolab.climbs.literature.rules.links import link_of
 from autolab.climbs.models import Climb, Step
-from autolab.climbs.rules.links import link_of
 from autolab.common.errors import Refused
 from autolab.memory.actions import save_report
 from autolab.research.deep.brief import brief, research_of

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from autolab.climbs.actions.research import assign
+from autolab.climbs.literature.actions.deep_research import assign
 from autolab.climbs.models import Step
 from autolab.common.errors import Refused
 from autolab.research.deep.brief import brief, research_of

@@ -2,9 +2,9 @@
 
 from django.conf import settings
 
-from autolab.climbs.actions import steps
 from autolab.climbs.models import Climb, Message, Step
-from autolab.climbs.step_errors import GaveUp, Postponed
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.memory.facts import queries
 from autolab.memory.facts.actions import learning
 from autolab.research.learning.curating import curate

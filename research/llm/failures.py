@@ -10,7 +10,7 @@ from pydantic_ai import exceptions
 from pydantic_ai.messages import ModelMessage, ModelResponse
 
 from autolab.climbs.models import Climb
-from autolab.climbs.step_errors import GaveUp, Postponed
+from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.research.llm.providers import Endpoint, Quirk
 
 MAX_BACKOFF_S = 120

@@ -15,9 +15,9 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from autolab.climbs.actions import steps
 from autolab.climbs.models import Climb, Step
-from autolab.climbs.step_errors import GaveUp
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.errors import GaveUp
 from autolab.common.errors import Refused
 from autolab.memory.facts import queries as facts
 from autolab.research.llm import transcript

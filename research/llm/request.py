@@ -13,10 +13,10 @@ from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRe
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from autolab.climbs.actions import spending
-from autolab.climbs.connections import let_go
+from autolab.climbs.billing.actions import spending
+from autolab.climbs.core.connections import let_go
 from autolab.climbs.models import Climb, ModelCall, Step
-from autolab.climbs.step_errors import Postponed
+from autolab.climbs.steps.errors import Postponed
 from autolab.common.errors import Refused
 from autolab.research.llm import failures, json_calls, pricing
 from autolab.research.llm.providers import Endpoint, Quirk, endpoint_for

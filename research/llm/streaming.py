@@ -10,7 +10,7 @@ from pydantic_ai.exceptions import ModelConnectionError
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart
 from pydantic_ai.models import ModelRequestParameters, StreamedResponse
 
-from autolab.climbs.connections import let_go
+from autolab.climbs.core.connections import let_go
 from autolab.research.llm.providers import Endpoint
 
 SHOW_EVERY_S = 0.2

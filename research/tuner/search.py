@@ -14,9 +14,9 @@ from typing import Self
 import numpy as np
 
 from autolab.climbs.tuning.axes import Axis
+from autolab.climbs.tuning.gaussian_process import Array, Surface
 from autolab.climbs.tuning.numbers import Number
 from autolab.climbs.tuning.ranges import Range
-from autolab.climbs.tuning.surface import Array, Surface
 from autolab.common.direction import Direction
 
 WIDE_EVERY = 4

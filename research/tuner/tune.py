@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 
-from autolab.climbs.actions import proposals, revisions, steps
-from autolab.climbs.errors import Fenced
+from autolab.climbs.core.errors import Fenced
+from autolab.climbs.experiments.actions import proposals, revisions
+from autolab.climbs.experiments.queries import backlog
+from autolab.climbs.experiments.queries.samples import comparable_runs
 from autolab.climbs.models import Climb, Job, Revision, Run, Step
-from autolab.climbs.queries import backlog
-from autolab.climbs.queries.samples import comparable_runs
-from autolab.climbs.queries.tuning import tunable_values
-from autolab.climbs.step_errors import Postponed
+from autolab.climbs.settings.queries.tuning import tunable_values
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.errors import Postponed
 from autolab.climbs.tuning.program import read_values
 from autolab.climbs.tuning.ranges import idea_of_trial
 from autolab.common.direction import Direction

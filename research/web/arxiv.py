@@ -4,8 +4,8 @@ from xml.etree.ElementTree import Element
 
 from defusedxml.ElementTree import fromstring
 
-from autolab.climbs.internet import ARXIV
-from autolab.climbs.rules.links import Link, link_of
+from autolab.climbs.literature.internet import ARXIV
+from autolab.climbs.literature.rules.links import Link, link_of
 from autolab.research.web.calls import ask
 from autolab.research.web.failures import Absent, Unavailable
 from autolab.research.web.hits import HITS, Hit

@@ -9,7 +9,7 @@ from django.utils import timezone
 from pydantic import TypeAdapter
 
 from autolab import __version__
-from autolab.climbs.actions.writing import from_now
+from autolab.climbs.core.locks import from_now
 from autolab.climbs.models import CachedAnswer
 
 DAY_S = 24 * 3600

@@ -9,8 +9,8 @@ from urllib.parse import urljoin
 import requests
 
 from autolab import __version__
-from autolab.climbs import internet
-from autolab.climbs.internet import Service
+from autolab.climbs.literature import internet
+from autolab.climbs.literature.internet import Service
 from autolab.common.figures import size_in_words
 from autolab.research.web import pacing
 from autolab.research.web.failures import Absent, Throttled, Unavailable, retry_after_s

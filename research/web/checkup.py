@@ -7,9 +7,9 @@ from functools import partial
 
 from django.db import connection
 
-from autolab.climbs import internet
-from autolab.climbs.internet import CROSSREF, Service
-from autolab.climbs.rules.links import link_of
+from autolab.climbs.literature import internet
+from autolab.climbs.literature.internet import CROSSREF, Service
+from autolab.climbs.literature.rules.links import link_of
 from autolab.common.errors import Refused
 from autolab.research.web import crossref
 from autolab.research.web.fetch import fetch, require_readable

@@ -3,8 +3,8 @@
 import json
 from urllib.parse import quote
 
-from autolab.climbs.internet import CROSSREF
-from autolab.climbs.rules.links import Link
+from autolab.climbs.literature.internet import CROSSREF
+from autolab.climbs.literature.rules.links import Link
 from autolab.research.web.calls import ask
 from autolab.research.web.hits import Hit
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from autolab.climbs.internet import BRAVE, SEARXNG, TAVILY
+from autolab.climbs.literature.internet import BRAVE, SEARXNG, TAVILY
 from autolab.research.web.calls import ask
 from autolab.research.web.failures import Unavailable
 from autolab.research.web.hits import HITS, Hit

@@ -6,7 +6,8 @@ from urllib.parse import SplitResult, quote, urljoin, urlsplit
 
 from urllib3 import BaseHTTPResponse
 
-from autolab.climbs import internet, outbound
+from autolab.climbs.core import outbound
+from autolab.climbs.literature import internet
 from autolab.common.figures import size_in_words
 from autolab.research.web import pacing
 from autolab.research.web.calls import user_agent

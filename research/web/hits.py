@@ -4,7 +4,7 @@ import html
 import re
 from dataclasses import dataclass, field
 
-from autolab.climbs.rules.links import Link, link_of
+from autolab.climbs.literature.rules.links import Link, link_of
 from autolab.common.text import plain
 
 HITS = 8

@@ -4,8 +4,8 @@ import json
 from typing import Any
 from urllib.parse import quote
 
-from autolab.climbs.internet import OPENALEX
-from autolab.climbs.rules.links import Link, link_of
+from autolab.climbs.literature.internet import OPENALEX
+from autolab.climbs.literature.rules.links import Link, link_of
 from autolab.research.web.calls import ask
 from autolab.research.web.hits import HITS, Hit
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from django.utils import timezone
 
-from autolab.climbs.actions.writing import from_now
-from autolab.climbs.connections import let_go
+from autolab.climbs.core.connections import let_go
+from autolab.climbs.core.locks import from_now
 from autolab.climbs.models import Pace
 from autolab.common.figures import count
 from autolab.research.web.failures import Throttled, Unavailable

@@ -8,8 +8,8 @@ import sys
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
-from autolab.climbs.connections import let_go
-from autolab.climbs.rules.links import Link, link_of
+from autolab.climbs.core.connections import let_go
+from autolab.climbs.literature.rules.links import Link, link_of
 from autolab.research.web import arxiv, records
 from autolab.research.web.cache import cached
 from autolab.research.web.failures import Unavailable, WebFailure

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from autolab.climbs.rules.links import Link
+from autolab.climbs.literature.rules.links import Link
 from autolab.research.web import arxiv, crossref, openalex, semantic_scholar
 from autolab.research.web.cache import DAY_S, cached
 from autolab.research.web.failures import Absent, Unavailable, WebFailure

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from autolab.climbs.actions import sources, steps
+from autolab.climbs.literature.actions import sources
+from autolab.climbs.literature.queries.sources import source_for
+from autolab.climbs.literature.rules.links import Link, link_of
 from autolab.climbs.models import Climb, Source, Step
-from autolab.climbs.queries.sources import source_for
-from autolab.climbs.rules.links import Link, link_of
+from autolab.climbs.steps.actions import steps
 from autolab.common.errors import Refused
 from autolab.research.llm.loop import MAX_MISTAKES_IN_A_ROW
 from autolab.research.llm.tools import Arguments, Prose

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from autolab.climbs.internet import ARXIV, BRAVE, OPENALEX, SEARXNG, SEMANTIC_SCHOLAR, TAVILY, Service
+from autolab.climbs.literature.internet import ARXIV, BRAVE, OPENALEX, SEARXNG, SEMANTIC_SCHOLAR, TAVILY, Service
 from autolab.research.web import arxiv, engines, openalex, semantic_scholar
 from autolab.research.web.cache import cached
 from autolab.research.web.failures import Absent, Unavailable

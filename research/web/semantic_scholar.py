@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from autolab.climbs.internet import SEMANTIC_SCHOLAR
-from autolab.climbs.rules.links import Link, link_of
+from autolab.climbs.literature.internet import SEMANTIC_SCHOLAR
+from autolab.climbs.literature.rules.links import Link, link_of
 from autolab.research.web.calls import ask
 from autolab.research.web.hits import HITS, Hit
 

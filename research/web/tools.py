@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import Field
 
-from autolab.climbs import internet
-from autolab.climbs.actions import sources
-from autolab.climbs.actions.research import note_activity
+from autolab.climbs.literature import internet
+from autolab.climbs.literature.actions import sources
+from autolab.climbs.literature.actions.deep_research import note_activity
+from autolab.climbs.literature.rules.links import link_of
 from autolab.climbs.models import Climb, Step
-from autolab.climbs.rules.links import link_of
 from autolab.common.errors import Refused
 from autolab.research.llm.loop import budget_of
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs import packs
-from autolab.climbs.repository import Repository
+from autolab.climbs.git import packs
+from autolab.climbs.git.repository import Repository
 from autolab.common.errors import Refused
 from autolab.common.git import EMPTY_TREE, FILE, Entry, Git
 from autolab.common.protocol import UPLOAD_REF

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 
-from autolab.climbs.actions.writing import update
+from autolab.climbs.core.locks import update
 from tests.access import walk
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "4"))

@@ -5,8 +5,8 @@ import pytest
 from django.db import OperationalError
 from django.test import Client
 
-from autolab.climbs import uploads
-from autolab.climbs.actions import accounts
+from autolab.climbs.accounts.actions import accounts
+from autolab.climbs.core import uploads
 from autolab.common.git import GitFailed
 from tests.access import walk
 from tests.support.lab import client_of, ok, refusal

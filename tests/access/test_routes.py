@@ -8,7 +8,7 @@ from django.db import transaction
 from django.test import Client
 from rest_framework.test import APIClient
 
-from autolab.climbs.actions import accounts
+from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.models import Token, User
 from tests.access import walk
 from tests.access.routes import CLIMB

@@ -1,7 +1,7 @@
 import pytest
 
-from autolab.climbs.actions.attention import ask_for_help
 from autolab.climbs.models import Climb
+from autolab.climbs.steps.actions.attention import ask_for_help
 from tests.support.lab import FILES, Lab, ok, refusal
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from autolab.climbs.models import Run
-from autolab.climbs.queries.progress import levels_of
+from autolab.climbs.progress.queries.score_history import levels_of
 from tests.support.lab import NOISE, Lab, Machine, ok
 
 GAIN = {"a.py": "LOSS = -3.0\n"}

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.rules.edits import lines_of, take_out
+from autolab.climbs.git.edits import lines_of, take_out
 
 texts = st.lists(st.sampled_from([b"a", b"b", b"c", b"d"]), max_size=8)
 

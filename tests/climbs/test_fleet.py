@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from autolab.climbs.actions import node_health
+from autolab.climbs.fleet.actions import node_health
 from autolab.climbs.models import Attachment, Event, Node, Run
 from autolab.common import protocol
 from tests.support.lab import Lab, client_of, client_with, ok, refusal

@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.rules.conditions import broke_a_condition
-from autolab.climbs.rules.main_history import Change, Main, MainHistory
+from autolab.climbs.experiments.rules.conditions import broke_a_condition
+from autolab.climbs.experiments.rules.main_history import Change, Main, MainHistory
 from autolab.scores.conditions import Condition
 
 steps = st.lists(st.tuples(st.sampled_from(["merge", "combine", "revert", "revert"]), st.integers(0, 20)), max_size=15)

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from autolab.climbs.actions.sweep import sweep
+from autolab.climbs.engine.actions.sweep import sweep
 from autolab.climbs.models import Climb
 from tests.support.lab import Lab, ok, refusal
 

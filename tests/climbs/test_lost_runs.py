@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from autolab.climbs.actions.sweep import sweep
+from autolab.climbs.engine.actions.sweep import sweep
 from autolab.climbs.models import Climb, Node, Pulse, Run
 from tests.climbs.test_leases import SCORED, let_leases_run_out
 from tests.compute.test_pools import Pool

@@ -1,6 +1,6 @@
 import pytest
 
-from autolab.climbs.actions.sweep import sweep
+from autolab.climbs.engine.actions.sweep import sweep
 from autolab.climbs.models import Run
 from tests.support.lab import FILES, Lab, ok, refusal
 

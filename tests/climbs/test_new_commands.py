@@ -2,9 +2,9 @@
 
 import pytest
 
-from autolab.climbs.actions.climbs import change_settings
-from autolab.climbs.actions.revisions import evaluation_version
+from autolab.climbs.experiments.actions.revisions import evaluation_version
 from autolab.climbs.models import Climb
+from autolab.climbs.settings.actions.climbs import change_settings
 from tests.support.lab import FILES, Lab, ok
 
 GAIN = "LOSS = -2.0\n"

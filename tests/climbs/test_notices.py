@@ -4,9 +4,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from autolab.climbs import outbound, webhooks
-from autolab.climbs.actions.sweep import sweep
+from autolab.climbs.core import outbound
+from autolab.climbs.engine.actions.sweep import sweep
 from autolab.climbs.models import Climb, Node, Step
+from autolab.climbs.steps import webhooks
 from tests.support.lab import Lab, ok, refusal
 from tests.support.model import Raw
 

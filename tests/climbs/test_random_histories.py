@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from autolab.cli import views
-from autolab.climbs.actions import accounts
+from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.models import User
 from autolab.common.figures import figures
 from tests.support.lab import FILES, client_of, ok, upload

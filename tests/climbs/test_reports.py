@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from autolab.climbs.models import ModelCall
-from autolab.climbs.reports import markdown, table
+from autolab.climbs.progress.reports import markdown, table
 from autolab.common.figures import figure
 from autolab.common.text import plain
 from tests.support.lab import FILES, Lab, ok, refusal

@@ -3,10 +3,10 @@ import asyncio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.api.waiting import Waiter, WaitingRoom
-from autolab.climbs.rules import lookahead
-from autolab.climbs.rules.agent_status import Agent, Facts, agent_status
-from autolab.climbs.rules.fitting import Demand, Offer, place
+from autolab.climbs.experiments.rules import lookahead
+from autolab.climbs.fleet.api.long_poll import Waiter, WaitingRoom
+from autolab.climbs.fleet.rules.placement import Demand, Offer, place
+from autolab.climbs.progress.rules.agent_status import Agent, Facts, agent_status
 
 words = st.sampled_from(["", "Some words."])
 facts = st.builds(

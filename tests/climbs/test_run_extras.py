@@ -2,7 +2,7 @@
 
 import pytest
 
-from autolab.climbs.actions import artifacts
+from autolab.climbs.fleet.actions import artifacts
 from autolab.climbs.models import Secret
 from tests.support.lab import ok, refusal
 

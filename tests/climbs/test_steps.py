@@ -6,12 +6,15 @@ from django.db import OperationalError
 from django.utils import timezone
 from kombu import Connection
 
-from autolab.climbs import nudges, tasks, worker
-from autolab.climbs.actions import advance, steps, sweep
-from autolab.climbs.actions.writing import locked
-from autolab.climbs.errors import Fenced
+from autolab.climbs import tasks
+from autolab.climbs.core.errors import Fenced
+from autolab.climbs.core.locks import locked
+from autolab.climbs.engine import worker
+from autolab.climbs.engine.actions import advance, sweep
 from autolab.climbs.models import Step
-from autolab.site.repeats import OnceAMinute
+from autolab.climbs.steps import wakeups
+from autolab.climbs.steps.actions import steps
+from autolab.site.log_filters import OnceAMinute
 from tests.support.lab import Lab, ok
 from tests.support.waiting import PATIENCE_S
 
@@ -26,7 +29,7 @@ def step(lab):
 @pytest.fixture
 def nudged(monkeypatch):
     sent = []
-    monkeypatch.setattr(nudges, "nudge", sent.append)
+    monkeypatch.setattr(wakeups, "nudge", sent.append)
     return sent
 
 
@@ -43,7 +46,7 @@ def test_a_step_is_announced_only_after_its_transaction_commits(lab, nudged, dja
 
 def test_a_nudge_goes_to_the_configured_broker_whichever_celery_app_is_current(settings):
     with Connection(settings.CELERY_BROKER_URL) as broker, broker.SimpleQueue("probe", no_ack=True) as queue:
-        nudges.send("step", 7, "probe")
+        wakeups.send("step", 7, "probe")
         assert queue.get(timeout=PATIENCE_S).payload[0] == [7]
 
 

@@ -5,11 +5,11 @@ from django.apps import apps
 from django.db.migrations.state import ProjectState
 from django.utils import timezone
 
-from autolab.climbs import upgrades
-from autolab.climbs.actions import revisions
+from autolab.climbs.experiments import upgrades
+from autolab.climbs.experiments.actions import revisions
+from autolab.climbs.experiments.queries import main_history
+from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Climb, Job, Revision
-from autolab.climbs.queries import main_history
-from autolab.climbs.repository import Draft
 from tests.support.lab import FILES, Lab, ok
 
 GAIN, HARM = "LOSS = -2.0\n", "LOSS = 0.7\n"

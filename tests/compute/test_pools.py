@@ -8,10 +8,10 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.actions import machines
-from autolab.climbs.queries.spending import cap_of
-from autolab.climbs.rules import renting
-from autolab.climbs.rules.fitting import time_needed_s
+from autolab.climbs.billing.queries import cap_of
+from autolab.climbs.fleet.actions import machines
+from autolab.climbs.fleet.rules import autoscaling
+from autolab.climbs.fleet.rules.placement import time_needed_s
 from autolab.node_agent.allocation import parse_s
 from tests.support.lab import Lab, ok, refusal
 
@@ -311,7 +311,7 @@ def test_one_launcher_serves_a_pool(bare, later):
 @given(st.lists(st.integers(0, 8), max_size=40), st.integers(0, 50))
 def test_no_more_machines_are_wanted_than_runs_are_left_over(slots_each, spare):
     left_over = max(0, sum(map(bool, slots_each)) - spare)
-    assert -(-left_over // 8) <= renting.machines_for(slots_each, spare) <= left_over
+    assert -(-left_over // 8) <= autoscaling.machines_for(slots_each, spare) <= left_over
 
 
 @given(st.floats(0, 1e6), st.none() | st.floats(1, 1e6), st.floats(0, 1e6))

@@ -4,7 +4,7 @@ import pytest
 from django.apps import apps
 from django.db.models import F
 
-from autolab.climbs.actions import sweep
+from autolab.climbs.engine.actions import sweep
 from autolab.climbs.models import Thread
 from tests.support.lab import client_of, ok
 from tests.support.model import Say

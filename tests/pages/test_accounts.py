@@ -5,9 +5,9 @@ import re
 import pytest
 from django.utils import timezone
 
-from autolab.climbs.actions import accounts
+from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.models import Approval, Invitation, User
-from autolab.site import enrolment
+from autolab.site import local_accounts
 from tests.support.lab import client_with, ok, refusal
 from tests.support.pages import Visitor, said
 
@@ -39,7 +39,7 @@ def test_the_first_admin_gets_a_link_even_where_no_login_can_be_saved(data_dir, 
     (tmp_path / "no folder").touch()
     monkeypatch.setenv("AUTOLAB_HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "no folder"))
-    first, second = (enrolment.log_this_machine_in("http://localhost") for _ in range(2))
+    first, second = (local_accounts.log_this_machine_in("http://localhost") for _ in range(2))
     assert ("CLI" in first, second) == (False, "")
     assert Visitor().get(first.rpartition("http://localhost")[2])["Location"] == "/"
 

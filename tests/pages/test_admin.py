@@ -3,7 +3,7 @@ from django.apps import apps
 from django.contrib import admin
 from django.urls import reverse
 
-from autolab.climbs.actions import accounts
+from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.models import Message, Step, Thread, Token, User
 from tests.access import walk
 from tests.support.pages import Visitor

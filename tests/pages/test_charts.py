@@ -4,7 +4,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.queries.progress import Level, Merge, Tried
+from autolab.climbs.progress.queries.score_history import Level, Merge, Tried
 from autolab.common.direction import Direction
 from autolab.site.charts import labels, runs
 from autolab.site.charts.progress import ProgressChart

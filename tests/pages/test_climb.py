@@ -3,7 +3,7 @@
 import pytest
 
 from autolab.climbs.models import Job
-from autolab.climbs.queries import progress
+from autolab.climbs.progress.queries import score_history
 from autolab.common.figures import figures
 from autolab.site.pages import diffs, jobs
 from tests.support.lab import ok
@@ -55,10 +55,10 @@ def test_the_chart_knows_the_gain_of_a_run_on_other_hardware_and_where_a_revert_
     merged = lab.outcome({"a.py": "LOSS = -2.0\n"})
     elsewhere = lab.outcome({"a.py": "LOSS = 2.0\n"}, node="other")
     ok(lab.act("revert", merged))
-    timeline = progress.Timeline(climb := lab.settle().climb)
+    timeline = score_history.Timeline(climb := lab.settle().climb)
     gains = [tried.gain_elsewhere for tried in timeline.tried([1, 2])]
     assert gains == [None, pytest.approx(elsewhere["evidence"]["gain"])]
-    assert timeline.starts(progress.levels_of([climb])[climb.id]) == [0, 1, 3]
+    assert timeline.starts(score_history.levels_of([climb])[climb.id]) == [0, 1, 3]
 
 
 def test_the_overview_stops_and_resumes_and_switches_autogen(lab, visitor):

@@ -8,7 +8,7 @@ from django.core.cache import cache
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from autolab.climbs.actions import accounts, invitations
+from autolab.climbs.accounts.actions import accounts, invitations
 from autolab.climbs.models import User
 from tests.support.lab import Lab, ok
 from tests.support.pages import Visitor

@@ -7,8 +7,8 @@ import zipfile
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from autolab.climbs import archives
 from autolab.climbs.models import Climb
+from autolab.climbs.settings import archives
 from tests.support.pages import Visitor, said
 
 FILES = {"train.py": b"print(1)\r\n", "données/a b.txt": b"\xff\0", ".gitignore": b"*.ckpt\n"}

@@ -1,7 +1,8 @@
 import pytest
 
-from autolab.climbs.actions import steps, submissions
+from autolab.climbs.experiments.actions import submissions
 from autolab.climbs.models import Job, Step
+from autolab.climbs.steps.actions import steps
 from tests.support.lab import ok
 from tests.support.model import PROVIDERS
 from tests.support.snapshots import started_lab

@@ -3,9 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from autolab.climbs import worker
-from autolab.climbs.actions import proposals
-from autolab.climbs.actions.sweep import sweep
+from autolab.climbs.engine import worker
+from autolab.climbs.engine.actions.sweep import sweep
+from autolab.climbs.experiments.actions import proposals
 from autolab.climbs.models import ModelCall, Step
 from autolab.common.errors import Refused
 from autolab.research.llm import loop

@@ -2,9 +2,11 @@ from decimal import Decimal
 
 import pytest
 
-from autolab.climbs.actions import accounts, spending, steps
+from autolab.climbs.accounts.actions import accounts
+from autolab.climbs.billing.actions import spending
 from autolab.climbs.models import ModelCall, ProviderKey, Step
-from autolab.climbs.step_errors import Postponed
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.errors import Postponed
 from autolab.research.llm import request
 from tests.support.lab import Lab, client_of, ok, refusal
 from tests.support.model import call

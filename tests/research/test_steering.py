@@ -3,7 +3,7 @@ import itertools
 import pytest
 from django.utils import timezone
 
-from autolab.climbs.actions.sweep import sweep
+from autolab.climbs.engine.actions.sweep import sweep
 from autolab.climbs.models import Job
 from autolab.memory import actions
 from autolab.research.llm.loop import PROMPT_CHARACTERS

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from autolab.climbs.actions.sweep import sweep
+from autolab.climbs.engine.actions.sweep import sweep
 from autolab.climbs.models import Job, Step
 from autolab.memory import actions
 from tests.support.lab import ok

@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 from django.utils import timezone
 from rest_framework.test import APIClient
 
-from autolab.climbs import worker
-from autolab.climbs.actions import accounts
+from autolab.climbs.accounts.actions import accounts
+from autolab.climbs.engine import worker
 from autolab.climbs.models import Climb, Step
 from autolab.common import protocol
 from tests.support.bundles import bundle_of

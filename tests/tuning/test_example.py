@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import autolab
-from autolab.climbs.rules.seeds import hard_coded_seeds
+from autolab.climbs.experiments.rules.seeds import hard_coded_seeds
 from autolab.climbs.tuning.program import overrides, read_values, set_values
 from autolab.climbs.tuning.ranges import Range
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.rules.seeds import SeedLine, changes_only_seeds, hard_coded_seeds
+from autolab.climbs.experiments.rules.seeds import SeedLine, changes_only_seeds, hard_coded_seeds
 
 FROM_ENVIRONMENT = 'int(os.environ.get("AUTOLAB_SEED", 42))'
 # § stands for the seed.

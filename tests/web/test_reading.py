@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.rules.links import link_of
+from autolab.climbs.literature.rules.links import link_of
 from autolab.research.web import checkup, fetch, reading, showing
 from autolab.research.web.failures import Absent, Unavailable
 from tests.support.programs import needs

@@ -2,10 +2,10 @@
 
 import pytest
 
-from autolab.climbs.actions import sources
-from autolab.climbs.actions.writing import from_now
+from autolab.climbs.core.locks import from_now
+from autolab.climbs.literature.actions import sources
+from autolab.climbs.literature.rules.links import link_of
 from autolab.climbs.models import Step
-from autolab.climbs.rules.links import link_of
 from autolab.memory.actions import save_note
 from autolab.research.web.references import Checker, Citation
 from tests.support.lab import Lab, ok

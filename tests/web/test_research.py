@@ -3,9 +3,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from autolab.climbs.actions import research, steps
-from autolab.climbs.actions.sweep import sweep
+from autolab.climbs.engine.actions.sweep import sweep
+from autolab.climbs.literature.actions import deep_research
 from autolab.climbs.models import Job, Step
+from autolab.climbs.steps.actions import steps
 from autolab.common.errors import Refused
 from tests.support.lab import Lab, ok, refusal
 from tests.support.model import Raw, Say, call
@@ -127,7 +128,7 @@ def test_a_dead_workers_step_resumes_without_searching_again(lab, model, web):
 
 
 def test_research_that_keeps_crashing_fails_without_holding_the_climb(lab, model, monkeypatch):
-    monkeypatch.setattr("autolab.research.deep.research.brief", None)
+    monkeypatch.setattr("autolab.research.deep.researcher.brief", None)
     job, lab.expects_crashes = ask(lab), True
     for _ in range(5):
         Step.objects.filter(kind="research").update(due_at=timezone.now())
@@ -197,15 +198,15 @@ def test_people_and_the_agent_each_have_a_budget_for_any_24_hours(lab, model, ow
     climb, (user, other) = lab.climb, (None, owner) if by_agent else (owner, None)
     started = []
     for number in range(limit):
-        started.append(research.start(user, climb, f"Question {number}?"))
-        research.cancel_all(climb, "Enough.")
+        started.append(deep_research.start(user, climb, f"Question {number}?"))
+        deep_research.cancel_all(climb, "Enough.")
     oldest = Job.objects.filter(pk=started[0].pk)
     oldest.update(created_at=timezone.now() - timedelta(hours=21, minutes=30))
     with pytest.raises(Refused, match=rf"started {limit} .* Try again in 2 hours and 30 minutes"):
-        research.start(user, climb, "One more?")
-    research.start(other, climb, "Mine?")
+        deep_research.start(user, climb, "One more?")
+    deep_research.start(other, climb, "Mine?")
     oldest.update(created_at=timezone.now() - timedelta(hours=24, seconds=1))
-    research.start(user, climb, "One more?")
+    deep_research.start(user, climb, "One more?")
 
 
 def test_the_list_says_when_there_is_no_web_search(lab, model, engines):

@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from autolab.climbs.literature.rules.links import link_of
 from autolab.climbs.models import CachedAnswer, Pace
-from autolab.climbs.rules.links import link_of
 from autolab.research.web import arxiv, pacing, records, semantic_scholar
 from autolab.research.web.failures import Absent, Unavailable
 from autolab.research.web.search import search_papers, search_web

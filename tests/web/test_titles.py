@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.rules.links import link_of
+from autolab.climbs.literature.rules.links import link_of
 from autolab.research.web import markers, quotes
 from autolab.research.web.titles import is_same_title
 from benchmarks import titles

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.http import HttpResponse
 
-from autolab.climbs import access
-from autolab.climbs.api.base import validated
-from autolab.climbs.errors import Missing
+from autolab.climbs.core import access
+from autolab.climbs.core.api.base import validated
+from autolab.climbs.core.errors import Missing
 from autolab.climbs.models import Role
 from autolab.memory.facts import history, queries
 from autolab.memory.facts.actions import forgetting, writing

@@ -5,8 +5,8 @@ from typing import Any
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 
-from autolab.climbs import access
-from autolab.climbs.api.base import validated
+from autolab.climbs.core import access
+from autolab.climbs.core.api.base import validated
 from autolab.climbs.models import Climb
 from autolab.memory.facts import queries
 from autolab.memory.facts.actions import switching, writing

@@ -7,8 +7,8 @@ from django.core.files.uploadedfile import UploadedFile
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 
-from autolab.climbs import access
-from autolab.climbs.errors import Missing
+from autolab.climbs.core import access
+from autolab.climbs.core.errors import Missing
 from autolab.climbs.models import Climb, Role
 from autolab.common.figures import count
 from autolab.common.saved_text import read_text

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 
-from autolab.climbs.api.base import validated
+from autolab.climbs.core.api.base import validated
 from autolab.memory.facts.actions import switching
 from autolab.memory.facts.api.switches import SwitchesSerializer
 from autolab.site.pages.facts.base import FactsPage

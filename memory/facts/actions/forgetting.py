@@ -8,9 +8,9 @@ from typing import Any
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from autolab.climbs import access
-from autolab.climbs.access import require_role
-from autolab.climbs.actions.writing import update
+from autolab.climbs.core import access
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.locks import update
 from autolab.climbs.models import Climb, Message, Role, Step, Thread, User
 from autolab.common.sentences import sentences, title_of
 from autolab.memory.facts import queries, wording

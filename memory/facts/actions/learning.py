@@ -8,9 +8,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from autolab.climbs.actions import steps
-from autolab.climbs.actions.writing import locked, update
+from autolab.climbs.core.locks import locked, update
 from autolab.climbs.models import Climb, Message, Step, User
+from autolab.climbs.steps.actions import steps
 from autolab.common.errors import Refused
 from autolab.memory.facts import evidence, queries, wording
 from autolab.memory.facts.actions import reviewing, writing

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from autolab.climbs.errors import Missing
+from autolab.climbs.core.errors import Missing
 from autolab.climbs.models import User
 from autolab.memory.facts import queries, wording
 from autolab.memory.facts.actions import writing

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from autolab.climbs.access import require_role
-from autolab.climbs.actions.writing import locked, record, update
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.locks import locked, record, update
 from autolab.climbs.models import Climb, Message, Role, User
 from autolab.common.keys import split_model
 from autolab.memory.facts import queries

@@ -7,10 +7,10 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from autolab.climbs.access import require_role
-from autolab.climbs.actions.messages import ask_for_replan
-from autolab.climbs.actions.writing import locked, update
-from autolab.climbs.errors import Forbidden, Missing
+from autolab.climbs.chat.actions.messages import ask_for_replan
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.errors import Forbidden, Missing
+from autolab.climbs.core.locks import locked, update
 from autolab.climbs.models import Climb, Message, Role, User
 from autolab.common.errors import Refused
 from autolab.memory.facts import history, queries, wording

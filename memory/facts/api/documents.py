@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from autolab.climbs.api.base import ClimbView, PersonView, Shape, public_url, validated
+from autolab.climbs.core.api.base import ClimbView, PersonView, Shape, public_url, validated
 from autolab.memory.facts import history, queries
 from autolab.memory.facts.actions import forgetting, writing
 from autolab.memory.facts.models import Category, Document, Fact, Statement

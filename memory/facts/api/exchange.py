@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from autolab.climbs.api.base import Shape, validated
+from autolab.climbs.core.api.base import Shape, validated
 from autolab.memory.facts import exchange, queries
 from autolab.memory.facts.actions import importing
 from autolab.memory.facts.api.documents import AccountView, InClimb

@@ -5,7 +5,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from autolab.climbs.api.base import ClimbView, PersonView, Shape, validated
+from autolab.climbs.core.api.base import ClimbView, PersonView, Shape, validated
 from autolab.memory.facts import queries
 from autolab.memory.facts.actions import switching
 from autolab.memory.facts.models import Switches

@@ -1,4 +1,4 @@
-from autolab.climbs.actions import accounts
+from autolab.climbs.accounts.actions import accounts
 from tests.access.routes import CLIMB
 from tests.support.lab import ok
 

@@ -1,4 +1,4 @@
-from autolab.climbs.actions import accounts, invitations
+from autolab.climbs.accounts.actions import accounts, invitations
 from tests.access.routes import CLIMB
 
 _JOB, _SETTINGS = f"{CLIMB}jobs/<job>/", f"{CLIMB}settings/"

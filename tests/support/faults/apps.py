@@ -29,12 +29,12 @@ class FaultsConfig(AppConfig):
     name = "tests.support.faults"
 
     def ready(self):
-        from autolab.climbs import nudges
-        from autolab.climbs.actions import confirming
-        from autolab.climbs.actions.turn import Turn
-        from autolab.climbs.repository import Repository
+        from autolab.climbs.experiments.actions import confirming
+        from autolab.climbs.experiments.actions.turn import Turn
+        from autolab.climbs.git.repository import Repository
+        from autolab.climbs.steps import wakeups
 
-        @around(nudges, "send")
+        @around(wakeups, "send")
         def _(send, *_):
             for _ in range(2 if (FOLDER / "double").exists() else 1):
                 send()

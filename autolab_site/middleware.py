@@ -1,0 +1,72 @@
+"""What holds for every request: a limit on its body, no NUL, and plain words when the disk or the database fails."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+
+from autolab.climbs.core import disk
+from autolab.common.figures import size_in_words
+from autolab.site.sign_in import TooManyAttempts
+
+logger = logging.getLogger(__name__)
+_FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
+
+
+class Guard(MiddlewareMixin):
+    """It must come before the CSRF middleware, which is the first to read a body."""
+
+    def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: Any) -> HttpResponse | None:
+        limit = getattr(getattr(view, "view_class", view), "max_body_bytes", settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+        if limit > settings.DATA_UPLOAD_MAX_MEMORY_SIZE and not (
+            _is_for_programs(request) or request.user.is_authenticated
+        ):
+            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE  # A form is read before its page looks at who sent it.
+        return _check_size(request, limit) or _check_text(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, TooManyAttempts):
+            return _refuse(request, 429, str(error), {"Retry-After": str(error.wait_s)})
+        if disk.is_to_blame_for(error):
+            logger.error("%s", disk.FULL)
+            return _refuse(request, 507, disk.FULL)
+        if isinstance(error, OperationalError | InterfaceError):
+            logger.error("The database failed on %s: %s", request.path, error)
+            return _refuse(request, 503, "The server's database does not answer. Try again, or run `autolab doctor`.")
+        return None
+
+
+def _check_size(request: HttpRequest, limit: int) -> HttpResponse | None:
+    """Django reads no further than the stated length."""
+    stated = request.META.get("CONTENT_LENGTH") or "0"
+    if "Transfer-Encoding" in request.headers or not str(stated).isdecimal():
+        return _refuse(request, 411, "This request needs a Content-Length.")
+    if int(stated) > limit:
+        sizes = f"{size_in_words(int(stated))}, and the limit is {size_in_words(limit)}"
+        return _refuse(request, 413, f"The request's body is {sizes}.")
+    return None
+
+
+def _check_text(request: HttpRequest) -> HttpResponse | None:
+    """PostgreSQL cannot store a NUL, or even look one up."""
+    is_form = request.content_type in _FORMS and not _is_for_programs(request)
+    fields = [*request.GET.lists(), *(request.POST.lists() if is_form else ())]
+    if any("\0" in text for text in (request.path, *(text for name, values in fields for text in (name, *values)))):
+        return _refuse(request, 400, "The request holds a NUL character, which is not text.")
+    return None
+
+
+def _is_for_programs(request: HttpRequest) -> bool:
+    return request.path.startswith(("/api/", "/git/"))
+
+
+def _refuse(request: HttpRequest, status: int, why: str, headers: dict[str, str] | None = None) -> HttpResponse:
+    if _is_for_programs(request):
+        return JsonResponse({"detail": why}, status=status, headers=headers)
+    # Without the request, so that the page needs no database.
+    return HttpResponse(render_to_string("400.html", {"why": why}), status=status, headers=headers)

@@ -1,0 +1,1 @@
+"""Users, their tokens, invitations, and approving a login in the browser."""

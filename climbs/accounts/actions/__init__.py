@@ -1,0 +1,1 @@
+"""Changes to accounts. Only actions write rows."""

@@ -1,0 +1,81 @@
+"""Users and their tokens."""
+
+import secrets
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from autolab.climbs.core.access import require_site_admin
+from autolab.climbs.core.locks import from_now, update
+from autolab.climbs.models import Node, Token, User
+from autolab.common.errors import Refused
+
+SIGN_IN_LINK_S = 24 * 3600
+
+
+def add_user(username: str, *, site_admin: bool = False) -> User:
+    """They have no password until they choose one. A token or a sign-in link lets them in."""
+    user = User(username=username, is_staff=site_admin, is_superuser=site_admin)
+    user.set_unusable_password()
+    try:
+        user.full_clean()
+    except ValidationError as error:
+        raise Refused(f"{username!r} cannot be a user name. {error.messages[0]}") from error
+    user.save()
+    return user
+
+
+def set_password(user: User, password: str) -> None:
+    try:
+        validate_password(password, user)
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages)) from error
+    user.set_password(password)
+    user.save(update_fields=["password"])
+
+
+def set_locked(actor: User, user: User, is_locked: bool) -> None:
+    """A locked account's password, links, tokens and nodes all stop working. What it made stays."""
+    _require_say_over(actor, user)
+    update(user, is_active=not is_locked)
+
+
+def set_site_admin(actor: User, user: User, is_site_admin: bool) -> None:
+    _require_say_over(actor, user)
+    update(user, is_staff=is_site_admin, is_superuser=is_site_admin)
+
+
+def _require_say_over(actor: User, user: User) -> None:
+    """So that a site admin is always left."""
+    require_site_admin(actor)
+    if user == actor:
+        raise Refused("Another site admin must do this to your own account.")
+
+
+def issue_token(
+    user: User, name: str, kind: Token.Kind = Token.Kind.PERSONAL, node: Node | None = None
+) -> tuple[Token, str]:
+    """The secret is returned this once. Only its hash is kept."""
+    secret = f"autolab_{secrets.token_urlsafe(32)}"
+    expires_at = from_now(SIGN_IN_LINK_S) if kind == Token.Kind.SIGN_IN else None
+    fields = {"name": name, "kind": kind, "node": node, "expires_at": expires_at}
+    return Token.objects.create(user=user, digest=Token.digest_of(secret), **fields), secret
+
+
+def issue_sign_in_path(user: User) -> str:
+    return f"/sign-in/{issue_token(user, 'sign-in link', Token.Kind.SIGN_IN)[1]}/"
+
+
+def revoke(token: Token) -> None:
+    token.delete()
+
+
+@transaction.atomic
+def redeem_sign_in(secret: str) -> User | None:
+    links = Token.objects.filter(kind=Token.Kind.SIGN_IN, expires_at__gt=timezone.now(), user__is_active=True)
+    token = links.select_for_update(of=["self"]).filter(digest=Token.digest_of(secret)).first()
+    if token:
+        token.delete()
+    return token.user if token else None

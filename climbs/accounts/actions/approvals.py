@@ -1,0 +1,49 @@
+"""`autolab login`, approved in a browser.
+
+The command makes up a secret and shows its code. Nothing is stored until someone who is signed in answers for that
+code, and only the secret collects the token. So a stranger can write no row, and a code that is overheard is no use.
+"""
+
+import base64
+import hashlib
+import re
+
+from django.db import transaction
+from django.utils import timezone
+
+from autolab.climbs.accounts.actions import accounts
+from autolab.climbs.core.errors import Missing
+from autolab.climbs.core.locks import from_now
+from autolab.climbs.models import Approval, User
+from autolab.common.errors import Refused
+
+COLLECT_WITHIN_S = 120
+
+
+def code_of(secret: str) -> str:
+    letters = base64.b32encode(hashlib.sha256(secret.encode()).digest()).decode()
+    return "-".join(letters[start : start + 4] for start in (0, 4, 8))
+
+
+def check_code(code: str) -> None:
+    if not re.fullmatch(r"[A-Z2-7]{4}(-[A-Z2-7]{4}){2}", code):
+        raise Missing("That is not the whole link. Copy it again from `autolab login`.")
+
+
+def answer(user: User, code: str, *, is_granted: bool) -> None:
+    check_code(code)
+    Approval.objects.filter(expires_at__lte=timezone.now()).delete()
+    fields = {"user": user, "is_granted": is_granted, "expires_at": from_now(COLLECT_WITHIN_S)}
+    if Approval.objects.get_or_create(code=code, defaults=fields)[0].user != user:
+        raise Refused("Someone else has already answered for this code.")
+
+
+def collect(secret: str, name: str) -> str | None:
+    """A new token, once. None while nobody has answered."""
+    answers = Approval.objects.filter(code=code_of(secret), expires_at__gt=timezone.now(), user__is_active=True)
+    if (approval := answers.first()) is None:
+        return None
+    if not approval.is_granted:
+        raise Refused("The login was denied in the browser.")
+    with transaction.atomic():
+        return accounts.issue_token(approval.user, name)[1] if answers.delete()[0] else None

@@ -1,0 +1,50 @@
+"""Inviting people by link."""
+
+import secrets
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from autolab.climbs.accounts.actions import accounts
+from autolab.climbs.core.access import require_site_admin
+from autolab.climbs.core.errors import Missing
+from autolab.climbs.core.locks import from_now
+from autolab.climbs.models import Invitation, Token, User
+
+GOOD_FOR_S = 7 * 24 * 3600
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    """One ends with its author's authority."""
+    return Invitation.objects.filter(expires_at__gt=timezone.now(), author__is_active=True, author__is_superuser=True)
+
+
+def invite(actor: User, note: str) -> str:
+    """The link's path. Only its hash is kept."""
+    require_site_admin(actor)
+    Invitation.objects.filter(expires_at__lte=timezone.now()).delete()
+    secret = secrets.token_urlsafe(24)
+    fields = {"author": actor, "note": note.strip()[:100], "expires_at": from_now(GOOD_FOR_S)}
+    Invitation.objects.create(digest=Token.digest_of(secret), **fields)
+    return f"/invitation/{secret}/"
+
+
+def withdraw(actor: User, invitation: Invitation) -> None:
+    require_site_admin(actor)
+    invitation.delete()
+
+
+def find(secret: str) -> Invitation:
+    if invitation := open_invitations().filter(digest=Token.digest_of(secret)).first():
+        return invitation
+    raise Missing("This invitation was already used, or has expired. Ask for another.")
+
+
+@transaction.atomic
+def accept(secret: str, username: str, password: str) -> User:
+    if not Invitation.objects.filter(pk=find(secret).pk).delete()[0]:
+        raise Missing("Someone has just used this invitation.")
+    user = accounts.add_user(username)
+    accounts.set_password(user, password)
+    return user

@@ -1,1 +1,0 @@
-"""Every change to the record. Nothing outside this package writes a row."""

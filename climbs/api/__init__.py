@@ -1,1 +1,0 @@
-"""The HTTP API. A view validates its input and calls one action or query."""

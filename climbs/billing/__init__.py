@@ -1,0 +1,1 @@
+"""What models and machines cost, the limits on spending, and providers' API keys."""

@@ -1,0 +1,1 @@
+"""Changes to spending and API keys. Only actions write rows."""

@@ -1,0 +1,62 @@
+"""What has been spent, and what is left."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet, Sum
+
+from autolab.climbs.billing.rules import machine_costs
+from autolab.climbs.models import Climb, Machine, ModelCall, User
+from autolab.common.figures import money
+
+_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+
+
+def spent_usd(calls: QuerySet[ModelCall]) -> Decimal:
+    return calls.aggregate(total=Sum("cost_usd"))["total"] or Decimal(0)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    name: str
+    limit_usd: Decimal
+    calls: QuerySet[ModelCall]
+    way_out: str
+    machines_usd: Decimal = Decimal(0)
+
+    @property
+    def left_usd(self) -> Decimal:
+        return self.limit_usd - spent_usd(self.calls) - self.machines_usd
+
+
+def machine_cost_usd(climb: Climb) -> Decimal:
+    return Machine.objects.filter(pool__climb=climb).aggregate(total=Sum("cost_usd"))["total"] or Decimal(0)
+
+
+def cap_of(climb: Climb) -> Allowance | None:
+    """Model calls and machines share it."""
+    if (cap := climb.max_cost_usd) is None:
+        return None
+    live = Machine.objects.filter(pool__climb=climb).exclude(state=Machine.State.GONE)
+    held_usd = machine_costs.cost_usd(
+        sum(live.values_list("price_usd", flat=True), Decimal(0)), machine_costs.GIVING_BACK_S
+    )
+    name, way_out = f"the climb's cap of {money(cap)}", "Raise it with `autolab settings --max-cost USD`."
+    return Allowance(name, cap, climb.model_calls.all(), way_out, machine_cost_usd(climb) + held_usd)
+
+
+def allowances(climb: Climb, payer: User) -> list[Allowance]:
+    found = [cap] if (cap := cap_of(climb)) else []
+    if (credit := payer.credit_usd) is not None:
+        way_out = f"A site admin can raise it with `autolab credit {payer} USD`."
+        found.append(Allowance(f"{payer}'s credit of {money(credit)}", credit, payer.model_calls.all(), way_out))
+    return found
+
+
+def breakdown(climb: Climb) -> list[dict[str, Any]]:
+    """Calls, tokens and cost, for each kind of step and model."""
+    rows = climb.model_calls.values("step__kind", "model").order_by("step__kind", "model")
+    sums = {f"all_{name}": Sum(name) for name in (*_TOKENS, "cost_usd")}
+    totals = rows.annotate(calls=Count("id"), unpriced_calls=Count("id", filter=Q(cost_usd=None)), **sums)
+    return [{name.removeprefix("all_").removesuffix("__kind"): value for name, value in row.items()} for row in totals]

@@ -1,0 +1,1 @@
+"""Pure functions about spending and API keys."""

@@ -1,0 +1,1 @@
+"""A climb's chat threads and messages. The replies are written in `autolab.research.chat`."""

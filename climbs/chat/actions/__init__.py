@@ -1,0 +1,1 @@
+"""Changes to threads and messages. Only actions write rows."""

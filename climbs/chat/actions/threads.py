@@ -1,0 +1,46 @@
+"""Starting, branching and deleting threads."""
+
+from autolab.climbs.core.locks import locked
+from autolab.climbs.models import Climb, Message, Thread, User
+from autolab.common.errors import Refused
+
+MAX_COPIED = 200
+
+
+def shared(climb: Climb) -> Thread:
+    """It is made when it is first needed."""
+    return climb.threads.get_or_create(owner=None)[0]
+
+
+def start(user: User, climb: Climb, title: str = "", *, uses_memory: bool = True) -> Thread:
+    """A private thread. Whether it uses memory is settled here, for good."""
+    return Thread.objects.create(climb=climb, owner=user, title=title, uses_memory=uses_memory)
+
+
+def branch(user: User, thread: Thread, at: Message | None = None) -> Thread:
+    """A private thread that starts with this one's messages, up to `at`."""
+    messages = thread.messages.filter(created_at__lte=at.created_at) if at else thread.messages.all()
+    with locked(thread.climb_id) as climb:
+        title = f"Branch of {str(thread).removeprefix('Branch of ')}"[:120]
+        made = Thread.objects.create(
+            climb=climb, owner=user, title=title, parent=thread, uses_memory=thread.uses_memory
+        )
+        copies: dict[str, Message] = {}
+        for message in reversed(messages.reverse()[:MAX_COPIED]):
+            copies[message.id] = _copy(message, made, copies.get(message.reply_to_id or ""))
+        Message.objects.bulk_create(copies.values())
+    return made
+
+
+def _copy(message: Message, thread: Thread, reply_to: Message | None) -> Message:
+    kept = ("climb_id", "by", "author_id", "text", "actions", "documents_used", "is_muted", "created_at")
+    fields = {name: getattr(message, name) for name in kept}
+    return Message(thread=thread, reply_to=reply_to, original_id=message.original_id or message.id, **fields)
+
+
+def delete(thread: Thread) -> None:
+    """Facts that were learned from it stay, and so does what was passed on to the shared thread."""
+    if not thread.is_private:
+        raise Refused("The shared thread is part of the climb's record, and cannot be deleted.")
+    with locked(thread.climb_id):
+        thread.delete()

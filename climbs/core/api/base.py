@@ -1,0 +1,97 @@
+"""What the API's views and serializers are built from."""
+
+import math
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from autolab.climbs.core import access
+from autolab.climbs.models import Climb, User
+from autolab.common.errors import Refused
+
+
+class Shape(serializers.Serializer[Any]):
+    """A request or reply that is not a row."""
+
+
+class Finite(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        value = super().to_internal_value(data)
+        if not math.isfinite(value):
+            self.fail("invalid")
+        return value
+
+
+class Dollars(Finite):
+    """A plain number in JSON, and exact in the record."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not 0 <= (value := super().to_internal_value(data)) < 10**8:
+            raise serializers.ValidationError("Give an amount in dollars, from 0 to 99,999,999.")
+        return Decimal(f"{value:.6f}")
+
+
+class PageSerializer(Shape):
+    limit = serializers.IntegerField(min_value=1, max_value=500, default=50)
+    offset = serializers.IntegerField(min_value=0, max_value=10**9, default=0)
+
+
+def page_of(rows: QuerySet[Any], request: Request) -> QuerySet[Any]:
+    page: dict[str, int] = validated(PageSerializer, request.query_params)
+    return rows[page["offset"] : page["offset"] + page["limit"]]
+
+
+def validated(serializer: type[serializers.BaseSerializer[Any]], data: Any, *, partial: bool = False) -> dict[str, Any]:
+    instance = serializer(data=data, partial=partial)
+    instance.is_valid(raise_exception=True)
+    return dict(instance.validated_data)
+
+
+def body_size(request: Request) -> int:
+    size = request.META.get("CONTENT_LENGTH") or ""
+    if not size.isdigit():
+        raise Refused("This request needs a Content-Length.")
+    return int(size)
+
+
+def body_chunks(request: Request) -> Iterator[bytes]:
+    while request.stream and (chunk := request.stream.read(1024**2)):
+        yield chunk
+
+
+def public_url(context: Mapping[str, Any], path: str) -> str:
+    return f"{settings.PUBLIC_URL}{path}" if settings.PUBLIC_URL else str(context["request"].build_absolute_uri(path))
+
+
+class PersonView(APIView):
+    @property
+    def user(self) -> User:
+        assert isinstance(self.request.user, User)
+        return self.request.user
+
+    @property
+    def context(self) -> dict[str, Request]:
+        return {"request": self.request}
+
+
+class ClimbView(PersonView):
+    """A route under one climb. Outsiders are turned away before anything else is looked at."""
+
+    @cached_property
+    def climb(self) -> Climb:
+        return access.climb_for(self.user, f"{self.kwargs['owner']}/{self.kwargs['slug']}")
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        _ = self.climb
+
+
+def command(source: str) -> serializers.CharField:
+    return serializers.CharField(source=source, required=False, allow_blank=True, max_length=10_000)

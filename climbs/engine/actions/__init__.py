@@ -1,0 +1,1 @@
+"""Changes to a climb's lifecycle. Only actions write rows."""

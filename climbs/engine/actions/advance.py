@@ -1,0 +1,35 @@
+"""The step that moves a climb on. It looks at the rows and does whatever is due, so it is safe to run at any time."""
+
+from collections.abc import Callable
+
+from autolab.climbs.engine.actions import lifecycle, refill
+from autolab.climbs.experiments.actions import baseline, confirming, manual_merges, screening, verdicts
+from autolab.climbs.experiments.actions.turn import Stale, Turn
+from autolab.climbs.models import Climb, Step
+
+# In order of urgency. Each makes at most one change, and says whether it did.
+MOVES: tuple[Callable[[Turn], bool], ...] = (
+    baseline.tend,
+    screening.note_failure,
+    screening.conclude,
+    confirming.close_if_broken,
+    manual_merges.tend,
+    lifecycle.complete_on_target,
+    verdicts.apply_rule,
+    lifecycle.finish_baseline,
+    refill.feed,
+    lifecycle.complete_on_limit,
+)
+MAX_MOVES = 1000
+
+
+def advance(step: Step) -> None:
+    for _ in range(MAX_MOVES):
+        turn = Turn(step)
+        try:
+            if turn.climb.status == Climb.Status.SETTING_UP or not any(move(turn) for move in MOVES):
+                turn.climb.repository.point_branch(turn.climb.main.commit)
+                return
+        except Stale:
+            continue
+    raise RuntimeError(f"the climb was still changing after {MAX_MOVES} moves")

@@ -1,0 +1,123 @@
+"""Starting, stopping and completing a climb."""
+
+from django.utils import timezone
+
+from autolab.climbs.core import limits
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.locks import locked, record, update
+from autolab.climbs.experiments.actions import baseline, jobs, verdicts
+from autolab.climbs.experiments.actions.turn import Turn
+from autolab.climbs.experiments.queries.jobs import workable_jobs
+from autolab.climbs.fleet.actions import lost_runs, machines, node_health
+from autolab.climbs.fleet.actions.runs import cancel_runs
+from autolab.climbs.literature.actions import deep_research
+from autolab.climbs.models import Climb, Job, Role, Run, Step, User
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.actions.attention import clear_trouble
+from autolab.climbs.steps.actions.notices import notify
+from autolab.climbs.verdicts.estimate import estimate
+from autolab.climbs.verdicts.policy import baseline_is_measured
+from autolab.common.errors import Refused
+from autolab.common.figures import count, figure
+
+
+def start(user: User, climb: Climb) -> Climb:
+    """Take the climb live, resume it, or have it try again after asking for help."""
+    require_role(user, climb, Role.RESEARCHER)
+    with locked(climb.id) as climb:
+        now = timezone.now()
+        is_spent = limits.experiments_left(climb) == 0 and not workable_jobs(climb).exists()
+        if climb.status == Climb.Status.COMPLETED and (is_spent or limits.is_out_of_hours(climb)):
+            raise Refused(f"{climb.completion}\nRaise the limit with `autolab settings`, then start it again.")
+        update(climb, status=Climb.Status.ACTIVE, started_at=climb.started_at or now, resumed_at=now)
+        update(climb, stopped_at=None, completion="")
+        clear_trouble(climb)
+        lost_runs.try_again(climb)
+        node_health.forgive(climb.attachments.exclude(set_aside_for=""))
+        for pool in climb.pools.all():
+            machines.forgive(pool)
+        record(climb, "started", actor=user)
+        steps.wake_all(climb)
+    return climb
+
+
+def stop(user: User, climb: Climb, *, now: bool = False) -> Climb:
+    require_role(user, climb, Role.RESEARCHER)
+    with locked(climb.id) as climb:
+        if climb.is_active:
+            update(climb, status=Climb.Status.STOPPED, stopped_at=timezone.now(), alarms={})
+            record(climb, "stopped", actor=user)
+        if now:
+            _interrupt(climb, f"Cancelled when {user} stopped the climb.")
+            machines.release_all(climb, f"{user} stopped the climb.")
+        machines.tend(climb)
+    return climb
+
+
+def _interrupt(climb: Climb, why: str) -> None:
+    """Queued work stays queued. A confirmation loses only its running runs, and a step resumes where it was."""
+    for job in climb.jobs.filter(status=Job.Status.RUNNING):
+        jobs.end(job, Job.Status.CANCELLED, why)
+    deep_research.cancel_all(climb, why)
+    cancel_runs(climb.runs.filter(status=Run.Status.RUNNING))
+    for step in climb.steps.filter(status=Step.Status.RUNNING, kind__in=[Step.Kind.PLAN, Step.Kind.CODE]):
+        steps.release(step)
+    steps.advance_soon(climb)
+
+
+def finish_baseline(turn: Turn) -> bool:
+    """The verdict rule asks for too few runs where it already knows the noise, as under an earlier metric."""
+    climb, job = turn.climb, baseline.open_baseline(turn.climb)
+    if job is None or job.revision_id != climb.head_id or climb.baseline_id is None:
+        return False
+    main = turn.standing.samples.of(climb.head_id)
+    if main.pending or baseline_is_measured(climb.policy, main) or climb.trouble == Climb.Trouble.BASELINE:
+        return False
+    verdicts.measure_main(turn, runs=1)
+    return True
+
+
+def complete_on_target(turn: Turn) -> bool:
+    """One lucky run must not end the night, so a main that seems to have reached the target is first repeated."""
+    climb = turn.climb
+    if not climb.is_active or climb.target is None or climb.baseline_id is None or climb.trouble:
+        return False
+    main = turn.standing.samples.of(climb.head_id)
+    best = estimate(main)
+    if best is None or main.pending or climb.policy.direction.gain(best, climb.target) < 0:
+        return False
+    drift = turn.standing.samples.drift
+    if drift.is_ongoing or drift.wants_run:
+        return False  # It may be drift that reached the target, and not the code.
+    if climb.jobs.open().filter(author__isnull=False).exclude(revision=None).exists():
+        return False  # What a person asked for comes first. It may be a revert.
+    if not baseline_is_measured(climb.policy, main):
+        verdicts.measure_main(turn, runs=1)
+        return True
+    return _complete(turn, f"{climb.metric} reached {figure(best)}, and the target was {figure(climb.target)}.")
+
+
+def complete_on_limit(turn: Turn) -> bool:
+    """Hours end at once, as a stop does. At the experiment limit, what has been begun is settled first."""
+    climb = turn.climb
+    if climb.is_active and limits.is_out_of_hours(climb):
+        return _complete(turn, f"The climb reached its limit of {climb.max_hours:g} hours.")
+    if not climb.is_active or climb.baseline_id is None or limits.experiments_left(climb):
+        return False
+    if workable_jobs(climb).exists() or climb.runs.filter(status__in=Run.OPEN).exists():
+        return False
+    return _complete(turn, f"The climb reached its limit of {count(climb.max_experiments or 0, 'experiment')}.")
+
+
+def _complete(turn: Turn, why: str) -> bool:
+    with turn.writing() as climb:
+        complete(climb, why)
+    return True
+
+
+def complete(climb: Climb, why: str) -> None:
+    """As with a stop, what is running finishes and is analyzed."""
+    if climb.is_active:
+        update(climb, status=Climb.Status.COMPLETED, completion=why, stopped_at=timezone.now(), alarms={})
+        steps.cancel_all(climb.steps.filter(kind__in=[Step.Kind.PLAN, Step.Kind.TUNE]))
+        notify(climb, "completed", why)

@@ -1,0 +1,36 @@
+"""Keeping enough experiments planned and coded that a freed slot always finds one ready, and the summary current."""
+
+from autolab.climbs.core import limits
+from autolab.climbs.experiments.actions.turn import Turn
+from autolab.climbs.experiments.queries import backlog
+from autolab.climbs.models import Climb, Job, Step
+from autolab.climbs.progress.queries import news
+from autolab.climbs.steps.actions import steps
+
+Work = tuple[Step.Kind, Job | None]
+
+
+def feed(turn: Turn) -> bool:
+    climb = turn.climb
+    under_way = set(climb.steps.filter(status__in=Step.OPEN).values_list("kind", "job"))
+    due = _due(climb) if climb.is_active else []
+    is_planning = (Step.Kind.PLAN, None) in (*due, *under_way)
+    if climb.model_name and not climb.trouble and news.summary_is_due(climb, is_planning=is_planning):
+        due.append((Step.Kind.SUMMARIZE, None))
+    unbegun = [(kind, job) for kind, job in due if (kind, job.id if job else None) not in under_way]
+    if unbegun:
+        with turn.writing(*(job for _, job in unbegun if job)) as climb:
+            for kind, job in unbegun:
+                steps.schedule(climb, kind, job)
+    return bool(unbegun)
+
+
+def _due(climb: Climb) -> list[Work]:
+    room = backlog.room(climb)
+    due: list[Work] = [(kind, None) for kind in room if room[kind] > 0]
+    if Step.Kind.PLAN in room and climb.needs_replan:
+        due.append((Step.Kind.PLAN, None))
+    if climb.model_name:
+        due += [(Step.Kind.CODE, job) for job in backlog.next_to_code(climb)]
+        due += [(Step.Kind.STOP_CHECK, None)] * limits.stop_policy_is_due(climb)
+    return due

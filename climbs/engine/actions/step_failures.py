@@ -1,0 +1,81 @@
+"""What becomes of a step that cannot finish."""
+
+from autolab.climbs.chat.actions import messages
+from autolab.climbs.core.locks import update
+from autolab.climbs.experiments.actions import jobs
+from autolab.climbs.literature.actions import deep_research
+from autolab.climbs.models import Climb, Job, Step
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.actions.attention import ask_for_help
+from autolab.climbs.steps.errors import MAX_BACKOFF_S, Postponed
+from autolab.common.text import plain
+
+CRASHES_BEFORE_HELP = 3
+CRASHES_BEFORE_GIVING_UP = 5
+LOST_WORKERS_FORGIVEN = 8
+FAILED_PLANS_BEFORE_HELP = 3
+
+
+def postpone(step: Step, setback: Postponed) -> None:
+    with steps.holding(step) as climb:
+        reason = plain(str(setback))
+        steps.save_progress(step)
+        steps.release(step, setback.delay_s, reason)
+        if setback.trouble:
+            ask_for_help(climb, setback.trouble, reason)
+
+
+def give_up(step: Step, problem: str) -> None:
+    with steps.holding(step) as climb:
+        problem = plain(problem)
+        steps.close(step, Step.Status.FAILED, problem)
+        job = Job.objects.filter(steps=step).first()
+        if step.kind == Step.Kind.CHAT:
+            messages.reply(step, f"I could not answer. {problem}")
+        elif step.kind in (Step.Kind.SUMMARIZE, Step.Kind.LEARN):
+            pass  # What was remembered before stays, and no experiment waits for it.
+        elif step.kind in Step.RESEARCHING:
+            deep_research.give_up(climb, step, problem)
+        elif job is None:
+            _count_failed_plan(climb, step)
+        elif step.kind == Step.Kind.ANALYZE:
+            update(job, review=Job.Review.UNREVIEWED)
+        else:
+            jobs.fail(climb, job, f"No code was written. {problem}")
+        steps.advance_soon(climb)
+
+
+def _count_failed_plan(climb: Climb, step: Step) -> None:
+    latest = climb.steps.filter(kind=step.kind, ended_at__gte=climb.resumed_at).order_by("-id")
+    statuses = list(latest.values_list("status", flat=True)[:FAILED_PLANS_BEFORE_HELP])
+    if statuses == [Step.Status.FAILED] * FAILED_PLANS_BEFORE_HELP:
+        reason = f"{len(statuses)} {step.kind} steps in a row failed. {step.problem} Run `autolab start` to try again."
+        ask_for_help(climb, Climb.Trouble.FAILURES, reason)
+
+
+def lose_worker(step: Step) -> None:
+    """A reboot or a kill is seldom the step's doing, and must not stop a climb. One that kills every worker must."""
+    with steps.holding(step):
+        update(step, workers_lost=step.workers_lost + 1)
+        if step.workers_lost <= LOST_WORKERS_FORGIVEN:
+            steps.release(step)
+        else:
+            crash(step, "its worker stopped answering")
+
+
+def crash(step: Step, problem: str) -> None:
+    """A bug. Try again, ever more slowly, and tell a person if it keeps happening."""
+    with steps.holding(step) as climb:
+        problem = plain(problem).partition("\n")[0][:300]
+        update(step, crashes=step.crashes + 1)
+        steps.release(step, min(2**step.crashes - 2, MAX_BACKOFF_S), problem)
+        if step.kind in Step.RESEARCHING:  # No experiment waits for it, so it never holds the climb up.
+            if step.crashes >= CRASHES_BEFORE_GIVING_UP:
+                steps.close(step, Step.Status.FAILED, problem)
+                deep_research.give_up(climb, step, "It kept hitting an internal error. The server's log has it.")
+        elif step.crashes >= CRASHES_BEFORE_HELP and step.kind == Step.Kind.CHAT:
+            steps.close(step, Step.Status.FAILED, problem)
+            messages.reply(step, "I could not answer, because of an internal error. The server's log has it.")
+        elif step.crashes >= CRASHES_BEFORE_HELP:
+            reason = f"Internal error in a {step.kind} step: {problem}. See the server's log, then run `autolab start`."
+            ask_for_help(climb, Climb.Trouble.INTERNAL_ERROR, reason)

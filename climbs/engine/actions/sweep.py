@@ -1,0 +1,81 @@
+"""The periodic duty that makes up for whatever was lost: a message, a worker, a node, a ref."""
+
+import logging
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from django.db import DatabaseError, connection
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from autolab.climbs.core import disk, uploads
+from autolab.climbs.core.locks import locked
+from autolab.climbs.engine.actions import alarms, step_failures
+from autolab.climbs.fleet.actions import leases
+from autolab.climbs.models import Climb, Run, Step, Token
+from autolab.climbs.steps import wakeups
+from autolab.climbs.steps.actions import heartbeats, steps
+from autolab.climbs.steps.queries import may_start
+
+logger = logging.getLogger(__name__)
+Row = TypeVar("Row")
+_duties: list[str] = []
+
+
+def register(duty: str) -> None:
+    """Have every sweep call a function of a package that this one may not import, named by its dotted path."""
+    _duties.append(duty)
+
+
+def sweep(*, is_thorough: bool = True) -> None:
+    """Only a thorough one sees to what can wait a little, which is most of an idle server's work."""
+    heartbeats.note(heartbeats.Part.SWEEP)
+    now, hears_nodes = timezone.now(), not heartbeats.is_down(heartbeats.Part.WEB)
+    open_steps = Step.objects.select_related("climb").defer("transcript")
+    if hears_nodes:
+        _each(Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=now).only("climb"), leases.expire)
+    _each(open_steps.filter(status=Step.Status.RUNNING, lease_expires_at__lt=now), _expire_step)
+    _each(open_steps.filter(status=Step.Status.WAITING, due_at__lte=now), _resend)
+    _each(_duties, lambda duty: import_string(duty)())
+    if is_thorough:
+        active = list(Climb.objects.filter(status=Climb.Status.ACTIVE))
+        _each(active if hears_nodes else [], alarms.watch)
+        _each(active, _advance)
+        _each(Climb.objects.select_related("head"), _repair_branch)
+        Token.objects.filter(expires_at__lt=now).delete()
+        uploads.delete_abandoned()
+
+
+def _each(rows: Iterable[Row], duty: Callable[[Row], None]) -> None:
+    """One bad row is left for the next sweep, and never blocks the rest."""
+    for row in rows:
+        try:
+            duty(row)
+        except Climb.DoesNotExist:
+            continue  # It has just been deleted.
+        except Exception as error:
+            if disk.is_to_blame_for(error) or (isinstance(error, DatabaseError) and not connection.is_usable()):
+                raise  # The other rows would fare no better.
+            logger.exception("The sweep failed on %r.", row)
+
+
+def _expire_step(step: Step) -> None:
+    with locked(step.climb_id):
+        overdue = Step.objects.filter(status=Step.Status.RUNNING, lease_expires_at__lt=timezone.now())
+        if overdue.filter(pk=step.pk, attempt=step.attempt).exists():
+            step_failures.lose_worker(step)
+
+
+def _resend(step: Step) -> None:
+    if may_start(step, step.climb):
+        wakeups.nudge(step)
+
+
+def _advance(climb: Climb) -> None:
+    """Some things change with time alone: an hour limit is reached, a node goes quiet."""
+    with locked(climb.id) as climb:
+        steps.advance_soon(climb)
+
+
+def _repair_branch(climb: Climb) -> None:
+    climb.repository.point_branch(climb.main.commit)

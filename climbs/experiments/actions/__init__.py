@@ -1,0 +1,1 @@
+"""Changes to experiments. Only actions write rows."""

@@ -1,0 +1,166 @@
+"""The one open confirmation: putting its candidate together on current main, and merging or rejecting it."""
+
+from django.db.models import F
+
+from autolab.climbs.core.locks import record, update
+from autolab.climbs.experiments import rebase
+from autolab.climbs.experiments.actions import jobs, revisions, screening
+from autolab.climbs.experiments.actions.turn import Turn
+from autolab.climbs.experiments.queries.jobs import visible_diff
+from autolab.climbs.experiments.rules import results
+from autolab.climbs.fleet.actions.runs import cancel_runs
+from autolab.climbs.fleet.queries.runs import why_it_does_not_count
+from autolab.climbs.git.repository import Draft
+from autolab.climbs.models import Climb, Job, Revision
+from autolab.climbs.steps.actions.notices import notify
+from autolab.climbs.verdicts.decisions import Evidence, Outcome
+from autolab.common.figures import count
+from autolab.common.git import Conflict
+
+
+def open_confirmation(turn: Turn, candidates: list[Job]) -> None:
+    climb, main = turn.climb, turn.climb.main
+    draft, members = main.draft, list[Job]()
+    for job in candidates:
+        try:
+            alone = rebase.carry(climb.repository, job, main.draft)
+        except Conflict as conflict:
+            _conflicts_with_main(turn, job, conflict)
+            return
+        if objection := _objection_to(climb, alone):
+            _withdraw(turn, job, objection)
+            return
+        try:
+            draft = rebase.carry(climb.repository, job, draft) if members else alone
+        except Conflict:
+            continue  # It clashes only with a better member, so its own turn may still come.
+        members.append(job)
+    if len(members) == 1 and not members[0].has_ended:
+        _open_alone(turn, members[0], draft)
+    else:
+        _open_combination(turn, members, draft)
+
+
+def _objection_to(climb: Climb, draft: Draft) -> str:
+    if draft == climb.main.draft:
+        return "Main already has this change."
+    if revisions.evaluation_version(climb, draft.tree) != climb.evaluation:
+        return "On today's main it changes protected files, so its score cannot be compared with main's."
+    return ""
+
+
+def _open_alone(turn: Turn, job: Job, draft: Draft) -> None:
+    revision = on_main(turn.climb, job, draft)
+    with turn.writing(job):
+        revision.save()
+        update(job, revision=revision, holds_main=True)
+
+
+def on_main(climb: Climb, job: Job, draft: Draft) -> Revision:
+    """The job's revision on current main. It is a new, unsaved one only if main has moved since."""
+    if job.code.base_id == climb.head_id and job.code.draft == draft:
+        return job.code
+    return revisions.commit(climb, job, draft, climb.main, tuned=job.is_trial)
+
+
+def _open_combination(turn: Turn, members: list[Job], draft: Draft) -> None:
+    names = "; ".join(f"{member.name} ({member.short_id})" for member in members)
+    job = Job(climb=turn.climb, origin=Job.Origin.COMBINATION, status=Job.Status.CONFIRMING, holds_main=True)
+    job.name, job.idea = f"Combine {len(members)} experiments", f"Confirm together what looked good alone: {names}."
+    if len(members) == 1:
+        job.name, job.idea = f"Second look: {members[0].name}"[:120], f"Give a near miss more runs: {names}."
+    tuned = all(member.is_trial for member in members)
+    revision = revisions.commit(turn.climb, job, draft, turn.climb.main, tuned=tuned)
+    with turn.writing(*members):
+        job.save()
+        jobs.take_over(job, members)
+        revision.save()
+        update(job, revision=revision)
+
+
+def _conflicts_with_main(turn: Turn, job: Job, conflict: Conflict) -> None:
+    files = ", ".join(conflict.paths)
+    if job.has_ended or not (turn.climb.model_name and jobs.may_recode(job)):
+        _withdraw(turn, job, f"It looked promising, but was not confirmed. {conflict}")
+        return
+    diff = visible_diff(turn.climb, (job.change.base or job.change).draft, job.change.draft)
+    with turn.writing(job):
+        task = f"This looked promising, but main has since changed {files}. Other files have its edits already."
+        task += " Make the rest on today's main. Where both set the same thing, this experiment's value wins."
+        jobs.send_back(job, f"{task} The whole change was:\n{diff[:8000]}", keep_code=False)
+
+
+def _withdraw(turn: Turn, job: Job, result: str) -> None:
+    with turn.writing(job):
+        if job.has_ended:
+            update(job, combinable=False)
+        else:
+            jobs.end(job, Job.Status.INCONCLUSIVE, result)
+
+
+def merge_outright(turn: Turn, job: Job, evidence: Evidence) -> None:
+    with turn.writing(job) as climb:
+        update(job, revision=job.change)
+        jobs.store_evidence(climb, job, evidence)
+        merge(climb, job, results.comparison(climb.metric, evidence, "so it merges on one run (--repeats 1)"))
+
+
+def accept(turn: Turn, holder: Job, evidence: Evidence) -> None:
+    with turn.writing(holder, *turn.standing.members) as climb:
+        jobs.store_evidence(climb, holder, evidence)
+        merge(climb, holder, results.comparison(climb.metric, evidence, "a confirmed gain"))
+        if holder.origin == Job.Origin.COMBINATION:
+            for member in turn.standing.members:
+                _credit(member, holder, len(turn.standing.members) - 1)
+
+
+def merge(climb: Climb, job: Job, result: str) -> None:
+    assert job.code.base_id == climb.head_id
+    revisions.move_main(climb, job.code)
+    jobs.end(job, Job.Status.MERGED, result)
+    if job.origin in Job.OVERRULING:
+        record(climb, "reverted" if job.origin == Job.Origin.REVERT else "merged", f"{job}: {result}", job.author)
+    else:
+        notify(climb, "new_best", f"{job}. {result}")
+
+
+def _credit(member: Job, combination: Job, others: int) -> None:
+    """A near miss stays inconclusive, since nothing was learned about it alone. It still shows where it went."""
+    if not member.has_ended:
+        result = f"Merged in {combination.short_id}, together with {count(others, 'other')}."
+        jobs.end(member, Job.Status.MERGED, f"{result} The gain was confirmed for them as a whole.")
+
+
+def reject(turn: Turn, holder: Job, outcome: Outcome, evidence: Evidence) -> None:
+    with turn.writing(holder) as climb:
+        jobs.store_evidence(climb, holder, evidence)
+        _count_try(turn)
+        screening.end_unconfirmed(holder, outcome, results.comparison(climb.metric, evidence, "and not confirmed"))
+
+
+def close_if_broken(turn: Turn) -> bool:
+    """A candidate that crashes or breaks a condition even once is not fit to be main."""
+    holder = turn.standing.holder
+    failures = turn.standing.samples.failures(holder.revision_id) if holder else []
+    if holder is None or not failures:
+        return False
+    result = f"A confirming run {why_it_does_not_count(failures[0], turn.climb.metric)}"
+    with turn.writing(holder):
+        _count_try(turn)
+        update(holder, score=None)
+        jobs.end(holder, Job.Status.FAILED if failures[0].score is None else Job.Status.DISCARDED, result)
+    return True
+
+
+def _count_try(turn: Turn) -> None:
+    Job.objects.filter(pk__in=[member.pk for member in turn.standing.members]).update(tries=F("tries") + 1)
+
+
+def abandon(climb: Climb, why: str) -> None:
+    """Close the open confirmation with no verdict, because what it was built on has changed."""
+    for holder in climb.jobs.filter(holds_main=True):
+        if holder.origin == Job.Origin.COMBINATION:
+            jobs.end(holder, Job.Status.CANCELLED, why)
+        else:
+            cancel_runs(holder.runs.all())
+            update(holder, holds_main=False)

@@ -1,0 +1,100 @@
+"""The moves of a job's life that several actions share. All are called under the climb's lock."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from django.utils import timezone
+
+from autolab.climbs.core.locks import update
+from autolab.climbs.experiments.rules.conditions import broke_a_condition
+from autolab.climbs.fleet.actions.runs import cancel_runs, queue_run
+from autolab.climbs.fleet.queries import isolation
+from autolab.climbs.models import Climb, Job, Revision, Run, Step
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.actions.attention import ask_for_help
+from autolab.climbs.verdicts.decisions import Evidence
+from autolab.climbs.verdicts.snapshot import Purpose
+from autolab.common.sentences import first_sentences, sentences
+
+MAX_RECODINGS = 2
+FAILURES_BEFORE_HELP = 6
+
+
+def make_ready(climb: Climb, job: Job, revision: Revision) -> None:
+    """Give a job its code and queue its first run. Whatever it ran before stops counting."""
+    revision.save()
+    steps.cancel_all(job.steps.filter(kind=Step.Kind.ANALYZE))
+    screen = None
+    if job.origin != Job.Origin.BASELINE:
+        screen = queue_run(climb, revision, Purpose.SCREEN, job, node=job.node)
+    _reset(job)
+    update(job, status=Job.Status.READY, revision=revision, screen=screen)
+
+
+def take_over(job: Job, sources: Sequence[Job]) -> None:
+    """Note that a job's code is these jobs' changes, made on today's main."""
+    contained = [each for source in sources for each in source.contains]
+    removed = [each for source in sources for each in source.removes]
+    held = {each.id for each in Job.objects.filter(pk__in=[*contained, *removed]) if each.reached_main}
+    job.sources.set(sources)
+    contains = [*(each for each in contained if each not in held), *(source.id for source in sources)]
+    update(
+        job, contains=list(dict.fromkeys(contains)), removes=[each for each in dict.fromkeys(removed) if each in held]
+    )
+
+
+def may_recode(job: Job) -> bool:
+    is_the_agents = "code" not in job.locked and not job.is_trial
+    return is_the_agents and job.origin in (Job.Origin.BASELINE, *Job.PROPOSED) and job.codings < MAX_RECODINGS
+
+
+def send_back(job: Job, instructions: str, *, keep_code: bool) -> None:
+    """Have the agent code it again: on its own code for a repair, or on current main after a conflict."""
+    cancel_runs(job.runs.all())
+    _reset(job)
+    revision = job.change if keep_code else None
+    update(job, status=Job.Status.CODING, revision=revision, screen=None, codings=job.codings + 1)
+    update(job, instructions=f"{job.instructions}\n\n{instructions}".strip())
+
+
+def _reset(job: Job) -> None:
+    update(job, outcome="", review="", holds_main=False, tries=0, score=None, evidence=None, result="", explanation="")
+
+
+def store_evidence(climb: Climb, job: Job, evidence: Evidence) -> None:
+    context = {"metric": climb.metric, "evaluation": climb.evaluation}
+    update(job, evidence=asdict(evidence) | context, score=sum(evidence.scores) / len(evidence.scores))
+
+
+def end(job: Job, status: Job.Status, result: str, *, combinable: bool = False) -> None:
+    """A merged job's runs that have started go on, as main's. Everything else of it stops."""
+    cancel_runs(job.runs.filter(status=Run.Status.READY) if status == Job.Status.MERGED else job.runs.all())
+    steps.cancel_all(job.steps.all())
+    result = f"{result} {first_sentences(job.explanation, max(1, 3 - len(sentences(result))))}".strip()
+    result = " ".join([result, *isolation.caveats_of(job)])
+    update(job, status=status, result=result, ended_at=timezone.now(), holds_main=False, combinable=combinable)
+    if status != Job.Status.MERGED and job.score is not None and _broke_a_condition(job):
+        update(job, score=None)  # Its runs keep theirs. Beside other jobs' scores it would look as if it counted.
+
+
+def _broke_a_condition(job: Job) -> bool:
+    runs = job.runs.filter(revision=job.revision, evaluation=job.climb.evaluation).exclude(score=None)
+    return broke_a_condition(list(runs.values_list("unmet", "limited")), job.climb.policy.limits)
+
+
+def fail(climb: Climb, job: Job, result: str) -> None:
+    end(job, Job.Status.FAILED, result)
+    if job.origin == Job.Origin.BASELINE:
+        way_out = (
+            "Mend the code and run `autolab submit`, or change `autolab settings`, or run `autolab start` to retry."
+        )
+        ask_for_help(climb, Climb.Trouble.BASELINE, f"{result} {way_out}")
+    elif _keeps_failing(climb):
+        reason = f"{FAILURES_BEFORE_HELP} experiments in a row failed. The last: {result}"
+        ask_for_help(climb, Climb.Trouble.FAILURES, f"{reason} See `autolab log`, then run `autolab start`.")
+
+
+def _keeps_failing(climb: Climb) -> bool:
+    ended = climb.jobs.filter(origin__in=[Job.Origin.AGENT, Job.Origin.TUNER], ended_at__gte=climb.resumed_at)
+    latest = ended.order_by("-ended_at").values_list("status", flat=True)[:FAILURES_BEFORE_HELP]
+    return list(latest) == [Job.Status.FAILED] * FAILURES_BEFORE_HELP

@@ -1,0 +1,136 @@
+"""A person's merge or revert. It is a linked job that runs once on current main, and then merges whatever it scores."""
+
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.locks import locked, record, update
+from autolab.climbs.experiments import rebase
+from autolab.climbs.experiments.actions import baseline, confirming, jobs, revisions
+from autolab.climbs.experiments.actions.turn import Turn
+from autolab.climbs.experiments.queries.main_history import main_history
+from autolab.climbs.experiments.rules import results
+from autolab.climbs.experiments.rules.main_history import Revert
+from autolab.climbs.fleet.actions.runs import queue_run
+from autolab.climbs.git.repository import Draft
+from autolab.climbs.models import Climb, Job, Role, User
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.actions.attention import clear_trouble
+from autolab.climbs.verdicts.estimate import compare
+from autolab.climbs.verdicts.snapshot import Purpose, Sample
+from autolab.common.errors import Refused
+from autolab.common.git import GitFailed
+
+
+def request_merge(user: User, source: Job) -> Job:
+    climb = source.climb
+    require_role(user, climb, Role.ADMIN)
+    if not source.has_ended:
+        raise Refused(f"{source.short_id} is still {source.status}. Wait for its verdict, or cancel it first.")
+    if source.revision is None or source.origin == Job.Origin.BASELINE:
+        raise Refused(f"{source.short_id} has no change to merge.")
+    job = _linked_job(user, source, Job.Origin.MERGE, f"{user} chose to merge {source.short_id}. {source.idea}")
+    return _queue(job, source)
+
+
+def request_revert(user: User, source: Job) -> Job:
+    climb = source.climb
+    require_role(user, climb, Role.ADMIN)
+    if not source.reached_main or source.origin == Job.Origin.BASELINE:
+        raise Refused(f"{source.short_id} is not a change that main has, so there is nothing to revert.")
+    job = _linked_job(user, source, Job.Origin.REVERT, f"{user} chose to take {source.short_id} out of main again.")
+    return _queue(job, source)
+
+
+def _linked_job(user: User, source: Job, origin: Job.Origin, idea: str) -> Job:
+    name = f"{origin.label}: {source.name}"[:120]
+    fields = {"name": name, "idea": idea.strip(), "locked": ["name", "idea", "code"]}
+    return Job(climb=source.climb, author=user, origin=origin, status=Job.Status.CONFIRMING, **fields)
+
+
+def _plan(climb: Climb, job: Job, source: Job) -> tuple[Draft, Revert | None]:
+    """What main would become. Raises Refused, or Conflict, if the job cannot be done on today's main."""
+    revert = None
+    if job.origin == Job.Origin.MERGE:
+        draft = rebase.carry(climb.repository, source, climb.main.draft)
+    elif source.id in (history := main_history(climb)).held:
+        revert = history.revert_of(source.id)
+        draft = rebase.undo(climb.repository, source, climb.main.draft, revert)
+    else:
+        raise Refused(f"Main no longer has {source.short_id}.")
+    if draft == climb.main.draft:
+        raise Refused("That would leave main as it is.")
+    return draft, revert
+
+
+def _note_contents(job: Job, source: Job, revert: Revert | None) -> None:
+    if revert is None:
+        jobs.take_over(job, [source])
+    else:
+        job.sources.add(source)
+        update(job, contains=list(revert.restores), removes=list(revert.removes))
+
+
+def _queue(job: Job, source: Job) -> Job:
+    draft, revert = _plan(job.climb, job, source)
+    revision = revisions.commit(job.climb, job, draft, job.climb.main)
+    with locked(job.climb_id) as climb:
+        if source.sequels.filter(origin=job.origin, status__in=Job.OPEN).exists():
+            raise Refused(f"A {job.origin} of {source.short_id} is already under way.")
+        job.save()
+        _note_contents(job, source, revert)
+        revision.save()
+        update(job, revision=revision)
+        record(climb, f"{job.origin}_requested", str(source), job.author)
+        steps.advance_soon(climb)
+    return job
+
+
+def tend(turn: Turn) -> bool:
+    """It waits for any open confirmation, and then goes ahead of all that are waiting."""
+    standing = turn.standing
+    if not standing.overruling or turn.climb.baseline_id is None:
+        return False
+    if standing.holder is None:
+        _take_main(turn, standing.overruling[0])
+        return True
+    if standing.holder not in standing.overruling:
+        return False
+    job, sample = standing.holder, standing.samples.of(standing.holder.revision_id)
+    if sample.readings:
+        _merge(turn, job, sample)
+    elif not sample.pending:
+        with turn.writing(job) as climb:
+            queue_run(climb, job.code, Purpose.CONFIRM, job, hardware=climb.reference_class)
+    return bool(sample.readings) or not sample.pending
+
+
+def _take_main(turn: Turn, job: Job) -> None:
+    """It is worked out again from its source, since main may have gained or lost a part of that meanwhile."""
+    source = job.sources.get()
+    try:
+        draft, revert = _plan(turn.climb, job, source)
+    except GitFailed:
+        raise
+    except Refused as problem:
+        with turn.writing(job):
+            jobs.end(job, Job.Status.INCONCLUSIVE, f"Main moved before its turn came. {problem}")
+        return
+    revision = confirming.on_main(turn.climb, job, draft)
+    with turn.writing(job):
+        revision.save()
+        update(job, revision=revision, holds_main=True)
+        _note_contents(job, source, revert)
+
+
+def _merge(turn: Turn, job: Job, sample: Sample) -> None:
+    version = revisions.evaluation_version(turn.climb, job.code.tree)
+    evidence = compare(turn.standing.snapshot(), sample) if version == turn.climb.evaluation else None
+    result = f"Reverted by {job.author}." if job.origin == Job.Origin.REVERT else f"Merged on {job.author}'s word."
+    with turn.writing(job) as climb:
+        update(job, score=sample.readings[0].score)
+        if evidence:
+            jobs.store_evidence(climb, job, evidence)
+            result = f"{result} {results.comparison(climb.metric, evidence, '')}"
+        confirming.merge(climb, job, result)
+        clear_trouble(climb, Climb.Trouble.BASELINE)
+        if version != climb.evaluation:
+            update(climb, evaluation=version)
+            baseline.measure_afresh(climb, f"{job.short_id} changed protected files.")

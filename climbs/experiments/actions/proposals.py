@@ -1,0 +1,82 @@
+"""What the agent and the tuner add to the record. Each is called inside its step's `holding`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from autolab.climbs.core import limits
+from autolab.climbs.core.locks import update
+from autolab.climbs.experiments.actions import jobs
+from autolab.climbs.models import Climb, Job, Revision
+from autolab.common.errors import Refused
+
+
+@dataclass(frozen=True)
+class Analysis:
+    explanation: str
+    notes: str
+    veto: str = ""
+    repair: str = ""
+
+
+def begin_plan(climb: Climb) -> None:
+    update(climb, needs_replan=False)
+
+
+def add_idea(
+    climb: Climb, name: str, idea: str, instructions: str, rank: int, references: Sequence[Mapping[str, str]] = ()
+) -> None:
+    if climb.autogen and limits.experiments_left(climb):
+        fields = {
+            "name": name,
+            "idea": idea,
+            "instructions": instructions,
+            "rank": rank,
+            "references": list(references),
+        }
+        Job.objects.create(climb=climb, origin=Job.Origin.AGENT, **fields)
+
+
+def withdraw(job: Job, reason: str) -> None:
+    job.refresh_from_db()
+    if job.origin != Job.Origin.AGENT or job.rank <= Job.RANK_OF_PEOPLE:
+        raise Refused(f"{job.short_id} is not yours to withdraw: a person or the tuner put it there.")
+    if job.status not in Job.BACKLOG:
+        raise Refused(f"{job.short_id} is {job.status}, so it is no longer in the queue.")
+    jobs.end(job, Job.Status.CANCELLED, f"The planner took it out of the queue. {reason}")
+
+
+def hand_to_tuner(climb: Climb, specs: list[str], trials: int) -> None:
+    """These replace whatever the planner handed over before."""
+    update(climb, agent_tune=specs, agent_trials_left=trials, tuned_out="")
+
+
+def add_trial(climb: Climb, job: Job, revision: Revision) -> None:
+    if climb.autogen and limits.experiments_left(climb):
+        job.save()
+        jobs.make_ready(climb, job, revision)
+        if climb.agent_tune:
+            hand_to_tuner(climb, climb.agent_tune if climb.agent_trials_left > 1 else [], climb.agent_trials_left - 1)
+
+
+def note_tuned_out(climb: Climb, structure: str) -> None:
+    update(climb, tuned_out=structure, agent_tune=[], agent_trials_left=0)
+
+
+def fill_blanks(job: Job, **fields: str) -> None:
+    """Set the name or the idea, unless a person locked it."""
+    update(job, **{name: value for name, value in fields.items() if value and name not in job.locked})
+
+
+def add_code(climb: Climb, job: Job, revision: Revision) -> None:
+    jobs.make_ready(climb, job, revision)
+
+
+def add_analysis(job: Job, analysis: Analysis) -> None:
+    """The model can veto a merge or ask for a repair. It can never cause a merge."""
+    update(job, notes=analysis.notes)
+    if job.score is None and analysis.repair and jobs.may_recode(job):
+        jobs.send_back(job, f"{job.result} Repair it: {analysis.repair}", keep_code=True)
+    elif job.score is not None and analysis.veto:
+        update(job, review=Job.Review.VETOED, explanation=analysis.veto)
+    else:
+        update(job, review=Job.Review.PASSED, explanation=analysis.explanation)

@@ -1,0 +1,214 @@
+"""Jobs: listing and reading them, and what people ask of them."""
+
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from autolab.climbs.core import access
+from autolab.climbs.core.api.base import ClimbView, Dollars, PageSerializer, Shape, command, page_of, validated
+from autolab.climbs.experiments.actions import manual_merges, queue, submissions
+from autolab.climbs.experiments.contents import as_written
+from autolab.climbs.experiments.queries.backlog import queue_of
+from autolab.climbs.experiments.queries.jobs import with_details
+from autolab.climbs.fleet.api.runs import RunSerializer
+from autolab.climbs.fleet.queries.isolation import environment_differences
+from autolab.climbs.models import Job, Research, Topic
+from autolab.common.errors import Refused
+
+MAX_DIFF_CHARACTERS = 5_000_000
+
+
+class ReferenceSerializer(Shape):
+    url = serializers.CharField()
+    title = serializers.CharField()
+    quote = serializers.CharField(required=False, help_text="Words that the agent read there, checked against it.")
+    spot = serializers.CharField(required=False, help_text="The page or section of the quote.")
+
+
+class TopicSerializer(serializers.ModelSerializer[Topic]):
+    opened = serializers.ListField(child=serializers.CharField())
+
+    class Meta:
+        model = Topic
+        fields = ["question", "activity", "searches", "opened", "gaps", "ended_at"]
+
+
+class ResearchSerializer(serializers.ModelSerializer[Research]):
+    topics = TopicSerializer(many=True)
+
+    class Meta:
+        model = Research
+        fields = ["question", "context", "depth", "researchers", "by_agent", "progress", "topics", "report"]
+
+
+class EvidenceSerializer(Shape):
+    metric = serializers.CharField()
+    evaluation = serializers.CharField()
+    scores = serializers.ListField(child=serializers.FloatField())
+    base_scores = serializers.ListField(child=serializers.FloatField())
+    gain = serializers.FloatField(help_text="Positive is better, whatever the direction.")
+    interval = serializers.ListField(child=serializers.FloatField(), allow_null=True, help_text="90%, for the gain.")
+    noise = serializers.FloatField(allow_null=True)
+    one_seed_only = serializers.BooleanField()
+    remark = serializers.CharField()
+
+
+class JobSerializer(serializers.ModelSerializer[Job]):
+    author = serializers.CharField(source="author.username", allow_null=True)
+    commit = serializers.CharField(source="revision.commit", allow_null=True)
+    base = serializers.CharField(source="revision.base.commit", allow_null=True)
+    run = serializers.CharField(source="revision.run_command", allow_null=True)
+    prep = serializers.CharField(source="revision.prep_command", allow_null=True)
+    locked = serializers.ListField(child=serializers.CharField())
+    references = ReferenceSerializer(many=True)
+    evidence = EvidenceSerializer(allow_null=True)
+    made_from = serializers.SlugRelatedField[Job](
+        "id", source="sources", many=True, read_only=True, help_text="The jobs that it combines, retries or overrules."
+    )
+    contains = serializers.ListField(child=serializers.CharField(), help_text="The jobs whose changes are in its code.")
+    removes = serializers.ListField(child=serializers.CharField(), help_text="The jobs whose changes it takes out.")
+    in_main = serializers.BooleanField(source="reached_main", help_text="Whether main holds its change now.")
+    runs = RunSerializer(many=True)
+    cost_usd = Dollars(allow_null=True, help_text="Of its calls to a model.")
+    delay = serializers.CharField(allow_null=True, help_text="Why a step of it has to wait.")
+    research = ResearchSerializer(allow_null=True)
+
+    class Meta:
+        model = Job
+        fields = [
+            *("id", "kind", "origin", "author", "status", "name", "idea", "result", "score", "references"),
+            *("commit", "base", "run", "prep", "node", "values", "locked", "evidence", "review", "made_from"),
+            *("contains", "removes", "in_main", "merged_in", "reverted_in"),
+            *("runs", "cost_usd", "delay", "research", "created_at", "ended_at"),
+        ]
+
+
+class PackageDifferenceSerializer(Shape):
+    name = serializers.CharField(help_text="A package, or Python itself.")
+    main = serializers.CharField(allow_null=True, help_text="Its version in main's runs. Null: not installed.")
+    this = serializers.CharField(allow_null=True)
+
+
+class JobDetailSerializer(JobSerializer):
+    packages = serializers.SerializerMethodField(help_text="How its latest run's differ from those of its base.")
+
+    class Meta(JobSerializer.Meta):
+        fields = [*JobSerializer.Meta.fields, "packages"]
+
+    @extend_schema_field(PackageDifferenceSerializer(many=True))
+    def get_packages(self, job: Job) -> list[dict[str, str | None]]:
+        return [difference._asdict() for difference in environment_differences(job)]
+
+
+class SubmissionSerializer(Shape):
+    idea = serializers.CharField(required=False, allow_blank=True, max_length=20_000)
+    name = serializers.CharField(required=False, allow_blank=True, max_length=120)
+    run = command("run_command")
+    prep = command("prep_command")
+    node = serializers.CharField(required=False, allow_blank=True, max_length=100)
+    references = serializers.ListField(child=serializers.CharField(max_length=2000), required=False, max_length=20)
+    soft = serializers.BooleanField(default=False, help_text="Let the agent change the fields that are given.")
+    upload = serializers.CharField(required=False, help_text="The id of an uploaded bundle. Without it, only an idea.")
+    edited_from = serializers.CharField(source="parent", required=False, help_text="The commit under the upload.")
+    alone = serializers.BooleanField(default=False, help_text="Leave out earlier experiments that are not in main.")
+
+
+class PreviewSerializer(Shape):
+    upload = serializers.CharField(help_text="The id of an uploaded bundle. It is used up.")
+    edited_from = serializers.CharField(source="parent", help_text="The commit under the upload.")
+
+
+class DiffSerializer(Shape):
+    diff = serializers.CharField()
+    stat = serializers.CharField()
+    files = serializers.ListField(child=serializers.CharField())
+
+
+class JobView(ClimbView):
+    @property
+    def job(self) -> Job:
+        return access.job_for(self.climb, self.kwargs["job"])
+
+    def reply(self, job: Job, status: int = 200) -> Response:
+        return Response(JobDetailSerializer(with_details(self.climb.jobs.all()).get(pk=job.pk)).data, status=status)
+
+
+class Jobs(JobView):
+    @extend_schema(operation_id="climbs_jobs_list", parameters=[PageSerializer], responses=JobSerializer(many=True))
+    def get(self, request: Request, **_: str) -> Response:
+        """Newest first."""
+        jobs = page_of(with_details(self.climb.jobs.all()).reverse(), request)
+        return Response(JobSerializer(jobs, many=True).data)
+
+    @extend_schema(request=SubmissionSerializer, responses={201: JobDetailSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        """In the reply, `commit` is the code as it was sent, on the main that it was edited from."""
+        submission = submissions.Submission(**validated(SubmissionSerializer, request.data))
+        job = submissions.submit(self.user, self.climb, submission)
+        reply = self.reply(job, 201)
+        # The workspace takes this commit for its own. With a newer main's files in it, it would seem to delete them.
+        if job.revision and (sent := as_written(job)).base:
+            reply.data |= {"commit": sent.commit, "base": sent.base.commit}
+        return reply
+
+
+class Preview(JobView):
+    @extend_schema(request=PreviewSerializer, responses=JobSerializer(many=True))
+    def post(self, request: Request, **_: str) -> Response:
+        """The experiments that are not in main, and whose changes an upload would take along. Nothing is queued."""
+        found = submissions.preview(self.user, self.climb, **validated(PreviewSerializer, request.data))
+        jobs = with_details(self.climb.jobs.filter(pk__in=[job.id for job in found]))
+        return Response(JobSerializer(jobs, many=True).data)
+
+
+class JobDetail(JobView):
+    @extend_schema(responses=JobDetailSerializer)
+    def get(self, request: Request, **_: str) -> Response:
+        return self.reply(self.job)
+
+
+class JobDiff(JobView):
+    @extend_schema(responses=DiffSerializer)
+    def get(self, request: Request, **_: str) -> Response:
+        job, repository = self.job, self.climb.repository
+        if job.revision is None:
+            raise Refused(f"{job.short_id} has no code: it is {job.status}.")
+        trees = (job.code.base or job.code).tree, job.code.tree
+        diff = repository.diff(*trees)
+        if len(diff) > MAX_DIFF_CHARACTERS:
+            diff = f"{diff[:MAX_DIFF_CHARACTERS]}\n[The rest is too long to show. Use `autolab checkout`.]\n"
+        return Response(
+            {"diff": diff, "stat": repository.diff(*trees, "--stat"), "files": repository.changed_paths(*trees)}
+        )
+
+
+class Cancel(JobView):
+    @extend_schema(request=None, responses=JobDetailSerializer)
+    def post(self, request: Request, **_: str) -> Response:
+        return self.reply(submissions.cancel(self.user, self.job))
+
+
+class Merge(JobView):
+    @extend_schema(request=None, responses={201: JobDetailSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        return self.reply(manual_merges.request_merge(self.user, self.job), 201)
+
+
+class Revert(JobView):
+    @extend_schema(request=None, responses={201: JobDetailSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        return self.reply(manual_merges.request_revert(self.user, self.job), 201)
+
+
+class Queue(JobView):
+    @extend_schema(responses=JobSerializer(many=True))
+    def get(self, request: Request, **_: str) -> Response:
+        """The jobs that have yet to run, first in line first."""
+        return Response(JobSerializer(with_details(queue_of(self.climb)), many=True).data)
+
+
+class Top(JobView):
+    @extend_schema(request=None, responses=JobDetailSerializer)
+    def post(self, request: Request, **_: str) -> Response:
+        return self.reply(queue.move_to_top(self.user, self.job))

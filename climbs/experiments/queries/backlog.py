@@ -1,0 +1,88 @@
+"""How much work should be waiting for the slots, and whose turn it is to supply it."""
+
+import math
+from datetime import timedelta
+from statistics import median
+from typing import Any
+
+from django.db.models import Case, QuerySet, When
+from django.utils import timezone
+
+from autolab.climbs.core import limits
+from autolab.climbs.experiments.rules import lookahead
+from autolab.climbs.fleet.queries import dispatch, pools
+from autolab.climbs.models import Climb, Job, Run, Step
+
+MAX_CODERS = 12
+SOUND_AFTER_S = 60
+"""A baseline that has run this long is unlikely to crash, so planning need not wait for its score."""
+
+
+def room(climb: Climb) -> dict[Step.Kind, int]:
+    """How many experiments the tuner and the planner should each add now."""
+    if not (climb.proposes and _has_sound_main(climb) and (slots := _slots(climb))):
+        return {}
+    sources = {}
+    if climb.can_tune:
+        sources[Step.Kind.TUNE] = Job.Origin.TUNER
+    if climb.model_name:
+        sources[Step.Kind.PLAN] = Job.Origin.AGENT
+    waiting = list(climb.jobs.open(*Job.BACKLOG).values_list("origin", flat=True))
+    share = math.ceil(slots / len(sources))
+    depth = {Step.Kind.TUNE: lookahead.trial_depth(share, climb.run_s)}
+    if climb.model_name:
+        depth[Step.Kind.PLAN] = lookahead.depth(share, *_pace(climb))
+    if Job.Origin.AGENT in waiting and _planner_awaits_results(climb):
+        depth[Step.Kind.PLAN] = 0
+    left = limits.experiments_left(climb)
+    return {kind: min(left, depth[kind] - waiting.count(origin)) for kind, origin in sources.items()}
+
+
+def _slots(climb: Climb) -> int:
+    return dispatch.slot_count(climb) + pools.promised_slots(climb)
+
+
+def _planner_awaits_results(climb: Climb) -> bool:
+    """It proposed fewer than it was asked for, and nothing has been learned since."""
+    last = climb.steps.filter(kind=Step.Kind.PLAN, status=Step.Status.DONE).defer("transcript").last()
+    return (
+        last is not None
+        and bool(last.state.get("held_back"))
+        and not climb.jobs.filter(ended_at__gt=last.ended_at).exists()
+    )
+
+
+def _pace(climb: Climb) -> tuple[float | None, float | None]:
+    """How long it has lately taken to plan and code an idea, and to run one."""
+
+    def typical_s(rows: QuerySet[Any], end: str) -> float | None:
+        spans = rows.exclude(started_at=None).values_list("started_at", end)[:7]
+        return median((finish - start).total_seconds() for start, finish in spans) if spans else None
+
+    done = climb.steps.filter(status=Step.Status.DONE).order_by("-id")
+    plan_s, code_s = (typical_s(done.filter(kind=kind), "ended_at") for kind in (Step.Kind.PLAN, Step.Kind.CODE))
+    run_s = typical_s(climb.runs.filter(status=Run.Status.SUCCEEDED).order_by("-seed"), "finished_at")
+    # A slot that frees just after a plan has begun waits for that one, and then for the next.
+    return plan_s and 2 * plan_s + (code_s or 2 * plan_s), run_s
+
+
+def _has_sound_main(climb: Climb) -> bool:
+    if climb.baseline_id is not None:
+        return True
+    long_ago = timezone.now() - timedelta(seconds=SOUND_AFTER_S)
+    return climb.runs.filter(revision=climb.main, status=Run.Status.RUNNING, claimed_at__lt=long_ago).exists()
+
+
+def next_to_code(climb: Climb) -> list[Job]:
+    """Those already begun, and then by the queue's order. Only the baseline is coded before main works."""
+    uncoded = climb.jobs.open(Job.Status.QUEUED, Job.Status.CODING)
+    if not _has_sound_main(climb):
+        uncoded = uncoded.filter(origin=Job.Origin.BASELINE)
+    begun_first = Case(When(status=Job.Status.CODING, then=0), default=1)
+    in_order = list(uncoded.order_by(begun_first, "rank", "created_at")[:MAX_CODERS])
+    # With no node, the agent's own ideas would only go stale at a price.
+    return in_order if not in_order or _slots(climb) else [job for job in in_order if job.origin != Job.Origin.AGENT]
+
+
+def queue_of(climb: Climb) -> QuerySet[Job]:
+    return climb.jobs.open(*Job.BACKLOG).order_by("rank", "created_at")

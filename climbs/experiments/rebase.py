@@ -1,0 +1,85 @@
+"""Moving an experiment's change onto other code, or taking it out again."""
+
+from dataclasses import replace
+
+from autolab.climbs.experiments import contents
+from autolab.climbs.experiments.queries.main_history import main_history
+from autolab.climbs.experiments.rules.main_history import Revert
+from autolab.climbs.git.repository import Draft, Repository
+from autolab.climbs.models import Job, Revision
+from autolab.common.errors import Refused
+from autolab.common.files import is_within
+from autolab.common.git import Conflict
+from autolab.common.merging import merge_trees
+
+
+def carry(repository: Repository, job: Job, onto: Draft) -> Draft:
+    """`onto` with the job's change made to it. Raises Conflict."""
+    if not job.is_trial:
+        return carry_code(repository, job.change, onto)
+    try:
+        return repository.with_values(onto, job.values)
+    except Refused as error:
+        raise Conflict(sorted({key.rpartition(":")[0] for key in job.values})) from error
+
+
+def carry_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
+    ancestor = (change.base or change).draft
+    try:
+        return _merge(repository, ancestor, onto, change.draft)
+    except Conflict as conflict:
+        # Its author may have edited lines that an earlier experiment of theirs has since taken to main.
+        earlier = _merged_forerunner(change)
+        if earlier is None:
+            raise
+        files = repository.entries(earlier.tree)
+        tree = repository.tree_with(ancestor.tree, {path: files[path] for path in conflict.paths if path in files})
+        return _merge(repository, replace(ancestor, tree=tree), onto, change.draft)
+
+
+def clean_part(repository: Repository, change: Revision, onto: str) -> str:
+    """The tree `onto`, with the change made to every file in which it does not conflict."""
+    ancestor = (change.base or change).tree
+    try:
+        return merge_trees(repository, ancestor, onto, change.tree)
+    except Conflict as conflict:
+        before = repository.entries(ancestor)
+        clashing = [path for path in repository.changed_paths(ancestor, change.tree) if is_within(path, conflict.paths)]
+        return merge_trees(
+            repository, ancestor, onto, repository.tree_with(change.tree, {p: before.get(p) for p in clashing})
+        )
+
+
+def undo(repository: Repository, job: Job, onto: Draft, revert: Revert | None = None) -> Draft:
+    """`onto` without what the job's merge did to main. Raises Conflict."""
+    revert = revert or main_history(job.climb).revert_of(job.id)
+    assert revert.move.before
+    before, after = (Draft(main.tree, *main.commands) for main in (revert.move.before, revert.move.after))
+    if not revert.is_whole_move:
+        for member in Job.objects.filter(pk__in=revert.built_on):
+            before = carry(repository, member, before)
+        after = carry(repository, job, before)
+    return contents.without_change(repository, before, after, onto)
+
+
+def _merged_forerunner(revision: Revision) -> Revision | None:
+    earlier = revision.follows
+    while earlier and not (earlier.job and earlier.job.reached_main):
+        earlier = earlier.follows
+    return earlier
+
+
+def _merge(repository: Repository, ancestor: Draft, ours: Draft, theirs: Draft) -> Draft:
+    return Draft(
+        merge_trees(repository, ancestor.tree, ours.tree, theirs.tree),
+        _merge_command("the run command", ancestor.run_command, ours.run_command, theirs.run_command),
+        _merge_command("the prep command", ancestor.prep_command, ours.prep_command, theirs.prep_command),
+    )
+
+
+def _merge_command(name: str, ancestor: str, ours: str, theirs: str) -> str:
+    if theirs in (ancestor, ours):
+        return ours
+    if ours != ancestor:
+        raise Conflict([name])
+    return theirs

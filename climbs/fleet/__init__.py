@@ -1,0 +1,1 @@
+"""The machines and what they run: nodes, pools, runs, leases, dispatch and secrets."""

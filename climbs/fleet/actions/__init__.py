@@ -1,0 +1,1 @@
+"""Changes to nodes and runs. Only actions write rows."""

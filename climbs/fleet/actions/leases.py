@@ -1,0 +1,202 @@
+"""A run in a node's hands: claimed, renewed, logged to and finished, or taken away.
+
+A run keeps its row through all of this. Each claim raises its attempt number, and a node's write counts only if it
+names the latest attempt.
+"""
+
+import fcntl
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from autolab.climbs.core.errors import Fenced
+from autolab.climbs.core.locks import from_now, locked, update
+from autolab.climbs.fleet.actions import isolation, lost_runs, node_health
+from autolab.climbs.fleet.queries import dispatch
+from autolab.climbs.fleet.rules.placement import Placement
+from autolab.climbs.models import Attachment, Climb, Job, Node, Run
+from autolab.climbs.steps.actions.steps import advance_soon
+from autolab.climbs.verdicts.snapshot import Purpose
+from autolab.common.errors import Refused
+from autolab.common.protocol import MAX_LOG_BYTES, Ending
+from autolab.scores.measurement import Measurement
+
+
+@dataclass(frozen=True)
+class Report:
+    ending: str
+    detail: str = ""
+    exit_code: int | None = None
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    interpreter: str = ""
+    peak_memory_mb: float | None = None
+    peak_gpu_memory_mb: float | None = None
+    gpu_utilization: float | None = None
+    measurement: Measurement = field(default_factory=Measurement)
+    environment: Mapping[str, Any] | None = None
+    warnings: list[str] = field(default_factory=list)
+    data_writes: list[str] = field(default_factory=list)
+    outside_writes: list[str] = field(default_factory=list)
+
+
+def requeue(run: Run) -> None:
+    with locked(run.climb_id):
+        if Run.objects.filter(pk=run.pk, attempt=run.attempt, status=Run.Status.RUNNING).exists():
+            _set_running(run, False)
+
+
+def lose(run: Run) -> None:
+    """Queue a run again because its node does not know that it has it."""
+    with locked(run.climb_id):
+        if running := Run.objects.filter(pk=run.pk, attempt=run.attempt, status=Run.Status.RUNNING).first():
+            _lose(running, "no longer had it when it next asked for work")
+
+
+def _lose(run: Run, how: str) -> None:
+    _set_running(run, False)
+    lost_runs.count(run, how)
+    if run.purpose == Purpose.CHECK and run.losses >= Run.MAX_LOSSES:  # A check is about the machine.
+        _store(run, Report(Ending.MACHINE_FAULT, run.detail))
+
+
+def take(node: Node, climb_id: str, run_id: str, placement: Placement) -> Run | None:
+    with locked(climb_id) as climb:
+        run = dispatch.ready_runs().filter(pk=run_id).select_related("revision", "job").first()
+        if run:
+            run.climb, now = climb, timezone.now()
+            update(run, node=node, attempt=run.attempt + 1, hardware_class=placement.hardware_class, claimed_at=now)
+            run.log_path.unlink(missing_ok=True)  # A backup's files can be a little newer than its rows.
+            _set_running(run, True)
+        return run
+
+
+def _set_running(run: Run, running: bool) -> None:
+    status, lease = (Run.Status.RUNNING, from_now(settings.RUN_LEASE_S)) if running else (Run.Status.READY, None)
+    update(run, status=status, lease_expires_at=lease)
+    if not running and run.claimed_at and run.node and run.node.ends_at:
+        # Otherwise a run that is longer than any allocation would use up one after another.
+        held_s = (min(timezone.now(), run.node.ends_at) - run.claimed_at).total_seconds()
+        update(run, outlasted_s=max(run.outlasted_s, held_s))
+    if run.job_id and run.job and run.job.status in (Job.Status.READY, Job.Status.RUNNING):
+        busy = run.job.runs.filter(status=Run.Status.RUNNING).exists()
+        update(run.job, status=Job.Status.RUNNING if busy else Job.Status.READY)
+
+
+def expire(run: Run) -> None:
+    """Offer the run to others. Its node can still take it back, until someone else claims it."""
+    with locked(run.climb_id):
+        overdue = Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING, lease_expires_at__lt=timezone.now())
+        if overdue_run := overdue.first():
+            _lose(overdue_run, "went silent while running it")
+
+
+def _claimed_by(node: Node, run_id: str, attempt: int) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id, node=node, attempt=attempt, climb__nodes=node, claimed_at__isnull=False)
+
+
+@contextmanager
+def holding(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Climb, Run]]:
+    mine = _claimed_by(node, run_id, attempt)
+    climb_id = mine.values_list("climb_id", flat=True).first()
+    if climb_id is None:
+        raise Fenced("This run has passed to another node, or no longer exists.")
+    with locked(climb_id) as climb:
+        run = mine.exclude(status=Run.Status.CANCELLED).first()
+        if run is None:
+            raise Fenced("This run was cancelled, or has passed to another node.")
+        run.climb = climb
+        if run.status == Run.Status.READY:
+            _set_running(run, True)
+            lost_runs.uncount(run)
+        yield climb, run
+
+
+def heartbeat(node: Node, attempts: Mapping[str, int]) -> list[str]:
+    """Renew the leases of these runs. Returns the ones that the node must kill."""
+    mine = node.runs.filter(pk__in=attempts, status=Run.Status.RUNNING, climb__nodes=node)
+    usual = [run_id for run_id, attempt in mine.values_list("id", "attempt") if attempts[run_id] == attempt]
+    # This asks again whether the node holds them, so it needs no climb's lock.
+    node.runs.filter(pk__in=usual, status=Run.Status.RUNNING).update(lease_expires_at=from_now(settings.RUN_LEASE_S))
+    return [run_id for run_id in attempts if run_id not in usual and not _is_taken_back(node, run_id, attempts[run_id])]
+
+
+def _is_taken_back(node: Node, run_id: str, attempt: int) -> bool:
+    try:
+        with holding(node, run_id, attempt):
+            return True
+    except Fenced:
+        return False
+
+
+def append_log(node: Node, run_id: str, attempt: int, offset: int, chunk: bytes) -> int:
+    """Store whatever part of the chunk is new, and return the offset that should come next."""
+    if offset + len(chunk) > MAX_LOG_BYTES:
+        raise Refused(f"A stored log holds at most {MAX_LOG_BYTES:,} bytes.")
+    with transaction.atomic():
+        # Logs are most of what a server is sent, so the usual case locks only its own run.
+        usual = _claimed_by(node, run_id, attempt).filter(status=Run.Status.RUNNING).select_for_update(of=["self"])
+        for run in usual.only("climb", "attempt", "status").order_by():
+            return _append(run, offset, chunk)
+    with holding(node, run_id, attempt) as (_, run):
+        return _append(run, offset, chunk)
+
+
+def _append(run: Run, offset: int, chunk: bytes) -> int:
+    run.log_path.parent.mkdir(parents=True, exist_ok=True)
+    with run.log_path.open("ab") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)
+        size = log.seek(0, 2)
+        if offset <= size and run.status == Run.Status.RUNNING:
+            size += log.write(chunk[size - offset :])
+        return size
+
+
+def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
+    if Run.objects.filter(pk=run_id, node=node, attempt=attempt, claimed_at=None).exists():
+        return  # This attempt was already handed back.
+    with holding(node, run_id, attempt) as (climb, run):
+        if run.status != Run.Status.RUNNING:
+            return
+        isolation.note_data_writes(climb, report.data_writes)
+        attachment = node.attachments.get(climb=climb)
+        Attachment.objects.filter(pk=attachment.pk).update(served_s=F("served_s") + slot_seconds(run))
+        ending = node_health.believed_ending(climb, attachment, run, Ending(report.ending), report.detail)
+        if ending is None:
+            _set_running(run, False)
+            update(run, claimed_at=None, detail=report.detail)
+            return
+        _store(run, replace(report, ending=ending))
+        if run.score is not None and (run.purpose != Purpose.SCREEN or climb.run_s is None):
+            update(climb, run_s=run.duration_s)
+        if run.purpose == Purpose.SCREEN:
+            Job.objects.filter(screen=run).update(status=Job.Status.ANALYZING, score=run.score)
+        advance_soon(climb)
+
+
+def slot_seconds(run: Run) -> float:
+    assert run.claimed_at
+    return (timezone.now() - run.claimed_at).total_seconds() * (run.climb.gpus or 1)
+
+
+def _store(run: Run, report: Report) -> None:
+    measured = report.measurement
+    score = measured.score if report.ending == Ending.SCORED else None
+    update(
+        run,
+        status=Run.Status.FAILED if score is None else Run.Status.SUCCEEDED,
+        lease_expires_at=None,
+        ended_at=timezone.now(),
+        score=score,
+        score_line=measured.line,
+        environment=isolation.store_environment(run.climb, report.environment),
+        **{name: value for name, value in vars(report).items() if name not in ("measurement", "environment")},
+        **{name: getattr(measured, name) for name in ("resolution", "metrics", "series", "limited", "unmet")},
+    )

@@ -1,0 +1,39 @@
+"""Counting the attempts at a run that were lost with their node. Call these under the climb's lock.
+
+Nobody knows whether the run or the machine was to blame, so a run that is lost too often gets no verdict. It waits, and
+`queries.obstacles.why_held_back` asks a person to look.
+"""
+
+from django.conf import settings
+from django.db.models import F
+
+from autolab.climbs.core.locks import update
+from autolab.climbs.models import Climb, Node, Run
+
+_LOSSES_BEFORE_TRYING_ELSEWHERE = 2
+
+
+def count(run: Run, how: str) -> None:
+    """`how` follows the node's name. A node that has said goodbye, or whose allocation is over, ended normally."""
+    node = run.node
+    if node is None or node.seen_at is None or node.time_left_s < settings.RUN_LEASE_S:
+        return
+    update(run, faults=run.faults + 1, losses=run.losses + 1, lost_attempt=run.attempt, detail=f"Node {node} {how}.")
+    if run.losses >= _LOSSES_BEFORE_TRYING_ELSEWHERE and node.id not in run.failed_on:
+        update(run, failed_on=[*run.failed_on, node.id])
+
+
+def uncount(run: Run) -> None:
+    """Its latest attempt was no fault after all."""
+    if run.losses and run.lost_attempt == run.attempt:
+        update(run, faults=run.faults - 1, losses=run.losses - 1, lost_attempt=0, detail="")
+
+
+def uncount_on(climb: Climb, node: Node) -> None:
+    """The provider has taken the machine back, which is why it went silent."""
+    for run in climb.runs.filter(node=node, status=Run.Status.READY):
+        uncount(run)
+
+
+def try_again(climb: Climb) -> None:
+    climb.runs.filter(status__in=Run.OPEN, losses__gt=0).update(faults=F("faults") - F("losses"), losses=0)

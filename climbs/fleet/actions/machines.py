@@ -1,0 +1,198 @@
+"""A rented machine's life: recorded, started, joined, given back, and seen to be gone. Call these under the lock."""
+
+from datetime import datetime
+
+from django.conf import settings
+from django.utils import timezone
+
+from autolab.climbs.billing.queries import cap_of
+from autolab.climbs.billing.rules import machine_costs
+from autolab.climbs.core.locks import from_now, locked, record, update
+from autolab.climbs.fleet.actions import lost_runs, nodes
+from autolab.climbs.fleet.queries import dispatch, pools
+from autolab.climbs.fleet.rules import autoscaling
+from autolab.climbs.models import Attachment, Climb, JoinToken, Machine, Pool, Run
+from autolab.climbs.steps.actions import heartbeats
+from autolab.climbs.steps.actions.attention import ask_for_help, clear_trouble
+from autolab.climbs.steps.actions.notices import notify
+from autolab.common.protocol import Sighting
+
+State = Machine.State
+FAILURES_BEFORE_HELP = 3
+START_WITHIN_S = 3600
+WAIT_IN_QUEUE_S = 30 * 24 * 3600
+
+
+def order(pool: Pool) -> tuple[Machine, str]:
+    """The row comes first, so that no machine can exist which nobody would look for."""
+    taken = set(pool.machines.exclude(state=State.GONE).values_list("seat", flat=True))
+    machine = pool.machines.create(seat=min(set(range(1, len(taken) + 2)) - taken), price_usd=pool.price_usd)
+    token, secret = nodes.issue_join_token(pool.owner, pool.climb, WAIT_IN_QUEUE_S)
+    update(token, machine=machine)
+    update(pool, needed_at=timezone.now())
+    return machine, secret
+
+
+def note(machine: Machine, seen: Sighting, reason: str, at: datetime) -> None:
+    """`at` is when the launcher saw it, which may have been while the server was down."""
+    match seen:
+        case Sighting.LAUNCHED if machine.state == State.LAUNCHING:
+            update(machine, state=State.STARTING if machine.alive_at else State.PENDING)
+        case Sighting.PENDING if machine.state in Machine.COMING and machine.alive_at is None:
+            update(machine, reason=reason, free_until=at)
+        case Sighting.RUNNING if machine.state == State.PENDING:
+            update(machine, state=State.STARTING, reason="", alive_at=at)
+        case Sighting.RUNNING | Sighting.PENDING if machine.state == State.GONE:
+            update(machine, state=State.RELEASING, ended_at=None)  # A launch that was given up on went through.
+            note(machine, seen, reason, at)
+        case Sighting.RUNNING:
+            update(machine, alive_at=max(at, machine.alive_at or at))
+        case Sighting.BROKEN:
+            lose(machine, reason)
+        case Sighting.GONE if machine.state != State.GONE:
+            _close(machine, reason, at)
+
+
+def _close(machine: Machine, why: str, at: datetime) -> None:
+    if machine.node and machine.state == State.SERVING:
+        lost_runs.uncount_on(machine.pool.climb, machine.node)
+    if machine.state == State.LAUNCHING and not why:
+        release(machine, "Its launch was interrupted.")
+    else:
+        lose(machine, why or ("It has ended." if machine.joined_at else "It ended before its node had joined."))
+    update(machine, state=State.GONE, ended_at=at)
+    _meter(machine)
+
+
+def lose(machine: Machine, why: str) -> None:
+    """It has ended or is of no use. That is a failure, unless it did some work or there was none for it."""
+    if machine.state not in Machine.WANTED:
+        return
+    has_worked = _has_worked(machine)
+    release(machine, why)
+    if not has_worked and (machine.joined_at is None or pools.waiting_work(machine.pool.climb)):
+        _count_failure(machine.pool, why)
+
+
+def release(machine: Machine, why: str) -> None:
+    """Its node is turned away too, and so ends even if the launcher is not there to end it."""
+    if machine.state not in Machine.WANTED:
+        return
+    update(machine, state=State.RELEASING, reason=why)
+    JoinToken.objects.filter(machine=machine).delete()
+    if attachment := _attachment(machine):
+        nodes.let_go(machine.pool.climb, attachment)
+    record(machine.pool.climb, "machine_released", f"{machine.node_name}: {why}")
+
+
+def release_all(climb: Climb, why: str, only: Pool | None = None) -> None:
+    for pool in [only] if only else climb.pools.all():
+        for machine in pool.machines.filter(state__in=Machine.WANTED):
+            release(machine, why)
+
+
+def _attachment(machine: Machine) -> Attachment | None:
+    return machine.pool.climb.attachments.filter(node=machine.node_id).select_related("node").first()
+
+
+def _has_worked(machine: Machine) -> bool:
+    scored = Run.objects.filter(status=Run.Status.SUCCEEDED, node=machine.node_id)
+    return machine.joined_at is not None and scored.filter(ended_at__gte=machine.joined_at).exists()
+
+
+def _count_failure(pool: Pool, why: str) -> None:
+    failures = pool.failures + 1
+    update(pool, failures=failures, failure=why, retry_at=from_now(autoscaling.backoff_s(failures)))
+    if failures >= FAILURES_BEFORE_HELP:
+        way_out = "It keeps trying, ever more slowly. Mend the cause, and run `autolab compute serve` again."
+        ask_for_help(pool.climb, Climb.Trouble.MACHINES, f"Machines from pool {pool} keep failing. {why} {way_out}")
+
+
+def forgive(pool: Pool) -> None:
+    update(pool, failures=0, failure="", retry_at=None)
+    if not pool.climb.pools.filter(is_open=True, failures__gte=FAILURES_BEFORE_HELP).exists():
+        clear_trouble(pool.climb, Climb.Trouble.MACHINES)
+
+
+def _meter(machine: Machine) -> None:
+    until = machine.ended_at or timezone.now()
+    paid_s = machine_costs.paid_s(machine.free_until, machine.alive_at, until, machine.pool.idle_s)
+    update(machine, paid_s=paid_s, cost_usd=machine_costs.cost_usd(machine.price_usd, paid_s))
+
+
+def tend_all() -> None:
+    live = Machine.objects.exclude(state=State.GONE).order_by()
+    for climb_id in set(live.values_list("pool__climb", flat=True)):
+        with locked(climb_id) as climb:
+            tend(climb)
+
+
+def tend(climb: Climb) -> None:
+    """Count what the climb's machines have cost, and give back those that it should no longer have."""
+    for pool in climb.pools.filter(machines__state__in=[*Machine.WANTED, State.RELEASING]).distinct():
+        machines = list(pool.machines.exclude(state=State.GONE).select_related("node"))
+        is_awaited = any(machine.state in Machine.COMING for machine in machines)
+        if is_awaited and any(map(pools.Supply(pool).slots, pools.waiting_work(climb))):
+            update(pool, needed_at=timezone.now())
+        for machine in machines:
+            if machine.state == State.SERVING:
+                _tend_serving(machine)
+            elif machine.state in Machine.COMING:
+                _tend_coming(machine)
+            _meter(machine)
+    _keep_to_cap(climb)
+
+
+def _keep_to_cap(climb: Climb) -> None:
+    paid_for = Machine.objects.filter(pool__climb=climb, state__in=Machine.WANTED, price_usd__gt=0)
+    if paid_for.exists() and (cap := cap_of(climb)) and cap.left_usd <= 0:
+        for machine in paid_for:
+            release(machine, f"Nothing was left of {cap.name}.")
+        notify(climb, "cap_reached", f"Rented machines are going back, to keep within {cap.name}. {cap.way_out}")
+
+
+def _why_over(pool: Pool) -> str:
+    if not pool.is_open:
+        return "The pool was stopped."
+    climb = pool.climb
+    return f"The climb is {climb.status}." if climb.stopped_at and not pools.waiting_work(climb) else ""
+
+
+def _tend_coming(machine: Machine) -> None:
+    pool = machine.pool
+    if why := _why_over(pool):
+        release(machine, why)
+    elif pool.needed_at < from_now(-pool.idle_s):
+        release(machine, "No work waited for it any more.")
+    elif machine.state != State.PENDING and pool.is_online and machine.free_until < from_now(-START_WITHIN_S):
+        lose(machine, f"Its node had not joined after {START_WITHIN_S // 60} minutes.")
+
+
+def _tend_serving(machine: Machine) -> None:
+    pool, node, attachment = machine.pool, machine.node, _attachment(machine)
+    if node is None or attachment is None:
+        release(machine, "Its node was removed.")
+        return
+    if node.seen_at and machine.alive_at and node.seen_at > machine.alive_at:
+        update(machine, alive_at=node.seen_at)
+    if pool.failures and _has_worked(machine):
+        forgive(pool)
+    if not node.runs.filter(status=Run.Status.RUNNING).exists():
+        _tend_idle(machine, attachment)
+    elif not pool.is_open:
+        update(attachment, is_drained=True)
+
+
+def _tend_idle(machine: Machine, attachment: Attachment) -> None:
+    """A node that has merely had nothing to do ends by itself, and says goodbye."""
+    pool, node = machine.pool, attachment.node
+    if why := _why_over(pool) or ("It was drained." if attachment.is_drained else ""):
+        release(machine, why)
+    elif attachment.set_aside_for:
+        lose(machine, f"Its node was set aside. {attachment.set_aside_for}")
+    elif node.seen_at is None:
+        lose(machine, f"Its node ended. {node.problem}".strip())
+    elif dispatch.usual_demand(pool.climb).needs_s >= node.time_left_s:
+        release(machine, "Too little was left of its allocation for another run.")
+    elif node.seen_at < from_now(-pool.idle_s - settings.RUN_LEASE_S) and not heartbeats.is_down(heartbeats.Part.WEB):
+        lose(machine, "Its node went silent.")

@@ -1,0 +1,106 @@
+"""Telling a broken machine from a broken idea.
+
+A machine with a missing package or a sick GPU crashes just as bad code does. So a failure on a node that is in doubt is
+tried on another, and a node that fails at code which is known to work is set aside.
+"""
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from autolab.climbs.core.locks import from_now, locked, record, update
+from autolab.climbs.fleet.actions.runs import queue_run
+from autolab.climbs.fleet.queries import dispatch
+from autolab.climbs.models import Attachment, Climb, Node, Run
+from autolab.climbs.steps.actions.notices import notify
+from autolab.climbs.verdicts.snapshot import Purpose
+from autolab.common.protocol import Ending
+
+FAILURES_BEFORE_CHECK = 3
+MAX_SECOND_OPINIONS = 2
+CHECK_EVERY_S = 600
+_MAY_BE_THE_MACHINE = (Ending.CRASHED, Ending.PREP_FAILED, Ending.EVAL_FAILED, Ending.NO_METRIC, Ending.TIMED_OUT)
+
+
+def believed_ending(climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str) -> Ending | None:
+    """How the run has ended, or None if it should be executed again. Call it under the climb's lock."""
+    if ending == Ending.SCORED:
+        _note_score(climb, attachment, run)
+    elif ending == Ending.MACHINE_FAULT:
+        return _weigh_fault(climb, attachment, run, detail)
+    elif ending in _MAY_BE_THE_MACHINE:
+        return _weigh_failure(climb, attachment, run, ending, detail)
+    return None if ending == Ending.INTERRUPTED else ending
+
+
+def _note_score(climb: Climb, attachment: Attachment, run: Run) -> None:
+    if attachment.set_aside_for:
+        record(climb, "node_recovered", str(attachment.node))
+    update(attachment, has_scored=True, failures=0, set_aside_for="")
+    for other in climb.attachments.filter(node__in=run.failed_on, failures__gte=2):
+        _set_aside(climb, other, f"It keeps failing at code that works on {attachment.node}. {run.detail}")
+
+
+def _weigh_fault(climb: Climb, attachment: Attachment, run: Run, detail: str) -> Ending | None:
+    if run.faults - run.losses >= FAILURES_BEFORE_CHECK and _is_trusted(attachment):
+        return Ending.CRASHED  # It brings down a machine that is well otherwise, as by filling its disk.
+    update(run, faults=run.faults + 1)
+    update(attachment, failures=attachment.failures + 1)
+    if attachment.failures >= FAILURES_BEFORE_CHECK:
+        _set_aside(climb, attachment, f"It cannot execute runs: {detail}")
+    return Ending.MACHINE_FAULT if run.purpose == Purpose.CHECK else None  # A check is about the machine.
+
+
+def _weigh_failure(climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str) -> Ending | None:
+    was_trusted = _is_trusted(attachment)
+    update(attachment, failures=attachment.failures + 1)
+    main_works = climb.main.runs.filter(evaluation=climb.evaluation, status=Run.Status.SUCCEEDED).exists()
+    is_suspect = main_works and attachment.failures >= FAILURES_BEFORE_CHECK
+    if run.purpose == Purpose.CHECK:
+        if is_suspect:
+            _set_aside(climb, attachment, f"Main, which has worked before, fails on it. {detail}")
+        return ending
+    # A second time-out would cost hours.
+    if not was_trusted and ending != Ending.TIMED_OUT and _can_try_elsewhere(run, attachment.node):
+        update(run, failed_on=[*run.failed_on, attachment.node_id])
+        return None
+    if is_suspect:
+        _queue_check(climb, attachment)
+    return ending
+
+
+def _is_trusted(attachment: Attachment) -> bool:
+    return attachment.has_scored and not attachment.failures
+
+
+def _can_try_elsewhere(run: Run, node: Node) -> bool:
+    if len(run.failed_on) >= MAX_SECOND_OPINIONS:
+        return False
+    online = dispatch.online_attachments(run.climb_id)
+    return bool(dispatch.second_opinions(dispatch.demand_of(run), [*run.failed_on, node.id], online))
+
+
+def _set_aside(climb: Climb, attachment: Attachment, why: str) -> None:
+    why = f"{why.strip().rstrip('.')}."
+    if not attachment.set_aside_for:
+        notify(climb, "node_set_aside", f"Node {attachment.node} is set aside. {why}")
+    update(attachment, set_aside_for=why)
+
+
+def _queue_check(climb: Climb, attachment: Attachment) -> None:
+    name = attachment.node.name
+    if not climb.runs.filter(purpose=Purpose.CHECK, wanted_node=name, status__in=Run.OPEN).exists():
+        queue_run(climb, climb.main, Purpose.CHECK, node=name)
+    update(attachment, checked_at=timezone.now())
+
+
+def check_again() -> None:
+    """A node that is set aside runs main now and then. Once that has a score, it is back."""
+    aside = Attachment.objects.exclude(set_aside_for="").exclude(checked_at__gt=from_now(-CHECK_EVERY_S))
+    for attachment in aside.filter(climb__status=Climb.Status.ACTIVE, node__seen_at__gte=Node.online_since()):
+        with locked(attachment.climb_id) as climb:
+            _queue_check(climb, attachment)
+
+
+def forgive(attachments: QuerySet[Attachment]) -> None:
+    """A person has done something that may have mended them."""
+    attachments.update(failures=0, has_scored=False, set_aside_for="", checked_at=None)

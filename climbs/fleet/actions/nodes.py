@@ -1,0 +1,154 @@
+"""Attaching machines, and letting them go."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from autolab.climbs.accounts.actions import accounts
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.errors import Missing
+from autolab.climbs.core.locks import from_now, locked, record, update
+from autolab.climbs.fleet.actions import leases, node_health
+from autolab.climbs.fleet.actions.runs import cancel_runs
+from autolab.climbs.models import Attachment, Climb, JoinToken, Machine, Node, Role, Run, Token, User
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.verdicts.snapshot import Purpose
+from autolab.common.errors import Refused
+from autolab.common.protocol import JOIN_PREFIX
+
+JOIN_WITHIN_S = 24 * 3600
+
+
+def register(user: User, climbs: Sequence[Climb], name: str, **facts: Any) -> tuple[Node, str]:
+    """Trade a person's token for one that can only do this node's work. Any earlier one stops working."""
+    for climb in climbs:
+        require_role(user, climb, Role.RESEARCHER)
+    with transaction.atomic():
+        User.objects.select_for_update(no_key=True).get(pk=user.pk)  # Two machines may ask for one name at once.
+        node = _save(user, name, facts)
+        node.attachments.filter(is_lasting=False).exclude(climb__in=climbs).delete()
+        node.climbs.add(*climbs)
+        node.attachments.update(served_s=0)
+        node_health.forgive(node.attachments.all())
+        Token.objects.filter(node=node).delete()
+        _, secret = accounts.issue_token(user, name, Token.Kind.NODE, node)
+    for climb in node.climbs.all():
+        with locked(climb.id) as climb:
+            steps.advance_soon(climb)
+    return node, secret
+
+
+def _save(user: User, name: str, facts: Mapping[str, Any]) -> Node:
+    if namesake := user.nodes.filter(name=name).exclude(identity=facts["identity"]).first():
+        if namesake.is_online:
+            raise Refused(f"Another machine is serving as {name}. Give this one its own --name.")
+        namesake.attachments.all().delete()
+        namesake.join_tokens.all().delete()
+    fresh = {"seen_at": timezone.now(), "problem": "", "taken_gpus": []}
+    fresh["ends_at"] = None if facts["lasts_s"] is None else from_now(facts["lasts_s"])
+    return Node.objects.update_or_create(owner=user, name=name, defaults={**facts, **fresh})[0]
+
+
+def issue_join_token(user: User, climb: Climb, within_s: float = JOIN_WITHIN_S) -> tuple[JoinToken, str]:
+    """With it a machine becomes this person's node, and never holds their own token."""
+    require_role(user, climb, Role.RESEARCHER)
+    secret = JOIN_PREFIX + secrets.token_urlsafe(32)
+    fields = {"user": user, "climb": climb, "expires_at": from_now(within_s)}
+    return JoinToken.objects.create(digest=Token.digest_of(secret), **fields), secret
+
+
+def join(secret: str, name: str, **facts: Any) -> tuple[Node, str]:
+    tokens = JoinToken.objects.filter(digest=Token.digest_of(secret), user__is_active=True)
+    if climb_id := tokens.values_list("climb", flat=True).first():
+        with locked(climb_id) as climb:
+            if (token := tokens.first()) and _admits(token, name, facts["identity"]):
+                node, node_secret = register(token.user, [climb], name, **facts)
+                update(token, node=node)
+                if machine := token.machine:
+                    times = {"joined_at": machine.joined_at or node.seen_at, "alive_at": node.seen_at}
+                    update(machine, state=Machine.State.SERVING, reason="", node=node, **times)
+                return node, node_secret
+    raise Refused("This join token has been used or has expired. `autolab nodes add` makes another.")
+
+
+def _admits(token: JoinToken, name: str, identity: str) -> bool:
+    if token.node is None:
+        return token.expires_at > timezone.now()
+    return token.node.name == name and secrets.compare_digest(token.node.identity.encode(), identity.encode())
+
+
+def attach(user: User, climb: Climb, name: str) -> Attachment:
+    """Only its owner lets a climb's members run code on a machine."""
+    require_role(user, climb, Role.RESEARCHER)
+    node = user.nodes.filter(name=name, token__isnull=False).first()
+    if node is None:
+        raise Missing(f"You have no node {name}. `autolab nodes add` shows how to make one.")
+    if node.machines.filter(state=Machine.State.SERVING).exists():
+        raise Refused(f"{name} comes from a pool, and serves only the climb that pays for it.")
+    with locked(climb.id) as climb:
+        attachment, _ = climb.attachments.update_or_create(
+            node=node, defaults={"is_lasting": True, "is_drained": False}
+        )
+        node.attachments.update(served_s=0)
+        record(climb, "node_attached", name, user)
+        steps.advance_soon(climb)
+    return attachment
+
+
+def set_drained(user: User, attachment: Attachment, is_drained: bool) -> None:
+    """Its owner speaks for the whole node. An admin of a climb speaks for that climb."""
+    _require_say_over(user, attachment)
+    concerned = attachment.node.attachments.all()
+    if attachment.node.owner != user:
+        concerned = concerned.filter(pk=attachment.pk)
+    with locked(attachment.climb_id) as climb:
+        concerned.update(is_drained=is_drained)
+        if not is_drained:
+            node_health.forgive(concerned)
+        record(climb, "node_drained" if is_drained else "node_resumed", attachment.node.name, user)
+        steps.advance_soon(climb)
+
+
+def detach(user: User, attachment: Attachment) -> None:
+    _require_say_over(user, attachment)
+    with locked(attachment.climb_id) as climb:
+        let_go(climb, attachment)
+        record(climb, "node_removed", attachment.node.name, user)
+
+
+def let_go(climb: Climb, attachment: Attachment) -> None:
+    """Its runs go back into the queue. A node that is left with no climb loses its token, and its daemon ends."""
+    node = attachment.node
+    attachment.delete()
+    node.join_tokens.filter(climb=climb).delete()
+    cancel_runs(climb.runs.filter(purpose=Purpose.CHECK, wanted_node=node.name))
+    for run in climb.runs.filter(node=node, status=Run.Status.RUNNING):
+        leases.requeue(run)
+    if not node.attachments.exists():
+        Token.objects.filter(node=node).delete()
+        say_goodbye(node)
+    steps.advance_soon(climb)
+
+
+def _require_say_over(user: User, attachment: Attachment) -> None:
+    require_role(user, attachment.climb, Role.VIEWER if attachment.node.owner == user else Role.ADMIN)
+
+
+def hear_from(node: Node, problem: str, taken_gpus: list[str]) -> None:
+    """As a rule nothing has changed, and then a claim need not wait for its turn to write."""
+    is_recent = node.seen_at and node.seen_at > from_now(-settings.RUN_LEASE_S / 12)
+    if not is_recent or (problem, taken_gpus) != (node.problem, node.taken_gpus):
+        update(node, seen_at=timezone.now(), problem=problem, taken_gpus=taken_gpus)
+
+
+def keep_alive(node: Node) -> None:
+    """A long poll may arrive just after its node's goodbye."""
+    Node.objects.filter(pk=node.pk, seen_at__isnull=False).update(seen_at=timezone.now())
+
+
+def say_goodbye(node: Node) -> None:
+    update(node, seen_at=None)

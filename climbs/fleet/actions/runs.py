@@ -1,0 +1,58 @@
+"""Queueing and cancelling runs."""
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.locks import locked, update
+from autolab.climbs.fleet.queries import dispatch, pools
+from autolab.climbs.fleet.rules.placement import Demand, place
+from autolab.climbs.models import Climb, Job, Revision, Role, Run, User
+from autolab.climbs.verdicts.snapshot import Purpose
+from autolab.common.errors import Refused
+
+_PRIORITY = {Purpose.CHECK: 0, Purpose.CONFIRM: 1, Purpose.REPEAT: 1, Purpose.SCREEN: 2}
+
+
+def queue_run(
+    climb: Climb, revision: Revision, purpose: Purpose, job: Job | None = None, *, hardware: str = "", node: str = ""
+) -> Run:
+    update(climb, last_seed=climb.last_seed + 1)
+    return Run.objects.create(
+        climb=climb,
+        job=job,
+        revision=revision,
+        purpose=purpose,
+        seed=climb.last_seed,
+        evaluation=climb.evaluation,
+        priority=_PRIORITY[purpose],
+        wanted_class=hardware,
+        wanted_node=node,
+    )
+
+
+def cancel_runs(runs: QuerySet[Run]) -> None:
+    """A node that is executing one hears of it at its next heartbeat. One that never started leaves no trace."""
+    runs.filter(status=Run.Status.READY, attempt=0).delete()
+    runs.filter(status__in=Run.OPEN).update(status=Run.Status.CANCELLED, ended_at=timezone.now())
+
+
+def request_check(user: User, climb: Climb, node: str = "") -> Run:
+    """One run of main that counts for nothing, and goes ahead even while the climb is not active."""
+    require_role(user, climb, Role.RESEARCHER)
+    with locked(climb.id) as climb:
+        if not climb.main.run_command:
+            raise Refused("This climb has no run command yet. Set one with `autolab settings --run CMD`.")
+        demand = Demand(climb.id, climb.gpus, node)
+        if not any(place(demand, offer) for offer in dispatch.idle_offers(climb)) and not pools.could_run(
+            climb, demand
+        ):
+            wanted = f"node {node}" if node else "node"
+            raise Refused(f"No {wanted} that could run this is online. Start one with `autolab serve`.")
+        return queue_run(climb, climb.main, Purpose.CHECK, node=node)
+
+
+def cancel_check(user: User, run: Run) -> None:
+    require_role(user, run.climb, Role.RESEARCHER)
+    with locked(run.climb_id) as climb:
+        cancel_runs(climb.runs.filter(pk=run.pk, purpose=Purpose.CHECK))

@@ -1,0 +1,1 @@
+"""HTTP views for nodes and runs."""

@@ -1,0 +1,187 @@
+"""A node's own routes: claim a run, keep it, send its log and report on it."""
+
+from collections import deque
+from dataclasses import asdict
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from autolab.climbs.core.api.authentication import IsNode
+from autolab.climbs.core.api.base import Finite, Shape, body_chunks, body_size, validated
+from autolab.climbs.fleet.actions import artifacts, claims, leases, nodes
+from autolab.climbs.models import Node, Token
+from autolab.climbs.models.fields import choices
+from autolab.common.errors import Refused
+from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_ARTIFACT_BYTES, MAX_PACKAGES, MAX_PATHS_REPORTED, Ending
+from autolab.scores.measurement import Measurement
+
+
+def _attempt() -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=1, max_value=2**31 - 1)
+
+
+def _amount() -> Finite:
+    return Finite(required=False, allow_null=True, min_value=0)
+
+
+def _text(max_length: int) -> serializers.CharField:
+    return serializers.CharField(required=False, allow_blank=True, max_length=max_length)
+
+
+def _texts() -> serializers.ListField:
+    return serializers.ListField(child=_text(5000), required=False, max_length=MAX_PATHS_REPORTED)
+
+
+class ConditionSerializer(Shape):
+    problem = serializers.CharField(default="", allow_blank=True, max_length=2000, help_text="Why it takes no runs.")
+    taken_gpus = serializers.ListField(child=serializers.CharField(max_length=100), default=list, max_length=1024)
+
+
+class ClaimSerializer(ConditionSerializer):
+    free_gpus = serializers.ListField(child=serializers.CharField())
+    holding = serializers.ListField(child=serializers.CharField(), max_length=1024, help_text="The runs it has.")
+
+
+class HeartbeatSerializer(ConditionSerializer):
+    attempts = serializers.DictField(child=_attempt(), help_text="Each run that it has, with its attempt.")
+
+    def validate_attempts(self, attempts: dict[str, int]) -> dict[str, int]:
+        if len(attempts) > 2048 or not all(run.isascii() and run.isalnum() for run in attempts):
+            raise serializers.ValidationError("Name each run by its id.")
+        return attempts
+
+
+class LostSerializer(Shape):
+    lost = serializers.ListField(child=serializers.CharField(), help_text="The runs that it must kill.")
+
+
+class LogPositionSerializer(Shape):
+    attempt = _attempt()
+    offset = serializers.IntegerField(min_value=0)
+
+
+class ArtifactPlaceSerializer(Shape):
+    attempt = _attempt()
+    path = serializers.CharField(max_length=500, trim_whitespace=False)
+
+
+class MeasurementSerializer(Shape):
+    score = Finite(required=False, allow_null=True)
+    line = _text(2000)
+    resolution = Finite(required=False, min_value=0)
+    metrics = serializers.DictField(child=Finite(), required=False)
+    series = serializers.DictField(
+        child=serializers.ListField(child=serializers.ListField(child=Finite(), min_length=2, max_length=2)),
+        required=False,
+    )
+    limited = serializers.DictField(child=Finite(), required=False)
+    unmet = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+class EnvironmentSerializer(Shape):
+    python = serializers.CharField(max_length=100, help_text="Its version.")
+    packages = serializers.DictField(child=serializers.CharField(allow_blank=True, max_length=300))
+
+    def validate_packages(self, packages: dict[str, str]) -> dict[str, str]:
+        if len(packages) > MAX_PACKAGES or not all(len(name) <= 300 and name.isprintable() for name in packages):
+            raise serializers.ValidationError(f"Give at most {MAX_PACKAGES:,} packages, each by its name.")
+        return packages
+
+
+class ReportSerializer(Shape):
+    attempt = _attempt()
+    ending = serializers.ChoiceField(choices(Ending))
+    detail = _text(2000)
+    exit_code = serializers.IntegerField(required=False, allow_null=True, min_value=-255, max_value=255)
+    started_at = serializers.DateTimeField(required=False, allow_null=True)
+    finished_at = serializers.DateTimeField(required=False, allow_null=True)
+    interpreter = _text(2000)
+    peak_memory_mb, peak_gpu_memory_mb, gpu_utilization = _amount(), _amount(), _amount()
+    measurement = MeasurementSerializer(required=False)
+    environment = EnvironmentSerializer(required=False, allow_null=True)
+    warnings, data_writes, outside_writes = _texts(), _texts(), _texts()
+
+
+class NodeView(APIView):
+    permission_classes = (IsNode,)
+
+    @property
+    def node(self) -> Node:
+        assert isinstance(self.request.auth, Token)
+        assert self.request.auth.node
+        return self.request.auth.node
+
+    def hear(self, serializer: type[ConditionSerializer]) -> dict[str, Any]:
+        """Note the node's condition, and return what else it sent."""
+        fields = validated(serializer, self.request.data)
+        nodes.hear_from(self.node, fields.pop("problem"), fields.pop("taken_gpus"))
+        return fields
+
+
+class Claim(NodeView):
+    @extend_schema(request=ClaimSerializer, responses={200: OpenApiTypes.OBJECT, 204: None})
+    def post(self, request: Request) -> Response:
+        """Take a run. When there is none, `GET /api/v1/node/wait?gpu=0&gpu=1` returns once it is worth asking again."""
+        assignment = claims.claim(self.node, **self.hear(ClaimSerializer))
+        return Response(asdict(assignment)) if assignment else Response(status=204)
+
+
+class Heartbeat(NodeView):
+    @extend_schema(request=HeartbeatSerializer, responses=LostSerializer)
+    def post(self, request: Request) -> Response:
+        return Response({"lost": leases.heartbeat(self.node, **self.hear(HeartbeatSerializer))})
+
+
+class Goodbye(NodeView):
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request) -> Response:
+        nodes.say_goodbye(self.node)
+        return Response(status=204)
+
+
+class Log(NodeView):
+    @extend_schema(
+        parameters=[LogPositionSerializer],
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses=LogPositionSerializer,
+    )
+    def post(self, request: Request, run: str) -> Response:
+        """Add to a run's log. The reply says where the next chunk should start."""
+        position = validated(LogPositionSerializer, request.query_params)
+        if body_size(request) > LOG_CHUNK_BYTES:
+            raise Refused(f"A chunk of log holds at most {LOG_CHUNK_BYTES:,} bytes.")
+        offset = leases.append_log(self.node, run, chunk=b"".join(body_chunks(request)), **position)
+        return Response(position | {"offset": offset})
+
+
+class Artifacts(NodeView):
+    max_body_bytes = MAX_ARTIFACT_BYTES
+
+    @extend_schema(
+        parameters=[ArtifactPlaceSerializer],
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses={204: None},
+    )
+    def post(self, request: Request, run: str) -> Response:
+        """Add a file to a run, before it is finished."""
+        place = validated(ArtifactPlaceSerializer, request.query_params)
+        chunks = body_chunks(request)
+        try:
+            artifacts.store(self.node, run, size_bytes=body_size(request), chunks=chunks, **place)
+        finally:
+            deque(chunks, maxlen=0)  # A sender that is cut off would never hear why.
+        return Response(status=204)
+
+
+class Finish(NodeView):
+    @extend_schema(request=ReportSerializer, responses={204: None})
+    def post(self, request: Request, run: str) -> Response:
+        fields = validated(ReportSerializer, request.data)
+        attempt, measurement = fields.pop("attempt"), Measurement(**fields.pop("measurement", {}))
+        leases.finish(self.node, run, attempt, leases.Report(measurement=measurement, **fields))
+        return Response(status=204)

@@ -1,0 +1,1 @@
+"""Database reads about nodes and runs."""

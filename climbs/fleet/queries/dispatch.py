@@ -1,0 +1,174 @@
+"""Which runs are ready, which nodes could take them, and what a node is told."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from django.db import connection
+from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from autolab.climbs.fleet.rules.placement import Demand, Offer, Placement, place, placements, time_needed_s
+from autolab.climbs.models import Attachment, Climb, Node, Run
+from autolab.climbs.models.encryption import decrypt
+from autolab.climbs.verdicts.snapshot import Purpose
+from autolab.common.protocol import Assignment
+
+MIN_TIMEOUT_S = 600
+UNMEASURED_TIMEOUT_S = 24 * 3600
+UPCOMING = 8
+
+
+def ready_runs() -> QuerySet[Run]:
+    """In the order in which they should start."""
+    going = Q(climb__status=Climb.Status.ACTIVE) & ~Q(climb__trouble=Climb.Trouble.BASELINE, purpose=Purpose.SCREEN)
+    waiting = Run.objects.filter(status=Run.Status.READY, losses__lt=Run.MAX_LOSSES)
+    return waiting.filter(going | Q(purpose=Purpose.CHECK)).order_by(
+        "priority", "job__rank", "job__created_at", "created_at", "seed"
+    )
+
+
+def any_ready() -> bool:
+    """It is asked twenty times a second, and to build the query takes ten times as long as to run it."""
+    with connection.cursor() as cursor:
+        cursor.execute(*_first_ready_sql())
+        return cursor.fetchone() is not None
+
+
+@cache
+def _first_ready_sql() -> tuple[str, Any]:
+    return ready_runs().order_by().values("id")[:1].query.sql_with_params()
+
+
+def ready_demands(climb_ids: Collection[str] | None = None) -> dict[str, Demand]:
+    runs = ready_runs() if climb_ids is None else ready_runs().filter(climb__in=climb_ids)
+    wishes = ("climb", "climb__gpus", "wanted_node", "wanted_class")
+    rows = runs.values_list("id", "purpose", "failed_on", *wishes, "climb__run_s", "climb__timeout_s", "outlasted_s")
+    demands, attachments_of = {}, cache(online_attachments)
+    for run_id, purpose, failed_on, climb, gpus, node, hardware, *times_s in rows:
+        demand = Demand(climb, gpus, node, hardware, purpose == Purpose.CHECK, needs_s=time_needed_s(*times_s))
+        only = second_opinions(demand, failed_on, attachments_of(climb)) if failed_on else frozenset()
+        demands[run_id] = replace(demand, only=only)
+    return demands
+
+
+def demand_of(run: Run) -> Demand:
+    climb, is_check = run.climb, run.purpose == Purpose.CHECK
+    needs_s = time_needed_s(climb.run_s, climb.timeout_s, run.outlasted_s)
+    return Demand(climb.id, climb.gpus, run.wanted_node, run.wanted_class, is_check, needs_s=needs_s)
+
+
+def usual_demand(climb: Climb, hardware_class: str = "") -> Demand:
+    return Demand(climb.id, climb.gpus, "", hardware_class, needs_s=time_needed_s(climb.run_s, climb.timeout_s))
+
+
+def second_opinions(demand: Demand, failed_on: Collection[str], attachments: list[Attachment]) -> frozenset[str]:
+    """The nodes that could show whether it was the run that failed, or the machine."""
+    sound = (each for each in attachments if each.node_id not in failed_on and not each.failures)
+    return frozenset(each.node_id for each in sound if place(demand, idle_offer(each)))
+
+
+def offer_of(node: Node, attachments: Iterable[Attachment], free_gpus: Collection[str]) -> Offer:
+    willing = [attachment for attachment in attachments if not attachment.is_drained and not node.problem]
+    return Offer(
+        id=node.id,
+        climbs=frozenset(attachment.climb_id for attachment in willing),
+        checks_only=frozenset(attachment.climb_id for attachment in willing if attachment.set_aside_for),
+        names=frozenset([node.name, *node.labels]),
+        cpu=node.cpu,
+        has_gpus=bool(node.gpus),
+        free_gpus={gpu: node.gpus[gpu] for gpu in node.own_gpus if gpu in free_gpus},
+        time_left_s=node.time_left_s,
+    )
+
+
+def idle_offer(attachment: Attachment) -> Offer:
+    """What its node would offer if it had nothing to do."""
+    return offer_of(attachment.node, [attachment], attachment.node.gpus)
+
+
+def online_attachments(climb_id: str) -> list[Attachment]:
+    return list(_online(climb_id).select_related("node"))
+
+
+def _online(climb_id: str) -> QuerySet[Attachment]:
+    return Attachment.objects.filter(climb=climb_id, node__seen_at__gte=Node.online_since())
+
+
+def online_kinds(climb_id: str) -> dict[Attachment, int]:
+    """One node of each kind, and how many are like it in all but name. A large fleet has few kinds."""
+    traits = (f"node__{name}" for name in ("cpu", "gpus", "taken_gpus", "slots", "problem", "ends_at"))
+    kinds = _online(climb_id).order_by().values("is_drained", "set_aside_for", *traits)
+    sizes = dict(kinds.annotate(first=Min("id"), size=Count("*")).values_list("first", "size"))
+    return {each: sizes[each.pk] for each in Attachment.objects.filter(pk__in=sizes).select_related("node")}
+
+
+def candidates(climb_id: str, by_name: bool) -> list[Attachment]:
+    """Enough of the online nodes to tell whether any would fit a run."""
+    return online_attachments(climb_id) if by_name else list(online_kinds(climb_id))
+
+
+def attachments_with_load(climb: Climb) -> list[Attachment]:
+    running = Run.objects.filter(node=OuterRef("node"), status=Run.Status.RUNNING).values("node")
+    busy = Coalesce(Subquery(running.annotate(count=Count("id")).values("count")), 0)
+    return list(climb.attachments.select_related("node__owner").annotate(busy=busy))
+
+
+def idle_offers(climb: Climb) -> list[Offer]:
+    return list(map(idle_offer, online_attachments(climb.id)))
+
+
+def slot_count(climb: Climb, hardware_class: str = "") -> int:
+    """How many of this climb's runs the online nodes could hold at once."""
+    demand = usual_demand(climb, hardware_class)
+    return sum(size * slots_for(demand, each.node, idle_offer(each)) for each, size in online_kinds(climb.id).items())
+
+
+def slots_for(demand: Demand, node: Node, offer: Offer) -> int:
+    placement = place(demand, offer)
+    if placement is None:
+        return 0
+    return min(node.slots, len(offer.free_gpus) // len(placement.gpus)) if placement.gpus else node.slots
+
+
+def online_classes(climb: Climb) -> set[str]:
+    return {placement.hardware_class for offer in idle_offers(climb) for placement in placements(climb.gpus, offer)}
+
+
+def timeout_s(climb: Climb) -> int:
+    """Unless a person set it: three times as long as the baseline took, and at least ten minutes."""
+    if climb.timeout_s:
+        return climb.timeout_s
+    first = Run.objects.filter(revision=climb.baseline_id, evaluation=climb.evaluation, status=Run.Status.SUCCEEDED)
+    durations = [run.duration_s or 0 for run in first.only("started_at", "finished_at")[:5]]
+    return max(MIN_TIMEOUT_S, round(3 * max(durations))) if durations else UNMEASURED_TIMEOUT_S
+
+
+def assignment_of(run: Run, placement: Placement) -> Assignment:
+    climb, revision = run.climb, run.revision
+    return Assignment(
+        run=run.id,
+        attempt=run.attempt,
+        climb=climb.id,
+        project=str(climb),
+        job=run.job_id or "",
+        commit=revision.commit,
+        seed=run.seed,
+        gpus=list(placement.gpus),
+        prep_command=revision.prep_command,
+        run_command=revision.run_command,
+        eval_command=climb.eval_command,
+        prep_timeout_s=climb.prep_timeout_s,
+        timeout_s=timeout_s(climb),
+        data=climb.data,
+        cache=climb.cache,
+        protect=climb.protect,
+        metric=climb.metric,
+        direction=climb.direction,
+        pick="best" if climb.pick == Climb.Pick.BEST else "last",
+        metric_regex=climb.metric_regex,
+        require=climb.require,
+        secrets={secret.name: value for secret in climb.secrets.all() if (value := decrypt(secret.ciphertext))},
+        upcoming=list(ready_runs().filter(climb=climb).values_list("revision__commit", flat=True)[:UPCOMING]),
+    )

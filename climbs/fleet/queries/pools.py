@@ -1,0 +1,147 @@
+"""What a climb's pools could run, and how many machines each should start."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from django.db.models import Prefetch, Q, Sum
+from django.utils import timezone
+
+from autolab.climbs.billing.queries import cap_of
+from autolab.climbs.billing.rules import machine_costs
+from autolab.climbs.fleet.queries import dispatch
+from autolab.climbs.fleet.rules import autoscaling
+from autolab.climbs.fleet.rules.placement import Demand, Offer
+from autolab.climbs.models import Climb, Machine, Node, Pool, Run
+from autolab.common.figures import count
+
+GONE_SHOWN = 5
+
+
+@dataclass
+class Supply:
+    """What a new machine from a pool would be like. That is learned from those that it has already supplied."""
+
+    pool: Pool
+
+    @cached_property
+    def _examples(self) -> list[tuple[Node, Offer]]:
+        nodes = Node.objects.filter(machines__pool=self.pool, machines__joined_at__gte=self.pool.offered_at).distinct()
+        return [(node, self._as_new(node)) for node in nodes]
+
+    def _as_new(self, node: Node) -> Offer:
+        offer, climbs = dispatch.offer_of(node, [], []), frozenset([self.pool.climb_id])
+        return replace(offer, climbs=climbs, free_gpus=node.gpus, time_left_s=node.lasts_s or math.inf)
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self._examples)
+
+    def slots(self, demand: Demand) -> int:
+        if not self._examples:
+            return int(demand.node in ("", self.pool.name, *self.pool.labels) and not demand.only)
+        return max(dispatch.slots_for(demand, node, offer) for node, offer in self._examples)
+
+    def misfit(self, demand: Demand) -> str:
+        """Why its machines cannot take the run."""
+        again = "Run `autolab compute serve` again, asking for"
+        if self.slots(replace(demand, needs_s=0)):
+            needed = count(math.ceil(demand.needs_s / 60), "minute")
+            return f"A run needs {needed}, and the allocations of pool {self.pool} are shorter. {again} more time."
+        if demand.node or not self._examples:
+            return ""
+        needed = demand.hardware_class or f"{count(demand.gpus or 1, 'GPU')} of one model"
+        return f"A run needs {needed}, which the machines of pool {self.pool} have not had. {again} that."
+
+    @cached_property
+    def affordable(self) -> int:
+        """How many more machines the cap allows."""
+        cap = cap_of(self.pool.climb) if self.pool.price_usd else None
+        if cap is None:
+            return self.pool.max_machines
+        return max(0, int(cap.left_usd / machine_costs.cost_usd(self.pool.price_usd, autoscaling.WORTH_STARTING_S)))
+
+    @cached_property
+    def obstacle(self) -> str:
+        """Why it supplies no machine until a person acts."""
+        pool = self.pool
+        if not pool.is_online:
+            return f"The launcher of pool {pool} is not running. Run `autolab compute serve` again."
+        if not self.affordable and not pool.machines.filter(state__in=Machine.COMING).exists():
+            cap = cap_of(pool.climb)
+            assert cap
+            return f"Too little is left of {cap.name} for a machine from pool {pool}. {cap.way_out}"
+        return ""
+
+
+def supplies(climb: Climb) -> list[Supply]:
+    return [Supply(pool) for pool in climb.pools.filter(is_open=True)]
+
+
+def could_run(climb: Climb, demand: Demand) -> bool:
+    return any(not supply.obstacle and supply.slots(demand) for supply in supplies(climb))
+
+
+def promised_slots(climb: Climb) -> int:
+    """Those that are yet to come. A machine starts only for ready work, so work must be made ready for them too."""
+    promised = 0
+    for supply in supplies(climb):
+        if not supply.obstacle and not supply.pool.failures:
+            to_come = supply.pool.max_machines - supply.pool.machines.filter(state=Machine.State.SERVING).count()
+            promised += max(0, to_come) * supply.slots(dispatch.usual_demand(climb))
+        elif not supply.obstacle:
+            promised += 1
+    return promised
+
+
+def waiting_work(climb: Climb) -> list[Demand]:
+    """A check goes ahead on a stopped climb, but one from before the stop is no reason to rent."""
+    demands = dispatch.ready_demands([climb.id])
+    if demands and climb.stopped_at:
+        recent = climb.runs.filter(status=Run.Status.READY, created_at__gt=climb.stopped_at)
+        return [demands[run] for run in recent.values_list("id", flat=True) if run in demands]
+    return list(demands.values())
+
+
+def machines_to_start(supply: Supply) -> int:
+    pool = supply.pool
+    if not pool.is_open or pool.problem or (pool.retry_at and pool.retry_at > timezone.now()):
+        return 0
+    states = list(pool.machines.exclude(state=Machine.State.GONE).values_list("state", flat=True))
+    room = min(pool.max_machines - len(states), supply.affordable)
+    if pool.failures or (pool.price_usd and not supply.is_known):  # See what one brings, before paying for more.
+        room = min(room, 1 - sum(state in Machine.COMING for state in states))
+    fitting = [demand for demand in waiting_work(pool.climb) if supply.slots(demand)] if room > 0 else []
+    if not fitting:
+        return 0
+    return min(room, autoscaling.machines_for(map(supply.slots, fitting), _spare_slots(pool.climb, fitting[-1])))
+
+
+def _spare_slots(climb: Climb, demand: Demand) -> int:
+    """Those that are free now, and those of machines on their way."""
+    nodes = [each for each in dispatch.attachments_with_load(climb) if each.node.is_online]
+    free = (dispatch.slots_for(demand, each.node, dispatch.idle_offer(each)) - vars(each)["busy"] for each in nodes)
+    coming = (
+        supply.slots(demand) * supply.pool.machines.filter(state__in=Machine.COMING).count()
+        for supply in supplies(climb)
+    )
+    return int(sum(max(0, slots) for slots in free)) + sum(coming)
+
+
+def awaited(climb: Climb) -> str:
+    """What is known of the machine that has been on its way the longest."""
+    machines = Machine.objects.filter(pool__climb=climb, state__in=Machine.COMING).select_related("pool")
+    if machine := machines.first():
+        why = f": {machine.reason}" if machine.reason else ""
+        return f"A machine from pool {machine.pool} is {machine.state}{why.rstrip('.')}."
+    failing = climb.pools.filter(is_open=True, retry_at__gt=timezone.now()).first()
+    return f"Pool {failing} will try again. {failing.failure}" if failing else ""
+
+
+def pools_of(climb: Climb) -> list[Pool]:
+    """Each has `cost_usd`, and `shown`: its machines, less all but the last few that have gone."""
+    machines = Machine.objects.filter(pool__climb=climb)
+    lately_gone = machines.filter(state=Machine.State.GONE).order_by("-ended_at").values("id")[:GONE_SHOWN]
+    shown = machines.filter(~Q(state=Machine.State.GONE) | Q(id__in=lately_gone)).order_by("-created_at")
+    pools = climb.pools.select_related("owner").annotate(cost_usd=Sum("machines__cost_usd", default=0))
+    return list(pools.order_by("name").prefetch_related(Prefetch("machines", shown, to_attr="shown")))

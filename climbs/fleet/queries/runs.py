@@ -1,0 +1,56 @@
+"""What a run left behind."""
+
+import re
+
+from django.db.models import F, QuerySet
+
+from autolab.climbs.fleet.rules.failures import failure
+from autolab.climbs.models import Artifact, Climb, Revision, Run
+from autolab.common.text import as_displayed
+
+SEARCHED_BYTES = 2 * 1024**2
+_TROUBLE = re.compile(r"warning|error:|traceback|out of memory|overflow|\bnan\b", re.IGNORECASE)
+
+
+def latest_scored_run(climb: Climb, revision: Revision) -> Run | None:
+    return revision.runs.filter(evaluation=climb.evaluation, status=Run.Status.SUCCEEDED).last()
+
+
+def artifacts_of(runs: QuerySet[Run]) -> QuerySet[Artifact]:
+    return Artifact.objects.filter(run__in=runs, attempt=F("run__attempt")).order_by("run__seed", "path")
+
+
+def read_log(run: Run, offset: int, limit: int) -> bytes:
+    try:
+        with run.log_path.open("rb") as log:
+            log.seek(offset)
+            return log.read(limit)
+    except FileNotFoundError:
+        return b""
+
+
+def log_tail(run: Run, characters: int) -> str:
+    """The end of the log as a terminal would show it, so that a progress bar does not crowd out the rest."""
+    size = run.log_path.stat().st_size if run.log_path.exists() else 0
+    window = 100 * characters
+    text = as_displayed(read_log(run, max(0, size - window), window).decode(errors="replace"))
+    return text if len(text) <= characters else text[-characters:].partition("\n")[2] or text[-characters:]
+
+
+def log_excerpt(run: Run, characters: int) -> str:
+    """The end of the log, after any earlier lines that sound like trouble. A line that repeats is told once."""
+    tail = log_tail(run, characters * 3 // 4)
+    head = read_log(run, 0, SEARCHED_BYTES).decode(errors="replace")
+    lines = (as_displayed(line[-1000:]).strip()[:200] for line in head.split("\n") if _TROUBLE.search(line))
+    first_of_each: dict[str, str] = {}
+    for line in lines:
+        first_of_each.setdefault(re.sub(r"\d+", "", line), line)
+    earlier = "\n".join(line for line in first_of_each.values() if line not in tail)[: characters // 4]
+    return f"{earlier}\n[...]\n{tail}" if earlier else tail
+
+
+def why_it_does_not_count(run: Run, metric: str) -> str:
+    """To follow "The run" or "The baseline"."""
+    if run.score is not None:
+        return f"broke a condition: {'; '.join(run.unmet)}."
+    return failure(run.ending, metric, run.exit_code, run.detail, list(run.metrics))

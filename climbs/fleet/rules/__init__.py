@@ -1,0 +1,1 @@
+"""Pure functions about nodes and runs."""

@@ -1,0 +1,142 @@
+"""Taking in an uploaded git bundle. Its objects stay in quarantine until its tree has passed every check."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from autolab.climbs.git import packs
+from autolab.common.errors import Refused
+from autolab.common.files import MAX_FILES, check_sizes, is_safe_path
+from autolab.common.git import EMPTY_TREE, EXECUTABLE, FILE, SYMLINK, Entry, Git, GitFailed
+from autolab.common.protocol import UPLOAD_REF
+
+MAX_DEPTH = 64
+MAX_PATH_BYTES, MAX_NAME_BYTES = 1024, 255
+MAX_LISTING_BYTES = 16 * 1024**2
+MAX_HEADER_LINES = 100
+ABANDONED_AFTER_S = 3600
+QUARANTINE = "incoming"
+_FOLDER = "040000"
+_BROKEN = "The upload is not a whole git bundle of this climb. Submit it again."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quarantine(Git):
+    """It reads the repository's objects, and writes to a folder of its own."""
+
+    objects: Path
+
+    def environment(self) -> dict[str, str]:
+        return super().environment() | {"GIT_OBJECT_DIRECTORY": str(self.objects)}
+
+    def take_pack(self, bundle: Path, start: int) -> None:
+        with bundle.open("rb", buffering=0) as pack:
+            pack.seek(start)
+            command = ["git", "index-pack", "--stdin", "--fix-thin"]
+            done = subprocess.run(command, stdin=pack, capture_output=True, env=self.environment(), cwd="/")
+        if done.returncode:
+            raise GitFailed(f"git index-pack failed: {done.stderr.decode(errors='replace').strip()}")
+
+    def listing(self, tree: str) -> bytes:
+        """A tree can name one subtree many times over, and so list without end."""
+        command = ["git", "ls-tree", "-r", "-t", "-z", "--long", tree]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=self.environment(), cwd="/"
+        ) as git:
+            assert git.stdout
+            listing = git.stdout.read(MAX_LISTING_BYTES + 1)
+            if len(listing) > MAX_LISTING_BYTES:
+                git.kill()
+                raise Refused(f"The upload has far too many files or folders. The limit is {MAX_FILES:,} of each.")
+        if git.returncode:
+            raise GitFailed("git ls-tree failed.")
+        return listing
+
+
+def receive(repository: Git, bundle: Path) -> str:
+    """Returns the bundle's tree. No ref moves, and a bundle that is refused leaves nothing behind."""
+    with _quarantine(repository) as quarantine:
+        try:
+            with bundle.open("rb") as file:
+                commit, start = _read_header(file), file.tell()
+                packs.check_weight(file)
+            quarantine.take_pack(bundle, start)
+            tree = quarantine.tree_of(commit)
+            _check_tree(quarantine, tree)
+        except (GitFailed, ValueError) as error:
+            raise Refused(_BROKEN) from error
+        # Git finds a pack by its index, so that goes last.
+        for file_path in sorted((quarantine.objects / "pack").iterdir(), key=lambda path: path.suffix == ".idx"):
+            file_path.replace(repository.path / "objects" / "pack" / file_path.name)
+    return tree
+
+
+@contextlib.contextmanager
+def _quarantine(repository: Git) -> Iterator[Quarantine]:
+    parent = repository.path / QUARANTINE
+    parent.mkdir(exist_ok=True)
+    (repository.path / "objects" / "pack").mkdir(exist_ok=True)
+    for other in parent.iterdir():
+        with contextlib.suppress(OSError):
+            if time.time() - other.stat().st_mtime > ABANDONED_AFTER_S:
+                shutil.rmtree(other)
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        for name in ("pack", "info"):
+            Path(folder, name).mkdir()
+        Path(folder, "info", "alternates").write_text("../../objects\n")
+        yield Quarantine(repository.path, objects=Path(folder))
+
+
+def _read_header(bundle: IO[bytes]) -> str:
+    """The uploaded commit. The file is left where its pack begins."""
+    if not re.fullmatch(rb"# v[23] git bundle\n", bundle.readline(100)):
+        raise ValueError("it is not a bundle")
+    commit = None
+    for _ in range(MAX_HEADER_LINES):
+        line = bundle.readline(1024**2)
+        if line == b"\n" and commit:
+            return commit
+        if named := re.fullmatch(rb"([0-9a-f]{40}) %s\n" % UPLOAD_REF.encode(), line):
+            commit = named[1].decode()
+    raise ValueError(f"it has no {UPLOAD_REF}")
+
+
+def _check_tree(quarantine: Quarantine, tree: str) -> None:
+    sizes: dict[str, int] = {}
+    folders = {""}
+    entries = {}
+    for record in quarantine.listing(tree).split(b"\0")[:-1]:
+        facts, _, path = os.fsdecode(record).partition("\t")
+        mode, _, name, size = facts.split()
+        check_length(path)
+        # A name that is there twice can be both a link to somewhere else, and a folder to write into.
+        is_plain = mode in (_FOLDER, FILE, EXECUTABLE, SYMLINK) and path not in sizes and path not in folders
+        if not (is_plain and is_safe_path(path) and path.rpartition("/")[0] in folders):
+            raise Refused(f"The upload holds {path!r}, which is not a plain file inside the project.")
+        if mode == _FOLDER:
+            folders.add(path)
+        else:
+            sizes[path], entries[path] = int(size), Entry(mode, name)
+    check_sizes(sizes)
+    if len(folders) > MAX_FILES:
+        raise Refused(f"The upload has {len(folders):,} folders, and the limit is {MAX_FILES:,}.")
+    # Git drops the names that it would never check out, and writes every tree in just one way.
+    if quarantine.tree_with(EMPTY_TREE, entries) != tree:
+        raise Refused("The upload holds a name or a folder that git could not check out as it is.")
+
+
+def check_length(path: str) -> None:
+    shown = f"{path[:60]!r}..."
+    if path.count("/") > MAX_DEPTH:
+        raise Refused(f"{shown} is more than {MAX_DEPTH} folders deep. Leave it out with --exclude.")
+    if len(os.fsencode(path)) > MAX_PATH_BYTES or len(os.fsencode(path.rpartition("/")[2])) > MAX_NAME_BYTES:
+        limits = f"{MAX_NAME_BYTES} bytes for a name and {MAX_PATH_BYTES:,} for a path"
+        raise Refused(f"{shown} is too long. The limits are {limits}. Leave it out with --exclude.")

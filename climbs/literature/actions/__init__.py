@@ -1,0 +1,1 @@
+"""Changes to deep research and sources. Only actions write rows."""

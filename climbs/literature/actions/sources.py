@@ -1,0 +1,29 @@
+"""What a climb has found and opened. All are called inside a step's `holding`."""
+
+from collections.abc import Sequence
+
+from autolab.climbs.core.locks import update
+from autolab.climbs.literature.queries.sources import source_for
+from autolab.climbs.literature.rules.links import Link
+from autolab.climbs.models import Climb, Source
+
+
+def note(
+    climb: Climb,
+    link: Link,
+    titles: Sequence[str],
+    *,
+    is_confirmed: bool,
+    alias: str = "",
+    abstract: str = "",
+    passages: Sequence[tuple[str, str]] = (),
+) -> Source:
+    """Add to what is known of a source. A search engine's word on its title never replaces the source's own."""
+    source = source_for(climb, link.key) or Source.objects.create(climb=climb, key=link.key, url=link.url)
+    if is_confirmed or not source.is_confirmed:
+        earlier = source.titles if source.is_confirmed else []
+        update(source, titles=list(dict.fromkeys([*titles, *earlier])), is_confirmed=is_confirmed)
+    update(source, alias=source.alias or alias, abstract=abstract or source.abstract)
+    if passages:
+        update(source, url=link.url, passages=list(map(list, passages)))
+    return source

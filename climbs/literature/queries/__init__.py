@@ -1,0 +1,1 @@
+"""Database reads about deep research and sources."""

@@ -1,0 +1,1 @@
+"""Pure functions about deep research and sources."""

@@ -1,0 +1,1 @@
+"""Database reads about a climb's progress."""

@@ -1,0 +1,169 @@
+"""How main's score has moved since the baseline, and what was tried on the way."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import count, dropwhile
+from typing import NamedTuple
+
+from django.db.models import Case, Count, F, FloatField, Q, QuerySet, When
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
+
+from autolab.climbs.experiments.queries.main_history import main_histories, main_history
+from autolab.climbs.experiments.queries.samples import Samples, times_of
+from autolab.climbs.experiments.rules.main_history import Kind, MainHistory, Move
+from autolab.climbs.models import Climb, Job, Revision, Run
+from autolab.climbs.verdicts.drift import find_drift
+from autolab.climbs.verdicts.estimate import estimate
+from autolab.climbs.verdicts.outdated import still_counting
+from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
+
+VERDICTS = (Job.Status.MERGED, Job.Status.INCONCLUSIVE, Job.Status.DISCARDED, Job.Status.FAILED)
+REVERTED = "reverted"
+OUTCOMES = (Job.Status.MERGED, REVERTED, *VERDICTS[1:])
+
+
+class Merge(NamedTuple):
+    id: str
+    name: str
+    number: int = 0
+    """Among all of the climb's merges, as in the report."""
+    is_reverted: bool = False
+
+
+class Level(NamedTuple):
+    """One of the revisions that main has been."""
+
+    since: datetime
+    score: float
+    merge: Merge | None
+    """None for the baseline and for a revert."""
+    revert: Merge | None = None
+
+
+class Tried(NamedTuple):
+    number: int
+    id: str
+    name: str
+    status: str
+    score: float | None
+    gain_elsewhere: float | None = None
+    """A score from outside the reference class compares only with main's score there."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    verdicts: Counter[str]
+    """Experiments and follow-ups, by their stored status."""
+    follow_ups: int
+    """Second looks, combinations, and people's merges and reverts. They do not count towards the experiment limit."""
+    outcomes: dict[str, int] = field(default_factory=dict)
+    """Experiments only. One counts as merged while main holds its change, however that got there."""
+    merges: int = 0
+    reverts: int = 0
+
+    @property
+    def experiments(self) -> int:
+        return self.verdicts.total() - self.follow_ups
+
+
+def levels_of(climbs: Collection[Climb]) -> dict[str, list[Level]]:
+    """For each climb, from its baseline to its main. A main with no run that counts is left out."""
+    mains = Revision.objects.filter(climb__in=climbs, became_main_at__gte=F("climb__baseline__became_main_at"))
+    readings = _readings_of(mains.filter(became_main_at__isnull=False))  # Which lets the database use its index.
+    histories = main_histories(climbs) if len(climbs) > 1 else {climb.id: main_history(climb) for climb in climbs}
+    return {climb.id: list(_levels(climb, histories[climb.id], readings)) for climb in climbs}
+
+
+def _levels(climb: Climb, history: MainHistory, readings: dict[int, list[Reading]]) -> Iterator[Level]:
+    samples = {move.after.revision: Sample(tuple(readings[move.after.revision])) for move in history.moves}
+    drift = find_drift(samples.values(), Sample())
+    like_baseline = history.has_code_of(climb.baseline_id)
+    for move in dropwhile(lambda move: move.after.revision != climb.baseline_id, history.moves):
+        revision = move.after.revision
+        scored_as = climb.baseline_id if revision in like_baseline and climb.baseline_id else revision
+        if (score := estimate(still_counting(samples[scored_as], drift))) is not None:
+            job = None if revision == climb.baseline_id else _merge_of(move, history)
+            yield Level(
+                move.after.since, score, job if move.number else None, job if move.kind is Kind.REVERT else None
+            )
+
+
+def _merge_of(move: Move, history: MainHistory) -> Merge | None:
+    return Merge(move.job.id, move.job.name, move.number, move.job.id not in history.held) if move.job else None
+
+
+def sample_of_main(climb: Climb, samples: Samples, history: MainHistory) -> Sample:
+    """The runs behind main's shown score. Where main is the baseline's code again, a gain could only be noise."""
+    return samples.of(climb.baseline_id if climb.head_id in history.has_code_of(climb.baseline_id) else climb.head_id)
+
+
+def _readings_of(revisions: QuerySet[Revision]) -> dict[int, list[Reading]]:
+    runs = Run.objects.filter(revision__in=revisions, score__isnull=False, unmet=[]).exclude(purpose=Purpose.CHECK)
+    runs = runs.filter(evaluation=F("climb__evaluation"), hardware_class=F("climb__reference_class"))
+    readings = defaultdict(list)
+    runs = runs.order_by("seed")
+    rows = runs.values_list("revision", "score", "purpose", "resolution", "claimed_at", "ended_at", "seed")
+    for revision, score, purpose, resolution, claimed_at, ended_at, seed in rows:
+        assert score is not None
+        start, end = times_of(claimed_at, ended_at)
+        reading = Reading(score, Purpose(purpose), resolution, started_s=start, ended_s=end, number=seed)
+        readings[revision].append(reading)
+    return readings
+
+
+def with_verdicts(climb: Climb) -> QuerySet[Job]:
+    """Experiments in the order in which they ended."""
+    jobs = climb.jobs.filter(kind=Job.Kind.EXPERIMENT, status__in=VERDICTS).exclude(origin=Job.Origin.BASELINE)
+    return jobs.order_by("ended_at", "created_at", "id")
+
+
+def tally_of(climb: Climb, history: MainHistory | None = None) -> Tally:
+    history = history or main_history(climb)
+    verdicts, outcomes = Counter[str](), Counter[str]()
+    groups = with_verdicts(climb).order_by().values_list("status", "kind", "origin")  # As the index has them.
+    for status, _, origin, number in groups.annotate(number=Count("*")):
+        verdicts[status] += number
+        outcomes[status] += number if origin in Job.PROPOSED else 0
+    # One query for each mark, since an index finds each and would not find their union.
+    marked = climb.jobs.values_list("id", "status", "origin", "reverted_in")
+    for _, status, origin, revert in {
+        *marked.filter(merged_in__isnull=False),
+        *marked.filter(reverted_in__isnull=False),
+    }:
+        if origin in Job.PROPOSED and status in VERDICTS:
+            outcomes[status] -= 1
+            outcomes[REVERTED if revert else Job.Status.MERGED] += 1
+    in_order = {str(outcome): outcomes[outcome] for outcome in OUTCOMES if outcomes[outcome] > 0}
+    return Tally(verdicts, verdicts.total() - outcomes.total(), in_order, len(history.merges), len(history.reverts))
+
+
+class Timeline:
+    """The experiments since the score was last defined anew, numbered from 1. Only the ids are read of them all."""
+
+    def __init__(self, climb: Climb) -> None:
+        afresh = climb.events.filter(kind="measured_afresh").values_list("created_at", flat=True).last()
+        self._climb = climb
+        self._jobs = with_verdicts(climb).filter(ended_at__gt=afresh or climb.created_at)
+        self._ids = list(self._jobs.values_list("id", flat=True))
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def tried(self, numbers: Iterable[int]) -> list[Tried]:
+        number_of = {self._ids[number - 1]: number for number in numbers}
+        is_elsewhere = Q(screen__isnull=False) & ~Q(screen__hardware_class=self._climb.reference_class)
+        gain = Case(When(is_elsewhere, then=Cast(KT("evidence__gain"), FloatField())))
+        rows = Job.objects.filter(pk__in=number_of).order_by().values_list("id", "name", "status", "score", gain)
+        return sorted(Tried(number_of[row[0]], *row) for row in rows)
+
+    def starts(self, levels: Sequence[Level]) -> list[int]:
+        """The number of the experiment at which each level begins."""
+        number_of = dict(zip(self._ids, count(1)))
+        moves = ((level.merge or level.revert, level.since) for level in levels[1:])
+        later = (
+            (job and number_of.get(job.id)) or self._jobs.filter(ended_at__lt=since).count() for job, since in moves
+        )
+        return [0, *later]

@@ -1,0 +1,84 @@
+"""What `status` warns of."""
+
+from autolab.climbs.experiments.queries.samples import Samples
+from autolab.climbs.fleet.queries import isolation
+from autolab.climbs.models import Climb
+from autolab.climbs.models.encryption import decrypt
+from autolab.climbs.verdicts import thresholds
+from autolab.climbs.verdicts.drift_checks import keeps_improving
+from autolab.climbs.verdicts.noise import Noise
+from autolab.climbs.verdicts.policy import tradeoff
+from autolab.climbs.verdicts.samples import in_order, rounding
+from autolab.climbs.verdicts.snapshot import Purpose, Sample
+from autolab.common.figures import figures
+
+
+def warnings_of(climb: Climb, samples: Samples, noise: Noise | None) -> list[str]:
+    doubts = [_drift(climb, samples), _improving_candidate(climb, samples)]
+    doubts += _doubts(climb, samples.of(climb.head_id), noise)
+    return [text for text in (*isolation.warnings_of(climb), *doubts, tradeoff(climb.policy), *_gaps(climb)) if text]
+
+
+def _drift(climb: Climb, samples: Samples) -> str:
+    drift = samples.drift
+    if drift.first_and_last is None:
+        return ""
+    first, last = figures(*drift.first_and_last)
+    is_better = climb.policy.direction.gain(drift.first_and_last[1], over=drift.first_and_last[0]) > 0
+    moved = f"{climb.metric} {'improved' if is_better else 'worsened'} from {first} to {last}"
+    sentences = [f"Runs of the same code drifted: {moved}, which is more than noise explains."]
+    if drift.is_ongoing:
+        sentences.append("Until that stops, a change merges only if it beats runs of main just before and after it.")
+    else:
+        sentences.append("Main has been measured again and is steady, and its earlier runs no longer count.")
+    if climb.head_id != climb.baseline_id:
+        sentences.append("The gain since the baseline may include some of this drift.")
+    return " ".join([*sentences, isolation.likely_cause_of_drift(climb)])
+
+
+def _improving_candidate(climb: Climb, samples: Samples) -> str:
+    """Main may be steady while an experiment's own code resumes from its earlier runs."""
+    if samples.drift.changes_s:
+        return ""
+    for sample in reversed(samples.history()):
+        runs = in_order(sample.readings)
+        is_candidate = len(runs) > thresholds.CONFIRM_RUNS and all(run.purpose is not Purpose.REPEAT for run in runs)
+        if is_candidate and keeps_improving(runs, climb.policy.direction, samples.drift):
+            first, last = figures(runs[0].score, runs[-1].score)
+            moved = f"Runs of one experiment kept improving, from {first} to {last}, so they seem to share state."
+            return f"{moved} {isolation.likely_cause_of_drift(climb)}"
+    return ""
+
+
+def _doubts(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:
+    """Reasons to take this climb's verdicts with care."""
+    doubts = []
+    step = rounding(main.readings)
+    if noise and noise.deterministic:
+        digits = "If it rounds the score, print more digits. " if step else ""
+        doubts.append(
+            "Repeats give the same score, so verdicts rest on one seed only. "
+            f"If the script sets a seed, have it use AUTOLAB_SEED. {digits}"
+            "Send that with `autolab submit`, and keep it with `autolab merge ID`."
+        )
+    elif noise and noise.sd < step:
+        doubts.append(f"{climb.metric} is printed in steps of {step:g}, which hides smaller gains. Print more digits.")
+    for limit in climb.policy.limits:
+        values = [reading.limited[limit.name] for reading in main.readings if limit.name in reading.limited]
+        if values and not limit.holds(mean := sum(values) / len(values)):
+            doubts.append(f"Main itself does not meet {limit}: its mean is {mean:.6g}.")
+    return doubts
+
+
+def _gaps(climb: Climb) -> list[str]:
+    """What the person asked for, and is not getting."""
+    gaps = [f"A notice was not delivered: {climb.notify_problem}"] if climb.notify_problem else []
+    if unreadable := [secret.name for secret in climb.secrets.all() if decrypt(secret.ciphertext) is None]:
+        gaps.append(f"Runs get no {', '.join(unreadable)}, which was stored under another secret key. Set it again.")
+    gaps += [f"Pool {pool}: {pool.problem}" for pool in climb.pools.exclude(problem="")]
+    if climb.stop_policy and not climb.model_name:
+        gaps.append("The stop policy needs a model to read it, and there is none.")
+    unpriced_calls = climb.model_calls.filter(cost_usd=None).exclude(model__startswith="local:")
+    if unpriced := unpriced_calls.values_list("model", flat=True).last():
+        gaps.append(f"Calls made while {unpriced} had no known price are not in the cost. See `autolab price --help`.")
+    return gaps

@@ -1,1 +1,0 @@
-"""Reads of the record that more than one caller needs."""

@@ -1,1 +1,0 @@
-"""Small pure decisions over plain values."""

@@ -1,0 +1,1 @@
+"""Creating and deleting a climb, and changing its settings and members."""

@@ -1,0 +1,1 @@
+"""Changes to a climb's settings. Only actions write rows."""

@@ -1,0 +1,207 @@
+"""Making a climb, changing its settings and deleting it."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.text import slugify
+
+from autolab.climbs.core import uploads
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.locks import locked, record, update
+from autolab.climbs.experiments.actions import baseline, jobs, revisions
+from autolab.climbs.experiments.queries import backlog
+from autolab.climbs.fleet.actions import node_health
+from autolab.climbs.fleet.queries import dispatch
+from autolab.climbs.git.repository import Draft
+from autolab.climbs.literature.actions import deep_research
+from autolab.climbs.models import Climb, Job, Membership, Revision, Role, Step, User
+from autolab.climbs.models.fields import new_id
+from autolab.climbs.settings.queries.tuning import tunable_values
+from autolab.climbs.steps import webhooks
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.actions.attention import clear_trouble
+from autolab.climbs.tuning.ranges import Range
+from autolab.common.errors import Refused
+from autolab.common.git import EMPTY_TREE
+from autolab.common.keys import split_model
+
+COMMANDS = ("run_command", "prep_command")
+
+
+def create(user: User, fields: Mapping[str, Any], upload: str = "") -> Climb:
+    climb = Climb(owner=user, slug=slugify(fields["name"])[:60].strip("-_") or "climb", **_own_fields(fields))
+    _check_outside_world(user, climb, fields)
+    climb.repository.create()
+    try:
+        tree = EMPTY_TREE
+        if upload:
+            with uploads.taken(user, upload) as bundle:
+                tree = climb.repository.receive(bundle)
+        _save_new(climb, Draft(tree, *(fields.get(name, "") for name in COMMANDS)))
+    except BaseException:
+        shutil.rmtree(climb.repository.path)
+        raise
+    return climb
+
+
+def _own_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name not in COMMANDS}
+
+
+def _save_new(climb: Climb, draft: Draft) -> None:
+    _check_tuning(climb, draft)
+    climb.evaluation = revisions.evaluation_version(climb, draft.tree)
+    commit = climb.repository.commit(draft.tree, None, f"Start {climb.name}\n", climb.owner.username)
+    climb.repository.keep(commit, None)
+    climb.repository.point_branch(commit)
+    try:
+        with transaction.atomic():
+            climb.save()
+            Membership.objects.create(climb=climb, user=climb.owner, role=Role.OWNER)
+            first = Revision.objects.create(climb=climb, commit=commit, structure=new_id(), **vars(draft))
+            revisions.move_main(climb, first)
+            record(climb, "created", actor=climb.owner)
+    except IntegrityError as error:
+        raise Refused(
+            f"You already have a climb {climb}. Choose another --name, or `autolab clone` that one."
+        ) from error
+
+
+def _check_outside_world(user: User, climb: Climb, fields: Mapping[str, Any]) -> None:
+    """Only a site admin decides which of the server's neighbours it talks to."""
+    if "notify_url" in fields:
+        climb.notify_privately, climb.notify_problem = user.is_superuser, ""
+    if fields.get("notify_url"):
+        webhooks.check(fields["notify_url"], may_be_private=user.is_superuser)
+    for model in filter(None, map(fields.get, ("model", "small_model"))):
+        if split_model(model)[0] == "local" and not settings.MODEL_URL:
+            raise Refused(f"{model} needs the server to be started with AUTOLAB_MODEL_URL. Ask a site admin.")
+
+
+def _check_tuning(climb: Climb, draft: Draft) -> None:
+    if climb.tune:
+        tunable_values(climb, draft, list(map(Range.parse, climb.tune)))
+
+
+def push(user: User, climb: Climb, upload: str, edited_from: str) -> Climb:
+    """Replace the code that the climb will start from. Nothing has been measured yet, so nothing is lost."""
+    require_role(user, climb, Role.ADMIN)
+    _check_unstarted(climb, edited_from)
+    main = climb.main
+    with uploads.taken(user, upload) as bundle:
+        draft = replace(main.draft, tree=climb.repository.receive(bundle))
+    if draft == main.draft:
+        return climb
+    _check_tuning(climb, draft)
+    version, version_before = revisions.evaluation_version(climb, draft.tree), climb.evaluation
+    commit = climb.repository.commit(draft.tree, main.commit, "Change the starting point\n", user.username)
+    climb.repository.keep(commit, None)
+    with locked(climb.id) as climb:
+        _check_unstarted(climb, edited_from)
+        if (climb.head_id, climb.evaluation) != (main.id, version_before):
+            raise Refused("The settings were changed meanwhile. Try again.")
+        pushed = Revision.objects.create(climb=climb, commit=commit, base=main, structure=new_id(), **vars(draft))
+        revisions.move_main(climb, pushed)
+        update(climb, evaluation=version)
+        record(climb, "pushed", actor=user)
+    climb.repository.point_branch(commit)
+    return climb
+
+
+def _check_unstarted(climb: Climb, edited_from: str) -> None:
+    if climb.status != Climb.Status.SETTING_UP:
+        raise Refused(
+            "The climb has started, so main now moves only by experiment.\n"
+            "Use `autolab submit`, and then `autolab merge ID` to keep the change whatever it scores."
+        )
+    if waiting := climb.jobs.open().exclude(revision=None).first():
+        raise Refused(f"{waiting} is queued on today's main. Run `autolab cancel {waiting.short_id}` first.")
+    if not climb.revisions.filter(Q(commit=climb.main.commit) | Q(base__commit=climb.main.commit), commit=edited_from):
+        raise Refused("Main has changed since you took these files. Run `autolab pull` first.")
+
+
+def change_settings(user: User, climb: Climb, fields: Mapping[str, Any]) -> Climb:
+    require_role(user, climb, Role.RESEARCHER if set(fields) <= {"autogen"} else Role.ADMIN)
+    for _ in range(5):
+        if changed := _try_to_change(user, Climb.objects.get(pk=climb.pk), fields):
+            return changed
+    raise Refused("Main kept moving while the settings were being checked. Try again.")
+
+
+def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Climb | None:
+    main, version_before = proposed.main, proposed.evaluation
+    own = {name: value for name, value in _own_fields(fields).items() if value != getattr(proposed, name)}
+    for name, value in own.items():
+        setattr(proposed, name, value)
+    _check_outside_world(user, proposed, fields)
+    if "notify_url" in fields:
+        own |= {"notify_privately": proposed.notify_privately, "notify_problem": ""}
+    draft = Draft(main.tree, *(fields.get(name, getattr(main, name)) for name in COMMANDS))
+    if main.run_command and not draft.run_command:
+        raise Refused("A climb's run command can be changed, but not taken away.")
+    if draft != main.draft or own.keys() & {"tune", "edit", "protect", "hide", "data", "cache"}:
+        _check_tuning(proposed, draft)
+    if own.get("reference_class") and own["reference_class"] not in (online := dispatch.online_classes(proposed)):
+        raise Refused(f"No online node has that hardware. They have: {'; '.join(sorted(online)) or 'nothing'}.")
+    if draft != main.draft:
+        own["command_changes"] = proposed.command_changes = proposed.command_changes + 1
+    version = revisions.evaluation_version(proposed, main.tree)
+    with locked(proposed.id) as climb:
+        if (climb.head_id, climb.evaluation) != (main.id, version_before):
+            return None
+        if own or draft != main.draft:
+            _apply(climb, own, draft, version)
+            record(climb, "settings_changed", ", ".join(fields), user)
+    return climb
+
+
+def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> None:
+    redefines_score = version != climb.evaluation or "reference_class" in own
+    forgotten: dict[str, Any] = {"tuned_out": ""}
+    if "gpus" in own:
+        forgotten["reference_class"] = ""
+    if own.keys() & {"data", "cache"}:
+        forgotten["data_writes"] = []
+    update(climb, **forgotten | own, evaluation=version)
+    if draft != climb.main.draft:
+        revisions.move_main(climb, revisions.with_commands(climb.main, draft.run_command, draft.prep_command))
+        baseline.measure_afresh(climb, "Main's commands were changed.")
+    elif redefines_score:
+        baseline.measure_afresh(climb, "What defines the score was changed.")
+    if own.get("autogen") is False:
+        _withdraw_proposals(climb)
+    if own.get("internet") is False:
+        deep_research.cancel_all(climb, "Cancelled when internet research was switched off.")
+    if own.keys() & {"objective", "constraints"}:
+        update(climb, needs_replan=True)
+    if own.keys() != {"autogen"}:
+        # The change may be the cure for whatever the climb asked about, so it tries again.
+        clear_trouble(climb)
+        node_health.forgive(climb.attachments.exclude(set_aside_for=""))
+        update(climb, resumed_at=timezone.now())
+    steps.wake_all(climb)
+
+
+def _withdraw_proposals(climb: Climb) -> None:
+    """From now on only what people queue is run. That includes what they moved to the top."""
+    steps.cancel_all(climb.steps.filter(kind__in=[Step.Kind.PLAN, Step.Kind.TUNE]))
+    for job in backlog.queue_of(climb).filter(origin__in=Job.PROPOSED, rank__gt=Job.RANK_OF_PEOPLE):
+        jobs.end(
+            job, Job.Status.CANCELLED, f"Autogen was switched off. `autolab retry {job.short_id}` queues it again."
+        )
+
+
+def delete(user: User, climb: Climb) -> None:
+    require_role(user, climb, Role.OWNER)
+    folders = [climb.repository.path, *(settings.DATA_DIR / kind / climb.id for kind in ("logs", "artifacts"))]
+    with locked(climb.id) as climb:
+        climb.delete()
+        for folder in folders:
+            transaction.on_commit(partial(shutil.rmtree, folder, ignore_errors=True))

@@ -1,0 +1,52 @@
+"""Who belongs to a climb, and in which role."""
+
+from autolab.climbs.core.access import require_role
+from autolab.climbs.core.errors import Missing
+from autolab.climbs.core.locks import locked, record
+from autolab.climbs.fleet.actions import nodes
+from autolab.climbs.models import Climb, Membership, Role, User
+from autolab.common.errors import Refused
+
+
+def set_role(actor: User, climb: Climb, username: str, role: Role) -> Membership:
+    require_role(actor, climb, Role.ADMIN)
+    user = User.objects.filter(username=username, is_active=True).first()
+    if user is None:
+        raise Missing(f"There is no user {username}. A site admin can add one with `autolab server user add`.")
+    if user == climb.owner or role == Role.OWNER:
+        raise Refused(f"{climb} belongs to {climb.owner}, and that cannot change.")
+    with locked(climb.id) as climb:
+        membership, _ = Membership.objects.update_or_create(climb=climb, user=user, defaults={"role": role})
+        if role == Role.VIEWER:
+            _detach_nodes(climb, user)
+        record(climb, "role_set", f"{user} is {role}", actor)
+    return membership
+
+
+def warnings_for_adding(climb: Climb) -> list[str]:
+    return [
+        f"A new member sees all of {climb}'s earlier history: its jobs, memory and shared thread, with anything that "
+        "the agent repeated there from account memory. Private threads stay private.",
+        "In a climb with several members, the agent's shared work uses a person's account memory only if they share "
+        "it, with `autolab facts share on`.",
+    ]
+
+
+def remove(actor: User, climb: Climb, username: str) -> None:
+    """Anyone but the owner may also leave by themselves."""
+    require_role(actor, climb, Role.VIEWER if username == actor.username else Role.ADMIN)
+    with locked(climb.id) as climb:
+        membership = climb.memberships.filter(user__username=username).first()
+        if membership is None:
+            raise Missing(f"{username} is not a member of {climb}.")
+        if membership.role == Role.OWNER:
+            raise Refused("The owner cannot be removed. `autolab settings delete` deletes the climb.")
+        _detach_nodes(climb, membership.user)
+        membership.delete()
+        record(climb, "member_removed", username, actor)
+
+
+def _detach_nodes(climb: Climb, user: User) -> None:
+    """A node's token would otherwise go on reading the climb's code and reporting its scores."""
+    for attachment in climb.attachments.filter(node__owner=user):
+        nodes.let_go(climb, attachment)

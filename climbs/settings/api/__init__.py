@@ -1,0 +1,1 @@
+"""HTTP views for a climb's settings."""

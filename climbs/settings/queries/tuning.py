@@ -1,0 +1,15 @@
+"""Whether settings can be tuned."""
+
+from autolab.climbs.git.repository import Draft
+from autolab.climbs.models import Climb
+from autolab.climbs.tuning.program import read_values
+from autolab.climbs.tuning.ranges import Range
+from autolab.common.errors import Refused
+
+
+def tunable_values(climb: Climb, draft: Draft, ranges: list[Range]) -> dict[str, int | float]:
+    """Their present values. Refuses one that is not there, or is in a file that the tuner may not change."""
+    for tuned in ranges:
+        if tuned.file and (reason := climb.file_rules.why_locked(tuned.file)):
+            raise Refused(f"{tuned.key} cannot be tuned, because {reason}.")
+    return read_values(climb.repository.program(draft), ranges)

@@ -1,0 +1,1 @@
+"""Changes to steps and notifications. Only actions write rows."""

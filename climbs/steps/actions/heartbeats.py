@@ -1,0 +1,45 @@
+"""Signs of life from each part of the server, and forgiving the leases that could not be renewed while one was down."""
+
+from enum import StrEnum
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from autolab.climbs.core.locks import from_now
+from autolab.climbs.models import Pulse, Run, Step
+
+
+class Part(StrEnum):
+    WEB = "web"
+    SWEEP = "sweep"
+    QUICK = "quick"
+    THINKING = "thinking"
+
+
+def silence_s(part: Part) -> float | None:
+    """None if it has never been heard."""
+    last = Pulse.objects.filter(name=part).values_list("at", flat=True).first()
+    return None if last is None else (timezone.now() - last).total_seconds()
+
+
+def is_down(part: Part) -> bool:
+    return bool((silence_s(part) or 0) > settings.STALLED_AFTER_S)
+
+
+def note(part: Part) -> None:
+    """The leases come first, so that a sweep that finds the part alive also finds them renewed."""
+    if part in (Part.WEB, Part.SWEEP) and is_down(part):
+        _renew(Run.objects.filter(status=Run.Status.RUNNING), settings.RUN_LEASE_S)
+        if part == Part.SWEEP:
+            _renew(Step.objects.filter(status=Step.Status.RUNNING), settings.STEP_LEASE_S)
+    Pulse.objects.bulk_create(
+        [Pulse(name=part, at=timezone.now())], update_conflicts=True, update_fields=["at"], unique_fields=["name"]
+    )
+
+
+def _renew(rows: QuerySet[Any], lease_s: float) -> None:
+    # One at a time. Without their climbs' locks, holding several rows could deadlock with an action.
+    for row in rows.only("pk"):
+        rows.filter(pk=row.pk).update(lease_expires_at=from_now(lease_s))

@@ -1,0 +1,134 @@
+"""What the chat can do for someone. Each calls the ordinary action as that person, with their rights and no more."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import Field
+
+from autolab.climbs.chat.actions import messages
+from autolab.climbs.core import access
+from autolab.climbs.experiments.actions import queue, submissions
+from autolab.climbs.literature.actions import deep_research
+from autolab.climbs.models import Climb, Message, Step, User
+from autolab.common.errors import Refused
+from autolab.memory import actions as memory
+from autolab.memory.facts.wording import folded
+from autolab.research.chat.context import note_action, own_messages, person_behind
+from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
+
+
+class Steer(Arguments):
+    """Pass the person's message on to the planner, the coder and the analyst, as direction from now on."""
+
+    meaning: Prose = Field(default="", max_length=500)
+    """They will see the message without this conversation. If it cannot stand alone, say here what it refers to."""
+
+
+class QueueExperiment(Arguments):
+    """Queue an experiment that the person asked for. The coder writes it, and it goes ahead of the planner's."""
+
+    name: Prose = Field(min_length=1, max_length=80)
+    idea: Prose = Field(min_length=1, max_length=700)
+    """One to three plain sentences on what it tries and why. The coder sees nothing else of this conversation."""
+
+
+class CancelJob(Arguments):
+    """Cancel a job that is queued or running."""
+
+    id: str
+
+
+class MoveToTop(Arguments):
+    """Move a queued job to the front of the queue."""
+
+    id: str
+
+
+class SaveMemory(Arguments):
+    """Keep what the person knows about this problem: what they tried, a constraint, a paper. The planner reads it."""
+
+    text: Prose = Field(min_length=1)
+    """A passage of one of their own messages, word for word."""
+    title: Prose = Field(default="", max_length=80)
+
+
+class StartResearch(Arguments):
+    """Start the deep research that the person asked for. Its cited report comes to the jobs and to memory, later."""
+
+    question: Prose = Field(min_length=1, max_length=500)
+    context: Prose = Field(default="", max_length=4000)
+    """What the researchers should know. They see nothing of this conversation, and every member sees this."""
+    depth: Literal["quick", "standard", "deep"] = "standard"
+    """One, three or five researchers."""
+
+
+@dataclass(frozen=True)
+class Errands:
+    step: Step
+    asked: Message
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        return [
+            Tool(Steer, self.steer),
+            Tool(QueueExperiment, self.queue_experiment),
+            Tool(CancelJob, self.cancel_job),
+            Tool(MoveToTop, self.move_to_top),
+            Tool(SaveMemory, self.save_memory),
+            Tool(StartResearch, self.start_research),
+        ]
+
+    def _errand(self, kind: str, do: Callable[[User, Climb], tuple[str, str]]) -> Reply:
+        """`do` returns the id of what it made or changed, and a few words that say so."""
+
+        def effect(climb: Climb) -> str:
+            row_id, text = do(person_behind(self.asked), climb)
+            note_action(self.step, kind, row_id, text)
+            return text
+
+        return Reply("", effect)
+
+    def steer(self, steer: Steer) -> Reply:
+        def do(_: User, climb: Climb) -> tuple[str, str]:
+            return messages.steer_by(climb, self.asked, steer.meaning).id, "Passed on to the agent's next steps."
+
+        return self._errand("steered", do)
+
+    def queue_experiment(self, wanted: QueueExperiment) -> Reply:
+        def do(person: User, climb: Climb) -> tuple[str, str]:
+            job = submissions.submit(person, climb, submissions.Submission(idea=wanted.idea, name=wanted.name))
+            return job.id, f"Queued {job}."
+
+        return self._errand("queued", do)
+
+    def cancel_job(self, which: CancelJob) -> Reply:
+        job = access.job_for(self.step.climb, which.id)
+        return self._errand("cancelled", lambda person, _: (submissions.cancel(person, job).id, f"Cancelled {job}."))
+
+    def move_to_top(self, which: MoveToTop) -> Reply:
+        job = access.job_for(self.step.climb, which.id)
+        return self._errand(
+            "reordered", lambda person, _: (queue.move_to_top(person, job).id, f"Moved {job} to the top.")
+        )
+
+    def start_research(self, asked: StartResearch) -> Reply:
+        """It is offered even with the internet off, so that the person is told the reason and the way out."""
+
+        def do(person: User, climb: Climb) -> tuple[str, str]:
+            job = deep_research.start(person, climb, **asked.model_dump())
+            return job.id, f"Started the deep research {job}"
+
+        return self._errand("research_started", do)
+
+    def save_memory(self, saved: SaveMemory) -> Reply:
+        """Text from a log, a file or the model itself must never pass for a person's."""
+        passage = folded(saved.text).rstrip(".")
+        if not (passage and any(passage in folded(message.text) for message in own_messages(self.asked))):
+            raise Refused("That is not a passage of their own messages. Quote them exactly, or ask them to say it.")
+
+        def do(person: User, climb: Climb) -> tuple[str, str]:
+            kept = memory.add(person, climb, saved.text, saved.title, via_chat=True)
+            return kept.id, f"Saved the memory {kept.short_id} {kept.title}."
+
+        return self._errand("memory_saved", do)
