@@ -14,7 +14,7 @@ from autolab.climbs.fleet.api import long_poll  # noqa: E402
 from autolab.site import health  # noqa: E402
 
 _waiting_room = long_poll.WaitingRoom()
-health.start_pulse()
+health.start_heartbeat()
 
 
 async def application(scope: long_poll.Message, receive: long_poll.Receive, send: long_poll.Send) -> None:

@@ -14,14 +14,14 @@ from django.views.decorators.http import require_safe
 
 from autolab.climbs.core import disk
 from autolab.climbs.steps.actions import heartbeats
-from autolab.climbs.steps.actions.heartbeats import Part
+from autolab.climbs.steps.actions.heartbeats import Component
 from autolab.common.figures import size_in_words
 from autolab.common.findings import Finding
 
 _started_at = time.monotonic()
 
 
-def start_pulse() -> None:
+def start_heartbeat() -> None:
     """Nodes renew their leases through this process, so the sweep must know when it was down."""
     threading.Thread(target=_pulse, name="pulse", daemon=True).start()
 
@@ -29,14 +29,14 @@ def start_pulse() -> None:
 def _pulse() -> None:
     while True:
         with contextlib.suppress(DatabaseError):
-            heartbeats.note(Part.WEB)
+            heartbeats.record(Component.WEB)
         close_old_connections()
         time.sleep(settings.SWEEP_S)
 
 
 def findings() -> list[Finding]:
     try:
-        silences = {part: heartbeats.silence_s(part) for part in Part}
+        silences = {part: heartbeats.silence_s(part) for part in Component}
     except DatabaseError:
         return [Finding.failed("database", "It does not answer.", "Start it, and check AUTOLAB_DATABASE_URL.")]
     database = Finding.ok("database", f"{connection.display_name} answers.")
@@ -44,7 +44,7 @@ def findings() -> list[Finding]:
         return [database, Finding.failed("disk", "It is full.", "Make room on it, and work goes on by itself.")]
     workers = _workers(silences)
     room = Finding.ok("disk", f"{size_in_words(disk.free_bytes())} free.")
-    return [database, room, workers, _beat(silences[Part.SWEEP], workers)]
+    return [database, room, workers, _beat(silences[Component.SWEEP], workers)]
 
 
 def _is_stalled(silence_s: float | None) -> bool:
@@ -56,14 +56,14 @@ def _since(silence_s: float | None) -> str:
     return "yet" if silence_s is None else f"for {silence_s:,.0f} s"
 
 
-def _workers(silences: dict[Part, float | None]) -> Finding:
-    for queue in (Part.QUICK, Part.THINKING):
+def _workers(silences: dict[Component, float | None]) -> Finding:
+    for queue in (Component.QUICK, Component.THINKING):
         if _is_stalled(silences[queue]):
             advice = "Check the broker, then restart `autolab server`, or start `autolab server --only worker`."
             return Finding.failed(
                 "workers", f"No {queue} worker has taken a message {_since(silences[queue])}.", advice
             )
-    is_heard = all(_is_recent(silences[queue]) for queue in (Part.QUICK, Part.THINKING))
+    is_heard = all(_is_recent(silences[queue]) for queue in (Component.QUICK, Component.THINKING))
     return Finding.ok("workers", "They take messages from both queues.") if is_heard else _starting("workers")
 
 

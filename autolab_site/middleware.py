@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 
-class Guard(MiddlewareMixin):
+class RequestLimitsMiddleware(MiddlewareMixin):
     """It must come before the CSRF middleware, which is the first to read a body."""
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: Any) -> HttpResponse | None:

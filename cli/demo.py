@@ -157,7 +157,7 @@ def _watch(climb: Climb, node: subprocess.Popen[bytes]) -> Json:
                 live.stop()
                 _tell_verdicts(climb, told)
                 live.start()
-            live.update(Text(plain(f"{views.standing(status)}. {status['reason']}")))
+            live.update(Text(plain(f"{views.score_summary(status)}. {status['reason']}")))
             if status["agent"] == "stopped":
                 return dict(status)
             # A node that came online between two of the server's queries is listed beside a reason that says none is.

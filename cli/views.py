@@ -132,7 +132,7 @@ def _run_row(run: Json) -> list[str]:
     return [*place, output.score(run["score"]), run["problem"] or run["score_line"]]
 
 
-def standing(status: Json) -> str:
+def score_summary(status: Json) -> str:
     """As in "val_loss 3.41 → 3.29, over 3 runs"."""
     if status["best"] is None:
         return f"{status['metric']} has no score yet"
@@ -180,7 +180,7 @@ def status_pairs(status: Json) -> list[tuple[str, str]]:
     shares = shares if status["machine_cost_usd"] else ""
     return [
         ("Climb", f"{status['project']} ({status['status']})"),
-        ("Score", standing(status)),
+        ("Score", score_summary(status)),
         ("Agent", agent_line(status)),
         ("Autogen", "on" if status["autogen"] else "off"),
         ("Main", _main(status)),

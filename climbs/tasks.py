@@ -46,7 +46,7 @@ def sweep_task() -> None:
     """Those that piled up while no worker ran, or behind a slow one, count as one."""
     if _sweeping.acquire(blocking=False):
         try:
-            if not 0 <= (heartbeats.silence_s(heartbeats.Part.SWEEP) or -1) < settings.SWEEP_S / 2:
+            if not 0 <= (heartbeats.silence_s(heartbeats.Component.SWEEP) or -1) < settings.SWEEP_S / 2:
                 sweep(is_thorough=next(_thoroughness))
         finally:
             _sweeping.release()
@@ -54,5 +54,5 @@ def sweep_task() -> None:
 
 @shared_task(name="pulse")
 @_riding_out_outages()
-def pulse_task(queue: str) -> None:
-    heartbeats.note(heartbeats.Part(queue))
+def heartbeat_task(queue: str) -> None:
+    heartbeats.record(heartbeats.Component(queue))

@@ -43,7 +43,7 @@ class Places:
         return {name: str(path) for name, path in named.items()}
 
 
-def carried(secrets: Mapping[str, str]) -> dict[str, str]:
+def prefixed_secrets(secrets: Mapping[str, str]) -> dict[str, str]:
     """Secrets get their own names only inside the wrapper, or one called LD_PRELOAD could take that over."""
     return {_CARRIER + name: value for name, value in secrets.items()}
 

@@ -13,9 +13,9 @@ from autolab.common.errors import Refused
 from autolab.common.protocol import Assignment, Ending
 from autolab.node_agent import standby
 from autolab.node_agent.execution import Report
-from autolab.node_agent.health import Condition
+from autolab.node_agent.health import NodeHealth
 from autolab.node_agent.layout import Layout
-from autolab.node_agent.leased_run import HeldRun
+from autolab.node_agent.leased_run import LeasedRun
 from autolab.node_agent.registration import Registration, Setup
 
 RETRY_S = 1
@@ -31,8 +31,8 @@ logger = logging.getLogger(__name__)
 class Daemon:
     def __init__(self, registration: Registration, layout: Layout, setup: Setup) -> None:
         self.client, self.layout, self.setup = registration.client, layout, setup
-        self._heartbeat_s, self._condition = registration.heartbeat_s, Condition(layout, setup)
-        self._held: dict[str, HeldRun] = {}
+        self._heartbeat_s, self._condition = registration.heartbeat_s, NodeHealth(layout, setup)
+        self._held: dict[str, LeasedRun] = {}
         self._news: queue.SimpleQueue[None] = queue.SimpleQueue()  # Unlike an Event, safe to use in a signal handler.
         self._waiting_with: list[str] | None = None
         self._rest_until, self._has_run = 0.0, False
@@ -40,7 +40,7 @@ class Daemon:
         self._refusal: Refused | None = None
 
     @property
-    def running(self) -> list[HeldRun]:
+    def running(self) -> list[LeasedRun]:
         return [held for held in list(self._held.values()) if not held.executed.is_set()]
 
     def drain(self) -> None:
@@ -54,7 +54,7 @@ class Daemon:
         self.drain()
 
     def serve(self) -> None:
-        for held in HeldRun.left_behind(self.layout, self.client, self.setup.wrap):
+        for held in LeasedRun.left_behind(self.layout, self.client, self.setup.wrap):
             self._hold(held, "Picked up")
         for duty in (self._beat, self._sample_gpus):
             threading.Thread(target=duty, daemon=True).start()
@@ -80,7 +80,7 @@ class Daemon:
         free_gpus = [gpu.name for gpu in self.setup.gpus if gpu.name not in in_use]
         if reply := self._call("node/claim/", free_gpus=free_gpus, holding=list(self._held)):
             slot = min(set(range(self.setup.slots)) - {held.slot for held in running})
-            self._hold(HeldRun(self.layout, self.client, Assignment.of(reply), slot, self.setup.wrap), "Started")
+            self._hold(LeasedRun(self.layout, self.client, Assignment.of(reply), slot, self.setup.wrap), "Started")
             return 0
         if not running:
             standby.dismiss_all()
@@ -103,12 +103,12 @@ class Daemon:
             self._waiting_with = None
         self._news.put(None)
 
-    def _hold(self, held: HeldRun, verb: str) -> None:
+    def _hold(self, held: LeasedRun, verb: str) -> None:
         logger.info("%s run %s of %s in slot %d.", verb, held.assignment.run[:8], held.assignment.project, held.slot)
         self._held[held.assignment.run] = held
         threading.Thread(target=self._see_through, args=[held], daemon=True).start()
 
-    def _see_through(self, held: HeldRun) -> None:
+    def _see_through(self, held: LeasedRun) -> None:
         def on_slot_free(report: Report) -> None:
             self._has_run = True
             if report["ending"] == Ending.MACHINE_FAULT:

@@ -21,7 +21,7 @@ from autolab.node_agent.confinement import Places
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.logs import ScoreFollower, last_words
 from autolab.node_agent.observations import Observations, Observer
-from autolab.node_agent.prep import POLL_S, Aborted, PrepKeys, holding
+from autolab.node_agent.prep import POLL_S, Aborted, PrepKeys, acquired
 from autolab.node_agent.preparation import Preparation
 from autolab.node_agent.stage import Exit, Stage
 from autolab.scores.measurement import Measurement
@@ -124,7 +124,7 @@ class Execution:
 
     def _one_at_a_time(self, lock: threading.Lock, keys: PrepKeys) -> contextlib.AbstractContextManager[None]:
         """A prep that only installs packages shares nothing with another."""
-        return holding(lock, self.aborted) if keys.shared else contextlib.nullcontext()
+        return acquired(lock, self.aborted) if keys.shared else contextlib.nullcontext()
 
     def _evaluate(self, ran: Outcome) -> Outcome:
         """Only what the eval command itself prints or writes counts."""
@@ -211,7 +211,7 @@ class Execution:
         env = {"PYTHONUNBUFFERED": "1"} | {k: v for k, v in os.environ.items() if k not in KEPT_FROM_RUNS}
         return (
             env
-            | confinement.carried(assignment.secrets)
+            | confinement.prefixed_secrets(assignment.secrets)
             | {
                 "AUTOLAB_SEED": str(assignment.seed),
                 "AUTOLAB_JOB_ID": assignment.job,

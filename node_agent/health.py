@@ -9,7 +9,7 @@ from autolab.common.errors import Refused
 from autolab.node_agent import disk
 from autolab.node_agent.gpu_watch import GpuWatch
 from autolab.node_agent.layout import Layout
-from autolab.node_agent.leased_run import HeldRun
+from autolab.node_agent.leased_run import LeasedRun
 from autolab.node_agent.registration import Setup
 
 CLEAR_EVERY_S = 3600
@@ -17,14 +17,14 @@ CLEAR_EVERY_S = 3600
 logger = logging.getLogger(__name__)
 
 
-class Condition:
+class NodeHealth:
     def __init__(self, layout: Layout, setup: Setup) -> None:
         self._layout, self._setup, self._watch = layout, setup, GpuWatch(setup.gpus)
         self._clear_at = 0.0
         self.problem = ""
         self.taken_gpus: list[str] = []
 
-    def look(self, running: Sequence[HeldRun]) -> None:
+    def look(self, running: Sequence[LeasedRun]) -> None:
         before = self.problem, self.taken_gpus
         self.problem = self._disk_problem(running) or self._gpu_problem(running)
         if bool(self.problem) != bool(before[0]):
@@ -32,7 +32,7 @@ class Condition:
         if newly_taken := [gpu for gpu in self.taken_gpus if gpu not in before[1]]:
             logger.info("Leaving GPU %s alone while someone else uses it.", ", ".join(newly_taken))
 
-    def _disk_problem(self, running: Sequence[HeldRun]) -> str:
+    def _disk_problem(self, running: Sequence[LeasedRun]) -> str:
         root, in_use = self._layout.root, [each for held in running for each in held.execution.slot.folders_in_use]
         disk.trim(root, in_use)
         if disk.shortage(root, self._setup.min_free_bytes):
@@ -42,7 +42,7 @@ class Condition:
             self._clear_at = time.monotonic() + CLEAR_EVERY_S
         return disk.shortage(root, self._setup.min_free_bytes)
 
-    def _gpu_problem(self, running: Sequence[HeldRun]) -> str:
+    def _gpu_problem(self, running: Sequence[LeasedRun]) -> str:
         try:
             if not self._setup.shares_gpus:
                 self.taken_gpus = self._watch.taken([gpu for held in running for gpu in held.assignment.gpus])
@@ -50,7 +50,7 @@ class Condition:
             return str(error)
         return ""
 
-    def record_gpu_use(self, running: Sequence[HeldRun]) -> None:
+    def record_gpu_use(self, running: Sequence[LeasedRun]) -> None:
         if uses := [held.gpu_use for held in running if held.assignment.gpus and held.execution.is_past_prep]:
             with contextlib.suppress(Refused):
                 self._watch.sample(uses)

@@ -35,7 +35,7 @@ def pause_after_s(upload_s: float) -> float:
     return min(max(UPLOAD_EVERY_S, 20 * upload_s), 20 * UPLOAD_EVERY_S)
 
 
-class HeldRun:
+class LeasedRun:
     def __init__(self, layout: Layout, client: Client, assignment: Assignment, slot: int, wrap: str) -> None:
         self.assignment, self.slot, self.client, self.layout = assignment, slot, client, layout
         self.folder = layout.runs / f"{assignment.run}.{assignment.attempt}"

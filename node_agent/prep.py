@@ -114,7 +114,7 @@ def _named_by(parts: Sequence[str], blobs: Mapping[str, str], *, folders: bool =
 
 
 @contextmanager
-def holding(lock: threading.Lock, aborted: threading.Event) -> Iterator[None]:
+def acquired(lock: threading.Lock, aborted: threading.Event) -> Iterator[None]:
     while not lock.acquire(timeout=POLL_S):
         if aborted.is_set():
             raise Aborted

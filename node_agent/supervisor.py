@@ -43,7 +43,7 @@ def processes() -> dict[int, tuple[int, int]]:
     return found
 
 
-class Family:
+class ProcessTree:
     """The supervisor's descendants. A process group would miss some: torchrun gives each rank its own."""
 
     def __init__(self) -> None:
@@ -102,7 +102,7 @@ def reap(child: int = 0) -> int | None:
     return exit_code
 
 
-def watch(folder: Path, child: int, family: Family, timeout_s: float, signals: int) -> tuple[str, int | None]:
+def watch(folder: Path, child: int, family: ProcessTree, timeout_s: float, signals: int) -> tuple[str, int | None]:
     deadline, look_at = time.monotonic() + timeout_s, time.monotonic() + WEIGH_EVERY_S / 2
     while (exit_code := reap(child)) is None:
         if (folder / "stop").exists():
@@ -153,7 +153,7 @@ def await_order() -> dict[str, Any]:
     return dict(json.load(sys.stdin.buffer))
 
 
-def supervise(family: Family, order: dict[str, Any]) -> None:
+def supervise(family: ProcessTree, order: dict[str, Any]) -> None:
     folder, signals, log_path = Path(order["folder"]), listen_for_signals(), Path(order["log"])
     with log_path.open("ab") as log:
         save(folder / "began.json", log_offset=log.tell())
@@ -177,5 +177,5 @@ def supervise(family: Family, order: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    supervise(Family(), await_order())
+    supervise(ProcessTree(), await_order())
     os._exit(0)  # The slot waits for this, and there is nothing to tidy.

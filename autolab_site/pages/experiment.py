@@ -128,7 +128,7 @@ class Experiment(ClimbPage):
         base_id = code.base.job_id if code and code.base else None
         base = self.climb.jobs.filter(pk=base_id).exclude(pk=job.pk).first() if base_id else None
         later = {job.merged_in_id: "Merged in", job.reverted_in_id: "Reverted in"}
-        sequels = self.climb.jobs.filter(Q(pk__in=job.sequels.values("pk")) | Q(pk__in=list(filter(None, later))))
+        follow_ups = self.climb.jobs.filter(Q(pk__in=job.follow_ups.values("pk")) | Q(pk__in=list(filter(None, later))))
         contains = "Brings back" if job.origin == Job.Origin.REVERT else "Contains"
         parts = dict.fromkeys(job.contains, contains) | dict.fromkeys(job.removes, "Takes out")
         others = self.climb.jobs.filter(pk__in=parts).exclude(pk__in=[source.id for source in job.sources.all()])
@@ -136,7 +136,7 @@ class Experiment(ClimbPage):
             *([("Built on", base)] if base else []),
             *((_MADE_FROM.get(job.origin, "Retries"), source) for source in job.sources.all()),
             *((parts[each.id], each) for each in others),
-            *((later.get(each.id) or _LED_TO.get(each.origin, "Retried as"), each) for each in sequels),
+            *((later.get(each.id) or _LED_TO.get(each.origin, "Retried as"), each) for each in follow_ups),
         ]
 
     @property

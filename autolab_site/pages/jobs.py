@@ -25,7 +25,7 @@ SOURCES = {
     "experiment": ("Experiments", Q(kind=Job.Kind.EXPERIMENT)),
     "agent": ("Experiments by the agent", Q(origin=Job.Origin.AGENT)),
     "tuner": ("Experiments by the tuner", Q(origin=Job.Origin.TUNER)),
-    "people": ("Experiments by people", Q(origin__in=[Job.Origin.PERSON, *Job.OVERRULING])),
+    "people": ("Experiments by people", Q(origin__in=[Job.Origin.PERSON, *Job.MANUAL_MERGES])),
 }
 
 

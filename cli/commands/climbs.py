@@ -44,7 +44,7 @@ def clone(project: str, folder: Path | None) -> None:
 def projects() -> None:
     """List your climbs."""
     statuses = session.connect().get("climbs/")
-    rows = [[item["project"], item["status"], views.agent_state(item), views.standing(item)] for item in statuses]
+    rows = [[item["project"], item["status"], views.agent_state(item), views.score_summary(item)] for item in statuses]
     output.result(statuses, output.table(rows, "You have no climbs. Make one with `autolab init`."))
 
 

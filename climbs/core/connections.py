@@ -3,7 +3,7 @@
 from django.db import connection
 
 
-def let_go() -> None:
+def release_connection() -> None:
     """Give this thread's connection back to the pool before a long wait. Its next query takes another."""
     if connection.vendor == "postgresql" and not connection.in_atomic_block:
         connection.close()

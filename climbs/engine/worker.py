@@ -85,7 +85,7 @@ def _record(step: Step, error: Exception) -> None:
 
 
 def _put_back(step: Step, delay_s: float = 0, problem: str = "") -> None:
-    with steps.holding(step):
+    with steps.step_transaction(step):
         steps.release(step, delay_s, problem)
 
 

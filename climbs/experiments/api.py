@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from autolab.climbs.core import access
-from autolab.climbs.core.api.base import ClimbView, Dollars, PageSerializer, Shape, command, page_of, validated
+from autolab.climbs.core.api.base import ClimbView, Dollars, PageSerializer, Shape, command_field, page_of, validated
 from autolab.climbs.experiments.actions import manual_merges, queue, submissions
 from autolab.climbs.experiments.contents import as_written
 from autolab.climbs.experiments.queries.backlog import queue_of
@@ -104,8 +104,8 @@ class JobDetailSerializer(JobSerializer):
 class SubmissionSerializer(Shape):
     idea = serializers.CharField(required=False, allow_blank=True, max_length=20_000)
     name = serializers.CharField(required=False, allow_blank=True, max_length=120)
-    run = command("run_command")
-    prep = command("prep_command")
+    run = command_field("run_command")
+    prep = command_field("prep_command")
     node = serializers.CharField(required=False, allow_blank=True, max_length=100)
     references = serializers.ListField(child=serializers.CharField(max_length=2000), required=False, max_length=20)
     soft = serializers.BooleanField(default=False, help_text="Let the agent change the fields that are given.")

@@ -13,17 +13,17 @@ from autolab.common.git import Conflict
 from autolab.common.merging import merge_trees
 
 
-def carry(repository: Repository, job: Job, onto: Draft) -> Draft:
+def rebase_job(repository: Repository, job: Job, onto: Draft) -> Draft:
     """`onto` with the job's change made to it. Raises Conflict."""
     if not job.is_trial:
-        return carry_code(repository, job.change, onto)
+        return rebase_code(repository, job.change, onto)
     try:
         return repository.with_values(onto, job.values)
     except Refused as error:
         raise Conflict(sorted({key.rpartition(":")[0] for key in job.values})) from error
 
 
-def carry_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
+def rebase_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
     ancestor = (change.base or change).draft
     try:
         return _merge(repository, ancestor, onto, change.draft)
@@ -37,7 +37,7 @@ def carry_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
         return _merge(repository, replace(ancestor, tree=tree), onto, change.draft)
 
 
-def clean_part(repository: Repository, change: Revision, onto: str) -> str:
+def rebase_clean_files(repository: Repository, change: Revision, onto: str) -> str:
     """The tree `onto`, with the change made to every file in which it does not conflict."""
     ancestor = (change.base or change).tree
     try:
@@ -57,8 +57,8 @@ def undo(repository: Repository, job: Job, onto: Draft, revert: Revert | None = 
     before, after = (Draft(main.tree, *main.commands) for main in (revert.move.before, revert.move.after))
     if not revert.is_whole_move:
         for member in Job.objects.filter(pk__in=revert.built_on):
-            before = carry(repository, member, before)
-        after = carry(repository, job, before)
+            before = rebase_job(repository, member, before)
+        after = rebase_job(repository, job, before)
     return contents.without_change(repository, before, after, onto)
 
 

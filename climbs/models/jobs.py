@@ -54,7 +54,7 @@ class Job(Record):
     """The statuses of an experiment that has not ended. Deep research takes no slot, and is not among them."""
     PROPOSED = (Origin.PERSON, Origin.AGENT, Origin.TUNER)
     """The origins of new ideas. They count towards a climb's experiment limit."""
-    OVERRULING = (Origin.MERGE, Origin.REVERT)
+    MANUAL_MERGES = (Origin.MERGE, Origin.REVERT)
     """The origins of jobs that merge on a person's word, whatever their score."""
     RANK_OF_PEOPLE = -(10**9)
 
@@ -87,7 +87,11 @@ class Job(Record):
     tries = models.PositiveSmallIntegerField(default=0, help_text="Failed confirmations that it was part of.")
     combinable = models.BooleanField(default=False)
     sources = models.ManyToManyField(
-        "self", symmetrical=False, blank=True, related_name="sequels", help_text="What it combines, retries or reverts."
+        "self",
+        symmetrical=False,
+        blank=True,
+        related_name="follow_ups",
+        help_text="What it combines, retries or reverts.",
     )
     contains = models.JSONField(default=list, blank=True, help_text="The other jobs whose changes are in its code.")
     removes = models.JSONField(default=list, blank=True, help_text="The jobs whose changes its code takes out of main.")
@@ -178,7 +182,7 @@ class Job(Record):
         return "applied" if (self.origin, self.status) == (self.Origin.REVERT, self.Status.MERGED) else self.status
 
     @property
-    def standing(self) -> str:
+    def status_text(self) -> str:
         """Its status, and what has become of it since."""
         if self.reverted_in_id:
             return f"{self.shown_status}, then reverted in {self.reverted_in_id[:8]}"

@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 Outbox = queue.Queue[tuple[str, int | str, str]]
 
 
-def nudge(step: Step) -> None:
+def wake_worker(step: Step) -> None:
     send("step", step.pk, "quick" if step.kind in Step.QUICK else "thinking")
 
 

@@ -19,16 +19,16 @@ PRIOR_LOSS = 0.5  # In standard deviations: a place far from every trial is prob
 
 
 @dataclass(frozen=True)
-class Surface:
+class GaussianProcess:
     points: Array
-    heights: Array
-    runs: Array  # How many runs each height is the mean of.
+    targets: Array
+    runs: Array  # How many runs each target is the mean of.
     tilt: Array  # The log of each axis's length scale and, last, of the noise, as offsets from their priors.
 
     @classmethod
     def fit(cls, points: Array, losses: Array, runs: Array, rng: np.random.Generator) -> Self:
         """An infinite loss is a failed trial. The scales are fitted by a short random walk uphill."""
-        best = cls(points, _heights(losses) - PRIOR_LOSS, runs, np.zeros(points.shape[1] + 1))
+        best = cls(points, _targets(losses) - PRIOR_LOSS, runs, np.zeros(points.shape[1] + 1))
         best_fit = best._log_posterior()
         for step in rng.normal(0, 0.5, (FITTING_STEPS, len(best.tilt))):
             other = replace(best, tilt=best.tilt + step)
@@ -37,10 +37,10 @@ class Surface:
         return best
 
     def expected(self, at: Array) -> Array:
-        weights = np.linalg.solve(self._noisy_covariance(self.points, self.runs), self.heights)
+        weights = np.linalg.solve(self._noisy_covariance(self.points, self.runs), self.targets)
         return self._covariance(at, self.points) @ weights
 
-    def doubt(self, at: Array, pending: Array) -> Array:
+    def standard_deviation(self, at: Array, pending: Array) -> Array:
         """The standard deviation that will be left once the pending points have been run too."""
         known = np.vstack([self.points, pending])
         runs = np.concatenate([self.runs, np.ones(len(pending))])
@@ -50,7 +50,7 @@ class Surface:
 
     def _log_posterior(self) -> float:
         covariance = self._noisy_covariance(self.points, self.runs)
-        misfit = self.heights @ np.linalg.solve(covariance, self.heights)
+        misfit = self.targets @ np.linalg.solve(covariance, self.targets)
         return float(-(misfit + np.linalg.slogdet(covariance).logabsdet + self.tilt @ self.tilt) / 2)
 
     def _noisy_covariance(self, points: Array, runs: Array) -> Array:
@@ -65,12 +65,12 @@ class Surface:
         return np.asarray(PRIOR_VARIANCE * (1 + distance + distance**2 / 3) * np.exp(-distance))
 
 
-def _heights(losses: Array) -> Array:
+def _targets(losses: Array) -> Array:
     """Standardized on a log scale above the best, so that diverged runs do not flatten the good ones."""
     finished = losses[np.isfinite(losses)]
     excess = losses - finished.min(initial=np.finfo(float).max)
     behind = excess[np.isfinite(excess) & (excess > 0)]
     typical = np.median(behind) if len(behind) else 1.0
     worst = np.clip(behind.max(initial=0) / typical, 2, 30)
-    heights = np.log(np.minimum(excess / typical, worst) + 0.3)
-    return np.asarray((heights - heights.mean()) / max(heights.std(), 1e-9))
+    targets = np.log(np.minimum(excess / typical, worst) + 0.3)
+    return np.asarray((targets - targets.mean()) / max(targets.std(), 1e-9))

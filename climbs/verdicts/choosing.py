@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from autolab.climbs.verdicts import thresholds
-from autolab.climbs.verdicts.comparator import Yardstick
+from autolab.climbs.verdicts.comparator import Comparator
 from autolab.climbs.verdicts.decisions import Drop, MergeOutright, Open, Outcome
 from autolab.climbs.verdicts.screening import grade, is_unmistakable, screen_evidence
 from autolab.climbs.verdicts.snapshot import Experiment
@@ -12,40 +12,40 @@ _MOST_TRIES = 2
 """Once in company, and once alone."""
 
 
-def drop_faded(stick: Yardstick) -> Drop | None:
+def drop_faded(comparator: Comparator) -> Drop | None:
     """End a waiting experiment that is no longer promising, such as a trial that main has overtaken."""
-    for experiment in _best_first(stick, stick.snapshot.waiting):
-        if (outcome := grade(stick, experiment)) is not Outcome.PROMISING:
-            return Drop(experiment.id, outcome, screen_evidence(stick, experiment))
+    for experiment in _best_first(comparator, comparator.snapshot.waiting):
+        if (outcome := grade(comparator, experiment)) is not Outcome.PROMISING:
+            return Drop(experiment.id, outcome, screen_evidence(comparator, experiment))
         if experiment.tries >= _MOST_TRIES:
-            evidence = screen_evidence(stick, experiment, "It has been tried twice, and was not confirmed.")
+            evidence = screen_evidence(comparator, experiment, "It has been tried twice, and was not confirmed.")
             return Drop(experiment.id, Outcome.NEAR_MISS, evidence)
     return None
 
 
-def choose(stick: Yardstick) -> MergeOutright | Open | None:
-    if waiting := _best_first(stick, stick.snapshot.waiting):
-        return _merge_outright(stick, waiting) or _open_waiting(stick, waiting)
-    near_misses = _best_first(stick, (e for e in stick.snapshot.near_misses if e.tries < _MOST_TRIES))
-    alive = [e for e in near_misses if grade(stick, e) is not Outcome.LOSS]
-    return _open_near_misses(stick, alive) or _open_best_trial(alive) or _open_second_try(stick, alive)
+def choose(comparator: Comparator) -> MergeOutright | Open | None:
+    if waiting := _best_first(comparator, comparator.snapshot.waiting):
+        return _merge_outright(comparator, waiting) or _open_waiting(comparator, waiting)
+    near_misses = _best_first(comparator, (e for e in comparator.snapshot.near_misses if e.tries < _MOST_TRIES))
+    alive = [e for e in near_misses if grade(comparator, e) is not Outcome.LOSS]
+    return _open_near_misses(comparator, alive) or _open_best_trial(alive) or _open_second_try(comparator, alive)
 
 
-def _merge_outright(stick: Yardstick, waiting: Sequence[Experiment]) -> MergeOutright | None:
-    sure = next((experiment for experiment in waiting if is_unmistakable(stick, experiment)), None)
-    return MergeOutright(sure.id, screen_evidence(stick, sure)) if sure else None
+def _merge_outright(comparator: Comparator, waiting: Sequence[Experiment]) -> MergeOutright | None:
+    sure = next((experiment for experiment in waiting if is_unmistakable(comparator, experiment)), None)
+    return MergeOutright(sure.id, screen_evidence(comparator, sure)) if sure else None
 
 
-def _open_waiting(stick: Yardstick, waiting: Sequence[Experiment]) -> Open:
+def _open_waiting(comparator: Comparator, waiting: Sequence[Experiment]) -> Open:
     """All that have gathered, as one. The best goes alone if company has failed it, or if main needs mending."""
-    alone = waiting[0].tries or stick.limits.main_room.clearly_breaks
+    alone = waiting[0].tries or comparator.limits.main_margin.clearly_breaks
     return _open(waiting[:1] if alone else _untried_and_compatible(waiting))
 
 
-def _open_near_misses(stick: Yardstick, near_misses: Sequence[Experiment]) -> Open | None:
+def _open_near_misses(comparator: Comparator, near_misses: Sequence[Experiment]) -> Open | None:
     members = _untried_and_compatible(near_misses)
-    bar = thresholds.WORTH_A_RUN_SDS if stick.snapshot.closing else thresholds.COMBINE_SDS
-    return _open(members) if sum(map(stick.screened_gain, members)) > bar * stick.unit else None
+    bar = thresholds.WORTH_A_RUN_SDS if comparator.snapshot.closing else thresholds.COMBINE_SDS
+    return _open(members) if sum(map(comparator.screened_gain, members)) > bar * comparator.unit else None
 
 
 def _open_best_trial(near_misses: Sequence[Experiment]) -> Open | None:
@@ -54,11 +54,11 @@ def _open_best_trial(near_misses: Sequence[Experiment]) -> Open | None:
     return _open(trials[:1]) if len(trials) >= thresholds.TRIALS_FOR_A_LOOK else None
 
 
-def _open_second_try(stick: Yardstick, near_misses: Sequence[Experiment]) -> Open | None:
+def _open_second_try(comparator: Comparator, near_misses: Sequence[Experiment]) -> Open | None:
     """A strong near miss may have been let down by its company. One graded higher has had its turn alone."""
     for experiment in near_misses:
-        is_strong = stick.screened_gain(experiment) > thresholds.WORTH_A_RUN_SDS * stick.unit
-        if experiment.tries and is_strong and grade(stick, experiment) is Outcome.NEAR_MISS:
+        is_strong = comparator.screened_gain(experiment) > thresholds.WORTH_A_RUN_SDS * comparator.unit
+        if experiment.tries and is_strong and grade(comparator, experiment) is Outcome.NEAR_MISS:
             return _open([experiment])
     return None
 
@@ -69,8 +69,8 @@ def _untried_and_compatible(best_first: Sequence[Experiment]) -> list[Experiment
     return [experiment for experiment in untried if not experiment.is_trial or experiment is best_trial]
 
 
-def _best_first(stick: Yardstick, experiments: Iterable[Experiment]) -> list[Experiment]:
-    return sorted((e for e in experiments if e.base.readings), key=stick.screened_gain, reverse=True)
+def _best_first(comparator: Comparator, experiments: Iterable[Experiment]) -> list[Experiment]:
+    return sorted((e for e in experiments if e.base.readings), key=comparator.screened_gain, reverse=True)
 
 
 def _open(members: Sequence[Experiment]) -> Open:

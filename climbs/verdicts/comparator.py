@@ -9,7 +9,7 @@ from autolab.climbs.verdicts.limits import Limits
 from autolab.climbs.verdicts.margin import Margin
 from autolab.climbs.verdicts.noise import Noise, learn_noise, noise_of_every_run
 from autolab.climbs.verdicts.outdated import since_drift, without_outdated_runs
-from autolab.climbs.verdicts.samples import mean, resolution, rounding, tame, values
+from autolab.climbs.verdicts.samples import drop_outlier, mean, resolution, rounding, values
 from autolab.climbs.verdicts.snapshot import Experiment, Reading, Sample, Snapshot
 
 _FLOAT_SLACK = 1e-9
@@ -17,7 +17,7 @@ _FLOAT_SLACK = 1e-9
 _DRIFTING = "Scores are drifting, so it is compared with the better of main's runs just before and after its own."
 
 
-class Yardstick:
+class Comparator:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.policy, self.drift = without_outdated_runs(snapshot), snapshot.policy, snapshot.drift
         self.all_runs_of_main = main = snapshot.main
@@ -96,4 +96,4 @@ class Yardstick:
 
 
 def _base_scores(base: Sample) -> list[float]:
-    return tame(values(base.readings))
+    return drop_outlier(values(base.readings))

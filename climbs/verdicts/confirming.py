@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from autolab.climbs.verdicts import thresholds
-from autolab.climbs.verdicts.comparator import Yardstick
+from autolab.climbs.verdicts.comparator import Comparator
 from autolab.climbs.verdicts.decisions import Accept, Evidence, MeasureMain, Outcome, Reject, Repeat
 from autolab.climbs.verdicts.drift_checks import Finding, between_runs_of_main, check_for_drift
 from autolab.climbs.verdicts.samples import repeats, started_since
@@ -12,129 +12,141 @@ from autolab.climbs.verdicts.screening import grade, promising_screens, screen_e
 from autolab.climbs.verdicts.snapshot import Confirmation, Reading, Sample
 
 
-def confirm(stick: Yardstick, confirmation: Confirmation) -> MeasureMain | Repeat | Accept | Reject | None:
+def confirm(comparator: Comparator, confirmation: Confirmation) -> MeasureMain | Repeat | Accept | Reject | None:
     if confirmation.sample.pending:
         return None  # Where the score is a time, the first run to finish is also the luckiest.
     if not repeats(confirmation.sample):
-        return _left_alone(stick, confirmation) or _repeat(stick, confirmation)
-    if stick.drift.is_ongoing:
-        return _confirm_under_drift(stick, confirmation)
-    fresh = started_since(repeats(confirmation.sample), stick.drift.since_s)
+        return _left_alone(comparator, confirmation) or _repeat(comparator, confirmation)
+    if comparator.drift.is_ongoing:
+        return _confirm_under_drift(comparator, confirmation)
+    fresh = started_since(repeats(confirmation.sample), comparator.drift.since_s)
     if not fresh:
         return Repeat(1)
-    decision = _Hearing(stick, confirmation, fresh, stick.snapshot.main).decide()
-    return _rule_out_drift(stick, confirmation, decision) if isinstance(decision, Accept) else decision
+    decision = _ConfirmationTest(comparator, confirmation, fresh, comparator.snapshot.main).decide()
+    return _rule_out_drift(comparator, confirmation, decision) if isinstance(decision, Accept) else decision
 
 
-def _confirm_under_drift(stick: Yardstick, confirmation: Confirmation) -> MeasureMain | Repeat | Accept | Reject | None:
+def _confirm_under_drift(
+    comparator: Comparator, confirmation: Confirmation
+) -> MeasureMain | Repeat | Accept | Reject | None:
     """Whichever way the score drifts, a change that does nothing lands between the runs of main around it."""
-    bracket = between_runs_of_main(repeats(confirmation.sample), stick.all_runs_of_main)
+    bracket = between_runs_of_main(repeats(confirmation.sample), comparator.all_runs_of_main)
     if bracket is None:
-        return _run_main(stick)
-    harder = min(bracket.before, bracket.after, key=lambda main: stick.gain(bracket.runs, main))
-    return _Hearing(stick, confirmation, bracket.runs, harder).decide()
+        return _run_main(comparator)
+    harder = min(bracket.before, bracket.after, key=lambda main: comparator.gain(bracket.runs, main))
+    return _ConfirmationTest(comparator, confirmation, bracket.runs, harder).decide()
 
 
 def _rule_out_drift(
-    stick: Yardstick, confirmation: Confirmation, accept: Accept
+    comparator: Comparator, confirmation: Confirmation, accept: Accept
 ) -> MeasureMain | Repeat | Accept | Reject | None:
     """The candidate has beaten main's earlier runs. That merges it only if they still hold."""
     is_timed = all(reading.ended_s for reading in confirmation.sample.readings)
-    if not is_timed or stick.policy.repeats == 1 or stick.limits.main_room.clearly_breaks:
+    if not is_timed or comparator.policy.repeats == 1 or comparator.limits.main_margin.clearly_breaks:
         return accept
-    match check_for_drift(stick, confirmation):
+    match check_for_drift(comparator, confirmation):
         case Finding.NONE:
             return accept
         case Finding.RUN_MAIN:
-            return _run_main(stick)
+            return _run_main(comparator)
         case Finding.MAIN_CAUGHT_UP:
             remark = "When main was run again afterwards, it scored about as well."
             return Reject(Outcome.NEAR_MISS, replace(accept.evidence, remark=remark))
-        case Finding.KEEPS_IMPROVING if _runs_left(stick, confirmation) > 0 or len(confirmation.sample.readings) < 3:
+        case Finding.KEEPS_IMPROVING if (
+            _runs_left(comparator, confirmation) > 0 or len(confirmation.sample.readings) < 3
+        ):
             return Repeat(1)
         case Finding.KEEPS_IMPROVING:
             remark = "Each of its runs beat the one before, so they seem to share state, such as a checkpoint."
             return Reject(Outcome.LOSS, replace(accept.evidence, remark=remark))
 
 
-def _run_main(stick: Yardstick) -> MeasureMain | None:
-    return None if stick.snapshot.main.pending else MeasureMain(1)
+def _run_main(comparator: Comparator) -> MeasureMain | None:
+    return None if comparator.snapshot.main.pending else MeasureMain(1)
 
 
-def _left_alone(stick: Yardstick, confirmation: Confirmation) -> Reject | None:
+def _left_alone(comparator: Comparator, confirmation: Confirmation) -> Reject | None:
     """Conflicts can strip a combination to one weak member. Testing each of those alone would let luck in."""
     member, *others = confirmation.members
-    if others or member.is_trial or not member.base.readings or grade(stick, member) is Outcome.PROMISING:
+    if others or member.is_trial or not member.base.readings or grade(comparator, member) is Outcome.PROMISING:
         return None
-    if stick.screened_gain(member) > thresholds.WORTH_A_RUN_SDS * stick.unit:
+    if comparator.screened_gain(member) > thresholds.WORTH_A_RUN_SDS * comparator.unit:
         return None
-    return Reject(Outcome.NEAR_MISS, screen_evidence(stick, member, "Alone, its gain is too small to confirm."))
+    return Reject(Outcome.NEAR_MISS, screen_evidence(comparator, member, "Alone, its gain is too small to confirm."))
 
 
-def _repeat(stick: Yardstick, confirmation: Confirmation) -> Repeat:
-    in_pairs = stick.sd and stick.snapshot.slots >= thresholds.SLOTS_FOR_PAIRS and not stick.drift.is_ongoing
-    return Repeat(2 if in_pairs and _runs_left(stick, confirmation) > 1 else 1)
+def _repeat(comparator: Comparator, confirmation: Confirmation) -> Repeat:
+    in_pairs = (
+        comparator.sd and comparator.snapshot.slots >= thresholds.SLOTS_FOR_PAIRS and not comparator.drift.is_ongoing
+    )
+    return Repeat(2 if in_pairs and _runs_left(comparator, confirmation) > 1 else 1)
 
 
-def _runs_left(stick: Yardstick, confirmation: Confirmation) -> int:
+def _runs_left(comparator: Comparator, confirmation: Confirmation) -> int:
     allowed = thresholds.CONFIRM_RUNS
-    if stick.policy.repeats is not None:
+    if comparator.policy.repeats is not None:
         spent_on_screen = len(confirmation.members) == 1
-        allowed = min(allowed, stick.policy.repeats - spent_on_screen)
+        allowed = min(allowed, comparator.policy.repeats - spent_on_screen)
     return allowed - len(repeats(confirmation.sample))
 
 
-class _Hearing:
+class _ConfirmationTest:
     """Judges a candidate on its fresh runs. The screening run chose it, so it cannot also vouch for it."""
 
-    def __init__(self, stick: Yardstick, confirmation: Confirmation, fresh: Sequence[Reading], main: Sample) -> None:
-        self.stick, self.confirmation, self.fresh, self.main = stick, confirmation, fresh, main
-        self.witnesses = started_since(confirmation.sample.readings, stick.drift.since_s)
-        self.gain = stick.margin(self.fresh, self.main, witnesses=self.witnesses)
-        self.room = stick.limits.room(self.fresh)
-        self.is_last = _runs_left(stick, confirmation) <= 0
+    def __init__(
+        self, comparator: Comparator, confirmation: Confirmation, fresh: Sequence[Reading], main: Sample
+    ) -> None:
+        self.comparator, self.confirmation, self.fresh, self.main = comparator, confirmation, fresh, main
+        self.witnesses = started_since(confirmation.sample.readings, comparator.drift.since_s)
+        self.gain = comparator.margin(self.fresh, self.main, witnesses=self.witnesses)
+        self.margin = comparator.limits.margin(self.fresh)
+        self.is_last = _runs_left(comparator, confirmation) <= 0
 
     def decide(self) -> Repeat | Accept | Reject:
-        if self.room.clearly_breaks or (self.is_last and not self.room.holds):
-            return Reject(Outcome.LOSS, self._evidence(self.room.breach))
-        if self.stick.limits.main_room.clearly_breaks:
-            return self._accept_within_limits(self.stick.limits.rescue_remark)
+        if self.margin.clearly_breaks or (self.is_last and not self.margin.holds):
+            return Reject(Outcome.LOSS, self._evidence(self.margin.breach))
+        if self.comparator.limits.main_margin.clearly_breaks:
+            return self._accept_within_limits(self.comparator.limits.rescue_remark)
         return self._too_small() or self._interferes() or self._weigh_gain()
 
     def _too_small(self) -> Reject | None:
-        remark = self.stick.why_too_small(self.gain.size, self.fresh, self.main)
+        remark = self.comparator.why_too_small(self.gain.size, self.fresh, self.main)
         if self.gain.size > 0 and not remark:
             return None
-        outcome = Outcome.NEAR_MISS if self.stick.exceeds_min_gain(self.gain.size) else Outcome.LOSS
+        outcome = Outcome.NEAR_MISS if self.comparator.exceeds_min_gain(self.gain.size) else Outcome.LOSS
         return Reject(outcome, self._evidence(remark))
 
     def _interferes(self) -> Reject | None:
         """A combination can beat main and still waste most of its best member."""
-        gains = [self.stick.screened_gain(member) for member in self.confirmation.members if member.base.readings]
-        if len(gains) > 1 and max(gains) - self.gain.size > thresholds.PROMISING_SDS * self.stick.unit:
+        gains = [self.comparator.screened_gain(member) for member in self.confirmation.members if member.base.readings]
+        if len(gains) > 1 and max(gains) - self.gain.size > thresholds.PROMISING_SDS * self.comparator.unit:
             return Reject(Outcome.NEAR_MISS, self._evidence("Together they gain less than the best did alone."))
         return None
 
     def _weigh_gain(self) -> Repeat | Accept | Reject:
         # Drift may be all that got it through screening, and then the confirmation is the only test.
         screens = [member.screen for member in self.confirmation.members]
-        is_unscreened = self.stick.drift.is_ongoing or not started_since(screens, self.stick.drift.since_s)
+        is_unscreened = self.comparator.drift.is_ongoing or not started_since(screens, self.comparator.drift.since_s)
         if self.gain.z > (thresholds.CLEAR_Z if is_unscreened else thresholds.ACCEPT_Z):
-            return _repeat(self.stick, self.confirmation) if self._rests_on_one_run() else self._accept_within_limits()
+            return (
+                _repeat(self.comparator, self.confirmation)
+                if self._rests_on_one_run()
+                else self._accept_within_limits()
+            )
         if self.is_last or self.gain.z < thresholds.HOPE_Z[len(self.fresh) - 1]:
             return Reject(Outcome.NEAR_MISS, self._evidence())
-        return _repeat(self.stick, self.confirmation)
+        return _repeat(self.comparator, self.confirmation)
 
     def _rests_on_one_run(self) -> bool:
         """Near misses showed next to nothing when they were screened, so one run would be all that vouches for them."""
         is_only_run = len(self.confirmation.sample.readings) == 1 and not self.is_last
-        return is_only_run and not promising_screens(self.stick, self.confirmation)
+        return is_only_run and not promising_screens(self.comparator, self.confirmation)
 
     def _accept_within_limits(self, remark: str = "") -> Repeat | Accept:
         """Near a bound it takes every run that is allowed, and then the mean decides."""
-        if self.room.clearly_holds or self.is_last:
+        if self.margin.clearly_holds or self.is_last:
             return Accept(self._evidence(remark))
-        return _repeat(self.stick, self.confirmation)
+        return _repeat(self.comparator, self.confirmation)
 
     def _evidence(self, remark: str = "") -> Evidence:
-        return self.stick.evidence(self.fresh, self.main, remark, witnesses=self.witnesses)
+        return self.comparator.evidence(self.fresh, self.main, remark, witnesses=self.witnesses)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.noise import Noise
-from autolab.climbs.verdicts.samples import in_order, repeats, tame
+from autolab.climbs.verdicts.samples import drop_outlier, in_order, repeats
 from autolab.climbs.verdicts.snapshot import Drift, Purpose, Sample
 from autolab.climbs.verdicts.trends import Point, find_movement, noise_around_trend
 
@@ -95,7 +95,7 @@ def _scan(points: tuple[Point, ...], known: Noise | None) -> _Scan:
 def _with_noise_of(points: Sequence[Point], known: Noise | None) -> Noise | None:
     if len(points) < 2:
         return known
-    pooled = reduce(Noise.pooled_with, filter(None, [Noise.of(tame([point.score for point in points])), known]))
+    pooled = reduce(Noise.pooled_with, filter(None, [Noise.of(drop_outlier([point.score for point in points])), known]))
     return Noise(pooled.sd, min(pooled.degrees_of_freedom, thresholds.MEMORY_DEGREES_OF_FREEDOM))
 
 

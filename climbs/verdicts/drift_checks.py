@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from autolab.climbs.verdicts import thresholds
-from autolab.climbs.verdicts.comparator import Yardstick
+from autolab.climbs.verdicts.comparator import Comparator
 from autolab.climbs.verdicts.policy import is_cheaper
 from autolab.climbs.verdicts.samples import in_order, just_after, just_before, mean, repeats, resolution, started_since
 from autolab.climbs.verdicts.screening import promising_screens
@@ -42,17 +42,22 @@ def between_runs_of_main(fresh: Sequence[Reading], main: Sample) -> Bracket | No
     return Bracket(runs, Sample(befores), Sample(afters))
 
 
-def check_for_drift(stick: Yardstick, confirmation: Confirmation) -> Finding:
+def check_for_drift(comparator: Comparator, confirmation: Confirmation) -> Finding:
     """For a candidate that has beaten main, in a climb whose score is not known to be drifting now."""
-    runs, main = started_since(confirmation.sample.readings, stick.drift.since_s), stick.snapshot.main.readings
+    runs, main = (
+        started_since(confirmation.sample.readings, comparator.drift.since_s),
+        comparator.snapshot.main.readings,
+    )
     fresh = in_order(repeats(Sample(tuple(runs))))
-    if keeps_improving(runs, stick.policy.direction, stick.drift):
+    if keeps_improving(runs, comparator.policy.direction, comparator.drift):
         return Finding.KEEPS_IMPROVING if started_since(main, fresh[0].ended_s) else Finding.RUN_MAIN
     if later := started_since(main, max(run.ended_s for run in fresh)):
-        return _compare_with_later_runs(stick, fresh, later)
-    if stick.drift.is_suspected or stick.drift.changes_s or stick.snapshot.runs_leave_files:
+        return _compare_with_later_runs(comparator, fresh, later)
+    if comparator.drift.is_suspected or comparator.drift.changes_s or comparator.snapshot.runs_leave_files:
         return Finding.RUN_MAIN
-    if is_cheaper(stick.policy) or (not stick.snapshot.has_spare_slots and _level_holds(stick, confirmation, fresh)):
+    if is_cheaper(comparator.policy) or (
+        not comparator.snapshot.has_spare_slots and _level_holds(comparator, confirmation, fresh)
+    ):
         return Finding.NONE
     return Finding.RUN_MAIN
 
@@ -64,29 +69,29 @@ def keeps_improving(runs: Sequence[Reading], direction: Direction, drift: Drift)
     return bool(steps) and min(steps) > 0 and steps[-1] > sd and sum(steps) > thresholds.OTHER_SCORE_SDS * sd
 
 
-def _compare_with_later_runs(stick: Yardstick, fresh: Sequence[Reading], later: Sequence[Reading]) -> Finding:
+def _compare_with_later_runs(comparator: Comparator, fresh: Sequence[Reading], later: Sequence[Reading]) -> Finding:
     """Main's later runs must be nearer to its earlier ones than to the candidate's, or else clearly lose to those.
 
     Where drift has come back before, it may well be going on too slowly to see, so they must clearly lose.
     """
-    earlier = tuple(run for run in stick.snapshot.main.readings if run not in later)
-    margin = stick.margin(fresh, Sample(tuple(later)))
-    has_held = not earlier or margin.size > stick.gain(fresh, Sample(earlier)) / 2
-    if margin.z > thresholds.CLEAR_Z or (has_held and len(stick.drift.changes_s) < 2):
+    earlier = tuple(run for run in comparator.snapshot.main.readings if run not in later)
+    margin = comparator.margin(fresh, Sample(tuple(later)))
+    has_held = not earlier or margin.size > comparator.gain(fresh, Sample(earlier)) / 2
+    if margin.z > thresholds.CLEAR_Z or (has_held and len(comparator.drift.changes_s) < 2):
         return Finding.NONE
     return Finding.RUN_MAIN if len(later) < thresholds.DRIFT_CHECK_RUNS else Finding.MAIN_CAUGHT_UP
 
 
-def _level_holds(stick: Yardstick, confirmation: Confirmation, fresh: Sequence[Reading]) -> bool:
+def _level_holds(comparator: Comparator, confirmation: Confirmation, fresh: Sequence[Reading]) -> bool:
     """Whether other runs since the gain was first seen scored as main used to. That saves a run of main.
 
     Drift would have lifted them too. Experiments that are plainly worse show nothing either way.
     """
-    main, screens = stick.snapshot.main, promising_screens(stick, confirmation)
+    main, screens = comparator.snapshot.main, promising_screens(comparator, confirmation)
     since_s = max(screen.ended_s for screen in screens) if screens else fresh[0].started_s
-    others = [each for each in stick.snapshot.latest_screened if each.screen.started_s >= since_s]
-    gains = [stick.screened_gain(each) for each in others if each.base.readings]
-    gains += [stick.gain([run], main) for run in started_since(main.readings, since_s)]
-    near = thresholds.SAME_SCORE_SDS * stick.sd
+    others = [each for each in comparator.snapshot.latest_screened if each.screen.started_s >= since_s]
+    gains = [comparator.screened_gain(each) for each in others if each.base.readings]
+    gains += [comparator.gain([run], main) for run in started_since(main.readings, since_s)]
+    near = thresholds.SAME_SCORE_SDS * comparator.sd
     unharmed = [gain for gain in gains if gain >= -near]
-    return bool(unharmed) and mean(unharmed) <= min(near, stick.gain(fresh, main) / 2)
+    return bool(unharmed) and mean(unharmed) <= min(near, comparator.gain(fresh, main) / 2)

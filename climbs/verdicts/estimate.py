@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autolab.climbs.verdicts.comparator import Yardstick
+from autolab.climbs.verdicts.comparator import Comparator
 from autolab.climbs.verdicts.decisions import Evidence
 from autolab.climbs.verdicts.samples import mean, repeats, values
 from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample, Snapshot
@@ -23,5 +23,5 @@ def compare(snapshot: Snapshot, sample: Sample) -> Evidence | None:
     """How a sample stands against main. None if either has no readings."""
     if not sample.readings or not snapshot.main.readings:
         return None
-    stick = Yardstick(snapshot)
-    return stick.evidence(sample.readings, stick.snapshot.main)
+    comparator = Comparator(snapshot)
+    return comparator.evidence(sample.readings, comparator.snapshot.main)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.margin import Margin
 from autolab.climbs.verdicts.noise import Noise
-from autolab.climbs.verdicts.samples import mean, tame, values
+from autolab.climbs.verdicts.samples import drop_outlier, mean, values
 from autolab.climbs.verdicts.snapshot import Reading, Sample
 from autolab.scores.conditions import Condition
 
 
 @dataclass(frozen=True)
-class Room:
+class ConstraintMargin:
     """How some runs stand against the limit that they come nearest to breaking."""
 
     holds: bool = True
@@ -34,29 +34,29 @@ class Room:
 class Limits:
     def __init__(self, limits: Sequence[Condition], main: Sample, noises: Mapping[str, Noise | None]) -> None:
         self.limits, self.noises = limits, noises
-        printed = [(limit, tame(values(main.readings, limit.name))) for limit in limits]
-        self.main_room = _tightest([self._room(limit, numbers) for limit, numbers in printed if numbers])
+        printed = [(limit, drop_outlier(values(main.readings, limit.name))) for limit in limits]
+        self.main_margin = _tightest([self._margin(limit, numbers) for limit, numbers in printed if numbers])
 
-    def is_rescue(self, room: Room) -> bool:
+    def is_rescue(self, margin: ConstraintMargin) -> bool:
         """Main clearly breaks a limit and these runs meet them all, which counts for more than any score."""
-        return self.main_room.clearly_breaks and room.holds
+        return self.main_margin.clearly_breaks and margin.holds
 
     @property
     def rescue_remark(self) -> str:
-        return f"It meets the conditions, and main does not: {self.main_room.breach}"
+        return f"It meets the conditions, and main does not: {self.main_margin.breach}"
 
-    def room(self, readings: Sequence[Reading]) -> Room:
-        return _tightest([self._room(limit, values(readings, limit.name)) for limit in self.limits])
+    def margin(self, readings: Sequence[Reading]) -> ConstraintMargin:
+        return _tightest([self._margin(limit, values(readings, limit.name)) for limit in self.limits])
 
-    def _room(self, limit: Condition, numbers: Sequence[float]) -> Room:
+    def _margin(self, limit: Condition, numbers: Sequence[float]) -> ConstraintMargin:
         if not numbers:
-            return Room(False, -math.inf, f"It printed no {limit.name}, so it breaks {limit}.")
+            return ConstraintMargin(False, -math.inf, f"It printed no {limit.name}, so it breaks {limit}.")
         centre = mean(numbers)
         sureness = self._sureness(limit, numbers)
         if limit.holds(centre):
-            return Room(True, sureness)
+            return ConstraintMargin(True, sureness)
         measured = f"averaged {centre:.7g} over {len(numbers)} runs" if len(numbers) > 1 else f"was {centre:.7g}"
-        return Room(False, -sureness, f"{limit.name} {measured}, which breaks {limit}.")
+        return ConstraintMargin(False, -sureness, f"{limit.name} {measured}, which breaks {limit}.")
 
     def _sureness(self, limit: Condition, numbers: Sequence[float]) -> float:
         noise = self.noises[limit.name]
@@ -67,5 +67,5 @@ class Limits:
         return Margin(distance, noise.sd / math.sqrt(len(numbers)), noise.degrees_of_freedom).z
 
 
-def _tightest(rooms: Sequence[Room]) -> Room:
-    return min(rooms, key=lambda room: (room.holds, room.z)) if rooms else Room()
+def _tightest(margins: Sequence[ConstraintMargin]) -> ConstraintMargin:
+    return min(margins, key=lambda margin: (margin.holds, margin.z)) if margins else ConstraintMargin()

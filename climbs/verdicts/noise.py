@@ -9,7 +9,7 @@ from typing import Self
 
 from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.distributions import f_tail
-from autolab.climbs.verdicts.samples import mean, repeats, resolution, sd, tame, values
+from autolab.climbs.verdicts.samples import drop_outlier, mean, repeats, resolution, sd, values
 from autolab.climbs.verdicts.snapshot import Purpose, Sample
 
 
@@ -74,7 +74,7 @@ def _recent_spreads(history: Sequence[Sample], name: str | None) -> list[Noise]:
     found: list[tuple[Noise, bool]] = []
     freedom = 0
     for sample in reversed(history):
-        if len(numbers := tame(values(repeats(sample), name))) > 1:
+        if len(numbers := drop_outlier(values(repeats(sample), name))) > 1:
             found.append((Noise.of(numbers), sample.readings[-1].purpose is Purpose.REPEAT))
             freedom += len(numbers) - 1
         if freedom >= thresholds.MEMORY_DEGREES_OF_FREEDOM:

@@ -2,7 +2,7 @@
 
 from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.choosing import choose, drop_faded
-from autolab.climbs.verdicts.comparator import Yardstick
+from autolab.climbs.verdicts.comparator import Comparator
 from autolab.climbs.verdicts.confirming import confirm
 from autolab.climbs.verdicts.decisions import Decision
 from autolab.climbs.verdicts.measuring import can_judge, measure_base, measure_drift, measure_main
@@ -12,20 +12,20 @@ from autolab.climbs.verdicts.snapshot import Snapshot
 
 def decide(snapshot: Snapshot) -> Decision | None:
     """The one next thing to do. Carry it out and ask again, until there is none."""
-    stick = Yardstick(snapshot)
-    measurement = measure_drift(stick) or measure_main(stick) or measure_base(stick.snapshot)
-    return measurement or (_judge(stick) if can_judge(stick) else None)
+    comparator = Comparator(snapshot)
+    measurement = measure_drift(comparator) or measure_main(comparator) or measure_base(comparator.snapshot)
+    return measurement or (_judge(comparator) if can_judge(comparator) else None)
 
 
-def _judge(stick: Yardstick) -> Decision | None:
-    return classify(stick) or drop_faded(stick) or _move_main(stick)
+def _judge(comparator: Comparator) -> Decision | None:
+    return classify(comparator) or drop_faded(comparator) or _move_main(comparator)
 
 
-def _move_main(stick: Yardstick) -> Decision | None:
-    snapshot = stick.snapshot
+def _move_main(comparator: Comparator) -> Decision | None:
+    snapshot = comparator.snapshot
     if snapshot.main_is_held:
         return None
     if snapshot.confirmation:
-        return confirm(stick, snapshot.confirmation)
+        return confirm(comparator, snapshot.confirmation)
     least_repeats = thresholds.FINAL_REPEATS if snapshot.closing else 1 if snapshot.has_spare_slots else 0
-    return choose(stick) or measure_main(stick, least_repeats)
+    return choose(comparator) or measure_main(comparator, least_repeats)

@@ -40,7 +40,7 @@ def rounding(readings: Sequence[Reading]) -> float:
     return 0.0 if all(reading.is_count for reading in readings) else resolution(readings)
 
 
-def tame(numbers: list[float]) -> list[float]:
+def drop_outlier(numbers: list[float]) -> list[float]:
     """Leave out one run that went wild, such as by diverging, where enough others agree to show that it did."""
     if len(numbers) < thresholds.BASELINE_RUNS:
         return numbers

@@ -62,7 +62,7 @@ def room_for_people(step: Step) -> int:
 def note_what_fitted(step: Step) -> None:
     """After a plan, so that people are told if this model could not read all that they wrote."""
     if step.state.get("turns"):
-        with steps.holding(step) as climb:
+        with steps.step_transaction(step) as climb:
             note_room(climb, room_for_people(step))
 
 

@@ -61,7 +61,7 @@ class Coder:
     def _salvage(self, base: Revision) -> str:
         """After a conflict, the files that do not conflict need not be written again."""
         before = self.job.revisions.order_by("id").last()
-        return rebase.clean_part(self.climb.repository, before, base.tree) if before else base.tree
+        return rebase.rebase_clean_files(self.climb.repository, before, base.tree) if before else base.tree
 
     @property
     def tools(self) -> list[Tool[Any]]:

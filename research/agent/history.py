@@ -29,7 +29,7 @@ _GROUPS = {
 def history_of(climb: Climb, characters: int, *, with_notes: bool = True) -> dict[str, str]:
     """Each group's heading, with its lines, newest first. Of the tuner's trials, only the merged are told."""
     ideas = climb.jobs.filter(kind=Job.Kind.EXPERIMENT).only(*_TOLD)
-    ideas = ideas.exclude(origin__in=[Job.Origin.BASELINE, Job.Origin.COMBINATION, *Job.OVERRULING])
+    ideas = ideas.exclude(origin__in=[Job.Origin.BASELINE, Job.Origin.COMBINATION, *Job.MANUAL_MERGES])
     ideas = ideas.filter(
         ~Q(origin=Job.Origin.TUNER) | Q(status=Job.Status.MERGED) | Q(merged_in__isnull=False)
     ).reverse()

@@ -85,7 +85,7 @@ class Lookups:
                 Q(name__icontains=word) | Q(idea__icontains=word) | Q(result__icontains=word) | Q(status=word)
             )
         page = jobs[(query.page - 1) * JOBS_IN_A_PAGE : query.page * JOBS_IN_A_PAGE]
-        lines = "\n".join(f"{job.short_id} {job.standing}: {job.name}. {job.result}"[:400] for job in page)
+        lines = "\n".join(f"{job.short_id} {job.status_text}: {job.name}. {job.result}"[:400] for job in page)
         return as_data(clip(lines, budget_of(self.step) // 6), f"page {query.page}, of {jobs.count()} jobs in all")
 
     def show_job(self, which: ShowJob) -> str:

@@ -163,7 +163,7 @@ class Planner:
         for idea in proposal.experiments:
             by_name.setdefault(idea.name.casefold(), idea)
         # A slot may have freed while the model thought, and an idea that is already paid for is worth keeping.
-        most = max(self.step.state["wanted"], backlog.room(self.climb).get(Step.Kind.PLAN, 0), 1)
+        most = max(self.step.state["wanted"], backlog.jobs_wanted(self.climb).get(Step.Kind.PLAN, 0), 1)
         fresh = [idea for idea in by_name.values() if not self._was_proposed(idea)][:most]
         if proposal.experiments and not fresh:
             raise Refused(
@@ -192,8 +192,8 @@ def _add(climb: Climb, ideas: list[tuple[Idea, Cited]], *, go_first: bool) -> No
 
 def _size_up(step: Step) -> None:
     """Settle how many ideas are wanted, and on which code. By now there may be no need for a plan at all."""
-    with steps.holding(step) as climb:
-        room = backlog.room(climb).get(Step.Kind.PLAN)
+    with steps.step_transaction(step) as climb:
+        room = backlog.jobs_wanted(climb).get(Step.Kind.PLAN)
         has_queue = backlog.queue_of(climb).filter(origin=Job.Origin.AGENT).exists()
         is_needed = room is not None and (room > 0 or (climb.needs_replan and has_queue))
         step.state |= {"wanted": min(max(room or 0, 0), MAX_IDEAS), "tree": climb.main.tree, "is_done": not is_needed}

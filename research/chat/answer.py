@@ -15,7 +15,7 @@ from autolab.research.agent.lookups import Lookups
 from autolab.research.agent.reading import TreeReader
 from autolab.research.chat.context import PastConversations, conversation_before, in_words
 from autolab.research.chat.remembering import Remembering
-from autolab.research.chat.tools import Errands
+from autolab.research.chat.tools import ChatTools
 from autolab.research.llm.loop import Conversation, Prompt
 from autolab.research.llm.tools import Reply, Tool
 from autolab.research.prompts import render
@@ -42,7 +42,7 @@ class Chat:
         step, asked = self.step, self.asked
         reader = TreeReader(step, lambda: self.climb.main.tree)
         tools = [*Lookups(step).tools, *reader.tools, *Web(step).tools]
-        tools += Errands(step, asked).tools
+        tools += ChatTools(step, asked).tools
         if not asked.thread.uses_memory:
             return [tool for tool in tools if tool.name not in MEMORY_TOOLS]
         if self.own_scopes:

@@ -64,7 +64,7 @@ class StartResearch(Arguments):
 
 
 @dataclass(frozen=True)
-class Errands:
+class ChatTools:
     step: Step
     asked: Message
 

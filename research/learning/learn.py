@@ -29,7 +29,7 @@ def learn(step: Step) -> None:
 
 
 def _choose_messages(step: Step) -> None:
-    with steps.holding(step) as climb:
+    with steps.step_transaction(step) as climb:
         chosen: list[str] = []
         for _, thread_id, author_id in learning.idle(climb.messages.all())[:1]:
             new = Message.objects.filter(thread=thread_id, author=author_id, is_new=True)
@@ -64,6 +64,6 @@ def _start_afresh(step: Step) -> None:
 
 def _end(step: Step) -> None:
     """Even after a failure the messages count as read, or one that a model chokes on would cost money for ever."""
-    with steps.holding(step):
+    with steps.step_transaction(step):
         learning.end_pass(step)
         _start_afresh(step)

@@ -103,7 +103,7 @@ class Conversation:
             self._save()
             return
         self.state["turns"] = turns + 1
-        with steps.holding(self.step):
+        with steps.step_transaction(self.step):
             self._receive(response)
             self._save()
 
@@ -149,7 +149,7 @@ class Conversation:
         reply = self._call(call)
         turns_left = self.max_turns - self.state["turns"]
         reminder = f"\n\nYou have {turns_left} turns left. Finish now." if turns_left <= LAST_CALL_TURNS else ""
-        with steps.holding(self.step) as climb:
+        with steps.step_transaction(self.step) as climb:
             try:
                 text = _apply(reply, climb)
             except Refused as error:

@@ -14,7 +14,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from autolab.climbs.billing.actions import spending
-from autolab.climbs.core.connections import let_go
+from autolab.climbs.core.connections import release_connection
 from autolab.climbs.models import Climb, ModelCall, Step
 from autolab.climbs.steps.errors import Postponed
 from autolab.common.errors import Refused
@@ -73,7 +73,7 @@ def _pay_and_ask(
     sent = ModelMessagesTypeAdapter.dump_json(list(messages)) + json.dumps(asdict(parameters), default=str).encode()
     call = spending.reserve(step, str(endpoint), pricing.worst_case_usd(endpoint, len(sent), limit))
     request = (endpoint, messages, parameters, limit)
-    let_go()
+    release_connection()
     try:
         response = stream.request(*request) if stream else asyncio.run(_request(*request))
     except (exceptions.AgentRunError, json.JSONDecodeError) as error:

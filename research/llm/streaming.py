@@ -10,7 +10,7 @@ from pydantic_ai.exceptions import ModelConnectionError
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart
 from pydantic_ai.models import ModelRequestParameters, StreamedResponse
 
-from autolab.climbs.core.connections import let_go
+from autolab.climbs.core.connections import release_connection
 from autolab.research.llm.providers import Endpoint
 
 SHOW_EVERY_S = 0.2
@@ -38,7 +38,7 @@ class Stream:
                 runner.run(asyncio.wait([task], timeout=SHOW_EVERY_S))
                 if self._response and (words := _without_thoughts(self._response.get()).text) and words != shown:
                     self._show(shown := words)
-                    let_go()
+                    release_connection()
             return _without_thoughts(task.result())
 
     async def _read(

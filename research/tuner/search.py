@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from autolab.climbs.tuning.axes import Axis
-from autolab.climbs.tuning.gaussian_process import Array, Surface
+from autolab.climbs.tuning.gaussian_process import Array, GaussianProcess
 from autolab.climbs.tuning.numbers import Number
 from autolab.climbs.tuning.ranges import Range
 from autolab.common.direction import Direction
@@ -125,10 +125,10 @@ def _near_points(history: _History, rng: np.random.Generator) -> Iterator[Array]
         yield from history.best.clip(0, 1) + steps
         return
     nearest = np.argsort(np.linalg.norm(history.points - history.best, axis=1))[:MOST_MODELLED]
-    surface = Surface.fit(history.points[nearest], history.losses[nearest], history.runs[nearest], rng)
-    leaders = surface.points[np.argsort(surface.expected(surface.points))[:3]].clip(0, 1)
+    process = GaussianProcess.fit(history.points[nearest], history.losses[nearest], history.runs[nearest], rng)
+    leaders = process.points[np.argsort(process.expected(process.points))[:3]].clip(0, 1)
     candidates = (rng.choice(leaders, CANDIDATES) + rng.choice([0.25, 0.5, 1], (CANDIDATES, 1)) * steps).clip(0, 1)
-    hopes = surface.expected(candidates) - surface.doubt(candidates, history.pending[-MOST_MODELLED:])
+    hopes = process.expected(candidates) - process.standard_deviation(candidates, history.pending[-MOST_MODELLED:])
     yield from candidates[np.argsort(hopes)]
 
 

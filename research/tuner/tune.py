@@ -19,14 +19,16 @@ from autolab.research.tuner.search import Trial, Values, propose
 
 
 def tune(step: Step) -> None:
-    while backlog.room(climb := Climb.objects.get(pk=step.climb_id)).get(Step.Kind.TUNE, 0) > 0 and climb.is_active:
+    while (
+        backlog.jobs_wanted(climb := Climb.objects.get(pk=step.climb_id)).get(Step.Kind.TUNE, 0) > 0 and climb.is_active
+    ):
         try:
             _add_trial(step, climb)
         except (Fenced, GitFailed):
             raise
         except Refused as error:
             if climb.agent_tune:  # A merge took away a setting that the planner had handed over.
-                with steps.holding(step) as climb:
+                with steps.step_transaction(step) as climb:
                     proposals.hand_to_tuner(climb, [], 0)
                 continue
             reason = f"The tuner cannot go on. {error} Change it with `autolab settings --tune`."
@@ -38,7 +40,7 @@ def _add_trial(step: Step, climb: Climb) -> None:
     start = tunable_values(climb, main.draft, climb.ranges)
     values = propose(climb.ranges, start, _trials(climb), Direction(climb.direction), seed=climb.last_seed)
     if values is None:
-        with steps.holding(step) as climb:
+        with steps.step_transaction(step) as climb:
             proposals.note_tuned_out(climb, main.structure)
         return
     names = {tuned.key: tuned.name for tuned in climb.ranges}
@@ -46,7 +48,7 @@ def _add_trial(step: Step, climb: Climb) -> None:
     job.name = ", ".join(f"{names[key]}={value}" for key, value in values.items())[:120]
     job.idea = idea_of_trial(values)
     revision = revisions.commit(climb, job, repository.with_values(main.draft, values), main, tuned=True)
-    with steps.holding(step) as climb:
+    with steps.step_transaction(step) as climb:
         proposals.add_trial(climb, job, revision)
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from django.utils import timezone
 
-from autolab.climbs.core.connections import let_go
+from autolab.climbs.core.connections import release_connection
 from autolab.climbs.core.locks import from_now
 from autolab.climbs.models import Pace
 from autolab.common.figures import count
@@ -25,7 +25,7 @@ def turn(name: str, pace_s: float, longest_s: float) -> Iterator[None]:
     """One request at a time, `pace_s` apart. The turn of a worker that dies ends by itself after `longest_s`."""
     pace = _wait_for_turn(name, longest_s + pace_s)
     rest_s, throttles, problem = pace_s, 0, ""
-    let_go()
+    release_connection()
     try:
         yield
     except Throttled as throttle:
@@ -46,7 +46,7 @@ def _wait_for_turn(name: str, hold_s: float) -> Pace:
         if left_s > 0 and pace.problem:
             raise Unavailable(f"{pace.problem} It is left alone for {count(math.ceil(left_s / 60), 'more minute')}.")
         if left_s > 0:
-            let_go()
+            release_connection()
             time.sleep(min(left_s, POLL_S))
         elif Pace.objects.filter(name=name, free_at=pace.free_at).update(free_at=(end := from_now(hold_s)), problem=""):
             pace.free_at = end

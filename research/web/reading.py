@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
-from autolab.climbs.core.connections import let_go
+from autolab.climbs.core.connections import release_connection
 from autolab.climbs.literature.rules.links import Link, link_of
 from autolab.research.web import arxiv, records
 from autolab.research.web.cache import cached
@@ -97,7 +97,7 @@ def _parse_apart(kind: str, download: Download) -> Document:
     limits = [download.content_type.encode("ascii", "ignore").decode().replace("\0", "")[:200], str(PARSE_TIMEOUT_S)]
     command = [sys.executable, "-P", "-m", "autolab.research.web.formats", kind, *limits]
     environment = {name: os.environ[name] for name in ("HOME", "PYTHONPATH", "LD_LIBRARY_PATH") if name in os.environ}
-    let_go()
+    release_connection()
     try:
         done = subprocess.run(
             command, input=download.content, capture_output=True, timeout=PARSE_TIMEOUT_S, env=environment, check=True

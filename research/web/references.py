@@ -113,7 +113,7 @@ class Checker:
         return next((f"That title was seen at {url}" for url in urls), "")
 
     def _note(self, link: Link, reading: Reading) -> Source:
-        with steps.holding(self.step) as climb:
+        with steps.step_transaction(self.step) as climb:
             return note_reading(climb, link, reading)
 
     def _quotation(self, quote: str, source: Source) -> Reference:

@@ -29,7 +29,7 @@ def step(lab):
 @pytest.fixture
 def nudged(monkeypatch):
     sent = []
-    monkeypatch.setattr(wakeups, "nudge", sent.append)
+    monkeypatch.setattr(wakeups, "wake_worker", sent.append)
     return sent
 
 

@@ -28,7 +28,7 @@ class Pool:
     def ask(self):
         self.lab.work()
         first = ok(self.tell())
-        machines.tend_all()
+        machines.reconcile_all()
         return ok(self.tell()) | {"launch": first["launch"]}
 
     def see(self, order, state, reason="", age_s=0):
@@ -107,7 +107,7 @@ def test_the_reason_that_a_machine_is_pending_is_shown_and_the_wait_is_free(bare
     assert "Priority" in bare.job(job)["runs"][0]["problem"]
     later(60)
     pool.see(order, "running")
-    machines.tend_all()
+    machines.reconcile_all()
     assert bare.status()["machine_cost_usd"] == pytest.approx(1, abs=0.5)
 
 
@@ -198,7 +198,7 @@ def test_a_machine_that_turns_up_after_it_was_given_up_on_is_paid_for_and_releas
     pool.see(lost, "gone")
     later(3600)
     assert lost["name"] in pool.see(lost, "running")["release"]
-    machines.tend_all()
+    machines.reconcile_all()
     assert pool.shown["cost_usd"] == pytest.approx(1, abs=0.02)
 
 
@@ -243,7 +243,7 @@ def test_machines_are_given_back_before_the_cap_and_leave_models_only_the_rest(b
     assert pool.ask()["release"] == []
     assert cap_of(bare.climb).left_usd == pytest.approx(Decimal(3), abs=Decimal("0.3"))
     later(901)
-    machines.tend_all()
+    machines.reconcile_all()
     assert (pool.state_of(order), bare.job(job)["status"]) == ("releasing", "ready")
     later(60)
     assert pool.see(order, "gone")["launch"] == []
@@ -259,7 +259,7 @@ def test_a_machine_is_not_paid_for_through_an_outage_that_it_did_not_outlive(bar
     queue(bare)
     order, _ = pool.serving()
     later(36_000)
-    machines.tend_all()
+    machines.reconcile_all()
     assert pool.shown["cost_usd"] == pytest.approx(1.5, abs=0.1)
     pool.see(order, "gone", age_s=35_400)
     assert pool.shown["cost_usd"] == pytest.approx(1, abs=0.1)

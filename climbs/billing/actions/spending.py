@@ -19,7 +19,7 @@ WAIT_FOR_OTHERS_S = 2
 
 def reserve(step: Step, model: str, worst_case_usd: Decimal | None) -> ModelCall:
     """Count a call as spent at its worst, before it is made. Raises Postponed if that would pass a limit."""
-    with steps.holding(step) as climb:
+    with steps.step_transaction(step) as climb:
         # Their other climbs draw on the same credit.
         payer = User.objects.select_for_update(no_key=True).get(pk=climb.owner_id)
         for allowance in allowances(climb, payer):

@@ -93,5 +93,5 @@ class ClimbView(PersonView):
         _ = self.climb
 
 
-def command(source: str) -> serializers.CharField:
+def command_field(source: str) -> serializers.CharField:
     return serializers.CharField(source=source, required=False, allow_blank=True, max_length=10_000)

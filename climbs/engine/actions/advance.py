@@ -9,15 +9,15 @@ from autolab.climbs.models import Climb, Step
 
 # In order of urgency. Each makes at most one change, and says whether it did.
 MOVES: tuple[Callable[[Turn], bool], ...] = (
-    baseline.tend,
+    baseline.advance,
     screening.note_failure,
     screening.conclude,
     confirming.close_if_broken,
-    manual_merges.tend,
+    manual_merges.advance,
     lifecycle.complete_on_target,
     verdicts.apply_rule,
     lifecycle.finish_baseline,
-    refill.feed,
+    refill.refill_queue,
     lifecycle.complete_on_limit,
 )
 MAX_MOVES = 1000

@@ -33,9 +33,9 @@ def start(user: User, climb: Climb) -> Climb:
         update(climb, stopped_at=None, completion="")
         clear_trouble(climb)
         lost_runs.try_again(climb)
-        node_health.forgive(climb.attachments.exclude(set_aside_for=""))
+        node_health.reset_failures(climb.attachments.exclude(set_aside_for=""))
         for pool in climb.pools.all():
-            machines.forgive(pool)
+            machines.reset_failures(pool)
         record(climb, "started", actor=user)
         steps.wake_all(climb)
     return climb
@@ -50,7 +50,7 @@ def stop(user: User, climb: Climb, *, now: bool = False) -> Climb:
         if now:
             _interrupt(climb, f"Cancelled when {user} stopped the climb.")
             machines.release_all(climb, f"{user} stopped the climb.")
-        machines.tend(climb)
+        machines.reconcile(climb)
     return climb
 
 
@@ -70,7 +70,7 @@ def finish_baseline(turn: Turn) -> bool:
     climb, job = turn.climb, baseline.open_baseline(turn.climb)
     if job is None or job.revision_id != climb.head_id or climb.baseline_id is None:
         return False
-    main = turn.standing.samples.of(climb.head_id)
+    main = turn.open_experiments.samples.of(climb.head_id)
     if main.pending or baseline_is_measured(climb.policy, main) or climb.trouble == Climb.Trouble.BASELINE:
         return False
     verdicts.measure_main(turn, runs=1)
@@ -82,11 +82,11 @@ def complete_on_target(turn: Turn) -> bool:
     climb = turn.climb
     if not climb.is_active or climb.target is None or climb.baseline_id is None or climb.trouble:
         return False
-    main = turn.standing.samples.of(climb.head_id)
+    main = turn.open_experiments.samples.of(climb.head_id)
     best = estimate(main)
     if best is None or main.pending or climb.policy.direction.gain(best, climb.target) < 0:
         return False
-    drift = turn.standing.samples.drift
+    drift = turn.open_experiments.samples.drift
     if drift.is_ongoing or drift.wants_run:
         return False  # It may be drift that reached the target, and not the code.
     if climb.jobs.open().filter(author__isnull=False).exclude(revision=None).exists():

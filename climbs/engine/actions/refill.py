@@ -10,7 +10,7 @@ from autolab.climbs.steps.actions import steps
 Work = tuple[Step.Kind, Job | None]
 
 
-def feed(turn: Turn) -> bool:
+def refill_queue(turn: Turn) -> bool:
     climb = turn.climb
     under_way = set(climb.steps.filter(status__in=Step.OPEN).values_list("kind", "job"))
     due = _due(climb) if climb.is_active else []
@@ -26,7 +26,7 @@ def feed(turn: Turn) -> bool:
 
 
 def _due(climb: Climb) -> list[Work]:
-    room = backlog.room(climb)
+    room = backlog.jobs_wanted(climb)
     due: list[Work] = [(kind, None) for kind in room if room[kind] > 0]
     if Step.Kind.PLAN in room and climb.needs_replan:
         due.append((Step.Kind.PLAN, None))

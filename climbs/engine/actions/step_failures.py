@@ -12,21 +12,21 @@ from autolab.common.text import plain
 
 CRASHES_BEFORE_HELP = 3
 CRASHES_BEFORE_GIVING_UP = 5
-LOST_WORKERS_FORGIVEN = 8
+MAX_LOST_WORKERS = 8
 FAILED_PLANS_BEFORE_HELP = 3
 
 
-def postpone(step: Step, setback: Postponed) -> None:
-    with steps.holding(step) as climb:
-        reason = plain(str(setback))
+def postpone(step: Step, postponed: Postponed) -> None:
+    with steps.step_transaction(step) as climb:
+        reason = plain(str(postponed))
         steps.save_progress(step)
-        steps.release(step, setback.delay_s, reason)
-        if setback.trouble:
-            ask_for_help(climb, setback.trouble, reason)
+        steps.release(step, postponed.delay_s, reason)
+        if postponed.trouble:
+            ask_for_help(climb, postponed.trouble, reason)
 
 
 def give_up(step: Step, problem: str) -> None:
-    with steps.holding(step) as climb:
+    with steps.step_transaction(step) as climb:
         problem = plain(problem)
         steps.close(step, Step.Status.FAILED, problem)
         job = Job.objects.filter(steps=step).first()
@@ -55,9 +55,9 @@ def _count_failed_plan(climb: Climb, step: Step) -> None:
 
 def lose_worker(step: Step) -> None:
     """A reboot or a kill is seldom the step's doing, and must not stop a climb. One that kills every worker must."""
-    with steps.holding(step):
+    with steps.step_transaction(step):
         update(step, workers_lost=step.workers_lost + 1)
-        if step.workers_lost <= LOST_WORKERS_FORGIVEN:
+        if step.workers_lost <= MAX_LOST_WORKERS:
             steps.release(step)
         else:
             crash(step, "its worker stopped answering")
@@ -65,7 +65,7 @@ def lose_worker(step: Step) -> None:
 
 def crash(step: Step, problem: str) -> None:
     """A bug. Try again, ever more slowly, and tell a person if it keeps happening."""
-    with steps.holding(step) as climb:
+    with steps.step_transaction(step) as climb:
         problem = plain(problem).partition("\n")[0][:300]
         update(step, crashes=step.crashes + 1)
         steps.release(step, min(2**step.crashes - 2, MAX_BACKOFF_S), problem)

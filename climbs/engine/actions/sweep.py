@@ -29,8 +29,8 @@ def register(duty: str) -> None:
 
 def sweep(*, is_thorough: bool = True) -> None:
     """Only a thorough one sees to what can wait a little, which is most of an idle server's work."""
-    heartbeats.note(heartbeats.Part.SWEEP)
-    now, hears_nodes = timezone.now(), not heartbeats.is_down(heartbeats.Part.WEB)
+    heartbeats.record(heartbeats.Component.SWEEP)
+    now, hears_nodes = timezone.now(), not heartbeats.is_down(heartbeats.Component.WEB)
     open_steps = Step.objects.select_related("climb").defer("transcript")
     if hears_nodes:
         _each(Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=now).only("climb"), leases.expire)
@@ -68,7 +68,7 @@ def _expire_step(step: Step) -> None:
 
 def _resend(step: Step) -> None:
     if may_start(step, step.climb):
-        wakeups.nudge(step)
+        wakeups.wake_worker(step)
 
 
 def _advance(climb: Climb) -> None:

@@ -26,7 +26,7 @@ def open_baseline(climb: Climb) -> Job | None:
     return climb.jobs.filter(origin=Job.Origin.BASELINE, ended_at=None).first()
 
 
-def tend(turn: Turn) -> bool:
+def advance(turn: Turn) -> bool:
     job = open_baseline(turn.climb)
     if job is None:
         return _begin(turn)

@@ -23,7 +23,7 @@ def open_confirmation(turn: Turn, candidates: list[Job]) -> None:
     draft, members = main.draft, list[Job]()
     for job in candidates:
         try:
-            alone = rebase.carry(climb.repository, job, main.draft)
+            alone = rebase.rebase_job(climb.repository, job, main.draft)
         except Conflict as conflict:
             _conflicts_with_main(turn, job, conflict)
             return
@@ -31,7 +31,7 @@ def open_confirmation(turn: Turn, candidates: list[Job]) -> None:
             _withdraw(turn, job, objection)
             return
         try:
-            draft = rebase.carry(climb.repository, job, draft) if members else alone
+            draft = rebase.rebase_job(climb.repository, job, draft) if members else alone
         except Conflict:
             continue  # It clashes only with a better member, so its own turn may still come.
         members.append(job)
@@ -106,19 +106,19 @@ def merge_outright(turn: Turn, job: Job, evidence: Evidence) -> None:
 
 
 def accept(turn: Turn, holder: Job, evidence: Evidence) -> None:
-    with turn.writing(holder, *turn.standing.members) as climb:
+    with turn.writing(holder, *turn.open_experiments.members) as climb:
         jobs.store_evidence(climb, holder, evidence)
         merge(climb, holder, results.comparison(climb.metric, evidence, "a confirmed gain"))
         if holder.origin == Job.Origin.COMBINATION:
-            for member in turn.standing.members:
-                _credit(member, holder, len(turn.standing.members) - 1)
+            for member in turn.open_experiments.members:
+                _credit(member, holder, len(turn.open_experiments.members) - 1)
 
 
 def merge(climb: Climb, job: Job, result: str) -> None:
     assert job.code.base_id == climb.head_id
     revisions.move_main(climb, job.code)
     jobs.end(job, Job.Status.MERGED, result)
-    if job.origin in Job.OVERRULING:
+    if job.origin in Job.MANUAL_MERGES:
         record(climb, "reverted" if job.origin == Job.Origin.REVERT else "merged", f"{job}: {result}", job.author)
     else:
         notify(climb, "new_best", f"{job}. {result}")
@@ -140,8 +140,8 @@ def reject(turn: Turn, holder: Job, outcome: Outcome, evidence: Evidence) -> Non
 
 def close_if_broken(turn: Turn) -> bool:
     """A candidate that crashes or breaks a condition even once is not fit to be main."""
-    holder = turn.standing.holder
-    failures = turn.standing.samples.failures(holder.revision_id) if holder else []
+    holder = turn.open_experiments.holder
+    failures = turn.open_experiments.samples.failures(holder.revision_id) if holder else []
     if holder is None or not failures:
         return False
     result = f"A confirming run {why_it_does_not_count(failures[0], turn.climb.metric)}"
@@ -153,7 +153,7 @@ def close_if_broken(turn: Turn) -> bool:
 
 
 def _count_try(turn: Turn) -> None:
-    Job.objects.filter(pk__in=[member.pk for member in turn.standing.members]).update(tries=F("tries") + 1)
+    Job.objects.filter(pk__in=[member.pk for member in turn.open_experiments.members]).update(tries=F("tries") + 1)
 
 
 def abandon(climb: Climb, why: str) -> None:

@@ -49,7 +49,7 @@ def _plan(climb: Climb, job: Job, source: Job) -> tuple[Draft, Revert | None]:
     """What main would become. Raises Refused, or Conflict, if the job cannot be done on today's main."""
     revert = None
     if job.origin == Job.Origin.MERGE:
-        draft = rebase.carry(climb.repository, source, climb.main.draft)
+        draft = rebase.rebase_job(climb.repository, source, climb.main.draft)
     elif source.id in (history := main_history(climb)).held:
         revert = history.revert_of(source.id)
         draft = rebase.undo(climb.repository, source, climb.main.draft, revert)
@@ -72,7 +72,7 @@ def _queue(job: Job, source: Job) -> Job:
     draft, revert = _plan(job.climb, job, source)
     revision = revisions.commit(job.climb, job, draft, job.climb.main)
     with locked(job.climb_id) as climb:
-        if source.sequels.filter(origin=job.origin, status__in=Job.OPEN).exists():
+        if source.follow_ups.filter(origin=job.origin, status__in=Job.OPEN).exists():
             raise Refused(f"A {job.origin} of {source.short_id} is already under way.")
         job.save()
         _note_contents(job, source, revert)
@@ -83,17 +83,17 @@ def _queue(job: Job, source: Job) -> Job:
     return job
 
 
-def tend(turn: Turn) -> bool:
+def advance(turn: Turn) -> bool:
     """It waits for any open confirmation, and then goes ahead of all that are waiting."""
-    standing = turn.standing
-    if not standing.overruling or turn.climb.baseline_id is None:
+    experiments = turn.open_experiments
+    if not experiments.manual_merges or turn.climb.baseline_id is None:
         return False
-    if standing.holder is None:
-        _take_main(turn, standing.overruling[0])
+    if experiments.holder is None:
+        _take_main(turn, experiments.manual_merges[0])
         return True
-    if standing.holder not in standing.overruling:
+    if experiments.holder not in experiments.manual_merges:
         return False
-    job, sample = standing.holder, standing.samples.of(standing.holder.revision_id)
+    job, sample = experiments.holder, experiments.samples.of(experiments.holder.revision_id)
     if sample.readings:
         _merge(turn, job, sample)
     elif not sample.pending:
@@ -122,7 +122,7 @@ def _take_main(turn: Turn, job: Job) -> None:
 
 def _merge(turn: Turn, job: Job, sample: Sample) -> None:
     version = revisions.evaluation_version(turn.climb, job.code.tree)
-    evidence = compare(turn.standing.snapshot(), sample) if version == turn.climb.evaluation else None
+    evidence = compare(turn.open_experiments.snapshot(), sample) if version == turn.climb.evaluation else None
     result = f"Reverted by {job.author}." if job.origin == Job.Origin.REVERT else f"Merged on {job.author}'s word."
     with turn.writing(job) as climb:
         update(job, score=sample.readings[0].score)

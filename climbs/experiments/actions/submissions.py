@@ -162,7 +162,7 @@ def _mend_on_main(job: Job, sent: Revision) -> Revision:
     """A baseline becomes main at its first score, with no confirmation. So it is carried onto main before it runs."""
     climb, main = job.climb, job.climb.main
     try:
-        draft = rebase.carry_code(climb.repository, sent, main.draft)
+        draft = rebase.rebase_code(climb.repository, sent, main.draft)
     except Conflict as conflict:
         raise Refused(
             f"Your files are from an older main, and your edits conflict with today's in {some(conflict.paths)}.\n"
@@ -230,7 +230,7 @@ def submit_again(user: User, source: Job) -> Job:
     job = Job(climb=climb, author=user, origin=Job.Origin.PERSON, **{name: getattr(source, name) for name in copied})
     if source.revision is None:
         return _add(job, None, source)
-    draft = rebase.carry(climb.repository, source, climb.main.draft)
+    draft = rebase.rebase_job(climb.repository, source, climb.main.draft)
     if draft == climb.main.draft:
         raise Refused(f"Main already has the change that {source.short_id} made.")
     return _add(job, revisions.commit(climb, job, draft, climb.main, tuned=job.is_trial), source)
@@ -244,7 +244,7 @@ def cancel(user: User, job: Job) -> Job:
             return job
         if job.has_ended:
             raise Refused(f"{job.short_id} has already ended as {job.status}.")
-        if job.sequels.filter(holds_main=True).exists():
+        if job.follow_ups.filter(holds_main=True).exists():
             confirming.abandon(climb, f"{user} cancelled {job.short_id}, which was part of it.")
         jobs.end(job, Job.Status.CANCELLED, f"Cancelled by {user}.")
         _keep_from_coming_back(climb, job)

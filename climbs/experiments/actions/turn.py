@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from autolab.climbs.experiments.queries.open_experiments import Standing
+from autolab.climbs.experiments.queries.open_experiments import OpenExperiments
 from autolab.climbs.models import Climb, Job, Step
 from autolab.climbs.steps.actions import steps
 
@@ -19,8 +19,8 @@ class Turn:
         self.climb = Climb.objects.select_related("head", "owner").get(pk=step.climb_id)
 
     @cached_property
-    def standing(self) -> Standing:
-        return Standing(self.climb)
+    def open_experiments(self) -> OpenExperiments:
+        return OpenExperiments(self.climb)
 
     @cached_property
     def analyzing(self) -> list[Job]:
@@ -29,7 +29,7 @@ class Turn:
     @contextmanager
     def writing(self, *jobs: Job) -> Iterator[Climb]:
         """Compare and swap: main, the evaluation and these jobs must be as they were read."""
-        with steps.holding(self.step) as climb:
+        with steps.step_transaction(self.step) as climb:
             now = Job.objects.filter(pk__in=[job.pk for job in jobs]).values_list("id", "status", "screen")
             if _premises(climb) != _premises(self.climb) or set(now) != {(j.id, j.status, j.screen_id) for j in jobs}:
                 raise Stale

@@ -19,14 +19,14 @@ def apply_rule(turn: Turn) -> bool:
     climb = turn.climb
     if climb.baseline_id is None or climb.trouble == Climb.Trouble.BASELINE:
         return False
-    decision = decide(turn.standing.snapshot())
+    decision = decide(turn.open_experiments.snapshot())
     if decision is not None:
         _carry_out(turn, decision)
     return decision is not None
 
 
 def _carry_out(turn: Turn, decision: decisions.Decision) -> None:
-    jobs_by_id, holder = turn.standing.jobs, turn.standing.holder
+    jobs_by_id, holder = turn.open_experiments.jobs, turn.open_experiments.holder
     match decision:
         case decisions.MeasureMain(runs):
             measure_main(turn, runs)
@@ -63,7 +63,7 @@ def _carry_out_on_confirmation(
 
 def measure_main(turn: Turn, runs: int) -> None:
     with turn.writing() as climb:
-        if failure := _persistent_failure(climb, turn.standing.samples.runs(climb.head_id)):
+        if failure := _persistent_failure(climb, turn.open_experiments.samples.runs(climb.head_id)):
             reason = f"Main's last {FAILED_REPEATS_BEFORE_HELP} runs failed. The latest {failure}"
             way_out = "Mend the cause and run `autolab start`, or undo a merge with `autolab revert ID`."
             ask_for_help(climb, Climb.Trouble.BASELINE, f"{reason} {way_out}")
@@ -76,9 +76,9 @@ def measure_main(turn: Turn, runs: int) -> None:
 
 def _measure_base(turn: Turn, job: Job, runs: int) -> None:
     assert job.screen
-    rival, hardware = turn.standing.rival_of(job), job.screen.hardware_class
+    rival, hardware = turn.open_experiments.rival_of(job), job.screen.hardware_class
     with turn.writing(job) as climb:
-        if failure := _persistent_failure(climb, turn.standing.samples.runs(rival.id, hardware)):
+        if failure := _persistent_failure(climb, turn.open_experiments.samples.runs(rival.id, hardware)):
             jobs.end(
                 job, Job.Status.INCONCLUSIVE, f"There is nothing to compare it with: on {hardware}, main {failure}"
             )

@@ -18,7 +18,7 @@ SOUND_AFTER_S = 60
 """A baseline that has run this long is unlikely to crash, so planning need not wait for its score."""
 
 
-def room(climb: Climb) -> dict[Step.Kind, int]:
+def jobs_wanted(climb: Climb) -> dict[Step.Kind, int]:
     """How many experiments the tuner and the planner should each add now."""
     if not (climb.proposes and _has_sound_main(climb) and (slots := _slots(climb))):
         return {}

@@ -11,7 +11,7 @@ from autolab.climbs.verdicts.snapshot import Confirmation, Experiment, Purpose, 
 NEAR_MISS_MEMORY = 40
 
 
-class Standing:
+class OpenExperiments:
     def __init__(self, climb: Climb) -> None:
         self.climb = climb
         jobs = Job.objects.select_related("revision", "screen__revision__base")
@@ -25,13 +25,13 @@ class Standing:
         self.holder = next((job for job in judged if job.holds_main), None)
         self.members = [self.holder] if self.holder and self.holder.screen else []
         if self.holder and self.holder.origin == Job.Origin.COMBINATION:
-            self.members = list(jobs.filter(sequels=self.holder))
+            self.members = list(jobs.filter(follow_ups=self.holder))
         scored = [job for job in judged if job.screen and job.screen.counts and job not in self.members]
         self.unscreened = [job for job in scored if job.status == Job.Status.ANALYZING and not job.outcome]
         self.waiting = [job for job in scored if job.status == Job.Status.CONFIRMING]
         self.near_misses = [job for job in rows if job.combinable and job not in self.members]
         self.latest_screened = [job for job in rows if job.id in latest_ids and job.screen and job.screen.counts]
-        self.overruling = [job for job in judged if job.origin in Job.OVERRULING]
+        self.manual_merges = [job for job in judged if job.origin in Job.MANUAL_MERGES]
         self.jobs = {job.id: job for job in (*self.members, *scored, *self.near_misses)}
 
         bases = [job.change.base_id for job in (*self.jobs.values(), *self.latest_screened)]
@@ -57,7 +57,7 @@ class Standing:
             screened_on_main=screens.exclude(score=None).count(),
             closing=is_quiet and limits.experiments_left(climb) == 0,
             has_spare_slots=is_quiet and not climb.proposes,
-            main_is_held=bool(self.overruling) and confirmation is None,
+            main_is_held=bool(self.manual_merges) and confirmation is None,
             drift=self.samples.drift,
             latest_screened=self._experiments(self.latest_screened),
             runs_leave_files=confirmation is not None and bool(isolation.lasting_files(climb)),

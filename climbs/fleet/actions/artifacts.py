@@ -19,7 +19,7 @@ MAX_CLIMB_BYTES = 20 * 1024**3
 
 def store(node: Node, run_id: str, attempt: int, path: str, size_bytes: int, chunks: Iterable[bytes]) -> None:
     """The file is written between two looks under the lock, so that a slow upload holds nothing up."""
-    with leases.holding(node, run_id, attempt) as (_, run):
+    with leases.run_transaction(node, run_id, attempt) as (_, run):
         artifact = Artifact(run=run, attempt=attempt, path=path, size_bytes=size_bytes)
         _make_room(artifact)
     try:
@@ -27,7 +27,7 @@ def store(node: Node, run_id: str, attempt: int, path: str, size_bytes: int, chu
         with artifact.file.open("wb") as file:
             if sum(map(file.write, chunks)) != size_bytes:
                 raise Refused("The upload was cut short.")
-        with leases.holding(node, run_id, attempt) as (_, artifact.run):
+        with leases.run_transaction(node, run_id, attempt) as (_, artifact.run):
             _make_room(artifact)
             artifact.save()
     except BaseException:

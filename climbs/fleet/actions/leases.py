@@ -103,7 +103,7 @@ def _claimed_by(node: Node, run_id: str, attempt: int) -> QuerySet[Run]:
 
 
 @contextmanager
-def holding(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Climb, Run]]:
+def run_transaction(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Climb, Run]]:
     mine = _claimed_by(node, run_id, attempt)
     climb_id = mine.values_list("climb_id", flat=True).first()
     if climb_id is None:
@@ -130,7 +130,7 @@ def heartbeat(node: Node, attempts: Mapping[str, int]) -> list[str]:
 
 def _is_taken_back(node: Node, run_id: str, attempt: int) -> bool:
     try:
-        with holding(node, run_id, attempt):
+        with run_transaction(node, run_id, attempt):
             return True
     except Fenced:
         return False
@@ -145,7 +145,7 @@ def append_log(node: Node, run_id: str, attempt: int, offset: int, chunk: bytes)
         usual = _claimed_by(node, run_id, attempt).filter(status=Run.Status.RUNNING).select_for_update(of=["self"])
         for run in usual.only("climb", "attempt", "status").order_by():
             return _append(run, offset, chunk)
-    with holding(node, run_id, attempt) as (_, run):
+    with run_transaction(node, run_id, attempt) as (_, run):
         return _append(run, offset, chunk)
 
 
@@ -162,7 +162,7 @@ def _append(run: Run, offset: int, chunk: bytes) -> int:
 def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
     if Run.objects.filter(pk=run_id, node=node, attempt=attempt, claimed_at=None).exists():
         return  # This attempt was already handed back.
-    with holding(node, run_id, attempt) as (climb, run):
+    with run_transaction(node, run_id, attempt) as (climb, run):
         if run.status != Run.Status.RUNNING:
             return
         isolation.note_data_writes(climb, report.data_writes)

@@ -33,7 +33,7 @@ def order(pool: Pool) -> tuple[Machine, str]:
     return machine, secret
 
 
-def note(machine: Machine, seen: Sighting, reason: str, at: datetime) -> None:
+def record_state(machine: Machine, seen: Sighting, reason: str, at: datetime) -> None:
     """`at` is when the launcher saw it, which may have been while the server was down."""
     match seen:
         case Sighting.LAUNCHED if machine.state == State.LAUNCHING:
@@ -44,7 +44,7 @@ def note(machine: Machine, seen: Sighting, reason: str, at: datetime) -> None:
             update(machine, state=State.STARTING, reason="", alive_at=at)
         case Sighting.RUNNING | Sighting.PENDING if machine.state == State.GONE:
             update(machine, state=State.RELEASING, ended_at=None)  # A launch that was given up on went through.
-            note(machine, seen, reason, at)
+            record_state(machine, seen, reason, at)
         case Sighting.RUNNING:
             update(machine, alive_at=max(at, machine.alive_at or at))
         case Sighting.BROKEN:
@@ -81,7 +81,7 @@ def release(machine: Machine, why: str) -> None:
     update(machine, state=State.RELEASING, reason=why)
     JoinToken.objects.filter(machine=machine).delete()
     if attachment := _attachment(machine):
-        nodes.let_go(machine.pool.climb, attachment)
+        nodes.remove_attachment(machine.pool.climb, attachment)
     record(machine.pool.climb, "machine_released", f"{machine.node_name}: {why}")
 
 
@@ -108,7 +108,7 @@ def _count_failure(pool: Pool, why: str) -> None:
         ask_for_help(pool.climb, Climb.Trouble.MACHINES, f"Machines from pool {pool} keep failing. {why} {way_out}")
 
 
-def forgive(pool: Pool) -> None:
+def reset_failures(pool: Pool) -> None:
     update(pool, failures=0, failure="", retry_at=None)
     if not pool.climb.pools.filter(is_open=True, failures__gte=FAILURES_BEFORE_HELP).exists():
         clear_trouble(pool.climb, Climb.Trouble.MACHINES)
@@ -120,14 +120,14 @@ def _meter(machine: Machine) -> None:
     update(machine, paid_s=paid_s, cost_usd=machine_costs.cost_usd(machine.price_usd, paid_s))
 
 
-def tend_all() -> None:
+def reconcile_all() -> None:
     live = Machine.objects.exclude(state=State.GONE).order_by()
     for climb_id in set(live.values_list("pool__climb", flat=True)):
         with locked(climb_id) as climb:
-            tend(climb)
+            reconcile(climb)
 
 
-def tend(climb: Climb) -> None:
+def reconcile(climb: Climb) -> None:
     """Count what the climb's machines have cost, and give back those that it should no longer have."""
     for pool in climb.pools.filter(machines__state__in=[*Machine.WANTED, State.RELEASING]).distinct():
         machines = list(pool.machines.exclude(state=State.GONE).select_related("node"))
@@ -176,7 +176,7 @@ def _tend_serving(machine: Machine) -> None:
     if node.seen_at and machine.alive_at and node.seen_at > machine.alive_at:
         update(machine, alive_at=node.seen_at)
     if pool.failures and _has_worked(machine):
-        forgive(pool)
+        reset_failures(pool)
     if not node.runs.filter(status=Run.Status.RUNNING).exists():
         _tend_idle(machine, attachment)
     elif not pool.is_open:
@@ -194,5 +194,7 @@ def _tend_idle(machine: Machine, attachment: Attachment) -> None:
         lose(machine, f"Its node ended. {node.problem}".strip())
     elif dispatch.usual_demand(pool.climb).needs_s >= node.time_left_s:
         release(machine, "Too little was left of its allocation for another run.")
-    elif node.seen_at < from_now(-pool.idle_s - settings.RUN_LEASE_S) and not heartbeats.is_down(heartbeats.Part.WEB):
+    elif node.seen_at < from_now(-pool.idle_s - settings.RUN_LEASE_S) and not heartbeats.is_down(
+        heartbeats.Component.WEB
+    ):
         lose(machine, "Its node went silent.")

@@ -101,6 +101,6 @@ def check_again() -> None:
             _queue_check(climb, attachment)
 
 
-def forgive(attachments: QuerySet[Attachment]) -> None:
+def reset_failures(attachments: QuerySet[Attachment]) -> None:
     """A person has done something that may have mended them."""
     attachments.update(failures=0, has_scored=False, set_aside_for="", checked_at=None)

@@ -33,7 +33,7 @@ def register(user: User, climbs: Sequence[Climb], name: str, **facts: Any) -> tu
         node.attachments.filter(is_lasting=False).exclude(climb__in=climbs).delete()
         node.climbs.add(*climbs)
         node.attachments.update(served_s=0)
-        node_health.forgive(node.attachments.all())
+        node_health.reset_failures(node.attachments.all())
         Token.objects.filter(node=node).delete()
         _, secret = accounts.issue_token(user, name, Token.Kind.NODE, node)
     for climb in node.climbs.all():
@@ -108,7 +108,7 @@ def set_drained(user: User, attachment: Attachment, is_drained: bool) -> None:
     with locked(attachment.climb_id) as climb:
         concerned.update(is_drained=is_drained)
         if not is_drained:
-            node_health.forgive(concerned)
+            node_health.reset_failures(concerned)
         record(climb, "node_drained" if is_drained else "node_resumed", attachment.node.name, user)
         steps.advance_soon(climb)
 
@@ -116,11 +116,11 @@ def set_drained(user: User, attachment: Attachment, is_drained: bool) -> None:
 def detach(user: User, attachment: Attachment) -> None:
     _require_say_over(user, attachment)
     with locked(attachment.climb_id) as climb:
-        let_go(climb, attachment)
+        remove_attachment(climb, attachment)
         record(climb, "node_removed", attachment.node.name, user)
 
 
-def let_go(climb: Climb, attachment: Attachment) -> None:
+def remove_attachment(climb: Climb, attachment: Attachment) -> None:
     """Its runs go back into the queue. A node that is left with no climb loses its token, and its daemon ends."""
     node = attachment.node
     attachment.delete()

@@ -36,7 +36,7 @@ def offer(user: User, climb: Climb, name: str, launcher: str, **terms: Any) -> P
         pool, _ = climb.pools.update_or_create(owner=user, name=name, defaults=terms | fresh | {"problem": ""})
         for half_made in pool.machines.filter(state=Machine.State.LAUNCHING):
             machines.release(half_made, "Its launcher ended during the launch.")
-        machines.forgive(pool)
+        machines.reset_failures(pool)
         record(climb, "pool_offered", name, user)
         steps.advance_soon(climb)
     return pool
@@ -57,10 +57,10 @@ def stop(user: User, pool: Pool, *, now: bool = False) -> None:
         if pool.is_open:
             update(pool, is_open=False)
             record(climb, "pool_stopped", pool.name, user)
-        machines.forgive(pool)
+        machines.reset_failures(pool)
         if now:
             machines.release_all(climb, f"{user} stopped the pool.", pool)
-        machines.tend(climb)
+        machines.reconcile(climb)
 
 
 def exchange(user: User, pool: Pool, launcher: str, sightings: Sequence[Mapping[str, Any]], problem: str) -> Orders:
@@ -82,7 +82,7 @@ def exchange(user: User, pool: Pool, launcher: str, sightings: Sequence[Mapping[
 
 def _note(pool: Pool, name: str, state: str, reason: str, age_s: float) -> None:
     if machine := pool.machines.filter(id__startswith=name.removeprefix(pool.prefix)).first():
-        machines.note(machine, Sighting(state), reason, from_now(-age_s))
+        machines.record_state(machine, Sighting(state), reason, from_now(-age_s))
 
 
 def _orders(pool: Pool, ordered: list[tuple[Machine, str]]) -> Orders:

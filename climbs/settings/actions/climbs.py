@@ -184,7 +184,7 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
     if own.keys() != {"autogen"}:
         # The change may be the cure for whatever the climb asked about, so it tries again.
         clear_trouble(climb)
-        node_health.forgive(climb.attachments.exclude(set_aside_for=""))
+        node_health.reset_failures(climb.attachments.exclude(set_aside_for=""))
         update(climb, resumed_at=timezone.now())
     steps.wake_all(climb)
 

@@ -49,4 +49,4 @@ def remove(actor: User, climb: Climb, username: str) -> None:
 def _detach_nodes(climb: Climb, user: User) -> None:
     """A node's token would otherwise go on reading the climb's code and reporting its scores."""
     for attachment in climb.attachments.filter(node__owner=user):
-        nodes.let_go(climb, attachment)
+        nodes.remove_attachment(climb, attachment)

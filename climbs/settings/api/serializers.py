@@ -6,7 +6,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from autolab.climbs.core.api.base import Dollars, Finite, command
+from autolab.climbs.core.api.base import Dollars, Finite, command_field
 from autolab.climbs.models import Climb
 from autolab.climbs.steps import webhooks
 from autolab.climbs.tuning.ranges import Range
@@ -42,9 +42,9 @@ class Webhook(serializers.CharField):
 class SettingsSerializer(serializers.ModelSerializer[Climb]):
     objective = serializers.CharField(max_length=20_000)
     constraints = serializers.CharField(max_length=20_000, required=False, allow_blank=True)
-    run = command("run_command")
-    prep = command("prep_command")
-    eval = command("eval_command")
+    run = command_field("run_command")
+    prep = command_field("prep_command")
+    eval = command_field("eval_command")
     score = serializers.ChoiceField(Climb.Pick.values, source="pick", required=False)
     hardware = serializers.CharField(source="reference_class", required=False, max_length=200)
     require = _texts(Condition.parse)

@@ -15,7 +15,7 @@ def deliver(step: Step) -> None:
     while event := Event.objects.filter(climb=step.climb_id, is_unsent=True).select_related("climb__owner").first():
         problem = _post(step, event.climb, event) if event.climb.notify_url else ""
         step.state["retries"] = 0
-        with steps.holding(step) as climb:
+        with steps.step_transaction(step) as climb:
             update(event, is_unsent=False)
             update(climb, notify_problem=problem)
 

@@ -11,28 +11,28 @@ from autolab.climbs.core.locks import from_now
 from autolab.climbs.models import Pulse, Run, Step
 
 
-class Part(StrEnum):
+class Component(StrEnum):
     WEB = "web"
     SWEEP = "sweep"
     QUICK = "quick"
     THINKING = "thinking"
 
 
-def silence_s(part: Part) -> float | None:
+def silence_s(part: Component) -> float | None:
     """None if it has never been heard."""
     last = Pulse.objects.filter(name=part).values_list("at", flat=True).first()
     return None if last is None else (timezone.now() - last).total_seconds()
 
 
-def is_down(part: Part) -> bool:
+def is_down(part: Component) -> bool:
     return bool((silence_s(part) or 0) > settings.STALLED_AFTER_S)
 
 
-def note(part: Part) -> None:
+def record(part: Component) -> None:
     """The leases come first, so that a sweep that finds the part alive also finds them renewed."""
-    if part in (Part.WEB, Part.SWEEP) and is_down(part):
+    if part in (Component.WEB, Component.SWEEP) and is_down(part):
         _renew(Run.objects.filter(status=Run.Status.RUNNING), settings.RUN_LEASE_S)
-        if part == Part.SWEEP:
+        if part == Component.SWEEP:
             _renew(Step.objects.filter(status=Step.Status.RUNNING), settings.STEP_LEASE_S)
     Pulse.objects.bulk_create(
         [Pulse(name=part, at=timezone.now())], update_conflicts=True, update_fields=["at"], unique_fields=["name"]

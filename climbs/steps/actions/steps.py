@@ -31,7 +31,7 @@ def advance_soon(climb: Climb) -> None:
 
 
 def announce(step: Step) -> None:
-    transaction.on_commit(partial(wakeups.nudge, step))
+    transaction.on_commit(partial(wakeups.wake_worker, step))
 
 
 def claim(step_id: int) -> Step | None:
@@ -59,7 +59,7 @@ def renew(step: Step) -> None:
 
 
 @contextmanager
-def holding(step: Step) -> Iterator[Climb]:
+def step_transaction(step: Step) -> Iterator[Climb]:
     """The transaction for a step's writes. A worker that lost the step, however it happened, gets no further."""
     with locked(step.climb_id) as climb:
         if not _held(step).exists():
@@ -69,12 +69,12 @@ def holding(step: Step) -> Iterator[Climb]:
 
 def save_progress(step: Step) -> None:
     """Store the transcript and state. Inside `holding`, they commit together with that block's effects."""
-    with holding(step):
+    with step_transaction(step):
         step.save(update_fields=["transcript", "state"])
 
 
 def finish(step: Step) -> None:
-    with holding(step) as climb:
+    with step_transaction(step) as climb:
         if step.kind not in Step.ROUTINE:
             close(step, Step.Status.DONE)
             advance_soon(climb)
