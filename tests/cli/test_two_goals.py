@@ -12,7 +12,7 @@ from autolab.cli.commands.init import _complete
 from autolab.climbs.models import Climb
 from autolab.common.errors import Refused
 from autolab.common.objective import doubts_about, has_several_goals, read_objective
-from tests.pages.test_start import create
+from tests.site.pages.test_start import create
 from tests.support.pages import said
 
 BOTH = "maximize val_acc and minimize latency_ms"

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from autolab.common.errors import Refused
+from tests.research.web import team
 from tests.support.site import GOAL, PROJECT, Folder
 from tests.support.waiting import PATIENCE_S, eventually
 from tests.support.web import WARMUP, FakeWeb
-from tests.web import team
 
 
 @pytest.fixture

@@ -1,0 +1,60 @@
+import statistics
+
+import pytest
+
+from autolab.climbs.verdicts.noise import Noise, learn_noise
+from tests.climbs.verdicts.cast import MAIN, sample
+
+
+def test_nothing_is_known_until_a_revision_has_run_twice():
+    assert learn_noise([]) is None
+    assert learn_noise([sample(1)]) is None
+
+
+def test_variance_is_pooled_over_revisions():
+    noise = learn_noise([MAIN, sample(20, 22, 24)])
+    assert noise.sd == pytest.approx(((4 * 1 + 2 * 4) / 6) ** 0.5)
+    assert noise.degrees_of_freedom == 6
+
+
+def test_the_screening_run_is_left_out():
+    assert learn_noise([sample(screen=50, confirms=(9, 10, 11))]) == Noise(pytest.approx(1), 2)
+
+
+def test_three_identical_repeats_are_deterministic_and_two_are_not_yet():
+    assert learn_noise([sample(0.1, 0.1, 0.1)]) == Noise(0, 2, deterministic=True)
+    assert not learn_noise([sample(0.1, 0.1)]).deterministic
+
+
+def test_a_repeat_that_differs_from_its_screen_ends_determinism():
+    noise = learn_noise([sample(1, 1, 1), sample(screen=2, confirms=(2.1,))])
+    assert not noise.deterministic
+    assert noise.sd > 0
+
+
+def test_an_old_difference_is_not_forgotten_for_many_identical_runs():
+    assert not learn_noise([sample(1, 1.1), *[sample(n, n, n) for n in range(40)]]).deterministic
+
+
+@pytest.mark.parametrize("factor", [0.1, 10])
+def test_old_noise_is_dropped_once_it_has_plainly_changed(factor):
+    now = sample(*(factor * reading.score for reading in MAIN.readings))
+    assert learn_noise([MAIN, MAIN, MAIN, now]).sd == pytest.approx(factor)
+
+
+def test_an_erratic_candidate_says_nothing_about_main():
+    assert learn_noise([MAIN, sample(confirms=(0, 1e200))]).sd == pytest.approx(1)
+
+
+def test_one_diverged_run_of_main_is_left_out():
+    assert learn_noise([sample(9, 10, 11, 10, 1e6)]).sd == pytest.approx(statistics.stdev([9, 10, 11, 10]))
+
+
+def test_noise_is_never_taken_for_less_than_the_rounding():
+    assert learn_noise([sample(*[0.91] * 30, 0.92, digit=0.01)]).sd == pytest.approx(0.01 / 12**0.5)
+
+
+def test_each_limited_name_has_its_own_noise():
+    history = [sample((5, 3.1), (5, 3.2), (5, 3.3))]
+    assert learn_noise(history).deterministic
+    assert learn_noise(history, "val_loss").sd == pytest.approx(0.1)
