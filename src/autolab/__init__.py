@@ -1,3 +1,7 @@
 """AutoLab: a self-hosted autonomous research lab."""
 
+from autolab import old_imports
+
 __version__ = "0.1.0"
+
+old_imports.install()
