@@ -1,8 +1,9 @@
 """Turning a download into text. This package needs no Django, so that it can run in a process of its own."""
 
-import codecs
 import re
 from dataclasses import dataclass
+
+from w3lib.encoding import html_to_unicode
 
 from autolab.common.text import plain
 
@@ -49,14 +50,5 @@ def split_at(text: str, starts: list[tuple[int, str]]) -> list[Passage]:
 
 
 def decoded(content: bytes, content_type: str) -> str:
-    """By its byte order mark, else by what the server or the page declares, else as UTF-8 or Windows text."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    declared = re.search(r"charset=[\"']?([\w-]+)", f"{content_type} {content[:2000].decode('latin-1')}", re.IGNORECASE)
-    likeliest = declared[1] if declared and not content.startswith(codecs.BOM_UTF8) else "utf-8-sig"
-    for encoding in (likeliest, "utf-8-sig"):
-        try:
-            return content.decode(encoding)
-        except (LookupError, ValueError):
-            continue
-    return content.decode("cp1252", "replace")
+    """The text as a web browser would decode it."""
+    return html_to_unicode(content_type, content)[1]

@@ -1,6 +1,6 @@
 """The text of a file, however a person's editor or spreadsheet saved it."""
 
-import codecs
+import json
 from typing import IO
 
 from autolab.common.errors import Refused
@@ -8,12 +8,6 @@ from autolab.common.figures import size_in_words
 
 MAX_TABLE_BYTES = 4 * 1024**2
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook, a Word file or an archive",
     b"\xd0\xcf\x11\xe0": "an old Excel or Word file",
@@ -47,11 +41,5 @@ def too_large(name: str, max_bytes: int) -> Refused:
 
 
 def encoding_of(content: bytes) -> str:
-    """Without a mark, UTF-16 still shows: every other byte of its ASCII is zero."""
-    for mark, encoding in _MARKS.items():
-        if content.startswith(mark):
-            return encoding
-    even, odd = content[0::2].count(0), content[1::2].count(0)
-    if max(even, odd) > len(content) // 4 > min(even, odd) * 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
+    """UTF-8, UTF-16 or UTF-32, by the byte order mark or else the first character. The rule is not only for JSON."""
+    return json.detect_encoding(content)
