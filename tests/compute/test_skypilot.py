@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,15 @@ def test_skypilots_own_parsers_accept_the_task_and_the_commands(request, tmp_pat
     expected = {"down": True, "idle_minutes_to_autostop": 1, "detach_run": True, "secret": [["AUTOLAB_TOKEN", "x"]]}
     assert {name: seen["launch"][name] for name in expected} == expected
     assert (seen["status"]["refresh"], seen["down"]["clusters"]) == (True, ["autolab-0123abcd-4567ef01"])
+
+
+def test_the_uploaded_copy_of_autolab_runs_by_itself(cloud, tmp_path):
+    with pytest.raises(Refused, match="Failed to provision"):
+        cloud.up(Order("machine", "cloud-1", "secret"))
+    code = tmp_path / "uploads" / "machine" / ".autolab-node" / "code"
+    program = "import autolab.cli.main, autolab.node_agent.daemon as daemon; print(daemon.__file__)"
+    loaded = subprocess.run([sys.executable, "-c", program], cwd=code, capture_output=True, text=True)
+    assert Path(loaded.stdout.strip()).resolve() == code / "autolab" / "node_agent" / "daemon.py", loaded.stderr
 
 
 def test_a_list_that_cannot_be_read_is_never_taken_for_an_empty_one(cloud, tmp_path):

@@ -1,4 +1,4 @@
-"""Installing as people do, from a wheel and from a git URL, and using that as an ordinary user outside the checkout."""
+"""Installing as people do, from a wheel, an sdist and a git URL, and using that as an ordinary user elsewhere."""
 
 import os
 import subprocess
@@ -42,6 +42,8 @@ def source(place):
     """A repository with what a commit of this checkout would hold."""
     names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT).split("\0")
     folder = write_files(place / "source", {n: (CHECKOUT / n).read_bytes() for n in names if (CHECKOUT / n).is_file()})
+    for link in (name for name in names if (CHECKOUT / name).is_symlink()):
+        (folder / link).symlink_to((CHECKOUT / link).readlink())
     for command in (["init"], ["add", "."], ["-c", "user.name=T", "-c", "user.email=t@localhost", "commit", "-m", "T"]):
         run("git", *command, cwd=folder)
     return folder
@@ -73,6 +75,13 @@ def base_install(place, source):
     return installed(place / "base", f"autolab-climbs @ git+{source.as_uri()}")
 
 
+@pytest.fixture(scope="module")
+def sdist_install(place, source):
+    run(UV, "build", "--sdist", "--out-dir", place / "dist", source)
+    (sdist,) = (place / "dist").glob("*.tar.gz")
+    return installed(place / "sdist", sdist)
+
+
 def machine_with(venv, folder):
     """The user cannot write to the install, so bytecode is kept beside it."""
     folder.mkdir(mode=0o777)
@@ -83,13 +92,16 @@ def machine_with(venv, folder):
 
 
 def files_in(package):
-    return {path.relative_to(package) for path in package.rglob("*.*") if "__pycache__" not in path.parts}
+    paths = (Path(folder, name) for folder, _, names in os.walk(package, followlinks=True) for name in names)
+    return {path.relative_to(package) for path in paths if "__pycache__" not in path.parts}
 
 
-def test_both_ways_install_every_file_and_only_one_package(source, server_install, base_install):
-    for venv in (server_install, base_install):
+def test_each_way_installs_every_file_and_only_one_package(source, server_install, base_install, sdist_install):
+    every_file = files_in(source / "src" / "autolab")
+    assert Path("node_agent", "watcher.bash") in every_file
+    for venv in (server_install, base_install, sdist_install):
         (package,) = venv.glob("lib/*/site-packages/autolab")
-        assert files_in(package) == files_in(source / "autolab")
+        assert files_in(package) == every_file
         (record,) = package.parent.glob("autolab_climbs-*/RECORD")
         assert {line.partition("/")[0] for line in record.read_text().splitlines()} == {
             "..",

@@ -6,6 +6,7 @@ It never ends a cluster by itself, so a leak stays in view. With $SKY_PAUSE it w
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -29,9 +30,11 @@ def pause(moment):
 
 
 def launch(*args):
+    name, task = args[args.index("--cluster") + 1], json.loads(Path(args[-1]).read_text())
+    for target, source in task.get("file_mounts", {}).items():
+        shutil.copytree(source, FOLDER / "uploads" / name / target.removeprefix("~/"), symlinks=True)  # As rsync does.
     if "--infra=full" in args:
         sys.exit("sky.exceptions.ResourcesUnavailableError: Failed to provision all possible launchable resources.")
-    name, task = args[args.index("--cluster") + 1], json.loads(Path(args[-1]).read_text())
     pause("ordered")
     (FOLDER / "clusters" / name).write_text("")
     pause("provisioned")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import tempfile
 from collections.abc import Sequence
 from importlib import metadata
@@ -18,6 +19,7 @@ from autolab.compute.script import Recipe, node_script
 
 LAUNCH_TIMEOUT_S = 1800
 TIMEOUT_S = 600
+_PACKAGE = Path(autolab.__file__).parent
 _CODE, _VENV = "~/.autolab-node/code", "~/.autolab-node/venv"
 
 
@@ -27,20 +29,22 @@ class SkyPilot:
         self._recipe, self._arguments, self._folder = recipe, arguments, folder
         self._env = {name: value for name, value in os.environ.items() if name != "AUTOLAB_TOKEN"}
 
-    def task(self, node: str) -> dict[str, Any]:
+    def task(self, node: str, package: Path = _PACKAGE) -> dict[str, Any]:
         """There is no `setup`: SkyPilot leaves a cluster running when that fails, and ends it when `run` does."""
         task: dict[str, Any] = {"name": "autolab-node", "secrets": {"AUTOLAB_TOKEN": None}}
         if self._recipe.python:
             return task | {"run": node_script(self._recipe, node, shlex.quote(self._recipe.python))}
         script = node_script(self._recipe, node, f"{_VENV}/bin/python", _installation())
-        return task | {"file_mounts": {f"{_CODE}/autolab": str(Path(autolab.__file__).parent)}, "run": script}
+        return task | {"file_mounts": {f"{_CODE}/autolab": str(package)}, "run": script}
 
     def up(self, order: Order) -> None:
-        with tempfile.NamedTemporaryFile("w", dir=self._folder, suffix=".yaml") as task:
-            json.dump(self.task(order.node), task)  # JSON is YAML.
-            task.flush()
+        with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
+            # In an editable install the subpackages are symbolic links, which SkyPilot would upload as broken links.
+            package = shutil.copytree(_PACKAGE, Path(scratch, "autolab"), ignore=shutil.ignore_patterns("__pycache__"))
+            task = Path(scratch, "task.yaml")
+            task.write_text(json.dumps(self.task(order.node, package)))  # JSON is YAML.
             ours = ["--cluster", order.name, "--detach-run", "--yes", "--idle-minutes-to-autostop", "1", "--down"]
-            command = ["sky", "launch", *self._arguments, *ours, "--secret", "AUTOLAB_TOKEN", task.name]
+            command = ["sky", "launch", *self._arguments, *ours, "--secret", "AUTOLAB_TOKEN", str(task)]
             run(command, self._env | {"AUTOLAB_TOKEN": order.join_token}, LAUNCH_TIMEOUT_S)
 
     def list(self, prefix: str) -> dict[str, Seen]:
