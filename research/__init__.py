@@ -1,1 +1,1 @@
-"""Everything that thinks: the agent and the tuner."""
+"""The code that calls a model (the agent, chat, deep research and fact learning), and the numeric tuner."""

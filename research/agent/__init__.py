@@ -1,1 +1,1 @@
-"""The agent's steps: plan, code and analyze."""
+"""The agent's steps (plan, code, analyze, summarize and the stop check) and their tools."""

@@ -55,7 +55,7 @@ def analyze(step: Step) -> None:
 
     def submit(analysis: SubmitAnalysis) -> Reply:
         record = _prompt(step.climb, job, budget_of(step)).task
-        # A veto may rest on a file that was read, and it stands even if none of its words do.
+        # A veto may quote figures from any file that the model read. If no sentence passes, the veto still holds.
         veto = analysis.veto and (backed_by(analysis.veto, transcript.shown_in(step)) or PLAIN_VETO)
         checked = analysis.model_copy(update={"explanation": backed_by(analysis.explanation, record), "veto": veto})
         checker = Checker(step, MAX_TURNS)
@@ -63,7 +63,7 @@ def analyze(step: Step) -> None:
         checker.settle()
         return Reply("Recorded.", lambda _: _record(job, checked, lesson))
 
-    # Nothing hangs on the analysis of a plain loss: no merge, and no repair.
+    # The small model is enough for a loss with a score, since its analysis decides no merge and no repair.
     is_small = job.outcome == Outcome.LOSS and job.score is not None
     prompt = partial(_prompt, step.climb, job)
     reader = TreeReader(step, lambda: job.change.tree)
@@ -94,13 +94,13 @@ def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
 
 
 def _curves(metric: str, run: Run, base_run: Run | None) -> str:
-    """A name that was printed only once is no curve, and may be a line of an error message."""
+    """Sampled training curves of both runs. A name printed only once is skipped: it may be from an error message."""
     lines, names = [], [name for name, points in run.series.items() if len(points) > 1]
     for name in sorted(names, key=lambda name: name != metric)[:CURVES_SHOWN]:
         for label, source in (("this run", run), ("main", base_run)):
             if source and (points := source.series.get(name)):
-                places = sorted({round(i * (len(points) - 1) / (POINTS_SHOWN - 1)) for i in range(POINTS_SHOWN)})
-                sampled = " ".join(figure(points[at][1]) for at in places)
+                indexes = sorted({round(i * (len(points) - 1) / (POINTS_SHOWN - 1)) for i in range(POINTS_SHOWN)})
+                sampled = " ".join(figure(points[at][1]) for at in indexes)
                 lines.append(f"{name}, {label}, {points[-1][0] + 1:.0f} values: {sampled}")
     return "\n".join(lines)
 

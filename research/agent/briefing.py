@@ -1,4 +1,4 @@
-"""Where a climb stands, for every prompt that must know."""
+"""A climb's status, history and memories, as shown in the planner's, the chat's and the stop check's prompts."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -28,7 +28,10 @@ OPENING_CHARACTERS = 300
 def briefing(
     climb: Climb, characters: int, for_people: int | None = None, *, with_memory: bool = True
 ) -> dict[str, object]:
-    """The variables of `_briefing.md`. People's memories have room of their own, so that nothing crowds them out."""
+    """The variables of `_briefing.md`.
+
+    `for_people` is a separate budget, in characters, for people's memories, so that nothing else can push them out.
+    """
     ended = verdicts_of(climb)
     tally = Counter[str]()
     for _, _, origin, number in ended.order_by().values_list("status", "kind", "origin").annotate(number=Count("*")):
@@ -55,12 +58,12 @@ def briefing(
 
 
 def room_for_people(step: Step) -> int:
-    """It shrinks with the rest of the prompt, for a model that cannot take that much."""
+    """The character budget for people's memories. It shrinks with the prompt when a context window is too small."""
     return round(USUAL_CHARACTERS * budget_of(step) / PROMPT_CHARACTERS)
 
 
 def note_what_fitted(step: Step) -> None:
-    """After a plan, so that people are told if this model could not read all that they wrote."""
+    """Record the plan's budget for people's memories, so that they are warned if some no longer fit in the prompt."""
     if step.state.get("turns"):
         with steps.step_transaction(step) as climb:
             note_room(climb, room_for_people(step))
@@ -81,12 +84,12 @@ def index_of(climb: Climb, by: Memory.By, characters: int, opening: int = OPENIN
 
 
 def _lines(memories: Iterable[tuple[str, str, str]], characters: int, opening: int) -> Iterable[str]:
-    room = characters
+    remaining = characters
     for key, title, text in memories:
         brief = f"- {key[:8]} {title}"
         full = " ".join(f"{brief}: {text[:opening]}{'…' if len(text) > opening else ''}".split())
-        line = full if room - len(full) > characters / 3 else brief
-        room -= len(line) + 1
-        if room < 0:
+        line = full if remaining - len(full) > characters / 3 else brief
+        remaining -= len(line) + 1
+        if remaining < 0:
             return
         yield line

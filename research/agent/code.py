@@ -54,12 +54,12 @@ class Coder:
         earlier = self.job.revision  # A repair starts from the code that failed.
         if "base" not in step.state:
             base = earlier.base if earlier and earlier.base else self.climb.main
-            step.state |= {"base": base.id, "tree": earlier.tree if earlier else self._salvage(base)}
+            step.state |= {"base": base.id, "tree": earlier.tree if earlier else self._rebased_tree(base)}
         self.base = Revision.objects.get(pk=step.state["base"])
         self.reader = TreeReader(step, lambda: str(step.state["tree"]))
 
-    def _salvage(self, base: Revision) -> str:
-        """After a conflict, the files that do not conflict need not be written again."""
+    def _rebased_tree(self, base: Revision) -> str:
+        """The tree to start from. After a merge conflict, the edits to files that do not conflict are kept."""
         before = self.job.revisions.order_by("id").last()
         return rebase.rebase_clean_files(self.climb.repository, before, base.tree) if before else base.tree
 

@@ -1,4 +1,4 @@
-"""Replacing a passage of a file, forgiving a model its whitespace and keeping the file's own line ends."""
+"""Search and replace in a file. The match tolerates wrong whitespace, and the file keeps its line endings."""
 
 import difflib
 import re
@@ -56,11 +56,11 @@ def _reindent(new: str, old: str, found: str) -> str:
     pairs = zip(_indents(old), _indents(found), strict=True)
     actual = dict(reversed(list(pairs)))
 
-    def mend(match: re.Match[str]) -> str:
+    def fix_indent(match: re.Match[str]) -> str:
         known = max((indent for indent in actual if match[0].startswith(indent)), key=len, default=None)
         return match[0] if known is None else actual[known] + match[0][len(known) :]
 
-    return re.sub(r"(?m)^[ \t]*(?=\S)", mend, new)
+    return re.sub(r"(?m)^[ \t]*(?=\S)", fix_indent, new)
 
 
 def _indents(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Long-term memory as any step reads it. Nothing here can change a fact."""
+"""Read-only access to long-term facts, for any step's prompt and tools."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -38,11 +38,11 @@ class Facts:
     def preamble(self, categories: tuple[str, ...] = ABOUT_THE_WORK) -> str:
         """The documents of these categories that fit, and an index of the rest. Empty where there are no facts."""
         documents = by_document(queries.facts_in(queries.scopes_for(self.step)))
-        room, loaded = budget_of(self.step) // 16, {}
+        remaining, loaded = budget_of(self.step) // 16, {}
         for category in categories:
             for document in (document for document in documents if document.category == category):
-                if len(text := in_full(document, documents[document])) <= room:
-                    loaded[document], room = text, room - len(text)
+                if len(text := in_full(document, documents[document])) <= remaining:
+                    loaded[document], remaining = text, remaining - len(text)
         self.note(loaded, "loaded")
         rest = [
             f"- {heading_of(document)}, {count(len(facts), 'fact')}"

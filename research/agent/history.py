@@ -1,4 +1,4 @@
-"""A climb's experiments as the planner reads them: sorted by what they showed, and within a budget at any size."""
+"""A climb's experiments for the planner's prompt, grouped by outcome and cut to a character budget."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from django.db.models import Q
 from autolab.climbs.models import Climb, Job
 
 MAX_JOBS_IN_A_GROUP = 150
-_TOLD = ("climb", "created_at", "name", "status", "origin", "idea", "result", "notes", "contains")
+_COLUMNS = ("climb", "created_at", "name", "status", "origin", "idea", "result", "notes", "contains")
 _IN_A_CONFIRMED_COMBINATION = Q(merged_in__origin=Job.Origin.COMBINATION, status=Job.Status.INCONCLUSIVE)
 _UNPROVEN = Q(merged_in__isnull=False, reverted_in=None) & ~Q(status=Job.Status.MERGED) & ~_IN_A_CONFIRMED_COMBINATION
 _GROUPS = {
@@ -23,12 +23,15 @@ _GROUPS = {
     "crashes and other failures": (0.1, [Q(status=Job.Status.FAILED, merged_in=None)]),
     "cancelled before they ran": (0.05, [Q(status=Job.Status.CANCELLED, origin=Job.Origin.AGENT, merged_in=None)]),
 }
-"""Each one's share of the room, and its kinds of job. An index finds each kind, where it would not find their union."""
+"""By heading: the group's share of the character budget, and the filters that select its jobs.
+
+Each filter is a separate query, because it can use a database index and an OR of them cannot.
+"""
 
 
 def history_of(climb: Climb, characters: int, *, with_notes: bool = True) -> dict[str, str]:
-    """Each group's heading, with its lines, newest first. Of the tuner's trials, only the merged are told."""
-    ideas = climb.jobs.filter(kind=Job.Kind.EXPERIMENT).only(*_TOLD)
+    """Each group's heading, with its lines, newest first. Tuner trials are listed only if they were merged."""
+    ideas = climb.jobs.filter(kind=Job.Kind.EXPERIMENT).only(*_COLUMNS)
     ideas = ideas.exclude(origin__in=[Job.Origin.BASELINE, Job.Origin.COMBINATION, *Job.MANUAL_MERGES])
     ideas = ideas.filter(
         ~Q(origin=Job.Origin.TUNER) | Q(status=Job.Status.MERGED) | Q(merged_in__isnull=False)
@@ -37,22 +40,22 @@ def history_of(climb: Climb, characters: int, *, with_notes: bool = True) -> dic
     for heading, (share, kinds) in _GROUPS.items():
         jobs = {job for kind in kinds for job in ideas.filter(kind)[:MAX_JOBS_IN_A_GROUP]}
         newest_first = sorted(jobs, key=lambda job: (job.created_at, job.id), reverse=True)
-        groups[heading] = _within(newest_first[:MAX_JOBS_IN_A_GROUP], int(share * characters), with_notes)
+        groups[heading] = _job_lines(newest_first[:MAX_JOBS_IN_A_GROUP], int(share * characters), with_notes)
     return {heading: lines for heading, lines in groups.items() if lines}
 
 
-def _within(jobs: Iterable[Job], characters: int, with_notes: bool) -> str:
-    """The newest are told in full. Older ones keep only their names, so that they are still not tried again."""
-    lines, room = [], characters
+def _job_lines(jobs: Iterable[Job], characters: int, with_notes: bool) -> str:
+    """List jobs within the budget: the newest in full, and older ones by name, so that they are not proposed again."""
+    lines, remaining = [], characters
     for job in jobs:
         brief = f"- {job.short_id} {job.name}" + ("" if job.has_ended else f" ({job.status}, from the {job.origin})")
         brief += f" (contains {', '.join(each[:8] for each in job.contains)})" if job.contains else ""
         idea = "" if job.idea.rstrip(".") == job.name.rstrip(".") else job.idea[:700]
         full = " ".join(f"{brief}. {idea} {job.result} {job.notes if with_notes else ''}".split())
-        line = full if room - len(full) > characters / 3 else brief
-        if len(line) > room:
+        line = full if remaining - len(full) > characters / 3 else brief
+        if len(line) > remaining:
             lines.append("- and older ones")
             break
         lines.append(line)
-        room -= len(line) + 1
+        remaining -= len(line) + 1
     return "\n".join(lines)

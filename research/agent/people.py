@@ -1,4 +1,4 @@
-"""What people have told the agent, for its prompts. These are their own words, so they are not marked as data."""
+"""People's steering messages and memories, for prompts. They are trusted, so they are not marked as data."""
 
 from collections.abc import Sequence
 

@@ -48,7 +48,7 @@ class Idea(Arguments):
 
     @property
     def for_the_coder(self) -> str:
-        """Sentences past the third are not lost."""
+        """The instructions, preceded by any sentences of the idea that `for_people` cut off."""
         return " ".join([*sentences(self.idea)[3:], self.instructions]).strip()
 
 
@@ -141,12 +141,12 @@ class Planner:
 
     def hand_to_tuner(self, task: HandToTuner) -> Reply:
         present = tunable_values(self.climb, self.climb.main.draft, list(map(Range.parse, task.ranges)))
-        told = f"The tuner starts from {', '.join(f'{key}={value}' for key, value in present.items())}."
-        return Reply(told, lambda climb: proposals.hand_to_tuner(climb, task.ranges, task.trials))
+        text = f"The tuner starts from {', '.join(f'{key}={value}' for key, value in present.items())}."
+        return Reply(text, lambda climb: proposals.hand_to_tuner(climb, task.ranges, task.trials))
 
     def start_research(self, asked: StartResearch) -> Reply:
         def start(climb: Climb) -> str:
-            """A limit is no mistake of the model's, and must not hold back the experiments in the same reply."""
+            """Hitting a research limit is not raised as an error, which would block the proposals in the same reply."""
             try:
                 return f"Started as {deep_research.start(None, climb, **asked.model_dump()).short_id}."
             except Refused as refusal:
@@ -162,7 +162,7 @@ class Planner:
         by_name: dict[str, Idea] = {}
         for idea in proposal.experiments:
             by_name.setdefault(idea.name.casefold(), idea)
-        # A slot may have freed while the model thought, and an idea that is already paid for is worth keeping.
+        # A slot may have become free during the model call, so keep extra ideas that can now be used.
         most = max(self.step.state["wanted"], backlog.jobs_wanted(self.climb).get(Step.Kind.PLAN, 0), 1)
         fresh = [idea for idea in by_name.values() if not self._was_proposed(idea)][:most]
         if proposal.experiments and not fresh:
@@ -178,7 +178,7 @@ class Planner:
         return Reply("Queued.", lambda climb: _add(climb, cited, go_first=proposal.go_first))
 
     def _was_proposed(self, idea: Idea) -> bool:
-        """The same idea again, or the same name while main has not moved."""
+        """Whether this idea was ever proposed, or its name was since main last changed. Cancelled jobs do not count."""
         jobs = self.climb.jobs.exclude(status=Job.Status.CANCELLED)
         on_this_main = jobs.filter(created_at__gte=self.climb.main.became_main_at)
         return jobs.filter(idea=idea.for_people).exists() or on_this_main.filter(name__iexact=idea.name).exists()
@@ -190,13 +190,13 @@ def _add(climb: Climb, ideas: list[tuple[Idea, Cited]], *, go_first: bool) -> No
         proposals.add_idea(climb, idea.name, cited.text, idea.for_the_coder, rank, cited.references)
 
 
-def _size_up(step: Step) -> None:
-    """Settle how many ideas are wanted, and on which code. By now there may be no need for a plan at all."""
+def _prepare(step: Step) -> None:
+    """Save how many ideas are wanted and which tree to plan on. Mark the step done if no plan is needed any more."""
     with steps.step_transaction(step) as climb:
-        room = backlog.jobs_wanted(climb).get(Step.Kind.PLAN)
+        wanted = backlog.jobs_wanted(climb).get(Step.Kind.PLAN)
         has_queue = backlog.queue_of(climb).filter(origin=Job.Origin.AGENT).exists()
-        is_needed = room is not None and (room > 0 or (climb.needs_replan and has_queue))
-        step.state |= {"wanted": min(max(room or 0, 0), MAX_IDEAS), "tree": climb.main.tree, "is_done": not is_needed}
+        is_needed = wanted is not None and (wanted > 0 or (climb.needs_replan and has_queue))
+        step.state |= {"wanted": min(max(wanted or 0, 0), MAX_IDEAS), "tree": climb.main.tree, "is_done": not is_needed}
         proposals.begin_plan(climb)
         steps.save_progress(step)
     step.climb = climb
@@ -204,7 +204,7 @@ def _size_up(step: Step) -> None:
 
 def plan(step: Step) -> None:
     if "wanted" not in step.state:
-        _size_up(step)
+        _prepare(step)
     planner = Planner(step)
     Conversation(step, planner.prompt, planner.tools, MAX_TURNS).run()
     note_what_fitted(step)

@@ -1,4 +1,4 @@
-"""A model's view of a tree: its outline, and the tools that list, read and search it. Hidden files are not in it."""
+"""The outline of a git tree, and the tools that list, read and search it. Hidden files are left out of all."""
 
 import os
 import re
@@ -89,12 +89,12 @@ class TreeReader:
         lines = decode(self.content(path)).removesuffix("\n").split("\n")
         if arguments.first_line > len(lines):
             raise Refused(f"The last line of {path} is {len(lines)}.")
-        shown, room = list[str](), budget_of(self.step) // 3
+        shown, remaining = list[str](), budget_of(self.step) // 3
         for line in lines[arguments.first_line - 1 :]:
-            if shown and len(line) >= room:
+            if shown and len(line) >= remaining:
                 break
-            shown.append(clip(line, room))
-            room -= len(line) + 1
+            shown.append(clip(line, remaining))
+            remaining -= len(line) + 1
         last = arguments.first_line + len(shown) - 1
         return as_data("\n".join(shown), f"{path}, lines {arguments.first_line} to {last} of {len(lines)}")
 
@@ -110,18 +110,18 @@ class TreeReader:
         return as_data(clip("\n".join(lines), budget_of(self.step) // 10) or "No line matches.", "matches")
 
     def outline(self, characters: int) -> Outline:
-        """Every name, and as many whole files as fit: first those that the commands name, then the shallowest."""
+        """The file list, and as many whole files as fit: first those that the commands name, then the shallowest."""
         entries = self.visible()
         listing = _listing(entries, characters // 5)
         commands = f"{self.climb.run_command} {self.climb.eval_command}"
-        contents, room = dict[str, str](), characters - len(listing)
+        contents, remaining = dict[str, str](), characters - len(listing)
         for path in sorted(entries, key=lambda p: (p not in commands, p.count("/"), not p.endswith(".py"), p)):
             entry = entries[path]
             is_source = _SOURCE.search(path) or path in commands
-            if is_source and entry.mode != SYMLINK and 0 < entry.size <= room and len(contents) < MAX_FILES_SHOWN:
+            if is_source and entry.mode != SYMLINK and 0 < entry.size <= remaining and len(contents) < MAX_FILES_SHOWN:
                 text = decode(self.climb.repository.read_blob(entry.blob))
                 if "\0" not in text:
-                    contents[path], room = text, room - entry.size
+                    contents[path], remaining = text, remaining - entry.size
         return Outline(listing, dict(sorted(contents.items())))
 
 

@@ -1,4 +1,4 @@
-"""The summarize step: rewrite the agent's part of what AutoLab knows."""
+"""The summarize step: rewrite the model-written part of the "What AutoLab knows" summary."""
 
 import re
 
@@ -27,8 +27,8 @@ _HEADINGS = {
     "literature": "What the literature says",
     "next_steps": "What comes next",
 }
-_POINTER = re.compile(r"(?:\w+://|www\.)[^\s<>()\[\]]*[\w/]|(?<![\w.])(?=\d*[a-f])[\da-f]{8}(?:[\da-f]{8})?\b")
-"""A link or an id. Its digits are not figures."""
+_LINK_OR_ID = re.compile(r"(?:\w+://|www\.)[^\s<>()\[\]]*[\w/]|(?<![\w.])(?=\d*[a-f])[\da-f]{8}(?:[\da-f]{8})?\b")
+"""Removed before figures are checked, so that the digits in a URL or a job id are not taken for numbers."""
 
 
 class WriteSummary(Arguments):
@@ -49,16 +49,16 @@ def summarize(step: Step) -> None:
         return Prompt(render("summarize"), _task(step, index_of(step.climb, Memory.By.AUTOLAB, budget // 10)))
 
     def write(summary: WriteSummary) -> Reply:
-        # A model wrote the notes, so a number that is only there is not from the record.
+        # Check figures against the prompt without the notes: a model wrote those, so they are no evidence.
         text = _as_text(summary, record=_task(step, notes=""))
         return Reply("Saved.", lambda climb: save_summary(climb, text))
 
     try:
         Conversation(step, prompt, [Tool(WriteSummary, write, is_final=True)], MAX_TURNS, is_small=True).run()
-    except Postponed as setback:
-        # Nothing waits for a summary, so it is no reason to wake a person or to keep on asking.
-        if setback.trouble or step.state.get("outages", 0) >= MAX_OUTAGES:
-            raise GaveUp(str(setback)) from setback
+    except Postponed as error:
+        # No other work depends on the summary, so give up instead of alerting a person or retrying for ever.
+        if error.trouble or step.state.get("outages", 0) >= MAX_OUTAGES:
+            raise GaveUp(str(error)) from error
         raise
 
 
@@ -85,11 +85,13 @@ def _as_text(summary: WriteSummary, record: str) -> str:
 
 
 def _checked(point: str, record: str) -> str:
-    """As many of its sentences as fit, of those whose figures, ids and links are all in the record."""
-    figures, pointers = _POINTER.sub("", record), set(_POINTER.findall(record))
+    """Keep the sentences whose figures, ids and links all appear in `record`, up to the length limit."""
+    figures, known = _LINK_OR_ID.sub("", record), set(_LINK_OR_ID.findall(record))
     kept = ""
     for sentence in sentences(point.removeprefix("- ").lstrip("# ")):
-        is_backed = pointers.issuperset(_POINTER.findall(sentence)) and backed_by(_POINTER.sub("", sentence), figures)
+        is_backed = known.issuperset(_LINK_OR_ID.findall(sentence)) and backed_by(
+            _LINK_OR_ID.sub("", sentence), figures
+        )
         if is_backed and len(kept) + len(sentence) <= MAX_POINT_CHARACTERS:
             kept += f" {sentence}"
     return kept.strip()

@@ -17,7 +17,7 @@ def _python(content: bytes) -> None:
 
 
 def _shell(content: bytes) -> None:
-    """With -n, bash only reads. A script may switch extglob on, so its patterns are allowed."""
+    """`bash -n` parses without running. extglob is on, because a script may enable it and use its patterns."""
     if bash := shutil.which("bash"):
         done = subprocess.run([bash, "--norc", "-O", "extglob", "-n"], input=content, capture_output=True, env={})
         if done.returncode:
@@ -34,7 +34,11 @@ _PARSERS: dict[str, Callable[[bytes], object]] = {
 
 
 def new_syntax_error(path: str, before: bytes | None, after: bytes) -> str:
-    """A file that did not parse before may be in a dialect, or a Python, that the server does not know."""
+    """The syntax error that an edit introduced, or "".
+
+    A file that did not parse before is not checked: it may use a dialect, or a Python version, that the server does not
+    know.
+    """
     return "" if before is not None and _syntax_error(path, before) else _syntax_error(path, after)
 
 

@@ -24,7 +24,10 @@ from autolab.research.web.tools import Web
 MAX_TURNS = 12
 OUTAGES_BEFORE_APOLOGY = 4
 LEARNED_FROM = {"read_file": "the file {path}", "read_log": "the log of {id:.8}", "read_page": "the page {url}"}
-"""With how Review names the origin. Never a tool that recalls, or what is remembered would be learned again."""
+"""The tools whose results facts may be learned from, each with the origin that the Review page shows.
+
+Tools that read memory must not be listed, or stored facts would be learned again.
+"""
 MAX_READINGS = 6
 MAX_READING_CHARACTERS = 8000
 MEMORY_TOOLS = {"search_memory", "read_memory", "save_memory"}
@@ -47,10 +50,10 @@ class Chat:
             return [tool for tool in tools if tool.name not in MEMORY_TOOLS]
         if self.own_scopes:
             tools += [*Remembering(step, asked).tools, *PastConversations(asked).tools]
-        return [self._keeping_readings(tool) if tool.name in LEARNED_FROM else tool for tool in tools]
+        return [self._recording_results(tool) if tool.name in LEARNED_FROM else tool for tool in tools]
 
-    def _keeping_readings(self, tool: Tool[Any]) -> Tool[Any]:
-        """What it returns is kept with the reply until the background pass has read it."""
+    def _recording_results(self, tool: Tool[Any]) -> Tool[Any]:
+        """Wrap a tool so that its results are stored with the reply, until background learning has read them."""
 
         def read(arguments: Any) -> Reply | str:
             reply, readings = tool.function(arguments), self.step.state.setdefault("readings", [])
@@ -87,10 +90,10 @@ def answer(step: Step) -> None:
     chat, show_draft = Chat(step), partial(messages.show_draft, step)
     try:
         Conversation(step, chat.prompt, chat.tools, MAX_TURNS, on_words=chat.reply, on_draft=show_draft).run()
-    except Postponed as setback:
-        # Someone is waiting, so say what is wrong instead of waiting in silence for it to be mended.
-        if setback.trouble or step.state.get("outages", 0) >= OUTAGES_BEFORE_APOLOGY:
-            raise GaveUp(str(setback).partition(" Trying again")[0]) from setback
+    except Postponed as error:
+        # A person is waiting, so reply with the error instead of retrying silently until it is fixed.
+        if error.trouble or step.state.get("outages", 0) >= OUTAGES_BEFORE_APOLOGY:
+            raise GaveUp(str(error).partition(" Trying again")[0]) from error
         raise
     finally:
-        drop_forgotten(step)  # An apology, too, lists what was done.
+        drop_forgotten(step)  # An error reply also lists the actions that were taken.

@@ -1,4 +1,4 @@
-"""What was said before a message, as far as the chat may read it."""
+"""The earlier messages that the chat may read, and the tool that searches them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +26,7 @@ def person_behind(asked: Message) -> User:
 
 
 def own_messages(asked: Message) -> list[Message]:
-    """The person's latest ones in this thread, ending with `asked`."""
+    """The author's latest messages in this thread, ending with `asked`."""
     theirs = _before(asked).filter(thread=asked.thread, author=asked.author)
     return [*reversed(theirs[:OWN_MESSAGES_QUOTED]), asked]
 
@@ -40,7 +40,7 @@ def conversation_before(asked: Message, characters: int) -> str:
 
 
 def note_action(step: Step, kind: str, row_id: str, text: str) -> None:
-    """The reply will list it."""
+    """Record an action that the chat took, to be listed with its reply."""
     step.state.setdefault("actions", []).append({"kind": kind, "id": row_id, "text": text})
 
 
@@ -50,7 +50,7 @@ def in_words(action: dict[str, str]) -> str:
 
 
 def _before(asked: Message) -> QuerySet[Message]:
-    """Newest first, in any thread."""
+    """The climb's unmuted messages before `asked`, from all threads, newest first."""
     earlier = Message.objects.filter(climb=asked.climb_id, created_at__lt=asked.created_at, is_muted=False)
     return earlier.select_related("author").defer("readings").reverse()
 
@@ -74,7 +74,7 @@ class PastConversations:
         return [Tool(SearchConversations, self.search)]
 
     def search(self, query: SearchConversations) -> str:
-        """A reply in the shared thread is read by every member, so it draws on no private one."""
+        """From the shared thread, private threads are not searched, because every member can read the reply."""
         threads = access.threads_of(person_behind(self.asked), self.asked.climb).filter(uses_memory=True)
         threads = threads if self.asked.thread.is_private else threads.filter(owner=None)
         messages = _before(self.asked).filter(thread__in=threads, original=None)[:MESSAGES_SEARCHED]

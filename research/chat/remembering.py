@@ -1,4 +1,7 @@
-"""Remember, correct and forget. Each needs the person's own words, so no log or file can do it in their name."""
+"""The chat tools that remember, correct and forget facts.
+
+Each needs evidence in the person's own message, so that text in a log or a file cannot change their memory.
+"""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""What the chat can do for someone. Each calls the ordinary action as that person, with their rights and no more."""
+"""The chat's action tools. Each calls the ordinary action as the person who asked, with their permissions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -79,8 +79,8 @@ class ChatTools:
             Tool(StartResearch, self.start_research),
         ]
 
-    def _errand(self, kind: str, do: Callable[[User, Climb], tuple[str, str]]) -> Reply:
-        """`do` returns the id of what it made or changed, and a few words that say so."""
+    def _action(self, kind: str, do: Callable[[User, Climb], tuple[str, str]]) -> Reply:
+        """Run `do` as the person who asked. It returns the id of the row that it made or changed, and a summary."""
 
         def effect(climb: Climb) -> str:
             row_id, text = do(person_behind(self.asked), climb)
@@ -93,36 +93,36 @@ class ChatTools:
         def do(_: User, climb: Climb) -> tuple[str, str]:
             return messages.steer_by(climb, self.asked, steer.meaning).id, "Passed on to the agent's next steps."
 
-        return self._errand("steered", do)
+        return self._action("steered", do)
 
     def queue_experiment(self, wanted: QueueExperiment) -> Reply:
         def do(person: User, climb: Climb) -> tuple[str, str]:
             job = submissions.submit(person, climb, submissions.Submission(idea=wanted.idea, name=wanted.name))
             return job.id, f"Queued {job}."
 
-        return self._errand("queued", do)
+        return self._action("queued", do)
 
     def cancel_job(self, which: CancelJob) -> Reply:
         job = access.job_for(self.step.climb, which.id)
-        return self._errand("cancelled", lambda person, _: (submissions.cancel(person, job).id, f"Cancelled {job}."))
+        return self._action("cancelled", lambda person, _: (submissions.cancel(person, job).id, f"Cancelled {job}."))
 
     def move_to_top(self, which: MoveToTop) -> Reply:
         job = access.job_for(self.step.climb, which.id)
-        return self._errand(
+        return self._action(
             "reordered", lambda person, _: (queue.move_to_top(person, job).id, f"Moved {job} to the top.")
         )
 
     def start_research(self, asked: StartResearch) -> Reply:
-        """It is offered even with the internet off, so that the person is told the reason and the way out."""
+        """This tool is offered even with the internet off, so that its error can tell the person how to turn it on."""
 
         def do(person: User, climb: Climb) -> tuple[str, str]:
             job = deep_research.start(person, climb, **asked.model_dump())
             return job.id, f"Started the deep research {job}"
 
-        return self._errand("research_started", do)
+        return self._action("research_started", do)
 
     def save_memory(self, saved: SaveMemory) -> Reply:
-        """Text from a log, a file or the model itself must never pass for a person's."""
+        """Save only the person's own words, so that no text from a log, a file or the model passes as theirs."""
         passage = folded(saved.text).rstrip(".")
         if not (passage and any(passage in folded(message.text) for message in own_messages(self.asked))):
             raise Refused("That is not a passage of their own messages. Quote them exactly, or ask them to say it.")
@@ -131,4 +131,4 @@ class ChatTools:
             kept = memory.add(person, climb, saved.text, saved.title, via_chat=True)
             return kept.id, f"Saved the memory {kept.short_id} {kept.title}."
 
-        return self._errand("memory_saved", do)
+        return self._action("memory_saved", do)

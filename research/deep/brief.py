@@ -1,4 +1,4 @@
-"""What everyone who works on a research job is told."""
+"""The prompt variables that the split, research and report steps share."""
 
 from django.utils import timezone
 

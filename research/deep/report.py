@@ -39,10 +39,10 @@ class Writer:
 
     def prompt(self, budget: int) -> Prompt:
         share = budget * 2 // 3 // len(self.topics)
-        parts = [(topic, clip("\n\n".join(map(self._spell, topic.findings)), share)) for topic in self.topics]
+        parts = [(topic, clip("\n\n".join(map(self._format_finding, topic.findings)), share)) for topic in self.topics]
         return Prompt(render("report"), render("report_task", parts=parts, **brief(self.step, budget)))
 
-    def _spell(self, finding: dict[str, Any]) -> str:
+    def _format_finding(self, finding: dict[str, Any]) -> str:
         reference = finding["reference"]
         source = ", ".join(filter(None, [reference["title"], reference["spot"]]))
         return f'[{self.offered.index(reference) + 1}] {finding["claim"]}\n{source}: "{reference["quote"]}"'
@@ -50,16 +50,18 @@ class Writer:
     def write(self, given: WriteReport) -> Reply:
         cited, known = markers.cited(given.report), range(1, len(self.offered) + 1)
         used = [number for number in cited if number in known]
-        strays = [url for url in markers.links(f"{given.summary}\n{given.report}") if not self._is_offered(url)]
+        unknown_urls = [url for url in markers.links(f"{given.summary}\n{given.report}") if not self._is_offered(url)]
         problems = [
             f"There is no finding [{n}]. If that is no citation, use backticks." for n in cited if n not in known
         ]
-        send_back(self.step, MAX_TURNS, [*problems[:5], *(f"{url} is not among the findings." for url in strays)])
+        send_back(self.step, MAX_TURNS, [*problems[:5], *(f"{url} is not among the findings." for url in unknown_urls)])
         numbers = {old: new for new, old in enumerate(used, 1)}
-        report = markers.renumbered(markers.without_links(given.report, strays), numbers, len(known))
+        report = markers.renumbered(markers.without_links(given.report, unknown_urls), numbers, len(known))
         if not used or not markers.cited(report):
             raise Refused("The report cites nothing. Put the number of its finding after each claim, as in [1].")
-        title, summary = (self._uncited(markers.without_links(text, strays)) for text in (given.title, given.summary))
+        title, summary = (
+            self._uncited(markers.without_links(text, unknown_urls)) for text in (given.title, given.summary)
+        )
         references = [self.offered[number - 1] for number in used]
 
         def publish(climb: Climb) -> None:
@@ -69,7 +71,7 @@ class Writer:
         return Reply("Published.", publish)
 
     def _uncited(self, text: str) -> str:
-        """The title and the summary are shown in lists, away from the references."""
+        """Remove citation markers. The title and the summary are shown in lists, without the references."""
         return " ".join(markers.renumbered(text, {}, len(self.offered)).split())
 
     def _is_offered(self, url: str) -> bool:

@@ -28,10 +28,10 @@ def split(step: Step) -> None:
     def prompt(budget: int) -> Prompt:
         return Prompt(render("split"), render("split_task", **brief(step, budget)))
 
-    def send_off(given: SplitQuestion) -> Reply:
+    def assign_questions(given: SplitQuestion) -> Reply:
         questions = list({question.casefold(): question for question in given.questions if question}.values())
         if len(questions) < research.researchers:
             raise Refused(f"Give {research.researchers} different questions, one for each researcher.")
         return Reply("Sent.", lambda _: assign(research.job, questions[: research.researchers]))
 
-    Conversation(step, prompt, [Tool(SplitQuestion, send_off, is_final=True)], MAX_TURNS).run()
+    Conversation(step, prompt, [Tool(SplitQuestion, assign_questions, is_final=True)], MAX_TURNS).run()

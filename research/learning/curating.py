@@ -1,4 +1,7 @@
-"""The second call of a pass. Its model says where each fact goes, and can change neither its words nor its source."""
+"""The second model call of a learning pass: add, replace or skip each new fact, and choose its document.
+
+The model cannot change a fact's text or source.
+"""
 
 from typing import Literal
 

@@ -1,4 +1,7 @@
-"""The learn step: one pass over one person's new messages in one idle thread. One model notices, and one files."""
+"""The learn step: one pass over one person's new messages in one idle thread.
+
+One model call extracts facts (`notice`), and a second decides where to store them (`curate`).
+"""
 
 from django.conf import settings
 
@@ -19,9 +22,9 @@ def learn(step: Step) -> None:
         _choose_messages(step)
     try:
         _notice_and_curate(step)
-    except Postponed as setback:
-        # No experiment waits for this, so a missing key or a spent budget is no reason to call a person.
-        raise Postponed(str(setback), WAIT_OUT_TROUBLE_S if setback.trouble else setback.delay_s) from setback
+    except Postponed as error:
+        # No experiment depends on this step, so on a missing key or a spent budget retry later and alert nobody.
+        raise Postponed(str(error), WAIT_OUT_TROUBLE_S if error.trouble else error.delay_s) from error
     except GaveUp:
         _end(step)
         raise
@@ -44,26 +47,29 @@ def _notice_and_curate(step: Step) -> None:
         return
     if not step.state.get("is_curating"):
         notice(step, _model_for(step.climb, owners.noticing_model))
-        _start_afresh(step)
+        _clear_conversation(step)
     if learning.uncurated(step).exists():
         curate(step, _model_for(step.climb, owners.curating_model))
 
 
 def _model_for(climb: Climb, chosen: str) -> str:
-    """It is the owner's choice, since they pay. What is said to a local model never leaves for a provider."""
+    """The model that the climb's owner chose, since they pay.
+
+    A climb that has its own local model never uses a hosted one here, so that its messages stay private.
+    """
     model = chosen or str(settings.MODEL) or climb.model
     return climb.model if climb.model.startswith("local:") and not model.startswith("local:") else model
 
 
-def _start_afresh(step: Step) -> None:
-    """Keep nothing of a conversation that has ended."""
+def _clear_conversation(step: Step) -> None:
+    """Drop the finished conversation's transcript and state, keeping only the ids of messages and proposals."""
     step.state = {"messages": step.state["messages"], "noticed": step.state.get("noticed", []), "is_curating": True}
     step.transcript = []
     steps.save_progress(step)
 
 
 def _end(step: Step) -> None:
-    """Even after a failure the messages count as read, or one that a model chokes on would cost money for ever."""
+    """Mark the messages read even after a failure, or one that always fails would be retried and paid for endlessly."""
     with steps.step_transaction(step):
         learning.end_pass(step)
-        _start_afresh(step)
+        _clear_conversation(step)

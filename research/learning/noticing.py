@@ -1,4 +1,7 @@
-"""The first call of a pass. Its model sees no memory and none of the agent's replies, so it cannot learn them again."""
+"""The first model call of a learning pass: extract facts from a person's messages.
+
+The model sees neither memory nor the agent's replies, so it cannot learn stored facts again.
+"""
 
 import contextlib
 from typing import Literal
@@ -41,8 +44,8 @@ def notice(step: Step, model: str) -> None:
     def prompt(budget: int) -> Prompt:
         messages = [(message, readings_of(message)) for message in learning.unread(step)]
         readings = sum(len(readings) for _, readings in messages)
-        rooms = {"room": budget * 4 // 5 // max(1, len(messages)), "room_for_reading": budget // 3 // max(1, readings)}
-        return Prompt(render("notice"), render("notice_task", climb=step.climb, messages=messages, **rooms))
+        limits = {"room": budget * 4 // 5 // max(1, len(messages)), "room_for_reading": budget // 3 // max(1, readings)}
+        return Prompt(render("notice"), render("notice_task", climb=step.climb, messages=messages, **limits))
 
     def note(noted: NoteFacts) -> Reply:
         return Reply("Noted.", lambda climb: _keep(step, climb, noted.facts[:MAX_NOTICED]))
@@ -51,7 +54,7 @@ def notice(step: Step, model: str) -> None:
 
 
 def _keep(step: Step, climb: Climb, facts: list[NoticedFact]) -> None:
-    """The state names the proposals and holds none of their words."""
+    """Save the facts as proposals. The step's state gets only their ids, never their text."""
     messages, kept = learning.unread(step), []
     for fact in facts if messages else []:
         with contextlib.suppress(Refused):  # One bad item does not spoil the rest.

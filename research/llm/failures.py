@@ -1,4 +1,4 @@
-"""What a provider's refusal means for the step: shrink, wait, adapt, ask a person, or give up."""
+"""Turning a provider's error into what the step does: shrink its prompt, retry, adapt, alert a person or give up."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from autolab.research.llm.providers import Endpoint, Quirk
 MAX_BACKOFF_S = 120
 MAX_WAIT_S = 3600
 MOST_CHARACTERS_IN_A_TOKEN = 8
-# A conversation whose history the provider no longer accepts is begun again, just as one that is too long.
+# Also matches a history that the provider no longer accepts, since restarting the conversation fixes both.
 _TOO_LONG = re.compile(
     r"exceed_context_size|request.too.large|maximum context length|of type 'reasoning'|signature`? in `?thinking", re.I
 )
@@ -44,11 +44,11 @@ class NewQuirk(Exception):
 
 def meaning_of(error: Exception, endpoint: Endpoint, state: dict[str, Any]) -> Exception:
     body, status = str(getattr(error, "body", "")), _status_of(error)
-    said = _words_of(error, endpoint)
-    wait_s = getattr(error, "retry_after", None) or _until_window_reopens_s(getattr(error, "headers", None) or {})
+    message = _error_message(error, endpoint)
+    wait_s = getattr(error, "retry_after", None) or _rate_limit_reset_s(getattr(error, "headers", None) or {})
     if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413 or _TOO_LONG.search(body):
         return TooLong()
-    # A slow model would take as long again, and might be paid each time.
+    # Retrying the same prompt would time out again, and might be billed each time, so shrink it instead.
     if isinstance(error, exceptions.ModelTimeoutError) and may_be_billed(error):
         return TooLong(f"for {endpoint} to answer in time")
     for quirk, sign in _QUIRKS.items():
@@ -56,24 +56,26 @@ def meaning_of(error: Exception, endpoint: Endpoint, state: dict[str, Any]) -> E
             return NewQuirk(quirk)
     if isinstance(error, exceptions.ModelAuthenticationError) or status == 401:
         return _needs_help(
-            f"{endpoint} refused the key: {said}. Give it another with `autolab keys add {endpoint.provider}`."
+            f"{endpoint} refused the key: {message}. Give it another with `autolab keys add {endpoint.provider}`."
         )
-    # A 402 that says when to come back is about calls in flight, not about the balance.
+    # A 402 with a retry time means too many concurrent calls, not an empty balance.
     if (isinstance(error, exceptions.ModelQuotaExceededError) or status == 402) and not (status == 402 and wait_s):
-        return _needs_help(f"The account for {endpoint} is out of credit: {said}. Top it up, then run `autolab start`.")
+        return _needs_help(
+            f"The account for {endpoint} is out of credit: {message}. Top it up, then run `autolab start`."
+        )
     if isinstance(error, exceptions.ModelNotFoundError) or status == 404:
-        return _needs_help(f"{endpoint} was not found: {said}. Name another with `autolab settings --model`.")
+        return _needs_help(f"{endpoint} was not found: {message}. Name another with `autolab settings --model`.")
     if isinstance(error, exceptions.ModelRequestRejectedError | exceptions.ContentFilterError) and status != 402:
-        return GaveUp(f"{endpoint} rejected the request: {said}.")
+        return GaveUp(f"{endpoint} rejected the request: {message}.")
     state["outages"] = state.get("outages", 0) + 1
     delay_s = min(wait_s, MAX_WAIT_S) if wait_s else min(2 ** state["outages"], MAX_BACKOFF_S)
-    return Postponed(f"{endpoint} is unavailable: {said}. Trying again after {delay_s:.0f} s.", delay_s)
+    return Postponed(f"{endpoint} is unavailable: {message}. Trying again after {delay_s:.0f} s.", delay_s)
 
 
 def cannot_stream(error: Exception) -> bool:
-    """It refused to, or its stream stopped short of a proper end. Either way, a whole reply may still be had."""
-    said = str(getattr(error, "body", None) or error)
-    return bool(re.search(r"\bstream", said, re.I)) and _status_of(error) in (None, 400, 403, 405, 422, 500, 501)
+    """Whether the server refused to stream, or its stream ended early. A request without streaming may still work."""
+    message = str(getattr(error, "body", None) or error)
+    return bool(re.search(r"\bstream", message, re.I)) and _status_of(error) in (None, 400, 403, 405, 422, 500, 501)
 
 
 def _needs_help(reason: str) -> Postponed:
@@ -81,7 +83,7 @@ def _needs_help(reason: str) -> Postponed:
 
 
 def may_be_billed(error: Exception) -> bool:
-    """A refusal is free. A request that was sent and never answered may have been worked on."""
+    """A connection failure or an HTTP error is free. A request that was sent and never answered may be billed."""
     return getattr(error, "phase", None) not in ("pool", "connect") and _status_of(error) is None
 
 
@@ -91,7 +93,7 @@ def is_unreadable_call(error: Exception) -> bool:
 
 
 def overflowed_silently(response: ModelResponse, endpoint: Endpoint, messages: Sequence[ModelMessage]) -> bool:
-    """Ollama cuts a long prompt without a word, and LM Studio answers one with nothing at all."""
+    """Detect a context overflow with no error: Ollama truncates the prompt, and LM Studio sends an empty reply."""
     if (response.provider_details or {}).get("finish_reason") == "model_context_window_exceeded":
         return True
     if not endpoint.is_local:
@@ -115,7 +117,7 @@ def _status_of(error: Exception) -> int | None:
     return code if isinstance(code, int) else None
 
 
-def _words_of(error: Exception, endpoint: Endpoint) -> str:
+def _error_message(error: Exception, endpoint: Endpoint) -> str:
     """The provider's own message, wherever in the body it put that."""
     body = getattr(error, "body", None)
     while isinstance(body, dict):
@@ -124,7 +126,7 @@ def _words_of(error: Exception, endpoint: Endpoint) -> str:
     return (words.replace(endpoint.key, "[key]") if endpoint.key else words)[:300].rstrip(".")
 
 
-def _until_window_reopens_s(headers: Mapping[str, str]) -> float:
+def _rate_limit_reset_s(headers: Mapping[str, str]) -> float:
     """The longest wait among the rate limits that are used up."""
     named = {name.lower(): value for name, value in headers.items() if "ratelimit" in name.lower()}
     spent = (name for name in named if "reset" in name and named.get(name.replace("reset", "remaining"), "0") == "0")

@@ -1,6 +1,6 @@
-"""Tool calls for a model that has none: the reply is held to a JSON schema, and read back as a call.
+"""Tool calls for a model without tool support: its reply is constrained to a JSON schema and parsed as a call.
 
-The stored transcript has ordinary calls in it either way, so the loop never knows the difference.
+The stored transcript holds ordinary tool calls either way, so the tool loop needs no special case.
 """
 
 import json
@@ -55,9 +55,10 @@ def _schema(tools: list[ToolDefinition]) -> dict[str, Any]:
 
 
 def _for_a_grammar(part: dict[str, Any]) -> dict[str, Any]:
-    """A length limit ends a model that repeats itself, but servers choke on a long one.
+    """Adapt `maxLength` for constrained decoding.
 
-    One more character is let through, so that text which the server ended is refused, and not taken as whole.
+    A limit stops a model that repeats itself, but a large one makes servers fail, so that is dropped. A small one is
+    raised by one, so that text which the server cut off fails validation instead of passing as complete.
     """
     limit = part.pop("maxLength", None)
     return part | {"maxLength": limit + 1} if limit and limit <= LONGEST_LIMIT_IN_A_GRAMMAR else part
@@ -79,7 +80,7 @@ def _as_text(message: ModelMessage, manual: str) -> ModelMessage:
 
 
 def with_calls(response: ModelResponse) -> ModelResponse:
-    """A reply that is not a whole call stays as it is, and the loop tells the model so."""
+    """Parse a JSON reply into a tool call. Any other reply is left unchanged, for the tool loop to report."""
     try:
         call = json.loads(re.sub(r"\A```(?:json)?|```\Z", "", (response.text or "").strip()))["call"]
         name, arguments = str(call["tool"]), dict(call["arguments"])

@@ -1,4 +1,4 @@
-"""The one tool loop. Its whole state is on the step's row, so it carries on wherever a killed worker left off."""
+"""The tool loop of every step that calls a model. Its state is on the step's row, so a killed step can resume."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -117,7 +117,8 @@ class Conversation:
     def _receive(self, response: ModelResponse) -> None:
         words = (response.text or "").strip()
         if self.on_words and words and not response.tool_calls and response.finish_reason != "length":
-            self.state["is_done"], self.messages = True, []  # The words are the record, and the rest may be private.
+            # The reply is stored as a message. Drop the transcript, which may hold private text.
+            self.state["is_done"], self.messages = True, []
             self.on_words(words)
         elif problem := _problem_with(response):
             self._correct(response, problem)
@@ -128,13 +129,13 @@ class Conversation:
         # Some servers refuse a history that holds a broken call, so only the words are kept.
         self.messages.append(replace(response, parts=[TextPart((response.text or "").strip()[:2000] or "(no reply)")]))
         self._note_mistake(problem)
-        self._tell(UserPromptPart(f"{problem} The tools are: {', '.join(self.tools)}."))
+        self._add_to_request(UserPromptPart(f"{problem} The tools are: {', '.join(self.tools)}."))
         if self.state["mistakes"] == MISTAKES_BEFORE_SCHEMA:
-            # Some servers take tools, and then never show them to the model.
+            # Some servers accept tools but never show them to the model. Fall back to a JSON schema.
             self.state["quirks"].append(Quirk.NO_TOOLS)
 
     def _unanswered_call(self) -> ToolCallPart | None:
-        """Calls are answered in order, except that a final one waits for the rest, which would otherwise be lost."""
+        """The next tool call to run. Final tools go last, since they end the conversation and later calls are lost."""
         answered = 0
         for message in reversed(self.messages):
             if isinstance(message, ModelResponse):
@@ -159,7 +160,9 @@ class Conversation:
                 self.state["is_done"] = self._is_final(call)
                 if not has_just_erred(self.step):
                     self.state["mistakes"] = 0
-            self._tell(ToolReturnPart(call.tool_name, transcript.storable(text + reminder), call.tool_call_id))
+            self._add_to_request(
+                ToolReturnPart(call.tool_name, transcript.storable(text + reminder), call.tool_call_id)
+            )
             self._save()
 
     def _call(self, call: ToolCallPart) -> Reply | Refused:
@@ -179,7 +182,7 @@ class Conversation:
             "mistake": transcript.storable(problem.partition("\n")[0][:200]),
         }
 
-    def _tell(self, part: ToolReturnPart | UserPromptPart) -> None:
+    def _add_to_request(self, part: ToolReturnPart | UserPromptPart) -> None:
         first, last = self.messages[0], self.messages[-1]
         assert isinstance(first, ModelRequest)
         if isinstance(last, ModelRequest):
@@ -201,7 +204,7 @@ class Conversation:
 
 
 def _apply(reply: Reply | Refused, climb: Climb) -> str:
-    """What the model is told. An effect that is refused leaves nothing behind."""
+    """Apply a tool's effect and return the text for the model. If the effect is refused, its writes roll back."""
     if isinstance(reply, Refused):
         raise reply
     with transaction.atomic():
@@ -209,7 +212,7 @@ def _apply(reply: Reply | Refused, climb: Climb) -> str:
 
 
 def budget_of(step: Step) -> int:
-    """How many characters a prompt may take. Each time that one proves too long, the next gets a third."""
+    """The prompt's budget in characters. It is divided by three each time that a prompt proves too long."""
     return int(PROMPT_CHARACTERS / 3 ** step.state.get("shrinks", 0))
 
 

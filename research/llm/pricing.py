@@ -1,4 +1,4 @@
-"""What a call costs: what its provider says, or else by a site admin's price, or else by the published one."""
+"""The cost of a model call: as the provider reports it, or else by a site admin's price, or else the list price."""
 
 from decimal import Decimal
 
@@ -42,7 +42,7 @@ def cost_usd(
 
 
 def worst_case_usd(endpoint: Endpoint, request_bytes: int, max_output_tokens: int) -> Decimal | None:
-    """No token is shorter than a byte. The prompt is priced both as it is and as written to the cache."""
+    """An upper bound on the cost: one token for each byte, at the higher of the input and cache-write prices."""
     most = request_bytes + HIDDEN_PROMPT_TOKENS
     costs = [cost_usd(endpoint, most, max_output_tokens, cache_write_tokens=written) for written in (0, most)]
     return None if None in costs else max(filter(None, costs), default=Decimal(0))

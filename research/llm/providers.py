@@ -1,4 +1,4 @@
-"""Which model is meant, and how to reach it. Each SDK is imported only when its provider is used."""
+"""Resolving a model's name to a provider, a key and a client. Each SDK is imported only when it is used."""
 
 import os
 import ssl
@@ -27,7 +27,7 @@ os.environ |= {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"
 
 
 class Quirk(StrEnum):
-    """A way in which a server differs, learned from its refusals."""
+    """An API feature that a server lacks or handles differently, detected from its errors."""
 
     NO_STREAM = "no_stream"
     NO_TOOLS = "no_tools"
@@ -50,7 +50,7 @@ class Endpoint:
         return self.provider == "local"
 
     def connect(self) -> AbstractAsyncContextManager["Model"]:
-        """A model object for one request. One that is shared between threads fails."""
+        """A new model object for each request, because sharing one between threads fails."""
         return _CONNECTORS[self.provider](self)
 
 
@@ -80,14 +80,14 @@ def _check_address(provider: str) -> None:
 
 @cache
 def _tls() -> ssl.SSLContext:
-    """Loading the trusted certificates takes longer than all the rest of making a request."""
+    """Cached, because loading the CA certificates takes longer than all the rest of making a request."""
     import httpx2
 
     return httpx2.create_ssl_context()
 
 
 def _client_options(http_client: Callable[..., object]) -> dict[str, Any]:
-    """The SDKs' own retries are off: a step that must wait gives its thread back."""
+    """The SDKs' own retries are off: the step is postponed instead, which frees its worker thread."""
     return {"http_client": http_client(verify=_tls()), "max_retries": 0, "timeout": REQUEST_TIMEOUT_S}
 
 
@@ -148,7 +148,7 @@ async def _local(endpoint: Endpoint) -> AsyncIterator["Model"]:
 
 
 def _openrouter(endpoint: Endpoint, client: "AsyncOpenAI", profile: "OpenAIModelProfile") -> "Model":
-    """It sends a model's `reasoning_details` back, without which some refuse their next turn."""
+    """OpenRouterModel sends `reasoning_details` back, without which some models refuse the next turn."""
     from pydantic_ai.models.openrouter import OpenRouterModel
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 

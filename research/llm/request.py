@@ -25,11 +25,11 @@ from autolab.research.llm.streaming import Stream
 MAX_OUTPUT_TOKENS = 16_000
 MAX_LOCAL_OUTPUT_TOKENS = 8000
 _unmetered_streams: set[tuple[str, str]] = set()
-"""Servers whose streams say nothing of usage. This process asks them for whole replies from then on."""
+"""Servers whose streams report no token usage. This process stops streaming from them."""
 
 
 def model_for(climb: Climb, *, is_small: bool) -> str:
-    """The server's small model goes only with the server's main one: a climb's own may be a matter of privacy."""
+    """A climb with its own model never uses the server's small model, since it may have chosen that for privacy."""
     small = climb.small_model or ("" if climb.model else str(settings.SMALL_MODEL))
     return small if is_small and small else climb.model_name
 
@@ -84,7 +84,7 @@ def _pay_and_ask(
         if stream and failures.cannot_stream(error):
             raise failures.NewQuirk(Quirk.NO_STREAM) from error
         raise failures.meaning_of(error, endpoint, step.state) from error
-    _settle(call, endpoint, response, was_streamed=stream is not None)
+    _record_cost(call, endpoint, response, was_streamed=stream is not None)
     step.state.pop("outages", None)
     if failures.overflowed_silently(response, endpoint, messages):
         raise failures.TooLong
@@ -92,12 +92,12 @@ def _pay_and_ask(
 
 
 def _output_limit(step: Step, endpoint: Endpoint) -> int:
-    """On some local servers it counts against the window, so it is halved each time that the prompt shrinks."""
+    """Some local servers count this limit against the context window, so it halves whenever the prompt shrinks."""
     return int(MAX_LOCAL_OUTPUT_TOKENS / 2 ** step.state.get("shrinks", 0)) if endpoint.is_local else MAX_OUTPUT_TOKENS
 
 
-def _settle(call: ModelCall, endpoint: Endpoint, response: ModelResponse, *, was_streamed: bool) -> None:
-    """A server that reports no usage is taken to have used the most that it could."""
+def _record_cost(call: ModelCall, endpoint: Endpoint, response: ModelResponse, *, was_streamed: bool) -> None:
+    """Record the call's real cost. If the server reports no usage, the reserved worst-case cost is charged."""
     tokens = pricing.tokens_of(response)
     spending.settle(
         call, pricing.charged_usd(endpoint, response) if tokens["input_tokens"] else call.cost_usd, **tokens

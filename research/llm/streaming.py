@@ -1,4 +1,4 @@
-"""A request whose words are shown while they are written."""
+"""A streamed model request, whose text is shown as it arrives."""
 
 import asyncio
 import re
@@ -63,6 +63,6 @@ class Stream:
 
 
 def _without_thoughts(response: ModelResponse) -> ModelResponse:
-    """In a stream, the library sees a <think> tag only if it arrives as a piece of its own."""
+    """Strip a leading <think> block. When streaming, pydantic-ai does so only if the tag is a chunk of its own."""
     parts = [replace(p, content=_THOUGHT.sub("", p.content)) if isinstance(p, TextPart) else p for p in response.parts]
     return replace(response, parts=parts)

@@ -7,6 +7,7 @@ from inspect import cleandoc
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.alias_generators import to_snake
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 
 from autolab.climbs.models import Climb
@@ -21,7 +22,7 @@ _NOTHING = re.compile(
     re.I,
 )
 OptionalProse = Annotated[Prose, AfterValidator(lambda text: "" if _NOTHING.fullmatch(text) else text)]
-"""Told to leave an argument out, many models write "none" or "N/A" in it instead."""
+"""Text where "none" or "N/A" counts as empty, since many models write that instead of omitting an argument."""
 
 
 class Arguments(BaseModel):
@@ -48,13 +49,13 @@ Taken = TypeVar("Taken", bound=Arguments)
 class Tool(Generic[Taken]):
     arguments: type[Taken]
     function: Callable[[Taken], Reply | str]
-    """It may read and use git, but writes rows only through a Reply's effect. Raising Refused tells the model why."""
+    """May read rows and use git, but writes rows only in a Reply's effect. A Refused is passed to the model."""
     is_final: bool = False
     """Whether a call that is not refused ends the conversation."""
 
     @property
     def name(self) -> str:
-        return re.sub(r"(?<!^)(?=[A-Z])", "_", self.arguments.__name__).lower()
+        return to_snake(self.arguments.__name__)
 
     @property
     def definition(self) -> ToolDefinition:

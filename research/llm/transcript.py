@@ -1,4 +1,4 @@
-"""A conversation as its step stores it."""
+"""Saving and loading a step's conversation with the model."""
 
 import json
 import re
@@ -25,6 +25,6 @@ def storable(text: str) -> str:
 
 
 def shown_in(step: Step) -> str:
-    """All that its model has been given: the task, and what the tools returned."""
+    """All the text that the step's model was given: the task and the tool results."""
     parts = (part for message in load(step) for part in message.parts)
     return "\n".join(str(part.content) for part in parts if isinstance(part, UserPromptPart | ToolReturnPart))

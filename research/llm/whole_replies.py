@@ -1,4 +1,7 @@
-"""Some OpenAI-compatible servers, asked for a stream, send the whole reply at once. It is paid for, so it is used."""
+"""An HTTP client for OpenAI-compatible servers that answer a streaming request with one JSON reply.
+
+That reply is already paid for, so it is converted to a stream of one chunk.
+"""
 
 import json
 from typing import Any

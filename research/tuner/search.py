@@ -1,7 +1,8 @@
 """Choosing the next values to try: a pure function of the trials so far.
 
-Most trials are a step from the best values known, picked by a Gaussian process. That makes the most of a few dozen
-noisy runs, but stays in main's valley. So every fourth trial is Optuna's, whose TPE looks over the whole ranges.
+Most trials are a local step from the best known values, picked by a Gaussian process. That makes the most of a few
+dozen noisy runs, but stays near main's local optimum. So every fourth trial comes from Optuna's TPE sampler, which
+searches the whole ranges.
 """
 
 import itertools
@@ -21,7 +22,7 @@ from autolab.common.direction import Direction
 
 WIDE_EVERY = 4
 LOOK_ELSEWHERE_AFTER = 20
-STEP = 0.2  # As a share of each range, and so is the radius.
+STEP = 0.2  # STEP and VALLEY_RADIUS are fractions of each range.
 VALLEY_RADIUS = 0.25
 CANDIDATES = 400
 FEWEST_MODELLED = 4
@@ -46,14 +47,14 @@ class Trial:
 def propose(
     ranges: Sequence[Range], start: Values, trials: Sequence[Trial], direction: Direction, seed: int
 ) -> dict[str, Number] | None:
-    """Untried values by key, or None when there are none. `start` is main's, and stands in for any a trial lacks."""
+    """Untried values by key, or None if none are left. `start` is main's values, and fills any that a trial lacks."""
     if not ranges:
         return None
     axes = [Axis(range_, range_.is_whole(start[range_.key])) for range_ in ranges]
     tried = {_in_order(axes, start, values) for values in (start, *(trial.values for trial in trials))}
     rng = np.random.default_rng([abs(seed), len(trials)])
-    offers = _offers(axes, _History.of(axes, start, trials, direction), rng)
-    found = next((offer for offer in offers if offer not in tried), None)
+    candidates = _candidates(axes, _History.of(axes, start, trials, direction), rng)
+    found = next((values for values in candidates if values not in tried), None)
     return None if found is None else {range_.key: value for range_, value in zip(ranges, found, strict=True)}
 
 
@@ -100,12 +101,14 @@ def _loss(trial: Trial, direction: Direction) -> float:
     return -direction.gain(statistics.fmean(trial.scores), over=0)
 
 
-def _offers(axes: list[Axis], history: _History, rng: np.random.Generator) -> Iterator[tuple[Number, ...]]:
-    """Values to try, the most wanted first. They run out only where every range is whole."""
-    # Where main lies outside every range, it says nothing of where in them to begin.
-    is_lost = len(history) < WIDE_EVERY and ((history.start < 0) | (history.start > 1)).all()
-    wide = [_wide_point(history, rng)] if is_lost or (len(history) and len(history) % WIDE_EVERY == 0) else []
-    for point in itertools.chain(wide, _near_points(history, rng), rng.random((CANDIDATES, len(axes)))):
+def _candidates(axes: list[Axis], history: _History, rng: np.random.Generator) -> Iterator[tuple[Number, ...]]:
+    """Values to try, most promising first. They can be exhausted only if every range is of integers."""
+    # If main's values are outside every range they give no starting point, so begin with a global search.
+    is_outside = len(history) < WIDE_EVERY and ((history.start < 0) | (history.start > 1)).all()
+    global_points = (
+        [_global_point(history, rng)] if is_outside or (len(history) and len(history) % WIDE_EVERY == 0) else []
+    )
+    for point in itertools.chain(global_points, _local_points(history, rng), rng.random((CANDIDATES, len(axes)))):
         yield tuple(map(Axis.value, axes, point.tolist()))
     if all(axis.is_whole for axis in axes):
         yield from itertools.product(*(_whole_numbers(axis.range)[: len(history) + 2] for axis in axes))
@@ -118,21 +121,23 @@ def _whole_numbers(range_: Range) -> range:
     return range(int(range_.low), int(range_.high) + 1)
 
 
-def _near_points(history: _History, rng: np.random.Generator) -> Iterator[Array]:
-    """Steps from the best points, ordered by the lowest loss that each could plausibly have."""
+def _local_points(history: _History, rng: np.random.Generator) -> Iterator[Array]:
+    """Random steps from the best points, ordered by their lower confidence bound (mean minus standard deviation)."""
     steps = rng.normal(0, STEP, (CANDIDATES, len(history.start)))
     if len(history.points) < FEWEST_MODELLED:
         yield from history.best.clip(0, 1) + steps
         return
     nearest = np.argsort(np.linalg.norm(history.points - history.best, axis=1))[:MOST_MODELLED]
     process = GaussianProcess.fit(history.points[nearest], history.losses[nearest], history.runs[nearest], rng)
-    leaders = process.points[np.argsort(process.expected(process.points))[:3]].clip(0, 1)
-    candidates = (rng.choice(leaders, CANDIDATES) + rng.choice([0.25, 0.5, 1], (CANDIDATES, 1)) * steps).clip(0, 1)
-    hopes = process.expected(candidates) - process.standard_deviation(candidates, history.pending[-MOST_MODELLED:])
-    yield from candidates[np.argsort(hopes)]
+    best_points = process.points[np.argsort(process.expected(process.points))[:3]].clip(0, 1)
+    candidates = (rng.choice(best_points, CANDIDATES) + rng.choice([0.25, 0.5, 1], (CANDIDATES, 1)) * steps).clip(0, 1)
+    lower_bounds = process.expected(candidates) - process.standard_deviation(
+        candidates, history.pending[-MOST_MODELLED:]
+    )
+    yield from candidates[np.argsort(lower_bounds)]
 
 
-def _wide_point(history: _History, rng: np.random.Generator) -> Array:
+def _global_point(history: _History, rng: np.random.Generator) -> Array:
     """TPE's choice, from a study rebuilt in memory. Pending trials count as failures, which keeps it away from them."""
     import optuna  # Slow to import, and most processes never tune.
 
@@ -152,7 +157,7 @@ def _wide_point(history: _History, rng: np.random.Generator) -> Array:
 
 
 def _losses_for_tpe(history: _History) -> Array:
-    """Once the best valley is well known it counts as failed, so that TPE follows up the next best."""
+    """After enough trials, points near the best one count as failures, so that TPE explores the next best region."""
     if len(history) < LOOK_ELSEWHERE_AFTER:
         return history.losses
     distances = np.sqrt(((history.points - history.best) ** 2).mean(axis=1))

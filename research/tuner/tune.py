@@ -73,7 +73,7 @@ def _values_of(climb: Climb, revision: Revision) -> Values:
 
 
 def _trial(climb: Climb, values: Values, runs: list[Run]) -> Trial:
-    """Values that crash, or break a condition, steer the search away as a bad score would."""
+    """Values whose runs all crashed or broke a constraint count as failed, which steers the search away from them."""
     ended = [run for run in runs if run.status not in Run.OPEN]
     usable = [
         run for run in ended if run.counts and all(c.holds(run.limited.get(c.name, "")) for c in climb.policy.limits)

@@ -10,7 +10,7 @@ from autolab.research.web.calls import ask
 from autolab.research.web.failures import Absent, Unavailable
 from autolab.research.web.hits import HITS, Hit
 
-_SPACES = {
+_NAMESPACES = {
     "": "http://www.w3.org/2005/Atom",
     "arxiv": "http://arxiv.org/schemas/atom",
     "search": "http://a9.com/-/spec/opensearch/1.1/",
@@ -35,7 +35,7 @@ def pdf(link: Link) -> bytes:
 
 
 def _query(**query: str) -> list[Hit]:
-    """Now and then it sends an empty page although it counts results, and then a second try tends to work."""
+    """Retries once, because arXiv sometimes sends an empty page although its total is above zero."""
     headers = {"Accept": "application/atom+xml"}
     for _ in range(2):
         try:
@@ -49,7 +49,7 @@ def _query(**query: str) -> list[Hit]:
 
 def _read_feed(content: bytes) -> tuple[list[Hit], int]:
     feed = fromstring(content)
-    return list(map(_hit, feed.findall("entry", _SPACES))), int(_text(feed, "search:totalResults"))
+    return list(map(_hit, feed.findall("entry", _NAMESPACES))), int(_text(feed, "search:totalResults"))
 
 
 def _hit(entry: Element) -> Hit:
@@ -60,11 +60,11 @@ def _hit(entry: Element) -> Hit:
         title=_text(entry, "title"),
         abstract=_text(entry, "summary"),
         year=_text(entry, "published")[:4],
-        authors=[_text(author, "name") for author in entry.findall("author", _SPACES)],
+        authors=[_text(author, "name") for author in entry.findall("author", _NAMESPACES)],
         published_as=_text(entry, "arxiv:doi"),
         is_first_hand=True,
     )
 
 
 def _text(element: Element, name: str) -> str:
-    return element.findtext(name, "", _SPACES)
+    return element.findtext(name, "", _NAMESPACES)

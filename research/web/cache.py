@@ -1,4 +1,4 @@
-"""Keeping answers for the whole installation, so that nothing is asked twice. Failures are not kept."""
+"""A database cache of search results and pages, shared by all workers. Failures are not cached."""
 
 import hashlib
 import json

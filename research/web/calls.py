@@ -1,4 +1,4 @@
-"""One paced request to a search service. The operator chose its address, so that may be private or behind a proxy."""
+"""One rate-limited request to a search service. The operator set its URL, so it may be private or use a proxy."""
 
 import contextlib
 import time
@@ -43,7 +43,7 @@ def ask(
     sent = {"User-Agent": user_agent() + contact, "Accept": "application/json", **(headers or {})}
     with pacing.turn(service.name, service.pace_s, TIMEOUT_S + SILENCE_S):
         try:
-            response, content = _exchange(service, service.url + path, params=query, headers=sent, json=body)
+            response, content = _send(service, service.url + path, params=query, headers=sent, json=body)
         except (requests.ConnectionError, requests.Timeout) as error:
             raise Throttled(f"{service.name} could not be reached.") from error
         except (requests.RequestException, ValueError) as error:
@@ -55,7 +55,7 @@ def ask(
         raise Unavailable(f"{service.name} sent a reply that could not be read.") from error
 
 
-def _exchange(service: Service, url: str, **parts: Any) -> tuple[requests.Response, bytes]:
+def _send(service: Service, url: str, **parts: Any) -> tuple[requests.Response, bytes]:
     """A redirect is followed only within the service, so that its key goes nowhere else."""
     method, give_up_at = "GET" if parts["json"] is None else "POST", time.monotonic() + TIMEOUT_S
     parts["auth"] = lambda request: request  # Otherwise ~/.netrc would replace the key with a password.

@@ -1,4 +1,4 @@
-"""Asking each search service one real question, and reading one real page, past the cache."""
+"""Health checks that send each search service one real query and fetch one real page, bypassing the cache."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -32,14 +32,14 @@ class Checkup:
 
 
 def check_services() -> list[Checkup]:
-    questions: dict[Service, Callable[[], list[Hit]]] = {
+    queries: dict[Service, Callable[[], list[Hit]]] = {
         **{service: partial(search, WORDS, None) for service, search in PAPER_SEARCHES.items()},
         CROSSREF: lambda: [crossref.look_up(link_of(A_LASTING_DOI))],
         **{service: partial(search, " ".join(WORDS)) for service, search in WEB_SEARCHES.items() if service.is_on},
     }
-    with ThreadPoolExecutor(len(questions) + 1) as pool:
+    with ThreadPoolExecutor(len(queries) + 1) as pool:
         reading = pool.submit(check_reading, A_LASTING_PAGE)
-        checkups = [*pool.map(_check, questions, questions.values()), reading.result()]
+        checkups = [*pool.map(_check, queries, queries.values()), reading.result()]
     if not internet.has_web_search():
         advice = "For it, set AUTOLAB_SEARXNG_URL, AUTOLAB_BRAVE_KEY or AUTOLAB_TAVILY_KEY."
         checkups.append(Checkup("Web search", None, "It is not set up, so the agent searches only papers.", advice))
@@ -52,11 +52,11 @@ def _check(service: Service, ask: Callable[[], list[Hit]]) -> Checkup:
     try:
         titles = [hit.title for hit in ask() if hit.title]
     except Refused as error:
-        return Checkup(service.name, False, str(error), _mend(service))
+        return Checkup(service.name, False, str(error), _advice(service))
     finally:
         connection.close()
     if not titles:
-        return Checkup(service.name, False, "It found nothing for a common query.", _mend(service))
+        return Checkup(service.name, False, "It found nothing for a common query.", _advice(service))
     return Checkup(service.name, True, f'It found "{titles[0][:60]}".')
 
 
@@ -75,7 +75,7 @@ def check_reading(url: str) -> Checkup:
     return Checkup(name, True, f'It read "{(titles or [url])[0][:60]}".')
 
 
-def _mend(service: Service) -> str:
-    advice = f"Check this machine's way to the internet, and {service.prefix}_URL if you set it."
+def _advice(service: Service) -> str:
+    advice = f"Check this machine's internet connection, and {service.prefix}_URL if you set it."
     has_free_keys = service in (internet.SEMANTIC_SCHOLAR, internet.OPENALEX) and not service.key
     return f"{advice} A free key in {service.prefix}_KEY raises its limits." if has_free_keys else advice

@@ -23,7 +23,7 @@ def _read_searxng(content: bytes) -> list[Hit]:
 
 
 def brave(query: str) -> list[Hit]:
-    """Its spelling correction would rewrite the names of methods."""
+    """Spellcheck is off, because Brave would "correct" the names of methods."""
     options = {"result_filter": "web", "text_decorations": "false", "spellcheck": "false", "count": str(HITS)}
     words, key = " ".join(query.split()[:50]), {"X-Subscription-Token": BRAVE.key}
     return ask(BRAVE, "/web/search", _read_brave, query={"q": words} | options, headers=key)

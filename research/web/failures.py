@@ -1,4 +1,4 @@
-"""The ways in which asking the web can fail. "Could not check" is never "does not exist"."""
+"""The errors of web requests. "Could not check" (Unavailable) is kept apart from "does not exist" (Absent)."""
 
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -7,19 +7,19 @@ from autolab.common.errors import Refused
 
 
 class WebFailure(Refused):
-    """What was asked for was not had, for either kind of reason."""
+    """The base class of Absent and Unavailable."""
 
 
 class Absent(WebFailure):
-    """Whoever would know says that it does not exist."""
+    """The service or site says that the page or record does not exist."""
 
 
 class Unavailable(WebFailure):
-    """No answer was had, which says nothing about the thing that was asked for."""
+    """The request failed, so it is unknown whether the page or record exists."""
 
 
 class Throttled(Unavailable):
-    """The service is to be left alone for a while: for `delay_s`, where it said how long."""
+    """The service is rate limiting or down, so back off. `delay_s` is the wait that it asked for, or 0."""
 
     def __init__(self, message: str, delay_s: float = 0) -> None:
         super().__init__(message)
@@ -27,7 +27,7 @@ class Throttled(Unavailable):
 
 
 def retry_after_s(header: str | None) -> float:
-    """It holds seconds or a date."""
+    """Parse a Retry-After header, which holds seconds or a date."""
     text = (header or "").strip()
     try:
         return int(text[:9]) if text.isdigit() else (parsedate_to_datetime(text) - datetime.now(UTC)).total_seconds()

@@ -66,7 +66,7 @@ def _host(parts: SplitResult) -> str:
 
 
 def _get(parts: SplitResult, timeout_s: float) -> Download | str:
-    """What is there, or the address that it redirects to."""
+    """The downloaded page, or the URL that it redirects to."""
     is_named = parts.hostname != internet.ANY_PUBLIC_HOST and parts.hostname in internet.readable_hosts()
     try:
         with outbound.request(parts, _HEADERS, timeout_s=timeout_s, may_be_private=is_named) as response:
@@ -92,7 +92,7 @@ def _check(host: str, response: BaseHTTPResponse) -> None:
 
 
 def _content(response: BaseHTTPResponse) -> bytes:
-    """The limit is on what it unpacks to."""
+    """Read the body. The size limit applies after decompression."""
     too_large = Unavailable(f"It is larger than {size_in_words(MAX_BYTES)}.")
     if (response.length_remaining or 0) > MAX_BYTES:
         raise too_large

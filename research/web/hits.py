@@ -1,4 +1,4 @@
-"""What every search service's results are turned into."""
+"""A search result, in the same form for every service."""
 
 import html
 import re
@@ -10,7 +10,7 @@ from autolab.common.text import plain
 HITS = 8
 MAX_WORDS = 10
 _MARKUP = re.compile(r"</?(?:\w+:\w+|i|b|em|strong|su[bp]|scp|span|p|br|tt|u)\b[^<>]*>")
-_FILLER = """a an and andnot are as at be by can do does for from how in is it not of on or that the to vs what when
+_STOP_WORDS = """a an and andnot are as at be by can do does for from how in is it not of on or that the to vs what when
     which why with"""
 
 
@@ -30,7 +30,7 @@ class Hit:
     """Where a free copy is."""
     is_retracted: bool = False
     is_first_hand: bool = False
-    """Whether the service that gave the title is the very one that the address leads to."""
+    """Whether the title comes from the site that the URL points to, and not from a third-party index."""
 
     def __post_init__(self) -> None:
         self.url, self.text_url, self.published_as = plain(self.url), plain(self.text_url), plain(self.published_as)
@@ -52,6 +52,6 @@ def tidy(text: str) -> str:
 
 
 def keywords(query: str) -> list[str]:
-    """Paper searches want every word to match, and some take a hyphen or a colon for syntax."""
+    """Drop stop words and punctuation: paper searches require every word, and some read "-" or ":" as syntax."""
     words = re.findall(r"[^\W_]+(?:\.\d+)*", query.lower())
-    return list(dict.fromkeys(word for word in words if word not in _FILLER.split()))[:MAX_WORDS]
+    return list(dict.fromkeys(word for word in words if word not in _STOP_WORDS.split()))[:MAX_WORDS]

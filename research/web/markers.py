@@ -1,4 +1,4 @@
-"""The [1] and [2, 3] by which a text cites its references, and the links by which it could get round them."""
+"""Citation markers such as [1] and [2, 3], and inline links, which could cite a source without being checked."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -19,34 +19,34 @@ def links(text: str) -> list[str]:
 
 
 def without_links(text: str, urls: Collection[str]) -> str:
-    """A link's words stay."""
+    """Remove the links to `urls`, keeping their text."""
     return _LINK.sub(lambda found: found["words"] or "" if _address(found) in urls else found[0], text)
 
 
 def _address(found: re.Match[str]) -> str:
-    """What follows a citation in brackets, as in [1](2020), is no address."""
+    """The link's URL, or "" for a citation followed by parentheses, as in [1](2020)."""
     return found["url"] or (found["target"] if re.search("[/:]", found["target"] or "") else "")
 
 
 def cited(text: str) -> list[int]:
-    """In the order of their first appearance."""
+    """The cited numbers, in the order of their first appearance."""
     return list(dict.fromkeys(number for marker in _MARKER.finditer(text) for number in _numbers(marker)))
 
 
 def renumbered(text: str, new: Mapping[int, int], offered: int) -> str:
-    """With one number to a bracket, and without those that have no new one.
+    """Renumber citations by `new`, one number to a bracket, and drop those that `new` lacks.
 
-    Several numbers that go past the references on offer are no citation, but a list or an interval, as in [1, 100].
+    A bracket with several numbers that go above `offered`, such as [1, 100], is a list or an interval, and is kept.
     """
 
-    def spell(marker: re.Match[str]) -> str:
+    def rewrite(marker: re.Match[str]) -> str:
         numbers = _numbers(marker)
         if not numbers or (max(numbers) > offered and re.search(r"[^\d\[\]]", marker["numbers"])):
             return marker[0]
         kept = "".join(f"[{number}]" for number in dict.fromkeys(new[old] for old in numbers if old in new))
         return kept and marker["space"] + kept
 
-    return _MARKER.sub(spell, text)
+    return _MARKER.sub(rewrite, text)
 
 
 def _numbers(marker: re.Match[str]) -> list[int]:

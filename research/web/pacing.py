@@ -1,4 +1,4 @@
-"""Taking turns at a service or a site. The turn is a row, so it holds for every process of the installation."""
+"""Rate limits and backoff for each service or site. They are stored in the database, so all workers share them."""
 
 import math
 import time
@@ -22,23 +22,23 @@ LONGEST_REST_S = 24 * 3600
 
 @contextmanager
 def turn(name: str, pace_s: float, longest_s: float) -> Iterator[None]:
-    """One request at a time, `pace_s` apart. The turn of a worker that dies ends by itself after `longest_s`."""
-    pace = _wait_for_turn(name, longest_s + pace_s)
-    rest_s, throttles, problem = pace_s, 0, ""
+    """Allow one request at a time, `pace_s` apart. If a worker dies, its lock expires after `longest_s`."""
+    pace = _acquire(name, longest_s + pace_s)
+    delay_s, throttles, problem = pace_s, 0, ""
     release_connection()
     try:
         yield
     except Throttled as throttle:
-        own_rest_s = min(FIRST_REST_S * 2**pace.throttles, LONGEST_OWN_REST_S)
-        rest_s = min(max(throttle.delay_s, own_rest_s, pace_s), LONGEST_REST_S)
+        backoff_s = min(FIRST_REST_S * 2**pace.throttles, LONGEST_OWN_REST_S)
+        delay_s = min(max(throttle.delay_s, backoff_s, pace_s), LONGEST_REST_S)
         throttles, problem = min(pace.throttles + 1, 20), str(throttle)
         raise
     finally:
         held = Pace.objects.filter(name=name, free_at=pace.free_at)
-        held.update(free_at=from_now(rest_s), throttles=throttles, problem=problem)
+        held.update(free_at=from_now(delay_s), throttles=throttles, problem=problem)
 
 
-def _wait_for_turn(name: str, hold_s: float) -> Pace:
+def _acquire(name: str, hold_s: float) -> Pace:
     give_up_at = time.monotonic() + MAX_WAIT_S
     while time.monotonic() < give_up_at:
         pace, _ = Pace.objects.get_or_create(name=name)

@@ -24,7 +24,7 @@ def is_long_enough(quote: str) -> bool:
 
 
 def spot_of(quote: str, passages: Sequence[Sequence[str]]) -> str | None:
-    """The spot at which it begins. It must begin and end with whole words: "possible" is not in "impossible"."""
+    """Where the quotation begins, or None. It must match whole words: "possible" is not in "impossible"."""
     by_passage = [_marked(_tokens(text)) for _, text in passages]
     tokens = [token for tokens in by_passage for token in tokens]
     wanted, text, edges = "".join(_marked(_tokens(quote))), "".join(tokens), {0, *accumulate(map(len, tokens))}
@@ -36,12 +36,12 @@ def spot_of(quote: str, passages: Sequence[Sequence[str]]) -> str | None:
 
 
 def _marked(tokens: list[str]) -> list[str]:
-    """So that "1 25" is not "12 5"."""
+    """End each number with ";", so that "1 25" does not match "12 5" once they are joined."""
     return [f"{token};" if token[-1].isdigit() else token for token in tokens]
 
 
 def nearest(quote: str, passages: Sequence[Sequence[str]]) -> str:
-    """What the source does say, if anything is close."""
+    """The source's text that is closest to the quotation, or "" if none is close."""
     text = " ".join(" ".join(text for _, text in passages).split())
     found = fuzz.partial_ratio_alignment(quote, text, score_cutoff=NEAR_SCORE)
     return text[max(0, found.dest_start - 40) : found.dest_end + 40] if found else ""

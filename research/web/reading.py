@@ -1,4 +1,4 @@
-"""Opening a source: its real title, and as much of its text as can be had."""
+"""Reading a source: its real title, and as much of its text as is available."""
 
 import json
 import os
@@ -26,7 +26,7 @@ class Reading:
     passages: list[Passage]
     record: Hit | None = None
     problem: str = ""
-    """Why there is no more than the abstract."""
+    """Why the full text is missing, if it is."""
 
 
 def read(link: Link) -> Reading:
@@ -42,7 +42,7 @@ def read(link: Link) -> Reading:
 
 
 def identify(link: Link) -> Reading:
-    """Its real title, with as little fetching as that takes."""
+    """Find a source's real title, fetching its text only if it has no arXiv or DOI record."""
     if record := _record_if_any(link):
         return Reading([record.title], [], record)
     found = _text_of(link)
@@ -73,17 +73,17 @@ def _text_of(link: Link) -> Document:
 def _document_at(link: Link) -> Document:
     if link.arxiv_id:
         return cached(Document, ["text", link.url], lambda: parse(Download(arxiv.pdf(link), "application/pdf")))
-    require_readable(link.url)  # What may no longer be fetched may not come from the cache either.
+    require_readable(link.url)  # Checked first, so that a host that is no longer allowed is not served from the cache.
     return cached(Document, ["text", link.url], lambda: parse(fetch(link.url)))
 
 
 def parse(download: Download) -> Document:
-    """Servers often call a PDF by another type, so the content counts for more than the header."""
+    """Extract the text. PDFs are also detected by their first bytes, since servers often send a wrong content type."""
     media_type, start = download.content_type.partition(";")[0].strip().lower(), download.content[:1024].lower()
     if b"%pdf-" in start[:100] or media_type == "application/pdf":
-        return _parse_apart("pdf", download)
+        return _parse_in_subprocess("pdf", download)
     if "html" in media_type or (not media_type and b"<html" in start):
-        return _parse_apart("html", download)
+        return _parse_in_subprocess("html", download)
     if not re.fullmatch(r"text/.*|application/(.*\+)?(json|xml|yaml|toml)", media_type):
         raise Unavailable("It is not a web page, a PDF or text.")
     text = decoded(download.content, download.content_type).replace("\r\n", "\n")
@@ -92,8 +92,8 @@ def parse(download: Download) -> Document:
     return document([text.strip()[:300].partition("\n")[0].strip("# ")], passages)
 
 
-def _parse_apart(kind: str, download: Download) -> Document:
-    """A strange file can hang or crash a parser, and the parsers are large. So each gets a process, with no keys."""
+def _parse_in_subprocess(kind: str, download: Download) -> Document:
+    """A malformed file can hang or crash a parser, and parsers use much memory. The subprocess gets no API keys."""
     limits = [download.content_type.encode("ascii", "ignore").decode().replace("\0", "")[:200], str(PARSE_TIMEOUT_S)]
     command = [sys.executable, "-P", "-m", "autolab.research.web.formats", kind, *limits]
     environment = {name: os.environ[name] for name in ("HOME", "PYTHONPATH", "LD_LIBRARY_PATH") if name in os.environ}

@@ -1,4 +1,4 @@
-"""Looking a paper up by its id: with its registry, and with an index when that does not answer."""
+"""Looking up a paper by its id: at arXiv or Crossref, with Semantic Scholar or OpenAlex as the fallback."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,10 +13,10 @@ KEEP_S = 30 * DAY_S
 
 
 def record_of(link: Link) -> Hit:
-    """Only arXiv can deny an id. An index lags, and Crossref is just one of the registries of DOIs."""
-    askers = [arxiv.look_up, semantic_scholar.look_up] if link.arxiv_id else [crossref.look_up, openalex.look_up]
+    """Only a "not found" from arXiv raises Absent. The indexes lag, and Crossref is only one of the DOI registries."""
+    lookups = [arxiv.look_up, semantic_scholar.look_up] if link.arxiv_id else [crossref.look_up, openalex.look_up]
     problems = []
-    for look_up in askers:
+    for look_up in lookups:
         try:
             return _record(look_up, link)
         except WebFailure as error:

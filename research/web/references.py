@@ -45,7 +45,7 @@ class Cited:
 
 
 def is_online(step: Step) -> bool:
-    """The setting can change in the middle of a step."""
+    """Read the climb's internet setting from the database, because it can change in the middle of a step."""
     return Climb.objects.filter(pk=step.climb_id, internet=True).exists()
 
 
@@ -55,7 +55,7 @@ def note_reading(climb: Climb, link: Link, reading: Reading) -> Source:
 
 
 def send_back(step: Step, max_turns: int, problems: Sequence[str]) -> None:
-    """Refuse a submission with these problems, unless it has had its tries or the refusal would end the step."""
+    """Ask the model to fix these problems, unless it has used its retries or another error would end the step."""
     state = step.state
     is_last_chance = state["turns"] >= max_turns or state.get("mistakes", 0) >= MAX_MISTAKES_IN_A_ROW - 1
     if problems and state.get("sent_back", 0) < TRIES and not is_last_chance:
@@ -75,7 +75,7 @@ class Checker:
         send_back(self.step, self.max_turns, self.problems)
 
     def cite(self, text: str, citations: Sequence[Citation]) -> Cited:
-        """The text and its references, less any that failed and their numbers."""
+        """Check the citations, drop those that fail, and renumber the markers in the text."""
         checked = list(map(self.check, citations))
         kept = [item for at, item in enumerate(checked) if item and item not in checked[:at]]
         numbers = {old: kept.index(item) + 1 for old, item in enumerate(checked, 1) if item}

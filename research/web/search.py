@@ -19,7 +19,7 @@ class Results:
     service: str
     hits: list[Hit]
     problems: list[str]
-    """Why the services before it gave no answer."""
+    """The errors of the services that were tried before it."""
 
 
 def search_papers(query: str, since_year: int | None = None) -> Results:

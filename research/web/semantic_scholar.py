@@ -1,4 +1,4 @@
-"""Semantic Scholar: search, and a second opinion on an arXiv id."""
+"""Semantic Scholar: search, and the fallback lookup of an arXiv id."""
 
 import json
 from typing import Any

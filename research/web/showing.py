@@ -29,13 +29,13 @@ def _entry(hit: Hit, characters: int) -> str:
 def parts(passages: Sequence[Passage], characters: int) -> list[list[Passage]]:
     """The text in parts of at most that size."""
     found: list[list[Passage]] = [[]]
-    room = characters
+    remaining = characters
     for spot, text in _pieces(passages, min(PIECE_CHARACTERS, characters)):
-        if len(text) > room:
+        if len(text) > remaining:
             found.append([])
-            room = characters
+            remaining = characters
         found[-1].append((spot, text))
-        room -= len(text)
+        remaining -= len(text)
     return found
 
 
@@ -54,7 +54,7 @@ def _pieces(passages: Sequence[Passage], characters: int) -> Iterator[Passage]:
 
 
 def spelled(part: Sequence[Passage]) -> str:
-    """Each spot is named where it begins."""
+    """Join passages into one text, with a label such as [p. 3] wherever the location changes."""
     before = ["", *(spot for spot, _ in part)]
     return "".join(
         f"\n[{spot}]\n{text}" if spot and spot != last else text

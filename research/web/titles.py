@@ -25,11 +25,11 @@ _ARTICLES = ("a", "an", "the")
 
 
 def is_same_title(claimed: str, real: Iterable[str]) -> bool:
-    words = _words(_spelled_out(claimed))
-    return any(_agree(words, form) for title in real for form in _forms(_spelled_out(title)))
+    words = _words(_normalized(claimed))
+    return any(_agree(words, form) for title in real for form in _forms(_normalized(title)))
 
 
-def _spelled_out(title: str) -> str:
+def _normalized(title: str) -> str:
     """Without TeX, markup or accents, and with Greek letters by name."""
     text = re.sub(r"</?[a-z]+>", "", html.unescape(title[:1000]))
     for symbol, word in _SYMBOLS.items():
@@ -45,7 +45,11 @@ def _letter(sign: str) -> str:
 
 
 def _forms(title: str) -> Iterator[list[str]]:
-    """The whole, its beginning up to any break, and any run of later parts that is long enough to be a title."""
+    """The accepted forms of a title, split at breaks such as ": " or " - ".
+
+    These are the whole title, its beginning up to any break, and any later parts in a row that are long enough to be a
+    title.
+    """
     parts = [_words(part) for part in _BREAK.split(title, MAX_PARTS)]
     for first in range(len(parts)):
         for last in range(first, len(parts)):
@@ -73,8 +77,8 @@ def _numbers(words: list[str]) -> list[str]:
 
 
 def _is_same_word(one: str, other: str) -> bool:
-    """A plural, a British spelling or a slip in a long word. A negation differs at its start, so never passes."""
+    """Allow a plural, a British spelling or one typo in a long word. The start must match, so a negation fails."""
     if min(len(one), len(other)) < 3:
         return one == other
-    is_slip = min(len(one), len(other)) >= 7 and one[:4] == other[:4] and OSA.distance(one, other) <= 1
-    return is_slip or one.removesuffix("s") == other.removesuffix("s")
+    is_typo = min(len(one), len(other)) >= 7 and one[:4] == other[:4] and OSA.distance(one, other) <= 1
+    return is_typo or one.removesuffix("s") == other.removesuffix("s")

@@ -1,4 +1,4 @@
-"""The web tools, for any step. A service's failure is news for the model, and never counts as its mistake."""
+"""The web tools, for any step. A service's failure is reported to the model, and does not count as its mistake."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ class Web:
         return self._search(asked.query, lambda: search.search_web(asked.query))
 
     def _search(self, query: str, ask: Callable[[], search.Results]) -> Reply:
-        self._admit()
+        self._count_call()
         try:
             results = ask()
         except Unavailable as error:
@@ -88,7 +88,7 @@ class Web:
         link = link_of(asked.url)
         if not link.url:
             raise Refused("Give an http or https address, an arXiv id or a DOI.")
-        self._admit()
+        self._count_call()
         try:
             reading = read(link)
         except WebFailure as error:
@@ -119,7 +119,7 @@ class Web:
             text, remark = showing.spelled(whole[asked.part - 1]), f"This is part {asked.part} of {len(whole)}."
         return "\n".join([as_data(f"{head}\n\n{text}", "a page from the web"), remark])
 
-    def _admit(self) -> None:
+    def _count_call(self) -> None:
         if not is_online(self.step):
             raise Refused("Internet research has been switched off. Finish without it.")
         self.step.state["web_calls"] = self.step.state.get("web_calls", 0) + 1

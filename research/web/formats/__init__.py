@@ -10,7 +10,7 @@ from autolab.common.text import plain
 MAX_CHARACTERS = 600_000
 _HEADING_OR_FENCE = re.compile(r"^(?:```|#{1,6} +(\S.*))", re.MULTILINE)
 Passage = tuple[str, str]
-"""A spot, such as "Appendix B, p. 14", and the text there."""
+"""A location, such as "Appendix B, p. 14", and the text there."""
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,14 @@ class Document:
 
 
 def document(titles: list[str], passages: list[Passage]) -> Document:
-    """One that can be stored and shown, whatever was in the file."""
-    kept, room = [], MAX_CHARACTERS
+    """Build a Document that is safe to store and show: no control characters, and cut to the size limit."""
+    kept, remaining = [], MAX_CHARACTERS
     for spot, text in passages:
         if text := plain(text).strip():
-            kept.append((_line(spot, 100), text if len(text) <= room else f"{text[:room]}\n[The rest was not read.]"))
-        if (room := room - len(text)) < 0:
+            kept.append(
+                (_line(spot, 100), text if len(text) <= remaining else f"{text[:remaining]}\n[The rest was not read.]")
+            )
+        if (remaining := remaining - len(text)) < 0:
             break
     return Document(list(dict.fromkeys(filter(None, (_line(title, 300) for title in titles)))), kept)
 

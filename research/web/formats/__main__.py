@@ -11,7 +11,7 @@ MAX_MEMORY_BYTES = 2 * 1024**3
 
 
 def main(kind: str, content_type: str, timeout_s: str) -> None:
-    """The limit on processor time ends this even if the worker that waits for it is killed."""
+    """The CPU time limit ends this process even if the worker that waits for it is killed."""
     for limit, most in ((resource.RLIMIT_AS, MAX_MEMORY_BYTES), (resource.RLIMIT_CPU, math.ceil(float(timeout_s)))):
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(limit, (most, most))

@@ -18,7 +18,7 @@ def read_pdf(content: bytes) -> Document:
     headings, section, passages = _headings(pdf), "", []
     for index in range(min(len(pdf), MAX_PAGES)):
         text = _tidy(pdf[index].get_textpage().get_text_range())
-        passages += [(_spot(name, index), part) for name, part in _by_section(text, section, headings[index])]
+        passages += [(_location(name, index), part) for name, part in _by_section(text, section, headings[index])]
         section = headings[index][-1] if headings[index] else section
     if len(pdf) > MAX_PAGES:
         passages.append(("", "[The rest was not read.]"))
@@ -26,11 +26,11 @@ def read_pdf(content: bytes) -> Document:
 
 
 def _tidy(text: str) -> str:
-    """A hyphen at the end of a line comes as one of two marks."""
+    """Remove end-of-line hyphens, which PDFium gives as U+FFFE or U+0002."""
     return re.sub("[\ufffe\x02]", "", text).replace("\r\n", "\n")
 
 
-def _spot(section: str, index: int) -> str:
+def _location(section: str, index: int) -> str:
     return f"{section[:80]}, p. {index + 1}" if section else f"p. {index + 1}"
 
 
@@ -56,12 +56,15 @@ def _by_section(text: str, carried_over: str, headings: list[str]) -> list[Passa
 
 
 def _largest_text(page: Any) -> str:
-    """Most papers have no title in their metadata. Text that runs up the margin is a preprint server's stamp."""
+    """Guess the title as the largest text, since most papers have none in their metadata.
+
+    Rotated text is ignored: it is a preprint server's stamp in the margin.
+    """
     characters = []
     for index in range(min(page.count_chars(), TITLE_IS_WITHIN)):
         _, bottom, _, top = page.get_charbox(index, loose=True)
-        is_level = abs(pypdfium2.raw.FPDFText_GetCharAngle(page, index)) < 0.5
-        characters.append((page.get_text_range(index, 1), (top - bottom) * is_level))
+        is_horizontal = abs(pypdfium2.raw.FPDFText_GetCharAngle(page, index)) < 0.5
+        characters.append((page.get_text_range(index, 1), (top - bottom) * is_horizontal))
     words = [list(word) for is_gap, word in groupby(characters, lambda pair: pair[0].isspace()) if not is_gap]
     sized = [("".join(letter for letter, _ in word), max(height for _, height in word)) for word in words]
     largest = max((height for word, height in sized if len(word) > 2), default=0)

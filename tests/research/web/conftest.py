@@ -7,7 +7,8 @@ from autolab.research.web import reading
 from tests.support.snapshots import started_lab
 from tests.support.web import FakeWeb
 
-_parse_once = functools.cache(reading._parse_apart)  # Many tests read the same PDF, and each parse is a process.
+# Many tests read the same PDF, and each parse is a process.
+_parse_once = functools.cache(reading._parse_in_subprocess)
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def names(monkeypatch):
 @pytest.fixture
 def web(db, names, monkeypatch):
     web = FakeWeb()
-    monkeypatch.setattr(reading, "_parse_apart", _parse_once)
+    monkeypatch.setattr(reading, "_parse_in_subprocess", _parse_once)
     for name, value in web.environment().items():
         monkeypatch.setenv(name, value)
     yield web
