@@ -10,7 +10,7 @@ HANDLERS = {
     "chat": "chat.answer.answer",
     "learn": "learning.learn.learn",
     "split": "deep.split.split",
-    "research": "deep.research.research",
+    "research": "deep.researcher.research",
     "report": "deep.report.report",
 }
 
