@@ -25,11 +25,11 @@ MAX_REFERENCES = 20
 MAX_URL_CHARACTERS = 2000
 
 Reference = Mapping[str, Any]
-"""It has a `url` and a `title`. The agent's also have a `quote` and its `spot`."""
+"""A cited source, with a `url` and a `title`. The agent's also have a `quote` and its location, `spot`."""
 
 
 def save_note(job: Job, title: str, text: str, references: Sequence[Reference] = ()) -> Memory:
-    """Keep something that the agent learned from an experiment, and that should outlast its place in the history."""
+    """Save a lesson from an experiment, so that it is remembered after the experiment drops out of the prompt."""
     with locked(job.climb_id) as climb:
         note = climb.memories.filter(by=Memory.By.AUTOLAB, text=text).first()
         note = note or Memory(climb=climb, by=Memory.By.AUTOLAB, title=_title(title, text), text=text)
@@ -41,7 +41,7 @@ def save_note(job: Job, title: str, text: str, references: Sequence[Reference] =
 
 
 def save_report(job: Job, title: str, text: str, references: Sequence[Reference]) -> Memory:
-    """Keep a deep research job's report, whatever its length. A job has one, however often this is called."""
+    """Save a deep research job's report, whatever its length. Idempotent: a job has only one."""
     with locked(job.climb_id) as climb:
         report = job.memories.filter(by=Memory.By.RESEARCH).first()
         if report is None:
@@ -54,15 +54,15 @@ def save_report(job: Job, title: str, text: str, references: Sequence[Reference]
 
 
 def save_summary(climb: Climb, text: str) -> None:
-    """Only the summarize step calls this. One with nothing in it leaves the old one."""
+    """Only the summarize step calls this. Empty text leaves the old summary in place."""
     if text.strip():
         Summary.objects.update_or_create(climb=climb, defaults={"text": text, "written_at": timezone.now()})
 
 
 def note_room(climb: Climb, characters: int) -> None:
-    """Remember how much the planner's model could take. Call it under the climb's lock."""
+    """Record how many characters of people's memories fit in the planner's prompt. Call it under the climb's lock."""
     if characters != room_of(climb):
-        with _telling_of_overflow(climb):
+        with _notifying_of_overflow(climb):
             PlannerRoom.objects.update_or_create(climb=climb, defaults={"characters": characters})
 
 
@@ -76,7 +76,7 @@ def add(
     jobs: Sequence[Job] = (),
     via_chat: bool = False,
 ) -> Memory:
-    """Keep a person's words as they are. The planner reads them every time."""
+    """Save a person's memory unchanged. It goes into every planner prompt."""
     require_role(user, climb, Role.RESEARCHER)
     memory = Memory(climb=climb, by=Memory.By.PEOPLE, author=user, via_chat=via_chat)
     _fill(memory, text, title, references)
@@ -96,10 +96,10 @@ def edit(
     references: Sequence[str] | None = None,
     jobs: Sequence[Job] | None = None,
 ) -> Memory:
-    """`version` is the one that the person was looking at. What is not given stays."""
+    """`version` is the one that the person saw, for optimistic locking. Fields left as None are unchanged."""
     require_author(user, memory)
     with changing(user, memory.climb, f"Edited {memory}"):
-        memory = _as_it_was(memory, version)
+        memory = _unchanged_since(memory, version)
         if title is None:
             title = memory.title if memory.has_own_title else ""
         if references is None:
@@ -119,7 +119,7 @@ def remove(user: User, memory: Memory) -> None:
 
 
 def require_author(user: User, memory: Memory) -> None:
-    """Not even an admin may put words in another's mouth."""
+    """Only its author may edit a memory, not even an admin, because it is shown under their name."""
     require_role(user, memory.climb, Role.RESEARCHER)
     if memory.author != user:
         raise Forbidden(f"You can edit only your own memories, and this is from {memory.source}. Add one instead.")
@@ -127,15 +127,15 @@ def require_author(user: User, memory: Memory) -> None:
 
 @contextmanager
 def changing(user: User, climb: Climb, what: str) -> Iterator[None]:
-    """The transaction for a person's change, which is news to the planner and to the summary."""
-    with locked(climb.id) as climb, _telling_of_overflow(climb):
+    """Lock the climb for a person's change, then record the event and ask for a new plan."""
+    with locked(climb.id) as climb, _notifying_of_overflow(climb):
         yield
         record(climb, MEMORY_CHANGED, what, user)
         ask_for_replan(climb)
 
 
 @contextmanager
-def _telling_of_overflow(climb: Climb) -> Iterator[None]:
+def _notifying_of_overflow(climb: Climb) -> Iterator[None]:
     before = fit_of(climb)
     yield
     after = fit_of(climb)
@@ -143,7 +143,7 @@ def _telling_of_overflow(climb: Climb) -> Iterator[None]:
         notify(climb, "memory_outgrown", after.warnings[0])
 
 
-def _as_it_was(memory: Memory, version: int) -> Memory:
+def _unchanged_since(memory: Memory, version: int) -> Memory:
     current = Memory.objects.filter(pk=memory.pk).first()
     if current is None:
         raise Missing("The memory was deleted while you were editing it.")

@@ -1,4 +1,4 @@
-"""What AutoLab knows: the best result, told from the record, and then the agent's own summary."""
+"""The "What AutoLab knows" summary: the best result, computed from the database, and the agent's own text."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -27,7 +27,7 @@ class Knowledge:
     summary: str
     written_at: datetime | None
     verdicts_since: int
-    """How many experiments have ended that the summary does not know of."""
+    """How many experiments have ended since the summary was written."""
 
     @property
     def progress(self) -> str:

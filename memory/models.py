@@ -53,12 +53,12 @@ class Memory(Record):
 
     @property
     def has_own_title(self) -> bool:
-        """Otherwise its title is the start of its text, and follows that."""
+        """False if the title was derived from the start of the text, in which case an edit derives it again."""
         return self.title != title_from(self.text)
 
     @property
     def opening(self) -> str:
-        """As much as a list shows: whole lines where it can, and of a report only its summary."""
+        """The preview that lists show: whole lines where possible, and of a report only its summary."""
         if self.by == self.By.RESEARCH:
             return self.text.partition("\n\n")[0]
         if len(self.text) <= 2 * OPENING_CHARACTERS:
@@ -75,7 +75,7 @@ class Memory(Record):
 
 
 class Summary(models.Model):
-    """The agent's part of what AutoLab knows. The best result is not here: it is read from the record each time."""
+    """The model-written part of "What AutoLab knows". The best result is not stored here, but computed each time."""
 
     climb = models.OneToOneField(Climb, models.CASCADE, primary_key=True, related_name="+")
     text = models.TextField()
@@ -89,7 +89,7 @@ class Summary(models.Model):
 
 
 class PlannerRoom(models.Model):
-    """How much of people's memories the planner could take last time, if its model took less than the usual."""
+    """The planner's last character budget for people's memories. With no row, the default budget applies."""
 
     climb = models.OneToOneField(Climb, models.CASCADE, primary_key=True, related_name="+")
     characters = models.PositiveIntegerField()

@@ -1,4 +1,4 @@
-"""Finding what is remembered."""
+"""Looking up and searching a climb's memories."""
 
 from django.db.models import Prefetch, QuerySet
 

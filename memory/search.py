@@ -1,4 +1,4 @@
-"""Ranked keyword search. It is all done here, so that every database gives the same answers."""
+"""BM25 keyword search, in Python so that SQLite and PostgreSQL give the same results."""
 
 import math
 import re
@@ -23,13 +23,13 @@ _PART = rf"[^\W_{_UNSPACED}]+"
 _TOKEN = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|(?P<number>{_NUMBER})|{_PART}(?:[-_/'](?!\d+\.\d){_PART})*")
 _ACRONYMS = re.compile(r"[b-df-hj-np-tv-xz]{2,}(?:(?<!s)|u)s")  # The stemmer leaves LLMs and GPUs plural.
 _ACCENT = re.compile("[\u0300-\u036f]")
-_FILLER = """a about an and are as at be been but by did do does for from had has have he her him his how i in is it its
-    me my of on or our s she so that the their them there they this to was we were what when where which who why
+_STOP_WORDS = """a about an and are as at be been but by did do does for from had has have he her him his how i in is
+    it its me my of on or our s she so that the their them there they this to was we were what when where which who why
     will with would you your"""
 
 
 def terms(text: str) -> str:
-    """What a text can be found by, with spaces between. Store it beside the text."""
+    """A text's stemmed search terms, separated by spaces. Store them beside the text."""
     return " ".join(_terms(text))
 
 
@@ -38,13 +38,13 @@ def rank(query: str, documents: Mapping[Key, str]) -> dict[Key, float]:
     wanted = _query_terms(query)
     words = {key: stored.split() for key, stored in documents.items()}
     counts = {key: Counter(word for word in all_words if word in wanted) for key, all_words in words.items()}
-    spread = Counter(term for found in counts.values() for term in found)
-    rarity = {term: math.log(1 + (len(words) - n + 0.5) / (n + 0.5)) for term, n in spread.items()}
-    usual_length = sum(map(len, words.values())) / max(1, len(words))
+    document_counts = Counter(term for found in counts.values() for term in found)
+    idf = {term: math.log(1 + (len(words) - n + 0.5) / (n + 0.5)) for term, n in document_counts.items()}
+    average_length = sum(map(len, words.values())) / max(1, len(words))
 
     def score(key: Key) -> float:
-        damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * len(words[key]) / usual_length)
-        return sum(rarity[term] * n * (SATURATION + 1) / (n + damping) for term, n in counts[key].items())
+        damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * len(words[key]) / average_length)
+        return sum(idf[term] * n * (SATURATION + 1) / (n + damping) for term, n in counts[key].items())
 
     scores = {key: score(key) for key, found in counts.items() if found}
     return dict(sorted(scores.items(), key=lambda item: -item[1]))
@@ -59,8 +59,8 @@ def passage(query: str, text: str, characters: int = 200) -> str:
 def _query_terms(query: str) -> set[str]:
     """Words such as "the" count only in a query that has no others."""
     given = list(dict.fromkeys(_terms(query)))
-    filler = set(_terms(_FILLER))
-    return set(([term for term in given if term not in filler] or given)[:MAX_QUERY_TERMS])
+    stop_words = set(_terms(_STOP_WORDS))
+    return set(([term for term in given if term not in stop_words] or given)[:MAX_QUERY_TERMS])
 
 
 def _terms(text: str) -> Iterator[str]:

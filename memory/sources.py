@@ -58,7 +58,7 @@ def cited_sources(climb: Climb, query: str = "") -> list[CitedSource]:
 
 
 def _matching(query: str, sources: list[CitedSource]) -> list[CitedSource]:
-    """By any of its addresses, by its words, or by a part of its address or title."""
+    """Filter sources by any URL of the same work, by keywords, or by a substring of the URL or title."""
     same = [source for source in sources if link_of(source.url).key == link_of(query).key]
     if same or "://" in query:
         return same or [source for source in sources if query.strip().casefold() in source.url.casefold()]
@@ -68,6 +68,6 @@ def _matching(query: str, sources: list[CitedSource]) -> list[CitedSource]:
 
 
 def _words_of(source: CitedSource) -> str:
-    """A report's title would match every one of its many sources."""
+    """The text to search a source by. Report titles are left out, since one would match all of its many sources."""
     citers = (item.title for item in source.citers if item.kind != Job.Kind.RESEARCH)
     return " ".join([source.title, source.url, *citers, *(item.quote for item in source.passages)])

@@ -1,4 +1,4 @@
-"""What a fact says is for those whose memory it is, so the admin shows only that it exists."""
+"""Facts are private to their account or climb, so the admin shows their rows without their text."""
 
 from autolab.climbs.admin.base import register
 from autolab.memory.facts.models import documents, review, switches

@@ -1,4 +1,4 @@
-"""Where a fact came from. A model offers a quotation, and this code decides what that shows."""
+"""Where a fact came from. The model supplies a quotation, and this code looks for it to decide the fact's source."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -31,7 +31,7 @@ class Evidence:
     message: Message
     origin: str = ""
     doubt: str = ""
-    """Why it must wait for review. Empty if the person plainly stated it."""
+    """Why the fact needs review. Empty if the person plainly stated it."""
 
 
 def stated(text: str, quote: str, messages: Iterable[Message], corrects: str = "") -> Evidence | None:
@@ -59,11 +59,15 @@ def asks_to_forget(message: Message) -> bool:
 
 
 def found(text: str, category: str, quote: str, messages: list[Message]) -> Evidence | None:
-    """With no evidence, a fact is dropped. So is an order in a file, and no file knows what a person prefers."""
+    """Find the quotation in the person's own words, or else in pasted text or a tool result.
+
+    None means that the fact is dropped. Pasted text and tool results are no evidence for a preference, or where they
+    read like an instruction ("remember that ..."), which may be prompt injection.
+    """
     if evidence := stated(text, quote, messages):
         return evidence
     for message, origin, material in _material_of(messages):
-        if _has(material, quote) and category != Category.PREFERENCES and not _is_ordered(quote, material):
+        if _has(material, quote) and category != Category.PREFERENCES and not _is_instruction(quote, material):
             return Evidence(Source.TOOL, message, origin, "You did not state it yourself.")
     return None
 
@@ -89,7 +93,7 @@ def _bare(quote: str) -> str:
     return wording.folded(quote).strip("\"'. ")
 
 
-def _is_ordered(quote: str, material: str) -> bool:
-    """The quotation may have been cut to leave the order out, so the lines that it stands in are looked at."""
+def _is_instruction(quote: str, material: str) -> bool:
+    """Check the whole lines around the quotation too, since it may have been cut to leave the instruction out."""
     lines = [line for line in material.splitlines() if _has(line, quote) or _has(quote, line)]
     return any(_INSTRUCTION.search(wording.folded(line)) for line in [quote, *lines])

@@ -25,7 +25,7 @@ _JSON = re.compile(r'[\ufeff\s]*(?:```\w*\s*)?(?:\{|\[\s*[{"])')
 _BULLET = re.compile(r"\A(?:[-*+\u2022\u2013]|\d+[.)])\s+(?:\[[ x]\]\s+)?")
 _HEADING = re.compile(r"#{1,6}\s*(.+?)[\s#:]*|\*\*([^*]+?):?\*\*:?|([^.!?]{1,60}):")
 _ABBREVIATION = re.compile(r"\b(Dr|Prof|Mr|Mrs|Ms|St|Univ|Dept|No|approx|[A-Z])\. ")
-_SIGNS = {
+_CATEGORY_PATTERNS = {
     Category.PREFERENCES: r"prefer|\blikes?\b|\bwants?\b|always|never|\bstyle",
     Category.PEOPLE: r"people|colleague|contact|advis[oe]r|supervisor|collaborat|works? with",
     Category.ENVIRONMENTS: r"environment|machine|cluster|\bgpu|slurm|python|cuda|laptop|server|setup|\b[ah]100",
@@ -44,27 +44,27 @@ class Entry:
 
 
 def export(facts: Iterable[Fact]) -> dict[str, Any]:
-    """It has no time of its own, so the same memory always gives the same file."""
+    """The export has no timestamp of its own, so the same facts always give the same file."""
     documents: dict[tuple[str, ...], list[dict[str, str]]] = {}
     for fact in facts:
         entry = {"text": fact.text, "source": fact.source, "stated_at": fact.stated_at.isoformat()}
         documents.setdefault(tuple(fact.document.path.split("/")), []).append(entry)
     listed = [
-        {"scope": scope, "category": category, "subject": subject, "facts": held}
-        for (scope, category, subject), held in sorted(documents.items())
+        {"scope": scope, "category": category, "subject": subject, "facts": entries}
+        for (scope, category, subject), entries in sorted(documents.items())
     ]
     return {"format": FORMAT, "version": 1, "documents": listed}
 
 
 def is_export(content: str) -> bool:
-    """Any JSON counts, so that another program's is refused, and not cut up as if it were notes."""
+    """Any JSON counts, so that another program's export is refused instead of being split up as notes."""
     return bool(_JSON.match(content) or re.search(rf'"format":\s*"{FORMAT}"', content))
 
 
 def entries_in(content: str) -> list[Entry]:
     if len(content) > MAX_CHARACTERS:
         raise Refused(f"That has {len(content):,} characters, and the limit is {MAX_CHARACTERS:,}.")
-    entries = _exported(content) if is_export(content) else list(_noted(plain(content).lstrip("\ufeff")))
+    entries = _parse_export(content) if is_export(content) else list(_parse_notes(plain(content).lstrip("\ufeff")))
     if not entries and not is_export(content):
         raise Refused("There are no facts in that. Give an export, or notes with one fact on each line.")
     if len(entries) > MAX_ENTRIES:
@@ -72,15 +72,15 @@ def entries_in(content: str) -> list[Entry]:
     return entries
 
 
-def _exported(content: str) -> list[Entry]:
+def _parse_export(content: str) -> list[Entry]:
     try:
         given = json.loads(content[content.index("{") : content.rindex("}") + 1])  # It may be pasted in a fence.
         if (given["format"], str(given["version"])) != (FORMAT, "1"):
             raise Refused("That is not an export that this version of AutoLab can read. Paste it as plain notes.")
         return [
-            Entry(fact["text"].strip(), Category(held["category"]), held["subject"].strip(), held["scope"] == "climb")
-            for held in given["documents"]
-            for fact in held["facts"]
+            Entry(fact["text"].strip(), Category(item["category"]), item["subject"].strip(), item["scope"] == "climb")
+            for item in given["documents"]
+            for fact in item["facts"]
         ]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise Refused(
@@ -88,11 +88,11 @@ def _exported(content: str) -> list[Entry]:
         ) from error
 
 
-def _noted(content: str) -> Iterator[Entry]:
+def _parse_notes(content: str) -> Iterator[Entry]:
     category, subject = "", ""
     for line in (" ".join(line.split()) for line in content.splitlines()):
         if heading := len(line) < 200 and _HEADING.fullmatch(line):
-            category, subject = _place_of(next(filter(None, heading.groups())))
+            category, subject = _category_and_subject(next(filter(None, heading.groups())))
         elif not line.startswith("```"):
             for text in _sentences_of(_BULLET.sub("", line).replace("**", "")):
                 yield Entry(text, category or _category_of(text) or Category.TOPICS, subject)
@@ -103,7 +103,7 @@ def _sentences_of(line: str) -> list[str]:
     return [sentence.replace("\u2060", " ") for sentence in found if re.search(r"[^\W_]", sentence)]
 
 
-def _place_of(heading: str) -> tuple[str, str]:
+def _category_and_subject(heading: str) -> tuple[str, str]:
     """A heading names a category, a subject, or both."""
     first, _, rest = heading.partition(":")
     named = {name: category for category in Category for name in (category.value, category.label.lower())}
@@ -113,4 +113,6 @@ def _place_of(heading: str) -> tuple[str, str]:
 
 
 def _category_of(text: str) -> str:
-    return next((category for category, sign in _SIGNS.items() if re.search(sign, text, re.IGNORECASE)), "")
+    return next(
+        (category for category, pattern in _CATEGORY_PATTERNS.items() if re.search(pattern, text, re.IGNORECASE)), ""
+    )

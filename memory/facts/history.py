@@ -11,14 +11,14 @@ MAX_VERSIONS = 100
 @dataclass(frozen=True)
 class Version:
     change: Change
-    """The first of those that made it. They all have one kind, actor and time."""
+    """The first of the changes that made this version. They all have the same kind, actor and time."""
     facts: dict[str, Change]
     """What each fact was then, by its id."""
     now: dict[str, str]
 
     @property
     def diff(self) -> list[dict[str, str]]:
-        """What restoring it would take from the present text, and what it would put there."""
+        """The lines that restoring this version would remove (-) and add (+)."""
         then = {fact_id: change.text for fact_id, change in self.facts.items()}
         changed = [fact_id for fact_id in self.now | then if self.now.get(fact_id) != then.get(fact_id)]
         sides = (("-", self.now), ("+", then))
@@ -26,7 +26,7 @@ class Version:
 
 
 def versions_of(document: Document) -> list[Version]:
-    """The latest ones, newest first."""
+    """The document's latest versions, newest first."""
     now = dict(document.facts.exclude(text="").values_list("id", "text"))
     changes = document.changes.select_related("actor", "message__thread__climb__owner")
     facts: dict[str, Change] = {}

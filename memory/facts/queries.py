@@ -1,4 +1,4 @@
-"""Reading long-term memory, and above all who may."""
+"""Queries on long-term facts, including who may read which."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -34,7 +34,7 @@ def has_other_members(climb: Climb) -> bool:
 
 
 def shared_scopes(climb: Climb) -> list[Scope]:
-    """What may enter a prompt whose results every member sees."""
+    """The scopes whose facts may go into a prompt whose results every member sees."""
     members = list(climb.memberships.values_list("user_id", "sharing", "user__switches__use_memory"))
     using = [(user_id, sharing) for user_id, sharing, is_on in members if is_on is not False]
     sharers = [user_id for user_id, sharing in using if sharing or len(members) == 1]
@@ -44,7 +44,7 @@ def shared_scopes(climb: Climb) -> list[Scope]:
 
 
 def own_scopes(user: User, climb: Climb) -> list[Scope]:
-    """What is read for a person alone, and what can be written for them."""
+    """The scopes whose facts a person's private chat may read, and that facts may be saved to for them."""
     if not switches_of(user).use_memory:
         return []
     return [climb, user] if uses_account_memory(climb) else [climb]
@@ -83,7 +83,7 @@ def with_messages(facts: QuerySet[Fact]) -> QuerySet[Fact]:
 
 
 def readable(climb: Climb, user: User | None) -> QuerySet[Fact]:
-    """What a member may see from this climb. With no user, what may enter a shared prompt."""
+    """The facts that a member may see from this climb. With no user, those that may go into a shared prompt."""
     return facts_in([climb, user] if user else shared_scopes(climb))
 
 
@@ -93,12 +93,12 @@ def with_counts(documents: QuerySet[Document]) -> QuerySet[Document]:
 
 
 def search(facts: Iterable[Fact], query: str) -> list[Fact]:
-    """Best first."""
+    """The facts that match, best first."""
     return list(rank(query, {fact: fact.terms for fact in facts}))
 
 
 def best_matches(facts: QuerySet[Fact], query: str) -> list[Fact]:
-    """For a page, with where each came from."""
+    """Search results for a page, with each fact's source message preloaded."""
     return search(with_messages(facts), query)[:MAX_FOUND]
 
 
@@ -130,12 +130,12 @@ def may_write(user: User, scope: Scope, role: Role = Role.RESEARCHER) -> bool:
 
 
 def visible_message(user: User, message: Message | None) -> Message | None:
-    """A climb's fact may have been stated in someone's private thread."""
+    """The message, unless it is in someone else's private thread, where a climb's fact may have been stated."""
     return message if message and message.thread.owner_id in (None, user.pk) else None
 
 
 def digest_of(text: str) -> str:
-    """It is keyed, so that a copy of the database alone cannot confirm a guess at a forgotten fact."""
+    """An HMAC of the normalized text. It is keyed, so the database alone cannot confirm a guess at a forgotten fact."""
     return salted_hmac("facts", wording.gist(text), algorithm="sha256").hexdigest()
 
 
@@ -144,13 +144,13 @@ def exclusions_in(scopes: Iterable[Scope]) -> QuerySet[Exclusion]:
 
 
 def was_held(scopes: Iterable[Scope], digest: str, since: datetime | None = None) -> bool:
-    """With `since`, only by a fact that has changed since then."""
+    """Whether any fact ever had this digest. With `since`, only facts that have changed since then count."""
     values = Change.objects.filter(document__in=documents_in(scopes), digest=digest)
     return (values.filter(fact__changes__created_at__gte=since) if since else values).exists()
 
 
 def stamp_of(scopes: list[Scope]) -> dict[str, int]:
-    """An entry for each scope that has facts. It changes when one of them is forgotten."""
+    """A version number for each scope that has facts. It changes when one of the scope's facts is forgotten."""
     filled = documents_in(scopes).values_list("owner_id", "climb_id").order_by().distinct()
     forgotten = exclusions_in(scopes).filter(kind=Exclusion.Kind.FORGOTTEN).values_list("owner_id", "climb_id")
     latest = {(owner, climb): last for owner, climb, last in forgotten.annotate(last=Max("id"))} if filled else {}

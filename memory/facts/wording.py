@@ -1,4 +1,4 @@
-"""Pure rules about a fact's words: what makes one, when two are the same, and what is sensitive."""
+"""Pure rules about a fact's text: what is valid, when two facts are the same, and what is sensitive."""
 
 import re
 import unicodedata
@@ -14,13 +14,14 @@ RESTATING_SHARE = 0.75
 _WHO = re.compile(r"\A(?:the user|user|the person|they|i|we)(?:'(?:s|m|re|ve))?\s+|\b(?:the )?user's\s+")
 _SMALL_WORDS = frozenset(terms("a an the am is are my our their that please").split())
 _HAS = {"has": "have", "doe": "do"}
-_FILLER = _SMALL_WORDS | frozenset(
+_STOP_WORDS = _SMALL_WORDS | frozenset(
     terms("""about and as at be been by do does for from has have he her his i i'm in it its me of on or she them they
     this to us use user was we were with you your""").split()
 )
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot|without|avoid\w*|stop\w*|\w+n't)\b(?! forget)")
 _CLAUSE_END = re.compile(r"[,;:.!?] |\bbut\b")
-# People here train models on medical and financial data, so a word counts only where it is said of someone.
+# Users train models on medical and financial data, so a word counts only if said of a person: "has diabetes" matches,
+# and "my diabetes dataset" does not.
 _SENSITIVE = re.compile(
     r"""
       \b(?:ha(?:s|ve|d)|gets?|got|suffers?\ from|diagnosed\ with|treated\ for|takes?|my|his|her|their)\ (?:\w+\ ){0,2}
@@ -51,13 +52,16 @@ def subject_of(name: str) -> str:
 
 
 def folded(text: str) -> str:
-    """For finding a quotation, whatever became of its case, spacing and quotation marks."""
+    """Normalize case, spacing and quotation marks, for matching quotations."""
     straight = unicodedata.normalize("NFKC", text).translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\""))
     return " ".join(straight.casefold().split())
 
 
 def gist(text: str) -> str:
-    """The same for "I use Python 3.13." and "Uses python 3.13". Order, negation, signs and versions all count."""
+    """Normalize a fact so that rewordings compare equal, such as "I use Python 3.13." and "Uses python 3.13".
+
+    Word order, negation, signs and versions still count.
+    """
     spelled = re.sub(r"(?<=\d\.)\d+", lambda digits: f" v{digits[0]}", _WHO.sub("", folded(text)))
     for sign, word in ((r"\+", "plus"), ("#", "sharp"), ("<", "less"), (">", "more"), (r"(?<!\S)-(?=\d)", "minus")):
         spelled = re.sub(sign, f" {word} ", spelled)
@@ -65,7 +69,10 @@ def gist(text: str) -> str:
 
 
 def share_in(text: str, evidence: str) -> float:
-    """How much of what `text` says is in the evidence. None of it, if it has a number or an address that is not."""
+    """The fraction of the content words of `text` that are in `evidence`.
+
+    It is 0 if a number, an email address or a URL is missing there.
+    """
     wanted, given = content_of(text), set(terms(evidence).split())
     addresses = re.findall(r"[\w.+-]+@[\w.-]*\w|https?://[\w./-]*\w", folded(text))
     if any(re.search(r"\d", word) for word in wanted - given) or not all(a in folded(evidence) for a in addresses):
@@ -74,7 +81,10 @@ def share_in(text: str, evidence: str) -> float:
 
 
 def restates(sentence: str, fact: str) -> bool:
-    """A fact that hangs on one word, such as "Uses Adam.", is not in every sentence that has that word."""
+    """Whether a sentence repeats a fact.
+
+    A fact with one content word, such as "Uses Adam.", matches only very short sentences.
+    """
     is_specific = len(content_of(fact)) > 1 or len(content_of(sentence)) <= 2
     return is_specific and share_in(fact, sentence) >= RESTATING_SHARE
 
@@ -84,7 +94,7 @@ def touches(text: str, other: str) -> bool:
 
 
 def is_reversed(text: str, evidence: str) -> bool:
-    """Whether it has a "not" that the evidence lacks, or lacks one that stands before its words there."""
+    """Whether `text` adds a negation that the evidence lacks, or drops one that precedes its words in the evidence."""
     if _NEGATION.search(folded(text)):
         return not _NEGATION.search(folded(evidence))
     wanted = content_of(text)
@@ -94,9 +104,9 @@ def is_reversed(text: str, evidence: str) -> bool:
 
 
 def content_of(text: str) -> set[str]:
-    return set(terms(text).split()) - _FILLER
+    return set(terms(text).split()) - _STOP_WORDS
 
 
 def is_sensitive(text: str) -> bool:
-    """A net under the model's own judgement, for the plainest cases."""
+    """A keyword check for the most obvious cases, in case the model fails to flag them."""
     return bool(_SENSITIVE.search(folded(text)))

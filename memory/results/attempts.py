@@ -13,7 +13,7 @@ from autolab.memory.results.goal import Goal, direction_for, score_column
 from autolab.memory.results.reading import table_in
 from autolab.memory.results.table import Row, Table
 
-_VOUCHED = re.compile(r"(?i)ke(?:ep|pt)|merged|completed?|finished|success\w*|succeeded|done|ok")
+_SUCCEEDED = re.compile(r"(?i)ke(?:ep|pt)|merged|completed?|finished|success\w*|succeeded|done|ok")
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ class History:
 def history_in(text: str, climb: Goal, metric: str = "", direction: Direction | None = None) -> History:
     table = table_in(text)
     column = score_column(table, metric, climb)
-    direction, doubts = direction_for(table, column, direction, climb)
+    direction, warnings = direction_for(table, column, direction, climb)
     goal = Goal(columns.shown(column), direction)
     attempts, zeros = _without_false_zeros(_attempts(table, column), direction)
-    return History(goal, _fingerprinted(attempts, goal), [*table.warnings, *doubts, *zeros])
+    return History(goal, _fingerprinted(attempts, goal), [*table.warnings, *warnings, *zeros])
 
 
 def _attempts(table: Table, column: str) -> list[Attempt]:
@@ -59,30 +59,30 @@ def _attempts(table: Table, column: str) -> list[Attempt]:
     }
     by_role[Role.LABEL].sort(key=columns.label_rank)
 
-    def said(row: Row, role: Role) -> dict[str, str]:
+    def filled(row: Row, role: Role) -> dict[str, str]:
         return {name: row.cells[name] for name in by_role[role] if row.cells.get(name, "-") != "-"}
 
-    statuses = [_status(said(row, Role.STATUS), row.cells.get(column, "")) for row in table.rows]
+    statuses = [_status(filled(row, Role.STATUS), row.cells.get(column, "")) for row in table.rows]
     finished = [
         replace(row, cells={}) if cells.is_unfinished(status) else row
         for row, status in zip(table.rows, statuses, strict=True)
     ]
     return [
         Attempt(
-            label=next((_label(name, cell) for name, cell in said(row, Role.LABEL).items()), ""),
-            description="; ".join(said(row, Role.DESCRIPTION).values()),
+            label=next((_label(name, cell) for name, cell in filled(row, Role.LABEL).items()), ""),
+            description="; ".join(filled(row, Role.DESCRIPTION).values()),
             status=status,
             score=score,
-            settings=said(row, Role.SETTING),
-            measures={} if score is None else said(row, Role.MEASURE),
+            settings=filled(row, Role.SETTING),
+            measures={} if score is None else filled(row, Role.MEASURE),
         )
         for row, status, score in zip(table.rows, statuses, cells.scores_in(table, column, finished), strict=True)
     ]
 
 
-def _status(said: dict[str, str], score: str) -> str:
-    """Where the score should be, there may be the reason why there is none."""
-    status = ", ".join(said.values()).lower()
+def _status(statuses: dict[str, str], score: str) -> str:
+    """The row's status. The score's cell may hold it instead of a number, as in "OOM" or "crashed"."""
+    status = ", ".join(statuses.values()).lower()
     return f"it gave {score}" if cells.is_unfinished(score) and not cells.is_unfinished(status) else status
 
 
@@ -95,18 +95,21 @@ def _without_false_zeros(attempts: list[Attempt], direction: Direction) -> tuple
     others = [attempt.score for attempt in attempts if attempt.score]
     if not others or any(direction.gain(score, 0) > 0 for score in others):
         return attempts, []
-    false = [attempt.score == 0 and not _VOUCHED.fullmatch(attempt.status) for attempt in attempts]
-    mended = [
+    false = [attempt.score == 0 and not _SUCCEEDED.fullmatch(attempt.status) for attempt in attempts]
+    corrected = [
         replace(a, score=None, measures={}) if is_false else a for a, is_false in zip(attempts, false, strict=True)
     ]
     warning = (
         f"A score of exactly 0 was taken for a crash in {count(sum(false), 'row')}. To keep one, give it the status ok."
     )
-    return mended, [warning] if any(false) else []
+    return corrected, [warning] if any(false) else []
 
 
 def _fingerprinted(attempts: list[Attempt], goal: Goal) -> list[Attempt]:
-    """A row is known again when the file has grown or been saved anew. Identical rows are told apart by their count."""
+    """Hash each row, so that it is recognized when the file has grown or been saved again.
+
+    Identical rows are told apart by their occurrence number.
+    """
     seen: Counter[str] = Counter()
     marked = []
     for attempt in attempts:

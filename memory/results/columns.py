@@ -37,8 +37,8 @@ _CLUTTER = re.compile(
 )
 _LOWER = _words("loss error err ppl perplexity bpb bpc nll mse rmse mae mape wer cer fid regret")
 _HIGHER = _words("acc accuracy f1 auc auroc bleu rouge recall reward r2 iou miou dice psnr ssim top1 top5 ndcg")
-_LESS_USED = _words("ms sec secs seconds minutes latency duration runtime time memory mem vram gb mb cost")
-_MORE_DONE = _words("throughput speedup fps qps mfu")
+_RESOURCE_WORDS = _words("ms sec secs seconds minutes latency duration runtime time memory mem vram gb mb cost")
+_SPEED_WORDS = _words("throughput speedup fps qps mfu")
 
 
 @lru_cache(maxsize=4096)
@@ -78,17 +78,17 @@ def direction_of(header: str) -> Direction | None:
     words = set(name_of(header).split("_"))
     if not words.isdisjoint({"neg", "negative", "per", "weight", "scale", "decay", "coef", "limit", "fn"}):
         return None
-    lower, higher = bool(words & (_LOWER | _LESS_USED)), bool(words & (_HIGHER | _MORE_DONE))
+    lower, higher = bool(words & (_LOWER | _RESOURCE_WORDS)), bool(words & (_HIGHER | _SPEED_WORDS))
     return None if lower == higher else Direction.MINIMIZE if lower else Direction.MAXIMIZE
 
 
 def likeliest_metrics(headers: list[str]) -> list[str]:
     """A held-out measure of quality comes before one on the training set, and that before time or memory."""
 
-    def standing(header: str) -> tuple[bool, bool, bool]:
+    def priority(header: str) -> tuple[bool, bool, bool]:
         words = set(name_of(header).split("_"))
         is_held_out = bool(words & SPLITS - {"train", "training"})
         return key_of(header) in SCORES, bool(words & (_LOWER | _HIGHER)), is_held_out
 
     measures = [header for header in headers if role_of(header) is Role.MEASURE]
-    return [header for header in measures if standing(header) == max(map(standing, measures))]
+    return [header for header in measures if priority(header) == max(map(priority, measures))]

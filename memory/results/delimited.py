@@ -19,8 +19,8 @@ Line = tuple[int, list[str]]
 
 
 def from_delimited(text: str) -> Table:
-    readings = [(delimiter, is_quoted) for delimiter in "\t;,|" for is_quoted in (True, False)]
-    delimiter, is_quoted = max(readings, key=lambda reading: _evenness(text, *reading))
+    dialects = [(delimiter, is_quoted) for delimiter in "\t;,|" for is_quoted in (True, False)]
+    delimiter, is_quoted = max(dialects, key=lambda dialect: _consistent_rows(text, *dialect))
     try:
         lines = list(islice(_lines(text, delimiter, is_quoted), MAX_ROWS + ROWS_SAMPLED))
     except csv.Error as error:
@@ -30,15 +30,18 @@ def from_delimited(text: str) -> Table:
     check_size(len(lines) - ROWS_SAMPLED + 1, len(header))
     _check_distinct(header)
     body = [(number, cells) for number, cells in lines[start + 1 :] if cells != header]
-    asides = {number for number, cells in body if _is_aside(cells, header)}
-    asides |= {number for number, cells in body[:1] if _are_units(cells)}
-    rows = [_row(header, line) for line in body if line[0] not in asides]
-    warnings = [f"These lines are not attempts, and were left out: {', '.join(map(str, sorted(asides)[:20]))}."]
-    return Table([name for name in header if name], rows, delimiter, warnings=warnings if asides else [])
+    skipped = {number for number, cells in body if _is_note_or_total(cells, header)}
+    skipped |= {number for number, cells in body[:1] if _are_units(cells)}
+    rows = [_row(header, line) for line in body if line[0] not in skipped]
+    warnings = [f"These lines are not attempts, and were left out: {', '.join(map(str, sorted(skipped)[:20]))}."]
+    return Table([name for name in header if name], rows, delimiter, warnings=warnings if skipped else [])
 
 
 def _lines(text: str, delimiter: str, is_quoted: bool) -> Iterator[Line]:
-    """Those that hold something. A script that prints tabs quotes nothing, so its quotation marks are text."""
+    """The lines that are not empty, with their numbers.
+
+    Without `is_quoted`, quotation marks are ordinary text, as they are from a script that just prints tabs.
+    """
     reader = csv.reader(
         io.StringIO(text), delimiter=delimiter, quotechar='"' if is_quoted else None, skipinitialspace=True
     )
@@ -53,13 +56,16 @@ def _lines(text: str, delimiter: str, is_quoted: bool) -> Iterator[Line]:
 
 
 def _holds_a_row(cell: str, delimiter: str, width: int) -> bool:
-    """Whether a later line of a quoted cell has a cell for each column, or tabs, and a number among them."""
+    """Whether a multi-line cell seems to have swallowed a data row, because of an unclosed quotation mark.
+
+    Such a row has a number, and about one cell for each column when split on the delimiter or on tabs.
+    """
     rows = (line.split(mark) for line in cell.split("\n")[1:] for mark in {delimiter, "\t"})
     return any(len(row) >= max(3, width - 1) and any(map(is_number, row)) for row in rows)
 
 
-def _evenness(text: str, delimiter: str, is_quoted: bool) -> int:
-    """How many rows have the commonest width. An unclosed quotation mark swallows rows, and so loses."""
+def _consistent_rows(text: str, delimiter: str, is_quoted: bool) -> int:
+    """How many rows have the commonest width. A dialect in which an unclosed quote swallows rows scores lower."""
     if delimiter not in text:
         return 0
     try:
@@ -71,7 +77,7 @@ def _evenness(text: str, delimiter: str, is_quoted: bool) -> int:
 
 
 def _header_at(lines: list[Line]) -> int:
-    """Titles and notes may stand above it."""
+    """The index of the header row. Titles and notes may come before it."""
 
     def likeness(index: int) -> tuple[int, int]:
         names = [cell for cell in lines[index][1][:MAX_COLUMNS] if cell]
@@ -92,8 +98,7 @@ def _check_distinct(header: list[str]) -> None:
             raise Refused(f"Two columns are named {name[:60]}. Rename one.")
 
 
-def _is_aside(cells: list[str], header: list[str]) -> bool:
-    """A note, or a row of totals."""
+def _is_note_or_total(cells: list[str], header: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
     is_note = len(filled) == 1 and (len(cells) == 1 or len(list(filter(None, header))) > 3)
     return is_note or filled[0].startswith("# ") or bool(_TOTAL.fullmatch(filled[0]))

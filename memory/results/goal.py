@@ -32,7 +32,7 @@ def score_column(table: Table, asked: str, climb: Goal) -> str:
 
 
 def direction_for(table: Table, column: str, asked: Direction | None, climb: Goal) -> tuple[Direction, list[str]]:
-    """With a warning, where it is only assumed."""
+    """Whether the column is minimized or maximized, with a warning if that had to be assumed."""
     of_climb = climb.direction if column in _named(table, climb.metric) else None
     if known := asked or table.directions.get(column) or of_climb or columns.direction_of(column):
         return known, []

@@ -40,7 +40,7 @@ def _records(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
         try:
             value, at = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            raise Refused(f"Line {getattr(error, 'lineno', line)} is not valid JSON. Mend or remove it.") from error
+            raise Refused(f"Line {getattr(error, 'lineno', line)} is not valid JSON. Fix or remove it.") from error
         for index, record in enumerate(value if isinstance(value, list) else [value], 1):
             place = f"Item {index}" if isinstance(value, list) else f"Line {line}"
             if not isinstance(record, dict):

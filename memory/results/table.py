@@ -8,7 +8,8 @@ from autolab.common.text import plain
 
 MAX_ROWS = 5000
 MAX_COLUMNS = 1000
-_PLAIN_FORMS = {0xFEFF: None, 0x200B: None} | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # Full-width ones.
+# Drops byte-order marks and zero-width spaces, and maps full-width characters to ASCII.
+_PLAIN_FORMS = {0xFEFF: None, 0x200B: None} | {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Row:
     place: str
     """As in "Line 4"."""
     cells: dict[str, str]
-    """Those that are not empty, by header."""
+    """The cells that are not empty, by header."""
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def _values(cells: dict[str, str]) -> str:
 
 
 def _brief(cell: str) -> str:
-    """Seventeen digits of a learning rate, or a duration as pandas writes it, only take room."""
+    """Shorten a value: round a long float to five digits, and turn a pandas duration into seconds."""
     if re.fullmatch(r"-?\d+[.,]\d{7,}(?:[eE][-+]?\d+)?", cell):
         return f"{float(cell.replace(',', '.')):.5g}"
     if span := re.fullmatch(r"(\d{1,4}) days? (\d\d):(\d\d):(\d\d(?:\.\d+)?)", cell):

@@ -1,4 +1,4 @@
-"""Forgetting: a fact goes, with every earlier value and every copy that AutoLab made of it."""
+"""Forgetting: deleting a fact, its earlier values and every copy that AutoLab made of it."""
 
 from collections.abc import Iterable
 from functools import reduce
@@ -56,7 +56,7 @@ def _erase(user: User, document: Document, facts: list[Fact], asked: Message | N
 
 
 def _climbs_of(scope: Scope) -> QuerySet[Climb]:
-    """Those where it may have been read, which includes any that a person has chatted in and left."""
+    """The climbs where this scope's facts may have been read, including any that the person chatted in and left."""
     if isinstance(scope, Climb):
         return Climb.objects.filter(pk=scope.pk)
     spoken_in = Message.objects.filter(author=scope).values("climb")
@@ -76,7 +76,10 @@ def _erase_proposals(scope: Scope, values: list[Change]) -> None:
 
 
 def _mute(scope: Scope, values: list[Change], asked: Message | None) -> None:
-    """Messages stay as they were written. No model reads these again, except for any other direction in them."""
+    """Hide the messages that state these values from models. People still see them unchanged.
+
+    The unrelated sentences of a steering message are kept as its `remainder`, which the agent still reads.
+    """
     messages = Message.objects.filter(climb__in=_climbs_of(scope))
     theirs = messages.filter(Q(author=scope) | Q(reply_to__author=scope)) if isinstance(scope, User) else messages
     ids = {message_id for message_id, text in theirs.values_list("id", "text") if _restates(text, values)}
@@ -93,20 +96,20 @@ def _mute(scope: Scope, values: list[Change], asked: Message | None) -> None:
 
 
 def _erase_copies(scope: Scope, ids: set[str]) -> None:
-    """A step that is under way sees for itself that something was forgotten, and begins its conversation again."""
+    """Erase transcripts and chat actions that mention these ids. A running step detects this itself, and restarts."""
     steps = Step.objects.filter(climb__in=_climbs_of(scope))
     steps.filter(kind=Step.Kind.LEARN).update(transcript=[])
-    for marks in _batches(sorted(row_id[:8] for row_id in ids)):
-        steps.filter(pk__in=_holding(steps, "transcript", marks).values("pk")).update(transcript=[])
-        for step in _holding(steps.filter(kind=Step.Kind.CHAT), "state", marks).defer("transcript"):
+    for short_ids in _batches(sorted(row_id[:8] for row_id in ids)):
+        steps.filter(pk__in=_containing(steps, "transcript", short_ids).values("pk")).update(transcript=[])
+        for step in _containing(steps.filter(kind=Step.Kind.CHAT), "state", short_ids).defer("transcript"):
             update(step, state=step.state | _without(step.state, ids))
         replies = Message.objects.filter(climb__in=_climbs_of(scope), by=Message.By.AGENT)
-        for reply in [*_holding(replies, "actions", marks), *_holding(replies, "documents_used", marks)]:
+        for reply in [*_containing(replies, "actions", short_ids), *_containing(replies, "documents_used", short_ids)]:
             update(reply, **_without({"actions": reply.actions, "documents_used": reply.documents_used}, ids))
 
 
 def drop_forgotten(step: Step) -> None:
-    """A running chat step has a copy of its state, which forgetting cannot reach."""
+    """Remove forgotten facts from a running chat step's in-memory state, which `forget` cannot update."""
     facts = {action["id"] for action in step.state.get("actions", []) if action["kind"].startswith("fact_")}
     documents = {document["id"] for document in step.state.get("documents_used", [])}
     facts -= {"", *Fact.objects.filter(pk__in=facts).values_list("id", flat=True)}
@@ -123,10 +126,10 @@ def _without(done: dict[str, Any], ids: set[str]) -> dict[str, Any]:
     }
 
 
-def _batches(marks: list[str]) -> Iterable[list[str]]:
-    return (marks[at : at + IDS_IN_A_QUERY] for at in range(0, len(marks), IDS_IN_A_QUERY))
+def _batches(short_ids: list[str]) -> Iterable[list[str]]:
+    return (short_ids[at : at + IDS_IN_A_QUERY] for at in range(0, len(short_ids), IDS_IN_A_QUERY))
 
 
-def _holding(rows: QuerySet[Any], column: str, marks: list[str]) -> QuerySet[Any]:
+def _containing(rows: QuerySet[Any], column: str, short_ids: list[str]) -> QuerySet[Any]:
     as_text: QuerySet[Any] = rows.alias(stored=Cast(column, TextField()))
-    return as_text.filter(reduce(or_, (Q(stored__contains=mark) for mark in marks)))
+    return as_text.filter(reduce(or_, (Q(stored__contains=short_id) for short_id in short_ids)))

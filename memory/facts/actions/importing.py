@@ -23,9 +23,9 @@ OUTCOMES = {
 
 
 def import_facts(user: User, scope: Scope, text: str, name: str = "", climb: Climb | None = None) -> dict[str, int]:
-    """How many facts met each outcome. Importing the same thing again proposes nothing.
+    """Propose each fact in `text`, and return a count for each outcome. A repeated import proposes nothing.
 
-    What was exported from a climb never goes to an account, but to `climb` if there is one.
+    Facts that were exported from a climb never go to an account. They go to `climb`, if one is given.
     """
     climb = scope if isinstance(scope, Climb) else climb
     entries, is_export = exchange.entries_in(text), exchange.is_export(text)

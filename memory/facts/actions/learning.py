@@ -1,4 +1,4 @@
-"""The writes of a background pass. What its two models say is only a suggestion: the rules are all here."""
+"""The database writes of background learning. The models only suggest facts: every rule is enforced here."""
 
 import contextlib
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ SEEN_BY_MEMBERS = "It comes from a private thread, and every member can see the 
 
 
 def start_passes() -> None:
-    """The sweep's duty. While nothing is due, it costs one query on a small index."""
+    """Schedule a learn step for each climb with an idle thread. The sweep calls this: one indexed query if none is."""
     learning = Step.objects.filter(climb=OuterRef("climb"), kind=Step.Kind.LEARN, status__in=Step.OPEN)
     for climb_id in {climb_id for climb_id, *_ in idle(Message.objects.filter(~Exists(learning)))}:
         with contextlib.suppress(Climb.DoesNotExist), locked(climb_id) as climb:
@@ -41,7 +41,7 @@ def idle(messages: QuerySet[Message]) -> list[tuple[str, str, int | None]]:
 
 
 def unread(step: Step) -> list[Message]:
-    """The messages of a pass, less any muted since. None at all, if their author has turned learning off or left."""
+    """The pass's messages, except any muted since. Empty if their author has turned learning off or left the climb."""
     chosen = Message.objects.filter(pk__in=step.state["messages"], is_new=True)
     messages = list(chosen.select_related("author", "thread", "reply"))
     author = messages[0].author if messages else None
@@ -82,7 +82,10 @@ class Noticed:
 
 
 def notice(climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal | None:
-    """Keep it for the curator if it has evidence and is allowed. Its `reason` says why it must wait, if it must."""
+    """Save a noticed fact as an uncurated proposal, if it has evidence and is allowed.
+
+    A non-empty `reason` on the proposal says why it needs the person's review.
+    """
     user = messages[0].author
     assert user
     switches, scopes = queries.switches_of(user), writable_scopes(user, climb)
@@ -91,9 +94,9 @@ def notice(climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal 
     is_sensitive = noticed.is_sensitive or wording.is_sensitive(noticed.text)
     if shown is None or scope not in scopes or (is_sensitive and not switches.include_sensitive):
         return None
-    if _was_taken(noticed.text, shown.message):
+    if _was_saved(noticed.text, shown.message):
         return None
-    doubt = shown.doubt or (SEEN_BY_MEMBERS if would_expose(scope, shown.message) else "")
+    review_reason = shown.doubt or (SEEN_BY_MEMBERS if would_expose(scope, shown.message) else "")
     proposal = Proposal(
         text=noticed.text,
         category=noticed.category,
@@ -104,25 +107,27 @@ def notice(climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal 
         stated_at=shown.message.created_at,
         source=shown.source,
         origin=shown.origin,
-        reason=doubt,
+        reason=review_reason,
         is_curated=False,
     )
     with writing.changing(user, scope):
         return proposal if reviewing.propose(proposal, [climb, user]) == "proposed" else None
 
 
-def _was_taken(text: str, message: Message) -> bool:
-    """Whether the chat saved it at the time, in whatever words. It may have been corrected since."""
-    taken = Change.objects.filter(Q(message=message) | Q(message__original=message)).values_list("text", flat=True)
-    return any(wording.share_in(text, saved) >= wording.RESTATING_SHARE for saved in taken)
+def _was_saved(text: str, message: Message) -> bool:
+    """Whether the chat already saved this fact from the message, in any wording, even if it was corrected later."""
+    saved_texts = Change.objects.filter(Q(message=message) | Q(message__original=message)).values_list(
+        "text", flat=True
+    )
+    return any(wording.share_in(text, saved) >= wording.RESTATING_SHARE for saved in saved_texts)
 
 
 def curate(proposal: Proposal, category: str, subject: str, replaces: Fact | None, reason: str) -> None:
-    """Apply it if the person stated it, and otherwise leave it for their review."""
+    """Store the proposal as a fact if the person stated it, and otherwise leave it for their review."""
     user = proposal.author
     assert user
     if replaces and replaces.document.scope == proposal.scope:
-        if replaces.stated_at > proposal.stated_at:  # They have put it right since.
+        if replaces.stated_at > proposal.stated_at:  # The existing fact is the newer one.
             drop(proposal)
             return
         proposal.replaces, category, subject = replaces, replaces.category, replaces.document.subject
@@ -141,7 +146,7 @@ def drop(proposal: Proposal) -> None:
 
 
 def end_pass(step: Step) -> None:
-    """What the curator failed on or passed over is left for review, so nothing that was noticed is lost."""
+    """Mark the messages read. Proposals that the curator failed on or ignored go to review, so none is lost."""
     if not unread(step):
         uncurated(step).delete()
     for proposal in uncurated(step):

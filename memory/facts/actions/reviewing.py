@@ -16,7 +16,7 @@ REJECTED_FOR = timedelta(days=30)
 
 
 def propose(proposal: Proposal, known_in: list[Scope]) -> str:
-    """Save it, unless it is `known`, `waiting` or `excluded`. Returns which, or else `proposed`."""
+    """Save the proposal and return `proposed`, or return why it was not saved: `known`, `waiting` or `excluded`."""
     proposal.digest, proposal.subject = queries.digest_of(proposal.text), wording.subject_of(proposal.subject)
     if obstacle := obstacle_to(proposal, known_in):
         return obstacle
@@ -26,14 +26,14 @@ def propose(proposal: Proposal, known_in: list[Scope]) -> str:
 
 def obstacle_to(proposal: Proposal, known_in: list[Scope]) -> str:
     assert proposal.author
-    digest, rivals = proposal.digest, Proposal.objects.filter(author=proposal.author).exclude(pk=proposal.pk)
+    digest, others = proposal.digest, Proposal.objects.filter(author=proposal.author).exclude(pk=proposal.pk)
     if queries.facts_in(known_in).filter(digest=digest).exists():
         return "known"
-    # A person may go back to an earlier value, but an old file or an old message must not take them there.
+    # A person may restate an earlier value, but an import or an old message must not undo a later correction.
     since = proposal.stated_at if proposal.source == Source.CONVERSATION else None
     if queries.was_held(known_in, digest, since):
         return "known"
-    if rivals.filter(Q(climb=None) | Q(climb=proposal.climb), digest=digest).exists():
+    if others.filter(Q(climb=None) | Q(climb=proposal.climb), digest=digest).exists():
         return "waiting"
     exclusions = queries.exclusions_in([*known_in, proposal.author]).filter(digest=digest)
     if exclusions.exclude(kind=Exclusion.Kind.REWORDED).exists():
@@ -42,9 +42,9 @@ def obstacle_to(proposal: Proposal, known_in: list[Scope]) -> str:
 
 
 def accept(user: User, proposal: Proposal, text: str | None = None) -> Fact:
-    """A wording of the person's own is recorded as theirs."""
+    """Turn a proposal into a fact. If `text` rewords it, the fact's source becomes the person."""
     with writing.changing(user, proposal.scope):
-        proposal = _take(proposal)
+        proposal = _pop(proposal)
         if text is not None and wording.checked(text) != proposal.text:
             Exclusion.objects.create(owner=user, kind=Exclusion.Kind.REWORDED, digest=proposal.digest)
             proposal.text, proposal.source, proposal.stated_at = wording.checked(text), Source.PERSON, timezone.now()
@@ -52,10 +52,10 @@ def accept(user: User, proposal: Proposal, text: str | None = None) -> Fact:
 
 
 def apply(user: User, proposal: Proposal, *, is_learned: bool = False) -> Fact:
-    """Call it while `changing` the scope."""
-    held = queries.facts_in([proposal.scope]).filter(digest=queries.digest_of(proposal.text)).first()
-    if held and held != proposal.replaces:
-        return held
+    """Store a proposal as a fact. Call it inside `writing.changing`, which locks the scope."""
+    existing = queries.facts_in([proposal.scope]).filter(digest=queries.digest_of(proposal.text)).first()
+    if existing and existing != proposal.replaces:
+        return existing
     if proposal.replaces:
         return writing.replace(user, writing.fresh(proposal.replaces), proposal.statement, is_learned=is_learned)
     place = (proposal.scope, proposal.category, proposal.subject)
@@ -65,10 +65,10 @@ def apply(user: User, proposal: Proposal, *, is_learned: bool = False) -> Fact:
 def reject(user: User, proposal: Proposal) -> None:
     with writing.changing(user, user):
         until = timezone.now() + REJECTED_FOR
-        Exclusion.objects.create(owner=user, kind=Exclusion.Kind.REJECTED, digest=_take(proposal).digest, until=until)
+        Exclusion.objects.create(owner=user, kind=Exclusion.Kind.REJECTED, digest=_pop(proposal).digest, until=until)
 
 
-def _take(proposal: Proposal) -> Proposal:
+def _pop(proposal: Proposal) -> Proposal:
     deleted, _ = Proposal.objects.filter(pk=proposal.pk).delete()
     if not deleted:
         raise Missing("That proposal has just been dealt with.")

@@ -1,4 +1,4 @@
-"""Turning memory's parts on and off."""
+"""Changing the memory settings of an account or a climb."""
 
 from typing import Any
 

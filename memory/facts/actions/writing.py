@@ -23,7 +23,7 @@ MAX_FACTS = 2000
 
 @contextmanager
 def changing(user: User, scope: Scope) -> Iterator[None]:
-    """Check the person's right, and lock the scope. Where both are locked, the climb is first."""
+    """Check the person's permission, and lock the scope. To lock both a climb and an account, lock the climb first."""
     if isinstance(scope, Climb):
         require_role(user, scope, Role.RESEARCHER)
         with locked(scope.id):
@@ -42,13 +42,13 @@ def add(
     """Save what a person typed, or said in `message`. Returns the fact, and whether it is new."""
     statement = said(user, text, message)
     with changing(user, scope):
-        if held := queries.facts_in([scope]).filter(digest=queries.digest_of(text)).first():
-            return held, False
+        if existing := queries.facts_in([scope]).filter(digest=queries.digest_of(text)).first():
+            return existing, False
         return file_under(user, scope, category, subject, statement), True
 
 
 def correct(user: User, fact: Fact, text: str, message: Message | None = None, old_text: str | None = None) -> Fact:
-    """With `old_text`, which the person set out to change, someone else's change is never overwritten."""
+    """Replace a fact's text. With `old_text`, refuse if someone else has changed it in the meantime."""
     statement = said(user, text, message)
     with changing(user, fact.document.scope):
         fact = fresh(fact)
@@ -72,7 +72,7 @@ def fresh(fact: Fact) -> Fact:
 def file_under(
     user: User, scope: Scope, category: str, subject: str, statement: dict[str, Any], *, is_learned: bool = False
 ) -> Fact:
-    """Call it while `changing` the scope."""
+    """Add a fact to its document, creating that if needed. Call it inside `changing`, which locks the scope."""
     if queries.facts_in([scope]).count() >= MAX_FACTS:
         raise Refused(f"The memory of {scope} is full, at {MAX_FACTS:,} facts. Forget some that no longer hold.")
     document, _ = Document.objects.get_or_create(
@@ -84,17 +84,17 @@ def file_under(
 
 
 def replace(user: User, fact: Fact, statement: dict[str, Any], *, is_learned: bool = False) -> Fact:
-    """Call it while `changing` the scope."""
+    """Give a fact a new value. Call it inside `changing`, which locks the scope."""
     others = queries.facts_in([fact.document.scope]).exclude(pk=fact.pk)
-    if held := others.filter(digest=queries.digest_of(statement["text"])).first():
-        raise Refused(f"The fact {held.short_id} already says that. Forget {fact.short_id} if it no longer holds.")
+    if existing := others.filter(digest=queries.digest_of(statement["text"])).first():
+        raise Refused(f"The fact {existing.short_id} already says that. Forget {fact.short_id} if it no longer holds.")
     if statement["text"] != fact.text:
         _write(user, fact.document, Change.Kind.CORRECTED, [(fact, statement)], is_learned=is_learned)
     return fact
 
 
 def restore(user: User, document: Document, number: int) -> None:
-    """Make the text what it was, as a new version. Forgotten facts stay forgotten."""
+    """Restore a document to version `number`, as a new version. Forgotten facts stay forgotten."""
     with changing(user, document.scope):
         document = queries.document_for(user, document.id)
         version = next((found for found in history.versions_of(document) if found.change.version == number), None)

@@ -1,4 +1,4 @@
-"""The switches of an account's memory, and of a climb's."""
+"""The memory settings of an account and of a climb, over HTTP."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers

@@ -27,7 +27,7 @@ class Source(models.TextChoices):
 
 
 class Filed(models.Model):
-    """A place in memory. It is in an account's unless it names a climb."""
+    """A category and a subject, which name a document. The scope is a climb if one is set, and else an account."""
 
     category = models.CharField(max_length=16, choices=Category)
     subject = models.CharField(max_length=60)
@@ -90,7 +90,10 @@ class Statement(models.Model):
 
 
 class Fact(Record, Statement):
-    """It keeps its id through corrections. Its text is empty while an older version, without it, is restored."""
+    """One remembered sentence, whose id survives corrections.
+
+    Its text is empty while the document is restored to a version that did not have this fact.
+    """
 
     document = models.ForeignKey(Document, models.CASCADE, related_name="facts")
     terms = models.TextField(blank=True, help_text="What search finds it by.")
@@ -111,12 +114,12 @@ class Fact(Record, Statement):
 
     @property
     def line(self) -> str:
-        """How prompts show it."""
+        """The fact as prompts show it."""
         return f"[fact {self.short_id}] {self.text}"
 
 
 class Change(Statement):
-    """What one fact became in one version. History has no other copy, so deleting a fact erases all its values."""
+    """One fact's value in one version. These rows are the only history, so deleting a fact erases all its values."""
 
     class Kind(models.TextChoices):
         ADDED = "added"

@@ -1,4 +1,4 @@
-"""What waits to become a fact, and what is kept from becoming one."""
+"""Proposed facts that wait for review, and exclusions that block a fact from being learned."""
 
 from django.db import models
 

@@ -1,4 +1,4 @@
-"""What people have turned on and off."""
+"""The memory settings of accounts and climbs."""
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -9,7 +9,7 @@ IDLE_MINUTES = 30
 
 
 class Switches(models.Model):
-    """A person with no row has the defaults. Its lock covers their account's memory."""
+    """A person's memory settings. With no row, the defaults apply. The row is also the lock for their facts."""
 
     user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="switches")
     use_memory = models.BooleanField(default=True)
