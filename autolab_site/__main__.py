@@ -10,7 +10,7 @@ from pathlib import Path
 from autolab.common.errors import Refused
 from autolab.common.home import server_home
 
-# Each verb imports what it needs: the launcher must stay small, and the models need Django to be set up.
+# Each command imports what it needs: the launcher must stay small, and the models need Django to be set up.
 
 
 def launch(host: str, port: str, only: str) -> None:
@@ -80,7 +80,7 @@ VERBS: list[Callable[..., object]] = [launch, prepare, add_user, readmit, backup
 
 
 def _ignore_other_projects() -> None:
-    """The shell may be set up for someone's own Django, Celery or gunicorn, and those would obey it."""
+    """Drop environment variables meant for the user's own Django, Celery or gunicorn, which ours would also read."""
     for name in [name for name in os.environ if name.startswith(("CELERY_", "DJANGO_", "GUNICORN_"))]:
         del os.environ[name]
     os.environ.pop("WEB_CONCURRENCY", None)

@@ -4,7 +4,7 @@ import django_stubs_ext
 from django.apps import AppConfig
 
 django_stubs_ext.monkeypatch()  # Django imports every app's configuration before any model.
-gc.set_threshold(20_000)  # At the usual 700, a fifth of each process's start goes to collecting.
+gc.set_threshold(20_000)  # At the default of 700, garbage collection takes a fifth of start-up time.
 
 
 class SiteConfig(AppConfig):

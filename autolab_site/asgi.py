@@ -9,7 +9,7 @@ from django.core.wsgi import get_wsgi_application
 
 _django: Any = WSGIMiddleware(get_wsgi_application(), workers=12)  # type: ignore[arg-type]
 
-# Their models need Django to be set up.
+# Imported here, because their models need Django to be set up.
 from autolab.climbs.fleet.api import long_poll  # noqa: E402
 from autolab.site import health  # noqa: E402
 
@@ -18,6 +18,7 @@ health.start_heartbeat()
 
 
 async def application(scope: long_poll.Message, receive: long_poll.Receive, send: long_poll.Send) -> None:
-    if not scope.get("query_string", b"").isascii():  # curl sends it as it was typed, and a2wsgi takes only ASCII.
+    # curl sends the query string unescaped, and a2wsgi accepts only ASCII.
+    if not scope.get("query_string", b"").isascii():
         scope["query_string"] = quote(scope["query_string"], safe=string.punctuation).encode()
     await (_waiting_room if scope.get("path") == long_poll.PATH else _django)(scope, receive, send)

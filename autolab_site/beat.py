@@ -1,4 +1,4 @@
-"""Beat's Celery app. It only sends a message now and then, so it does without Django and its memory."""
+"""Beat's Celery app. It only sends the periodic sweep message, so it saves memory by not loading Django."""
 
 import logging.config
 import os
@@ -22,9 +22,9 @@ def _log_as_the_other_parts_do(**_: Any) -> None:
 
 class Scheduler(beat.Scheduler):
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
-        """The stock one logs two tracebacks for each message that the broker does not take."""
+        """Log one warning when the broker is down. Celery's own scheduler logs two tracebacks for each message."""
         try:
             self.apply_async(entry, producer=producer, advance=False)
         except beat.SchedulingError as error:
             cause = getattr(error.__context__, "strerror", None) or error.__context__
-            logger.warning("The broker takes no messages, so no sweep is set off until it is back: %s", cause)
+            logger.warning("The broker takes no messages, so no sweep is scheduled until it is back: %s", cause)

@@ -14,10 +14,11 @@ from django.conf import settings
 FINISH_WITHIN_S = 1.0
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "autolab.site.settings")
-# Its concern is pickled messages, and ours are JSON that hold only a row's id.
+# That warning is about pickled messages, and ours are JSON that hold only a row's id.
 warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
 
-# A thread lets go of the interpreter at each query. One that holds a lock must not queue 5 ms behind every other.
+# A thread releases the GIL at each query. With the default switch interval, one that holds a database lock would then
+# wait 5 ms behind every other thread.
 sys.setswitchinterval(0.0005)
 
 app = Celery("autolab")
@@ -27,12 +28,12 @@ app.set_default()  # Or the pool's threads would each find a blank app.
 
 
 @signals.worker_ready.connect
-def _start_pulse(**_: Any) -> None:
-    threading.Thread(target=_pulse, name="pulse", daemon=True).start()
+def _start_heartbeat(**_: Any) -> None:
+    threading.Thread(target=_send_heartbeats, name="heartbeat", daemon=True).start()
 
 
-def _pulse() -> None:
-    """It goes round by the broker, and so shows that this queue's messages are really being worked on."""
+def _send_heartbeats() -> None:
+    """Heartbeats go through the broker, so they prove that each queue's messages are being consumed."""
     from autolab.climbs.steps import wakeups
 
     while True:
@@ -42,16 +43,16 @@ def _pulse() -> None:
 
 
 @signals.worker_shutting_down.connect
-def _leave_soon(**_: Any) -> None:
-    threading.Thread(target=_leave, name="leaving", daemon=True).start()
+def _start_shutdown(**_: Any) -> None:
+    threading.Thread(target=_shut_down, name="shutdown", daemon=True).start()
 
 
-def _leave() -> None:
-    """Celery would wait for every model call to end, however long that takes."""
+def _shut_down() -> None:
+    """Release the running steps and exit. Celery's own shutdown would wait for every model call to end."""
     from autolab.climbs.engine import worker
 
     try:
         worker.hand_back(after_s=FINISH_WITHIN_S)
     except Exception as error:
-        logging.getLogger(__name__).warning("The steps in hand must wait for their leases to expire: %s", error)
+        logging.getLogger(__name__).warning("The running steps must wait for their leases to expire: %s", error)
     os._exit(0)

@@ -66,7 +66,7 @@ def database(embedded: Path) -> dict[str, Any]:
 
 
 def _sqlite(database: dict[str, Any]) -> dict[str, Any]:
-    # A deferred transaction that reads and then writes fails at once under load, instead of waiting its turn.
+    # A deferred transaction that reads and then writes fails at once under load, instead of waiting for the lock.
     options = {"transaction_mode": "IMMEDIATE", "timeout": 30}
     pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
     return database | {"CONN_MAX_AGE": None, "OPTIONS": {**options, "init_command": pragmas}}

@@ -1,4 +1,4 @@
-"""Whether the installation is well, as far as the database and the disk can tell at once."""
+"""Quick health checks, from the database and the disk alone, and the /healthz route."""
 
 import contextlib
 import threading
@@ -23,10 +23,10 @@ _started_at = time.monotonic()
 
 def start_heartbeat() -> None:
     """Nodes renew their leases through this process, so the sweep must know when it was down."""
-    threading.Thread(target=_pulse, name="pulse", daemon=True).start()
+    threading.Thread(target=_record_heartbeats, name="heartbeat", daemon=True).start()
 
 
-def _pulse() -> None:
+def _record_heartbeats() -> None:
     while True:
         with contextlib.suppress(DatabaseError):
             heartbeats.record(Component.WEB)
@@ -40,11 +40,11 @@ def findings() -> list[Finding]:
     except DatabaseError:
         return [Finding.failed("database", "It does not answer.", "Start it, and check AUTOLAB_DATABASE_URL.")]
     database = Finding.ok("database", f"{connection.display_name} answers.")
-    if disk.is_full():  # No pulse can be written then, so their silence would mislead.
-        return [database, Finding.failed("disk", "It is full.", "Make room on it, and work goes on by itself.")]
+    if disk.is_full():  # No heartbeat can be written then, so missing ones would mislead.
+        return [database, Finding.failed("disk", "It is full.", "Free some space, and work resumes by itself.")]
     workers = _workers(silences)
-    room = Finding.ok("disk", f"{size_in_words(disk.free_bytes())} free.")
-    return [database, room, workers, _beat(silences[Component.SWEEP], workers)]
+    disk_space = Finding.ok("disk", f"{size_in_words(disk.free_bytes())} free.")
+    return [database, disk_space, workers, _beat(silences[Component.SWEEP], workers)]
 
 
 def _is_stalled(silence_s: float | None) -> bool:
@@ -69,13 +69,13 @@ def _workers(silences: dict[Component, float | None]) -> Finding:
 
 def _beat(silence_s: float | None, workers: Finding) -> Finding:
     if _is_recent(silence_s):
-        return Finding.ok("beat", "It sets off the sweep.")
+        return Finding.ok("beat", "It schedules the sweep.")
     if not _is_stalled(silence_s):
         return _starting("beat")
     if workers.status == "failed":
         return Finding.off("beat", "It cannot be checked without the workers.")
     advice = "Restart `autolab server`, or start `autolab server --only beat`."
-    return Finding.failed("beat", f"It has set off no sweep {_since(silence_s)}.", advice)
+    return Finding.failed("beat", f"It has scheduled no sweep {_since(silence_s)}.", advice)
 
 
 def _is_recent(silence_s: float | None) -> bool:

@@ -43,7 +43,7 @@ def exclusively() -> Iterator[None]:
 def using_database() -> Iterator[None]:
     """Set Django up, and leave the tables as they are."""
     django.setup()
-    connection.settings_dict["OPTIONS"].pop("pool", None)  # It would report every failure as a time-out.
+    connection.settings_dict["OPTIONS"].pop("pool", None)  # The pool would report every failure as a timeout.
     try:
         yield
     except (DatabaseError, ImproperlyConfigured) as error:

@@ -18,8 +18,13 @@ from autolab.common.home import lock_folder, server_home
 GRACE_S = 4
 HEALTHY_AFTER_S = 30
 MAX_RESTART_DELAY_S = 30
-# A pool of threads for numerics, a heap for every thread and Django's checks would each only take memory.
-_FRUGAL = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2", "CELERY_SKIP_CHECKS": "1"}
+# To save memory: no BLAS or OpenMP thread pools, few malloc arenas, and no Django checks in the workers.
+_LOW_MEMORY_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "2",
+    "CELERY_SKIP_CHECKS": "1",
+}
 
 
 @dataclass
@@ -54,7 +59,7 @@ def launch(host: str, port: int, only: str | None) -> None:
         url = _local_url(listener) if listener else ""
         if listener and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             os.environ["AUTOLAB_ANY_HOST"] = "1"
-        os.environ.update(_FRUGAL | os.environ)
+        os.environ.update(_LOW_MEMORY_ENVIRONMENT | os.environ)
         _supervise(_services(listener, only), url)
 
 

@@ -1,4 +1,4 @@
-"""Letting people in from the server's own shell, where access to the data folder is the proof of authority."""
+"""Creating users and tokens from the server's own shell, where access to the data folder is the authorization."""
 
 import contextlib
 import getpass

@@ -1,4 +1,4 @@
-"""What holds for every request: a limit on its body, no NUL, and plain words when the disk or the database fails."""
+"""Middleware for every request: a body size limit, no NUL characters, and clear errors if disk or database fail."""
 
 import logging
 from collections.abc import Callable
@@ -19,14 +19,14 @@ _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 
 class RequestLimitsMiddleware(MiddlewareMixin):
-    """It must come before the CSRF middleware, which is the first to read a body."""
+    """List this before the CSRF middleware, which is the first to read a body."""
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: Any) -> HttpResponse | None:
         limit = getattr(getattr(view, "view_class", view), "max_body_bytes", settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
         if limit > settings.DATA_UPLOAD_MAX_MEMORY_SIZE and not (
-            _is_for_programs(request) or request.user.is_authenticated
+            _is_api_or_git(request) or request.user.is_authenticated
         ):
-            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE  # A form is read before its page looks at who sent it.
+            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE  # A form is parsed before its page checks the login.
         return _check_size(request, limit) or _check_text(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
@@ -54,19 +54,19 @@ def _check_size(request: HttpRequest, limit: int) -> HttpResponse | None:
 
 def _check_text(request: HttpRequest) -> HttpResponse | None:
     """PostgreSQL cannot store a NUL, or even look one up."""
-    is_form = request.content_type in _FORMS and not _is_for_programs(request)
+    is_form = request.content_type in _FORMS and not _is_api_or_git(request)
     fields = [*request.GET.lists(), *(request.POST.lists() if is_form else ())]
     if any("\0" in text for text in (request.path, *(text for name, values in fields for text in (name, *values)))):
         return _refuse(request, 400, "The request holds a NUL character, which is not text.")
     return None
 
 
-def _is_for_programs(request: HttpRequest) -> bool:
+def _is_api_or_git(request: HttpRequest) -> bool:
     return request.path.startswith(("/api/", "/git/"))
 
 
 def _refuse(request: HttpRequest, status: int, why: str, headers: dict[str, str] | None = None) -> HttpResponse:
-    if _is_for_programs(request):
+    if _is_api_or_git(request):
         return JsonResponse({"detail": why}, status=status, headers=headers)
     # Without the request, so that the page needs no database.
     return HttpResponse(render_to_string("400.html", {"why": why}), status=status, headers=headers)

@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class SignInAttempt(models.Model):
-    """A password that was wrong, or is being checked."""
+    """A sign-in attempt that failed or is still being checked, for the rate limit."""
 
     account = models.CharField(max_length=64, help_text="A hash of the name, since people type passwords there.")
     address = models.CharField(max_length=64)

@@ -11,7 +11,7 @@ from autolab.site import environment
 
 DATA_DIR = server_home()
 SECRET_KEY_FILE = DATA_DIR / "secret_key"
-# `autolab server` saves the key at its first start. Commands that only inspect the code can do with a passing one.
+# `autolab server` saves the key at its first start. Commands that only inspect the code use a temporary one.
 SECRET_KEY = SECRET_KEY_FILE.read_text().strip() if SECRET_KEY_FILE.exists() else secrets.token_urlsafe(50)
 
 PUBLIC_URL = environment.public_url()
@@ -144,7 +144,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_DEFAULT_QUEUE = "quick"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
-CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True  # It cancels none of ours, and ends a warning.
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True  # Cancels none of our tasks, and silences a warning.
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0

@@ -1,4 +1,4 @@
-"""Slowing the guessing of passwords. The API, the pages and the admin all check them here."""
+"""A rate limit on wrong passwords. The API, the pages and the admin all check passwords here."""
 
 import ipaddress
 import math
@@ -16,7 +16,7 @@ from autolab.common.figures import count
 from autolab.site.models import SignInAttempt
 
 WINDOW = timedelta(minutes=5)
-# The last is loose, so that a stranger cannot lock someone out from one address.
+# The limit for an account alone is high, so that a stranger at one address cannot lock its owner out.
 MAX_FAILURES = {("account", "address"): 10, ("address",): 30, ("account",): 50}
 
 
@@ -39,7 +39,7 @@ class LimitedBackend(ModelBackend):
 
 
 def _begin(account: str, address: str) -> SignInAttempt:
-    """It is written before the others are counted, so that guesses sent at once cannot all slip through."""
+    """Record the attempt before counting the others, so that concurrent guesses cannot all pass the limit."""
     SignInAttempt.objects.filter(at__lt=timezone.now() - WINDOW).delete()
     attempt = SignInAttempt.objects.create(account=account, address=address)
     for fields, most in MAX_FAILURES.items():

@@ -1,6 +1,6 @@
-"""Kombu's filesystem transport, with each message appearing and disappearing in one rename.
+"""Kombu's filesystem transport, changed to write and claim each message with an atomic rename.
 
-The stock one lets a reader take a file that is still being written, which loses the message.
+The stock transport lets a reader take a file that is still being written, which loses the message.
 """
 
 import contextlib

@@ -1,4 +1,4 @@
-"""What a backup says of itself."""
+"""A backup's manifest: its version, schema, and row and file counts."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -20,7 +20,7 @@ class Manifest:
     migrations: list[list[str]]
     """The schema that the rows have, as pairs of an app and a migration's name."""
     rows: dict[str, int]
-    """How many each table has."""
+    """The number of rows in each table."""
     files: int
     format: int = FORMAT
 

@@ -21,12 +21,12 @@ from autolab.site.backup import manifest, rows
 from autolab.site.backup.manifest import Manifest
 from autolab.site.installation import UNFINISHED_RESTORE, require_known
 
-_KEPT = (*manifest.FOLDERS, manifest.KEY)
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, NotImplementedError)
+_RESTORED_NAMES = (*manifest.FOLDERS, manifest.KEY)
+_CORRUPTION_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, NotImplementedError)
 
 
 def restore(source: Path) -> Manifest:
-    """The tables are left as the backup had them. The next start migrates them, as after any upgrade."""
+    """The tables get the backup's schema. The next start migrates them, as after any upgrade."""
     home = settings.DATA_DIR
     with lock_folder(home, "server", f"A server is running on {home}. Restore into another AUTOLAB_HOME."):
         _require_empty(home)
@@ -40,7 +40,7 @@ def restore(source: Path) -> Manifest:
 
 
 def _require_empty(home: Path) -> None:
-    if any((home / name).exists() for name in (*_KEPT, UNFINISHED_RESTORE)):
+    if any((home / name).exists() for name in (*_RESTORED_NAMES, UNFINISHED_RESTORE)):
         raise Refused(f"{home} is not empty. Move it away, or restore into another AUTOLAB_HOME.")
     if connection.introspection.table_names():
         raise Refused("The database is not empty. Name a new one in AUTOLAB_DATABASE_URL.")
@@ -51,13 +51,16 @@ def _opened(source: Path) -> Iterator[ZipFile]:
     try:
         with ZipFile(source) as archive:
             yield archive
-    except _DAMAGE as error:
+    except _CORRUPTION_ERRORS as error:
         raise Refused(f"{source} is damaged, or is not an AutoLab backup. Nothing was restored.") from error
 
 
 @contextlib.contextmanager
 def _staging(home: Path) -> Iterator[Path]:
-    """If this process is killed, the folder stays, and keeps a server from starting on half of the data."""
+    """A staging folder for the files.
+
+    If this process is killed, the folder remains and stops a server from starting on half of the data.
+    """
     stage = home / UNFINISHED_RESTORE
     stage.mkdir()
     try:

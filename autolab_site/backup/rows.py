@@ -1,4 +1,4 @@
-"""Any table's rows as lines of JSON, which mean the same to either database."""
+"""Dumping and loading a table as JSON lines, in one format for SQLite and PostgreSQL."""
 
 import base64
 import itertools
@@ -39,14 +39,14 @@ def _line(values: Iterable[object]) -> bytes:
 
 
 def _as_text(value: object) -> str:
-    """In the form that its field's `to_python` reads, with nothing rounded."""
+    """Serialize a value in the form that its field's `to_python` reads, with nothing rounded."""
     if isinstance(value, bytes | memoryview):
         return base64.b64encode(value).decode()
     return duration_iso_string(value) if isinstance(value, timedelta) else str(value)
 
 
 def load(table: Table, file: IO[bytes]) -> int:
-    """With plain SQL, so that no default or automatic time replaces a value."""
+    """Insert the rows with plain SQL, so that no default or `auto_now` replaces a value."""
     by_name = {field.attname: field for field in table._meta.local_concrete_fields}
     fields = [by_name[name] for name in json.loads(file.readline())]
     name, *columns = map(connection.ops.quote_name, [table._meta.db_table, *(str(field.column) for field in fields)])

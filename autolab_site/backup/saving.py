@@ -24,7 +24,7 @@ TRIES = 3
 
 
 def save(target: Path) -> Manifest:
-    """An earlier backup of that name is replaced only by a whole new one."""
+    """Write a backup. An earlier one of that name is replaced only once the new one is complete."""
     _check_target(target)
     for _ in range(TRIES):
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as folder:
@@ -52,7 +52,11 @@ def _is_backup(path: Path) -> bool:
 
 
 def _write(draft: Path) -> Manifest | None:
-    """Rows first. Files are written before the rows that name them, and a finished run's go only with its climb."""
+    """Write the backup, or return None if a climb was deleted meanwhile.
+
+    Rows are copied before files. That is consistent, because a file is written before the row that names it, and a
+    finished run's files are deleted only with its climb.
+    """
     with draft.open("wb") as file:
         with ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
             with _snapshot():
@@ -70,7 +74,7 @@ def _write(draft: Path) -> Manifest | None:
 
 @contextlib.contextmanager
 def _snapshot() -> Iterator[None]:
-    """A view of one moment, which holds up no writer."""
+    """A consistent snapshot of the database, which blocks no writer."""
     connection.ensure_connection()
     if connection.vendor == "sqlite":
         connection.transaction_mode = "DEFERRED"  # type: ignore[attr-defined]
@@ -101,7 +105,7 @@ def _write_rows(archive: ZipFile, table: rows.Table) -> int:
 
 
 def _files_in(name: str) -> Iterator[Path]:
-    """A repository's objects come after its refs, so that no ref names an object that came too late."""
+    """Git refs are copied before objects, so that no copied ref points to an object that the backup lacks."""
     is_git = name == "repositories"
     for folder, subfolders, files in os.walk(settings.DATA_DIR / name, onerror=_raise_unless_gone):
         subfolders[:] = sorted(set(subfolders) - {QUARANTINE} if is_git else subfolders, key="objects".__eq__)

@@ -1,1 +1,1 @@
-"""The geometry of the charts, whose SVG is in templates/charts. Places are percentages, so a chart fits any width."""
+"""The geometry of the charts, whose SVG is in templates/charts. Positions are percentages, to fit any width."""

@@ -1,4 +1,4 @@
-"""Finding room for the names of merges, on the side of main's line where experiments are rare."""
+"""Placing the name labels of merges, on the side of main's line where experiments are rare."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -48,7 +48,10 @@ class Label:
 def place(
     names: Sequence[tuple[str, Place]], line: Sequence[Place], points: Sequence[Place], *, below: bool
 ) -> list[Label]:
-    """As many as fit clear of the line and of each other, over as few points as may be. The first have first choice."""
+    """Place as many labels as fit clear of the line and of each other, covering as few points as possible.
+
+    Earlier names have priority.
+    """
     taken = [_around(start, end, 1) for start, end in pairwise(line)] + [_around(at, at, 8) for _, at in names]
     dots, labels = [_around(point, point, 3) for point in points], []
     for name, at in names[:MOST]:
@@ -66,7 +69,7 @@ def _around(start: Place, end: Place, margin: float) -> Box:
 
 
 def _reach_of(at: Place) -> Box:
-    """All that a label of this place could cover."""
+    """The area that any label for this position could cover."""
     spot, across, down = _around(at, at, 0), GAP + max(LENGTHS) * LETTER, 2 * LINE
     return Box(spot.left - across, spot.top - down, spot.right + across, spot.bottom + down)
 

@@ -27,7 +27,7 @@ class Point(NamedTuple):
     y: float
     title: str
     number: int = 0
-    """Of a merge."""
+    """The merge's number, or 0 for any other point."""
     is_reverted: bool = False
 
 
@@ -38,14 +38,14 @@ class _Step(NamedTuple):
     number: int
     merge: Merge
     place: int
-    """Among the levels."""
+    """Its index in `levels`."""
 
 
 @dataclass
 class ProgressChart:
     view: View
     experiments: Sequence[Tried]
-    """Those that the view draws."""
+    """The experiments that the view draws."""
     levels: Sequence[Level]
     starts: Sequence[int]
     """The number of the experiment at which each level begins."""
@@ -80,8 +80,8 @@ class ProgressChart:
         return self.view.across.x_ticks(8, finest=1)
 
     @cached_property
-    def _stretches(self) -> list[tuple[float, float, float]]:
-        """Main's score from one x to another. In a dense view, levels that begin within half a percent are one."""
+    def _segments(self) -> list[tuple[float, float, float]]:
+        """Main's line as (score, start x, end x). A dense view merges levels that begin within half a percent."""
         shown, x = self._shown_levels, self.view.across.x
         last_in_column = {round(x(self.starts[place]) * 2): place for place in shown[1:]}
         places = [shown[0], *(last_in_column.values() if self.view.is_dense else shown[1:])]
@@ -89,7 +89,7 @@ class ProgressChart:
         return [(self.levels[place].score, *span) for place, span in zip(places, pairwise(edges), strict=True)]
 
     def _corners(self, shift: float = 0) -> list[tuple[float, float]]:
-        heights = ((self.up.y(score + shift), span) for score, *span in self._stretches)
+        heights = ((self.up.y(score + shift), span) for score, *span in self._segments)
         return [(x, y) for y, span in heights for x in span]
 
     @property
@@ -102,7 +102,7 @@ class ProgressChart:
 
     @cached_property
     def _steps(self) -> list[_Step]:
-        """Those in view, the largest first."""
+        """The merges in view, the largest score change first."""
         merged = [(place, level.merge) for place, level in enumerate(self.levels) if level.merge]
         steps = (
             _Step(
@@ -126,7 +126,7 @@ class ProgressChart:
 
     @cached_property
     def merges(self) -> list[Point]:
-        """They sit on main's line, whose score rests on more runs than their verdict did."""
+        """Merges are drawn on main's line, whose score is from more runs than their verdict had."""
         marked = self._steps if self.marks_every_merge else self._steps[: labels.MOST]
         return sorted(map(self._mark, marked), key=lambda point: point.number)
 
@@ -138,7 +138,7 @@ class ProgressChart:
 
     @cached_property
     def reverts(self) -> list[Point]:
-        """They move main's line too."""
+        """Reverts are drawn on main's line too, since they change main's score."""
         return [
             Point(
                 level.revert.id,
@@ -159,8 +159,8 @@ class ProgressChart:
         return labels.place(names, self._corners(), points, below=self.direction is Direction.MINIMIZE)
 
     @cached_property
-    def _places(self) -> list[tuple[Tried, float, float]]:
-        """Of all but the marked merges and the reverts."""
+    def _positions(self) -> list[tuple[Tried, float, float]]:
+        """The position of each experiment, except the marked merges and the reverts."""
         merges = {point.job for point in (*self.merges, *self.reverts)}
         return [
             (experiment, self.view.across.x(experiment.number), UNSCORED_Y if score is None else self.up.y(score))
@@ -173,13 +173,13 @@ class ProgressChart:
         if self.view.is_dense:
             return []
         edges = {0.0: "above", 100.0: "below"}
-        return [Point(job.id, edges.get(y, job.status), x, y, _title(job, y in edges)) for job, x, y in self._places]
+        return [Point(job.id, edges.get(y, job.status), x, y, _title(job, y in edges)) for job, x, y in self._positions]
 
     @property
     def specks(self) -> dict[str, str]:
-        """A path for each verdict, in a box of 400 by 200."""
+        """The dots of a dense view: one SVG path for each verdict, in a box of 400 by 200."""
         paths: dict[str, str] = defaultdict(str)
-        for experiment, x, y in self._places if self.view.is_dense else ():
+        for experiment, x, y in self._positions if self.view.is_dense else ():
             paths[experiment.status] += f"M{round(x * 4)} {round(y * 2)}h0"
         return dict(sorted(paths.items()))
 
@@ -193,7 +193,7 @@ class ProgressChart:
 
     @cached_property
     def off_scale(self) -> int:
-        return sum(y in (0, 100) for *_, y in self._places)
+        return sum(y in (0, 100) for *_, y in self._positions)
 
 
 def _title(experiment: Tried, is_off_scale: bool) -> str:
@@ -202,7 +202,7 @@ def _title(experiment: Tried, is_off_scale: bool) -> str:
 
 
 def sparkline(levels: Sequence[Level]) -> str:
-    """One step for each main."""
+    """A small line of main's score, with one step for each revision of main."""
     up, width = Scale.around(level.score for level in levels), 100 / max(1, len(levels))
     return polyline(
         (round((place + end) * width, 1), up.y(level.score)) for place, level in enumerate(levels) for end in (0, 1)

@@ -8,7 +8,7 @@ from autolab.site.charts.scales import Scale, Tick, polyline
 
 MOST_CURVES = 4
 SETTLED = 0.1
-"""A curve's values are scaled from this far along, since a loss begins far above where the two differ."""
+"""The y axis ignores this first fraction of a curve, since a loss begins far above where two runs differ."""
 _COUNTERS = {"step", "steps", "iter", "iteration", "epoch", "batch"}
 
 Series = Sequence[Sequence[float]]
@@ -49,7 +49,7 @@ class Curve:
 
 
 def curves(metric: str, own: Mapping[str, Series], main: Mapping[str, Series]) -> list[Curve]:
-    """The metric's comes first."""
+    """The training curves of a run and of main, with the metric's first."""
     names = [name for name, series in own.items() if len({value for _, value in series}) > 1 and len(series) > 2]
     names = [name for name in names if name.lower() not in _COUNTERS]
     names.sort(key=lambda name: (name != metric, "loss" not in name))

@@ -1,4 +1,4 @@
-"""From values to places."""
+"""Chart scales: mapping values to positions, and choosing ticks."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ LARGEST = 1e300
 FINEST = 1e-12
 """The narrowest range that is shown, relative to its values."""
 WILD_START = 10
-"""A first score is wild if it lies this many times further from the rest than they lie from each other."""
+"""An early score is an outlier if its distance from the later scores is this many times their range."""
 
 
 class Tick(NamedTuple):
@@ -28,21 +28,21 @@ class Scale:
 
     @classmethod
     def around(cls, values: Iterable[float], margin: float = 0.08) -> Self:
-        tamed = list(map(_tamed, values)) or [0.0]
-        low, high = min(tamed), max(tamed)
-        room = (high - low) * margin if high > low else abs(high) * 0.01 or 1
-        room = max(room, abs(high) * FINEST, 1 / LARGEST)
-        return cls(low - room, high + room)
+        clamped = list(map(_clamped, values)) or [0.0]
+        low, high = min(clamped), max(clamped)
+        padding = (high - low) * margin if high > low else abs(high) * 0.01 or 1
+        padding = max(padding, abs(high) * FINEST, 1 / LARGEST)
+        return cls(low - padding, high + padding)
 
     def holds(self, value: float) -> bool:
         return self.low <= value <= self.high
 
     def x(self, value: float) -> float:
-        """From the left. What lies beyond the scale is placed at its edge."""
+        """Percent from the left. A value beyond the scale is placed at its edge."""
         return round(100 * (min(max(value, self.low), self.high) - self.low) / (self.high - self.low), 2)
 
     def y(self, value: float) -> float:
-        """From the top."""
+        """Percent from the top."""
         return round(100 - self.x(value), 2)
 
     def round_values(self, most: int, finest: float = 0) -> list[float]:
@@ -59,12 +59,12 @@ class Scale:
         return [Tick(round(100 - tick.at, 2), tick.label) for tick in self.x_ticks(most)]
 
 
-def _tamed(value: float) -> float:
+def _clamped(value: float) -> float:
     return min(max(value, -LARGEST), LARGEST)
 
 
 def _labels(values: Sequence[float]) -> list[str]:
-    """All with the same number of decimals."""
+    """Tick labels, all with the same number of decimals."""
     if len(values) > 1 and (step := values[1] - values[0]) > 1e-7 and max(map(abs, values)) < 1e7:
         return [f"{value:,.{max(0, -math.floor(math.log10(step * 1.01)))}f}" for value in values]
     digits = next((n for n in range(3, 16) if len({figure(value, n) for value in values}) == len(values)), 3)
@@ -72,7 +72,7 @@ def _labels(values: Sequence[float]) -> list[str]:
 
 
 def without_wild_start(values: Sequence[float]) -> Sequence[float]:
-    """A broken baseline, or the loss before the first step, would leave all that follows as a flat line."""
+    """Drop up to three early outliers, such as a broken baseline, which would flatten the rest of the line."""
     for start in range(min(3, len(values) - 3), 0, -1):
         low, high = min(values[start:]), max(values[start:])
         if all(max(low - value, value - high) > WILD_START * (high - low) > 0 for value in values[:start]):
@@ -81,9 +81,9 @@ def without_wild_start(values: Sequence[float]) -> Sequence[float]:
 
 
 def scale_for(core: Sequence[float], noise: float, others: Sequence[float]) -> Scale:
-    """All of the core with its noise, and those of the others that are not far off."""
-    core = list(map(_tamed, without_wild_start(core)))
-    low, high = min(core) - _tamed(noise), max(core) + _tamed(noise)
+    """A scale that covers every `core` value plus or minus the noise, and those `others` that are not outliers."""
+    core = list(map(_clamped, without_wild_start(core)))
+    low, high = min(core) - _clamped(noise), max(core) + _clamped(noise)
     distances = [max(low - value, value - high, 0) for value in others]
     reach = max(high - low, 10 * noise, 3 * median_low(distances or [0]))
     return Scale.around([low, high, *(value for value, far in zip(others, distances, strict=True) if far <= reach)])

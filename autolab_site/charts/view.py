@@ -8,9 +8,9 @@ from typing import NamedTuple
 from autolab.site.charts.scales import Scale
 
 MOST_LINKED = 400
-"""With more experiments than this in view, each is a speck, and a click zooms in."""
+"""With more experiments than this in view, each is a small dot with no link, and a click zooms in."""
 MOST_SPECKS = 500
-"""More would be drawn over one another."""
+"""The most dots that are drawn. More would overlap."""
 MOST_ZONES = 40
 
 
@@ -42,7 +42,7 @@ class View:
 
     @property
     def drawn(self) -> range:
-        """Evenly spaced, whatever their scores, so that the cloud keeps its shape."""
+        """The experiments to draw: an evenly spaced sample, whatever their scores, so the scatter keeps its shape."""
         return self.numbers[:: max(1, math.ceil(len(self.numbers) / MOST_SPECKS))]
 
     @cached_property
@@ -51,7 +51,7 @@ class View:
 
     @property
     def zones(self) -> list[Zone]:
-        """The stretches that a click zooms in on."""
+        """The ranges of experiments that a click zooms in on."""
         if not self.is_dense:
             return []
         least = MOST_LINKED // 2

@@ -59,7 +59,7 @@ class Checkup(PersonView):
 
 
 def _check_outside(user: User, climb: Climb | None) -> list[Finding]:
-    """In a process of its own, so that the providers' libraries do not stay in the web server's memory."""
+    """Run the external checks in a subprocess, so that the providers' SDKs do not stay in the web server's memory."""
     command = python_module("autolab.site", "checkup", str(user.pk), climb.id if climb else "")
     try:
         done = subprocess.run(command, stdout=subprocess.PIPE, timeout=TIMEOUT_S, check=True, cwd=settings.DATA_DIR)

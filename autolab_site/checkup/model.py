@@ -41,7 +41,7 @@ def _check(name: str, model: str, climb: Climb) -> Finding:
     except Refused as error:
         return Finding.failed(name, f"{model} is not set up.", str(error))
     try:
-        _count(endpoint, climb, asyncio.run(asyncio.wait_for(_ask(endpoint), TIMEOUT_S)))
+        _record_cost(endpoint, climb, asyncio.run(asyncio.wait_for(_ask(endpoint), TIMEOUT_S)))
     except TimeoutError:
         return Finding.failed(name, f"{model} did not answer within {TIMEOUT_S} s.", _where_to_look(endpoint))
     except (AgentRunError, json.JSONDecodeError) as error:
@@ -58,7 +58,7 @@ async def _ask(endpoint: Endpoint) -> "ModelResponse":
         return await model_request(model, question, model_settings={"max_tokens": MAX_TOKENS}, instrument=False)
 
 
-def _count(endpoint: Endpoint, climb: Climb, response: "ModelResponse") -> None:
+def _record_cost(endpoint: Endpoint, climb: Climb, response: "ModelResponse") -> None:
     from autolab.research.llm import pricing
 
     tokens = pricing.tokens_of(response)
@@ -71,7 +71,7 @@ def _refusal(name: str, endpoint: Endpoint, error: Exception) -> Finding:
     from autolab.research.llm import failures
 
     meaning = failures.meaning_of(error, endpoint, {})
-    if isinstance(meaning, failures.NewQuirk):  # A step would learn it, and go on.
+    if isinstance(meaning, failures.NewQuirk):  # A real step would adapt its request and succeed.
         return Finding.ok(name, f"{endpoint} answers.")
     problem, _, advice = str(meaning).rpartition(". ")
     if isinstance(meaning, Postponed) and meaning.trouble:

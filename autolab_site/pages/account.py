@@ -31,7 +31,7 @@ class Profile(Page):
 
     @property
     def needs_old_password(self) -> bool:
-        """Someone who has forgotten theirs comes in by a link."""
+        """The old password is not needed just after signing in by link, so that a forgotten one can be reset."""
         is_fresh = time.time() - self.request.session.get(LINK_USED_AT, 0) < LINK_PROVES_S
         return self.user.has_usable_password() and not is_fresh
 
@@ -64,18 +64,18 @@ class KeyForms(Page):
     providers = list(KEY_VARIABLES)
 
     @property
-    def _holder(self) -> Climb | None:
+    def _key_climb(self) -> Climb | None:
         return getattr(self, "climb", None)
 
     def keys(self) -> QuerySet[ProviderKey]:
-        return keys.keys_of(self.user, self._holder)
+        return keys.keys_of(self.user, self._key_climb)
 
     def do_add_key(self) -> None:
         key = validated(KeySerializer, self.typed("key"))["key"]
-        self.say(f"Saved the {keys.add(self.user, self._holder, self.field('provider'), key)}.")
+        self.say(f"Saved the {keys.add(self.user, self._key_climb, self.field('provider'), key)}.")
 
     def do_remove_key(self) -> None:
-        keys.remove(self.user, self._holder, self.field("provider"))
+        keys.remove(self.user, self._key_climb, self.field("provider"))
 
 
 class Keys(KeyForms):

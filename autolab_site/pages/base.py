@@ -1,6 +1,6 @@
-"""What every page is built from.
+"""The base classes of the dashboard's pages.
 
-A page shows a template. Its forms post back to its own address and name an act: `do=stop` calls `do_stop`.
+A page renders a template. Its forms post back to its own URL and name an action: `do=stop` calls `do_stop`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,7 @@ class OpenPage(View):
         return {}
 
     def refresh_s(self, part: str) -> float:
-        """How long a live part waits before it asks again. At 0 it stops asking."""
+        """Seconds between polls of a live part. 0 stops the polling."""
         return 2
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
@@ -47,12 +47,12 @@ class OpenPage(View):
             self.admit()
             response = super().dispatch(request, *args, **kwargs)
         except (Refused, ValidationError, Climb.DoesNotExist) as error:
-            response = self._turn_away(error)
+            response = self._error_response(error)
         add_never_cache_headers(response)
         return response
 
     def admit(self) -> None:
-        """Raise `Refused` to turn the request away before anything else is looked at."""
+        """Check access before the request is handled. Raise `Refused` to reject it."""
 
     def get(self, request: HttpRequest, **_: Any) -> HttpResponseBase:
         part = request.headers.get("Live-Part")
@@ -64,15 +64,17 @@ class OpenPage(View):
         return live.reply(request, part, html, self.refresh_s(part))
 
     def post(self, request: HttpRequest, **_: Any) -> HttpResponseBase:
-        """An act returns where to go next, or a whole response, or nothing to come back to this page."""
-        act = getattr(self, f"do_{request.POST.get('do', '')}", None)
+        """Run the form's action, which returns a URL to redirect to, a response, or None to reload this page."""
+        action = getattr(self, f"do_{request.POST.get('do', '')}", None)
         try:
-            if act is None:
+            if action is None:
                 raise Refused("This page cannot do that. Load it again.")
             _refuse_nul(request)
-            outcome = act()
+            outcome = action()
         except (Refused, ValidationError) as error:
-            return self.show(_status_of(error), problem=_first_words(error), errors=_errors(error), typed=request.POST)
+            return self.show(
+                _status_of(error), problem=_error_message(error), errors=_errors(error), typed=request.POST
+            )
         if isinstance(outcome, HttpResponseBase):
             return outcome
         return HttpResponseRedirect(outcome or request.get_full_path(), status=303)
@@ -92,7 +94,7 @@ class OpenPage(View):
             messages.warning(self.request, warning)
 
     def typed(self, *names: str) -> dict[str, str]:
-        """Those of these fields that were sent, with the line ends that a browser adds taken off again."""
+        """The named POST fields that were sent, with the browser's CRLF line ends converted to LF."""
         sent = self.request.POST
         return {name: str(sent[name]).replace("\r\n", "\n") for name in names if name in sent}
 
@@ -104,7 +106,7 @@ class OpenPage(View):
         """What was typed into the page's search box."""
         return self.request.GET.get("q", "").strip()[:MAX_QUERY_CHARACTERS]
 
-    def _turn_away(self, error: Exception) -> HttpResponse:
+    def _error_response(self, error: Exception) -> HttpResponse:
         if "Live-Part" in self.request.headers:
             return HttpResponseClientRefresh()
         if isinstance(error, SignedOut):
@@ -112,7 +114,7 @@ class OpenPage(View):
         if isinstance(error, Climb.DoesNotExist):
             error = Missing("The climb has just been deleted.")
         status = _status_of(error)
-        return render(self.request, f"{status}.html", {"why": _first_words(error)}, status=status)
+        return render(self.request, f"{status}.html", {"why": _error_message(error)}, status=status)
 
 
 class SignedOut(Refused):
@@ -166,7 +168,7 @@ def _status_of(error: Exception) -> int:
     return 404 if isinstance(error, Missing) else 403 if isinstance(error, Forbidden) else 400
 
 
-def _first_words(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return str(error)
     name, words = next(iter(_errors(error).items()))

@@ -94,7 +94,10 @@ class ThreadPage(ChatPage):
         }
 
     def bubbles(self) -> list[Bubble]:
-        """What has since gone, or is another member's own, is named and not linked."""
+        """The messages with their actions.
+
+        What was deleted, or is private to another member, is named but not linked.
+        """
         shown: list[Message] = self.window["messages"]
         ids = {item["id"] for message in shown for item in (*message.actions, *message.documents_used)} | {""}
         home, documents = self.url(), queries.documents_of(self.user)

@@ -24,15 +24,15 @@ def _card(climb: Climb, levels: list[Level]) -> dict[str, Any]:
 
 
 class Climbs(Page):
-    """An agent's status takes a dozen queries, so each card asks for its own."""
+    """A climb's status takes a dozen queries, so each card loads its own in a separate request."""
 
     template = "climbs/page.html"
 
     def context(self) -> dict[str, Any]:
         climbs = list(access.climbs_of(self.user).reverse())
         levels = levels_of(climbs)
-        first_looks = ((climb, render_to_string(CARD, _card(climb, levels[climb.id]))) for climb in climbs)
-        return {"cards": [live.pending(f"{climb.get_absolute_url()}card/", CARD, html) for climb, html in first_looks]}
+        placeholders = ((climb, render_to_string(CARD, _card(climb, levels[climb.id]))) for climb in climbs)
+        return {"cards": [live.pending(f"{climb.get_absolute_url()}card/", CARD, html) for climb, html in placeholders]}
 
 
 class Card(ClimbPage):

@@ -53,7 +53,7 @@ class Diff:
 
 
 def read_diff(text: str) -> Diff:
-    """It must have been made with --no-renames, so that a file has one name."""
+    """Parse a diff made with --no-renames, so that each file has one name."""
     lines = text.split("\n", MOST_LINES)
     sections = re.split(r"^diff --git ", "\n".join(lines[:MOST_LINES]), flags=re.MULTILINE)[1:]
     return Diff(list(map(_file, sections)), is_cut=any(lines[MOST_LINES:]))

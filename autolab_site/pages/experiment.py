@@ -61,14 +61,14 @@ class Experiment(ClimbPage):
 
     @cached_property
     def run(self) -> Run | None:
-        """The one whose log and curves are shown: the one asked for, or else the latest that has begun."""
+        """The run whose log and curves are shown: the one asked for, or else the latest that has begun."""
         begun = [run for run in self.runs if run.attempt]
         asked = [run for run in self.runs if run.id == self.request.GET.get("run")]
         return next(iter(asked or begun[-1:]), None)
 
     @property
     def run_rows(self) -> list[tuple[Run, str]]:
-        """Each with why it does not count."""
+        """Each run, with the reason why its score does not count, if there is one."""
         return [
             (run, why_it_does_not_count(run, self.climb.metric) if run.ending and not run.counts else "")
             for run in self.runs
@@ -141,7 +141,7 @@ class Experiment(ClimbPage):
 
     @property
     def may(self) -> dict[str, bool]:
-        """What the person may do with it, as it stands."""
+        """Which actions the person may take on this job now."""
         job, can = self.job, self.can
         is_settled = job.has_ended and job.origin != Job.Origin.BASELINE
         return {

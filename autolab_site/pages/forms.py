@@ -65,7 +65,7 @@ class Filled:
     field: Field
     text: str
     was: str
-    """What the page first showed."""
+    """The value that the page first showed, to detect what the person changed."""
 
 
 def _sent(form: QueryDict, name: str) -> str:
@@ -73,7 +73,7 @@ def _sent(form: QueryDict, name: str) -> str:
 
 
 def filled(fields: Iterable[Field], values: Mapping[str, Any], form: QueryDict | None = None) -> list[Filled]:
-    """With a form that was refused, what was typed into it."""
+    """The fields with their current values or, given a rejected `form`, with what was typed into it."""
     if form:
         return [Filled(field, _sent(form, field.name), _sent(form, f"was-{field.name}")) for field in fields]
     return [Filled(field, text := field.spell(values.get(field.name)), text) for field in fields]

@@ -30,7 +30,7 @@ SOURCES = {
 
 
 def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    """With all that jobs/row.html shows."""
+    """Preload what jobs/row.html shows."""
     jobs = jobs.select_related("author", "research").prefetch_related("research__topics")
     return jobs.defer("instructions", "notes", "explanation", "research__report")
 

@@ -1,4 +1,4 @@
-"""Parts of a page that update by themselves. The browser's half is in static/autolab.js."""
+"""Live parts: fragments of a page that poll for updates with htmx. The browser's half is in static/autolab.js."""
 
 import hashlib
 import json
@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-# The token is masked afresh for each request, which is no change to the page.
+# Django masks the CSRF token differently for each request, which must not count as a change.
 _CSRF_TOKEN = re.compile(r'name="csrfmiddlewaretoken" value="\w+"')
 
 
 def wrapped(request: HttpRequest, part: str, html: str, refresh_s: float) -> SafeString:
-    """The rendered part, inside an element that asks for its next state."""
+    """The rendered part, inside an element that polls for updates."""
     if not refresh_s:
         return format_html('<div class="live">{}</div>', mark_safe(html))
     return format_html(
@@ -27,7 +27,7 @@ def wrapped(request: HttpRequest, part: str, html: str, refresh_s: float) -> Saf
 
 
 def pending(url: str, part: str, html: str) -> SafeString:
-    """What stands in for a part of another page, until that has been fetched."""
+    """A placeholder that is replaced by a live part fetched from `url`."""
     return format_html(
         '<div class="live" data-live hx-get="{}" hx-trigger="load, every 5s" hx-swap="outerHTML"'
         ' hx-headers="{}">{}</div>',

@@ -1,4 +1,4 @@
-"""The ways in: a password, a link or an invitation for a browser, and an approval for the command line."""
+"""Signing in: by password, link or invitation in a browser, and by approval for the command line."""
 
 import time
 from typing import Any

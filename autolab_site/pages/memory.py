@@ -32,7 +32,7 @@ TABS = {
     "research": "Deep research",
     "autolab": "AutoLab's notes",
 }
-"""Each but the summary is named for whose memories it lists."""
+"""Each key except "summary" is a `Memory.By` value."""
 PER_PAGE = 30
 
 
@@ -52,7 +52,7 @@ class Memories(MemoryPage):
 
     @cached_property
     def tab(self) -> str:
-        """None is open during a search, which goes through them all."""
+        """The open tab, or "" during a search, which covers all tabs."""
         asked = self.request.GET.get("tab", "")
         return "" if self.query else asked if asked in TABS else "people"
 
@@ -99,8 +99,8 @@ class Memories(MemoryPage):
         name, metric = file.name or "a table", self.field("metric")[:200]
         text = read_text(file, name, MAX_TABLE_BYTES)
         done = importing.import_results(self.user, self.climb, text, name, metric, direction)
-        standing = self.warnings()
-        self.say(" ".join([done.message, *(warning for warning in done.warnings if warning not in standing)]))
+        already_shown = self.warnings()
+        self.say(" ".join([done.message, *(warning for warning in done.warnings if warning not in already_shown)]))
         return self.url("memory/")
 
 
@@ -124,7 +124,10 @@ class OneMemory(MemoryPage):
         return {"memory": memory, "tab": TABS[memory.by], "is_editing": is_editable and is_editing, "typed": stored}
 
     def do_edit(self) -> str | HttpResponse:
-        """What was typed is never lost. After a conflict it stands beside the newer text, which it may then replace."""
+        """Never lose what was typed.
+
+        After a conflict it is shown beside the newer text, and saving again replaces that.
+        """
         version = self.field("version")
         try:
             actions.edit(self.user, self.memory, int(version[:9]) if version.isdecimal() else 0, **self.content())

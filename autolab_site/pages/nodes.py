@@ -21,7 +21,7 @@ from autolab.site.pages.base import ClimbPage
 class NodeCard:
     attachment: Attachment
     runs: list[Run]
-    """Of this climb. It may be busy with others' too."""
+    """The node's current runs for this climb. It may be running other climbs' too."""
 
     @property
     def node(self) -> Node:
@@ -51,7 +51,7 @@ class Nodes(ClimbPage):
 
     @cached_property
     def spare_nodes(self) -> list[Node]:
-        """The person's own, which serve only other climbs."""
+        """The person's own nodes that are not attached to this climb."""
         return list(self.user.nodes.filter(token__isnull=False).exclude(climbs=self.climb).filter(machines=None))
 
     @property

@@ -30,9 +30,9 @@ KEEP_S = 600
 class Findings:
     chart: SafeString | None
     latest_merges: list[tuple[int, Job]]
-    """Each with its number on the chart."""
+    """The latest merges, each with its number on the chart."""
     earlier: int
-    """How many experiments were scored before the score was defined anew."""
+    """How many experiments were scored under an earlier definition of the score."""
 
 
 class Overview(ClimbPage):
@@ -71,15 +71,14 @@ class Overview(ClimbPage):
 
     @cached_property
     def findings(self) -> Findings:
-        """The chart is drawn only when something that it shows has changed."""
+        """The chart and the latest merges, cached until something that they show changes."""
         climb = self.climb
         verdict = climb.jobs.aggregate(latest=Max("ended_at"))["latest"]
         repeats = Run.objects.filter(revision=climb.head_id).exclude(score=None).count()
         facts = climb.id, climb.evaluation, climb.baseline_id, climb.head_id, verdict, repeats, self._zoom()
         key = f"findings:{hashlib.sha256(repr(facts).encode()).hexdigest()}"
-        found: Findings | None = cache.get(key)
-        if found is None:
-            cache.set(key, found := self._findings(), KEEP_S)
+        found: Findings | None = cache.get_or_set(key, self._findings, KEEP_S)
+        assert found
         return found
 
     def _zoom(self) -> dict[str, int]:

@@ -49,8 +49,10 @@ class SettingsForm(SettingsPage):
         access.require_role(self.user, self.climb, Role.ADMIN)
         changes = forms.changes((field for group in self.groups for field in group.fields), self.request.POST)
         climb = climbs.change_settings(self.user, self.climb, validated(SettingsSerializer, changes, partial=True))
-        is_afresh = climb.evaluation != self.climb.evaluation and climb.started_at
-        self.say("Saved. Earlier scores no longer compare, so main is measured again." if is_afresh else "Saved.")
+        is_new_evaluation = climb.evaluation != self.climb.evaluation and climb.started_at
+        self.say(
+            "Saved. Earlier scores no longer compare, so main is measured again." if is_new_evaluation else "Saved."
+        )
         self.warn(*advice_on_settings(climb), *doubts_about(SettingsSerializer(climb).data))
 
 

@@ -15,13 +15,13 @@ from autolab.common.objective import SEVERAL_GOALS, conditions_in, doubts_about,
 from autolab.site.pages import fields, forms
 from autolab.site.pages.base import Page
 
-_AS_IT_SAYS = "As the objective says"
+_FROM_THE_OBJECTIVE = "As the objective says"
 _GROUPS = {
     "goal": [
         fields.NAME,
         fields.OBJECTIVE,
-        replace(fields.METRIC, example=_AS_IT_SAYS),
-        replace(fields.DIRECTION, choices=[("", _AS_IT_SAYS), *fields.DIRECTION.choices]),
+        replace(fields.METRIC, example=_FROM_THE_OBJECTIVE),
+        replace(fields.DIRECTION, choices=[("", _FROM_THE_OBJECTIVE), *fields.DIRECTION.choices]),
     ],
     "commands": [replace(fields.RUN, hint=f"{fields.RUN.hint} If empty, the agent works it out."), fields.PREP],
     "limits": fields.LIMITS[:2],
@@ -57,7 +57,7 @@ class Start(Page):
 
 
 def _with_goal(given: dict[str, Any]) -> dict[str, Any]:
-    """What the objective leaves in doubt is asked for, and never guessed."""
+    """Read the metric and direction from the objective. If either is unclear, ask for it instead of guessing."""
     if missing := {name: "Fill this in." for name in ("name", "objective") if name not in given}:
         raise ValidationError(missing)
     objective = given["objective"][:20_000]

@@ -14,7 +14,7 @@ _ICONS = {Source.PERSON: "account", Source.CONVERSATION: "chat", Source.TOOL: "r
 
 @register.simple_tag(takes_context=True)
 def waiting_for_review(context: template.RequestContext) -> int:
-    """It is counted once for a request, however many places show it."""
+    """How many proposed facts wait for review. Queried once for each request, however many places show it."""
     request: Any = context.request
     if not hasattr(request, "waiting_for_review"):
         request.waiting_for_review = queries.waiting_for(request.user).count()

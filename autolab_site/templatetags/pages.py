@@ -44,7 +44,7 @@ _UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 @register.simple_tag(takes_context=True)
 def live(context: template.Context, part: str) -> SafeString:
-    """Show one of the page's `parts`, and keep it up to date. It sees the page's context and no loop's."""
+    """Render one of the page's `parts`, and keep it up to date. It may use the page's context, but no loop variable."""
     page = context["page"]
     assert part in page.parts, f"{part} is not in {type(page).__name__}.parts"
     assert context.template
@@ -54,7 +54,7 @@ def live(context: template.Context, part: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def job_url(context: template.Context, job: Job) -> str:
-    """For a job of the page's climb, without reading that climb once more for each."""
+    """The URL of a job in the page's climb, without a query for the climb."""
     job.climb = context["climb"]
     return job.get_absolute_url()
 
@@ -97,7 +97,7 @@ def markdown(text: str, references: markdown_html.References | None = None) -> S
 
 @register.filter
 def ticks(text: str) -> SafeString:
-    """Plain text, with only its `commands` set apart."""
+    """Escape plain text, and render its `backticks` as code."""
     return mark_safe(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(plain(str(text)))))
 
 
@@ -114,7 +114,7 @@ def item(mapping: Mapping[str, str] | None, key: str) -> str:
 
 @register.filter
 def web_address(url: str) -> str:
-    """Empty, unless it is safe as a link's target."""
+    """The URL if it is safe to link to (http or https), and otherwise ""."""
     return url if markdown_html.is_web_address(url or "") else ""
 
 
@@ -167,7 +167,7 @@ def duration(seconds: float | None) -> str:
 
 @register.filter
 def ago(moment: datetime | None) -> str:
-    """Coarse, so that it seldom makes a live part change."""
+    """A relative time such as "3 h ago". It is coarse, so that live parts seldom change because of it."""
     if not moment:
         return NOTHING
     seconds = (timezone.now() - moment).total_seconds()

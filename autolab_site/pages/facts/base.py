@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from django.http import HttpResponse, JsonResponse
+from django.utils.http import content_disposition_header
 
 from autolab.memory.facts import exchange, queries
 from autolab.memory.facts.models import Category, Fact, Switches
@@ -16,7 +17,7 @@ class FactsPage(Page):
     categories = Category.choices
 
     def refresh_s(self, part: str) -> float:
-        """After a refusal, a refresh would take away what was typed."""
+        """Do not poll after a rejected form, since a refresh would erase what was typed."""
         return 0 if self.request.method == "POST" else 5
 
     @cached_property
@@ -25,5 +26,5 @@ class FactsPage(Page):
 
 
 def download(facts: Iterable[Fact], name: str) -> HttpResponse:
-    headers = {"Content-Disposition": f'attachment; filename="{name}-facts.json"'}
+    headers = {"Content-Disposition": content_disposition_header(as_attachment=True, filename=f"{name}-facts.json")}
     return JsonResponse(exchange.export(facts), json_dumps_params={"indent": 2, "ensure_ascii": False}, headers=headers)

@@ -62,7 +62,10 @@ class Facts(DocumentPage):
 
     @cached_property
     def editing(self) -> str:
-        """If the fact has been forgotten meanwhile, what was typed is offered as a new one."""
+        """The id of the fact being edited.
+
+        Empty if it was forgotten meanwhile: the text is then offered as a new fact.
+        """
         asked = self.field("fact") if self.field("do") == "correct" else self.request.GET.get("edit")
         return next((fact.id for fact in self.facts if fact.id == asked), "")
 

@@ -22,13 +22,13 @@ def by_category(scope: Scope) -> list[tuple[str, list[Document]]]:
     counted = queries.with_counts(queries.documents_in([scope]))
     documents: list[Document] = list(counted.annotate(opening=Subquery(first)))
     groups = ((label, [d for d in documents if d.category == category]) for category, label in Category.choices)
-    return [(label, held) for label, held in groups if held]
+    return [(label, members) for label, members in groups if members]
 
 
 class Listing(FactsPage):
     @property
     def scope(self) -> Scope:
-        """Which of them a form means."""
+        """The scope that this page's forms apply to."""
         return self.user
 
     def account_documents(self) -> list[tuple[str, list[Document]]]:

@@ -1,4 +1,4 @@
-"""Review, and the imports that fill it."""
+"""The pages that review proposed facts and import them."""
 
 import contextlib
 from functools import cached_property
@@ -28,7 +28,7 @@ class Review(FactsPage):
         return Paginator(queries.waiting_for(self.user), PER_PAGE).get_page(self.request.GET.get("page"))
 
     def _chosen(self) -> list[Proposal]:
-        """Only those that the page showed, and never one that has arrived since."""
+        """The proposals that the form names, so that one that arrived after the page was shown is never included."""
         chosen = list(queries.waiting_for(self.user).filter(pk__in=self.request.POST.getlist("proposal")[:PER_PAGE]))
         if not chosen:
             raise Missing("That has already been dealt with.")

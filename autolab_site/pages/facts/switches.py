@@ -1,4 +1,4 @@
-"""The switches of a person's memory."""
+"""The page of a person's memory settings."""
 
 from typing import Any
 
