@@ -1,4 +1,4 @@
-"""How long a scheduler lets this node live."""
+"""How much time is left in the Slurm job that this node runs in."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Sending the files that a run left in its output folder: the smallest first, for as long as the limits allow."""
+"""Uploading the files in a run's output folder, smallest first, up to the limits on their number and size."""
 
 import os
 import stat
@@ -19,7 +19,7 @@ NAMES_TOLD = 5
 
 @dataclass(frozen=True)
 class _Body:
-    """A masked file, as something that can be sent with its length and without being held in memory."""
+    """A file with its secrets masked, as a request body that has a length and is streamed in chunks."""
 
     path: Path
     size_bytes: int
@@ -37,11 +37,11 @@ class Artifacts:
         self._client, self._assignment, self._folder, self._masker = client, assignment, folder, masker
         self._unsent: list[_Body] = []
         self._left_out: list[Path] = []
-        self._why = f"A run keeps at most {MAX_ARTIFACTS} files and {size_in_words(MAX_ARTIFACT_BYTES)}."
+        self._reason = f"A run keeps at most {MAX_ARTIFACTS} files and {size_in_words(MAX_ARTIFACT_BYTES)}."
         self._failures = 0
-        room = MAX_ARTIFACT_BYTES
-        for size, path in sorted(_plain_files(folder)):
-            if (room := room - size) >= 0 and len(self._unsent) < MAX_ARTIFACTS:
+        bytes_left = MAX_ARTIFACT_BYTES
+        for size, path in sorted(_regular_files(folder)):
+            if (bytes_left := bytes_left - size) >= 0 and len(self._unsent) < MAX_ARTIFACTS:
                 self._unsent.append(_Body(path, size, masker))
             else:
                 self._left_out.append(path)
@@ -51,7 +51,11 @@ class Artifacts:
         return not (self._unsent or self._left_out)
 
     def send(self) -> None:
-        """Raises Unreachable a few times. After that the run's score matters more than its files."""
+        """Upload the remaining files.
+
+        Raises Unreachable so that the caller retries. From the `TRIES`th such failure on, a file that fails is skipped
+        instead, because reporting the score matters more.
+        """
         while self._unsent:
             try:
                 self._send(self._unsent[0])
@@ -60,27 +64,27 @@ class Artifacts:
                 if isinstance(error, Unreachable) and self._failures < TRIES:
                     raise
                 self._left_out.append(self._unsent[0].path)
-                self._why = str(error)
+                self._reason = str(error)
             del self._unsent[0]
 
     def _send(self, body: _Body) -> None:
-        place = {"attempt": self._assignment.attempt, "path": self._name(body.path)}
-        self._client.request("POST", f"node/runs/{self._assignment.run}/artifacts/", params=place, data=body or b"")
+        params = {"attempt": self._assignment.attempt, "path": self._name(body.path)}
+        self._client.request("POST", f"node/runs/{self._assignment.run}/artifacts/", params=params, data=body or b"")
 
     def _name(self, path: Path) -> str:
         return str(self._masker.within(plain(str(path.relative_to(self._folder)))))
 
     @property
     def postscript(self) -> str:
-        """For the end of the log."""
+        """A note for the end of the log that names the files left out. Empty if there are none."""
         names = ", ".join(self._name(path)[:200] for path in self._left_out[:NAMES_TOLD])
         more = ", and more" if len(self._left_out) > NAMES_TOLD else ""
-        return names and f"AutoLab did not keep {count(len(self._left_out), 'artifact')}: {names}{more}. {self._why}"
+        return names and f"AutoLab did not keep {count(len(self._left_out), 'artifact')}: {names}{more}. {self._reason}"
 
 
-def _plain_files(folder: Path) -> Iterator[tuple[int, Path]]:
-    """A link could lead to something that the run itself was not allowed to read."""
+def _regular_files(folder: Path) -> Iterator[tuple[int, Path]]:
+    """The size and path of each readable regular file. A symlink could point at a file that the run may not read."""
     for parent, _, names in os.walk(folder):
         for path in (Path(parent, name) for name in names):
-            if os.access(path, os.R_OK) and stat.S_ISREG((facts := path.lstat()).st_mode):
-                yield facts.st_size, path
+            if os.access(path, os.R_OK) and stat.S_ISREG((info := path.lstat()).st_mode):
+                yield info.st_size, path

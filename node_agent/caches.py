@@ -18,12 +18,12 @@ MAX_ENTRIES_BESIDE = 10_000
 @dataclass(frozen=True)
 class Cache:
     folder: Path
-    """This commit's."""
+    """The cache folder of this commit and its commands."""
     paths: Sequence[str]
 
     @property
     def identity(self) -> str:
-        """It is new when a cache that was cleared away is made again."""
+        """A random id, which changes when the cache is deleted and created again."""
         path = self.folder / "identity"
         if self.paths and not path.exists():
             write_private(path, secrets.token_hex(16))
@@ -34,10 +34,10 @@ class Cache:
         return self.folder / "files"
 
     def with_data(self, data_links: Mapping[str, Path]) -> dict[str, Path]:
-        """All of a tree's links.
+        """Every symlink that a work tree needs, for cache and data paths, with its target.
 
-        A cache inside a data folder cannot be linked there, since that folder is shared. So the tree gets a real
-        folder, with a link for each entry of the data's.
+        A cache inside a data folder, such as `data/tokenized`, cannot be linked there, because all commits share that
+        folder. So the tree gets a real `data/`, with one link for the cache and one for each entry of the data.
         """
         links = {path: place_for(self.files / path) for path in self.paths}
         if links:
@@ -58,7 +58,7 @@ class Cache:
                 yield from self._split(f"{name}/{entry}", target / entry)
 
     def move_new_data(self, tree: Path, data_links: Mapping[str, Path]) -> None:
-        """What a command has added to such a real folder belongs with the data."""
+        """Move what a command added to those real folders (see `with_data`) into the shared data, and link it."""
         folders = {str(parent) for path in self.paths for parent in PurePosixPath(path).parents}
         for name, target in data_links.items():
             for folder in (each for each in folders if holds_any(name, [each])):
@@ -67,19 +67,22 @@ class Cache:
 
     def _move_entries(self, tree: Path, folder: str, target: Path) -> None:
         for entry in (tree / folder).iterdir():
-            lasting = target / entry.name
+            destination = target / entry.name
             if not entry.is_symlink() and not holds_any(f"{folder}/{entry.name}", self.paths):
                 target.mkdir(parents=True, exist_ok=True)
-                if entry.is_dir() and lasting.is_dir():  # Another slot has made it too.
-                    shutil.copytree(entry, lasting, symlinks=True, dirs_exist_ok=True)
+                if entry.is_dir() and destination.is_dir():  # Another slot has made it too.
+                    shutil.copytree(entry, destination, symlinks=True, dirs_exist_ok=True)
                     shutil.rmtree(entry)
                 else:
-                    shutil.move(entry, lasting)
-                entry.symlink_to(lasting)
+                    shutil.move(entry, destination)
+                entry.symlink_to(destination)
 
 
 def place_for(target: Path) -> Path:
-    """Make room for what a link will point at. A name with a suffix is taken for a file, which may yet be created."""
+    """Create the folder that a link will point at.
+
+    A name with a suffix is taken for a file: only its parent is made.
+    """
     if not target.exists():
         (target.parent if target.suffix else target).mkdir(parents=True, exist_ok=True)
     return target

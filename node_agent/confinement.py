@@ -14,7 +14,7 @@ from autolab.common.text import plain
 from autolab.node_agent.shell import watched
 
 BUBBLEWRAP = "bubblewrap"
-_CARRIER = "AUTOLAB_SECRET_"
+_SECRET_PREFIX = "AUTOLAB_SECRET_"
 _PRIVATE = [
     *("~/.autolab", "~/.config/autolab", "~/.ssh", "~/.gnupg", "~/.netrc", "~/.git-credentials", "~/.config/gh"),
     *("~/.aws", "~/.azure", "~/.config/gcloud", "~/.kube", "~/.docker", "~/.sky", "~/.cache/huggingface/token"),
@@ -24,7 +24,7 @@ _PRIVATE = [
 
 @dataclass(frozen=True)
 class Places:
-    """All that a run needs to write to."""
+    """The folders that a run needs access to."""
 
     work: Path
     output: Path
@@ -33,9 +33,9 @@ class Places:
     linked: Sequence[Path] = ()
     shell_records: Path | None = None
     own: Sequence[Path] = ()
-    """Its Python environment, its cache and the like."""
+    """Other writable folders, such as the run's Python environment and cache."""
     read_only: Sequence[Path] = ()
-    """What it must be able to read of AutoLab's home."""
+    """The folders under AutoLab's home that the run must be able to read."""
 
     @property
     def variables(self) -> dict[str, str]:
@@ -44,12 +44,12 @@ class Places:
 
 
 def prefixed_secrets(secrets: Mapping[str, str]) -> dict[str, str]:
-    """Secrets get their own names only inside the wrapper, or one called LD_PRELOAD could take that over."""
-    return {_CARRIER + name: value for name, value in secrets.items()}
+    """Prefix the secrets' names until inside the wrapper, or a secret called LD_PRELOAD could take control of it."""
+    return {_SECRET_PREFIX + name: value for name, value in secrets.items()}
 
 
 def command_line(command: str, secrets: Sequence[str], wrap: str, places: Places) -> list[str]:
-    unpacking = "".join(f'export {name}="${_CARRIER}{name}"; unset {_CARRIER}{name}; ' for name in secrets)
+    unpacking = "".join(f'export {name}="${_SECRET_PREFIX}{name}"; unset {_SECRET_PREFIX}{name}; ' for name in secrets)
     shell = ["sh", "-c", unpacking + (watched(command, places.shell_records) if places.shell_records else command)]
     if wrap == BUBBLEWRAP:
         return ["bwrap", *_bubblewrap_options(places), *shell]
@@ -67,7 +67,7 @@ def _bubblewrap_options(places: Places) -> Iterator[str]:
         yield from ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
     places.scratch.mkdir(exist_ok=True)
     yield from ("--bind", str(places.scratch), "/tmp", "--setenv", "TMPDIR", "/tmp")
-    # A link within the data folder was made by a run, and must not open up whatever it points at.
+    # A link within the data folder was made by a run, so its target must not become writable.
     own_copies = [path for path in places.linked if not path.is_relative_to(places.data)]
     records = filter(None, [places.shell_records])
     for path in (places.work, places.output, places.data, *own_copies, *places.own, *records):

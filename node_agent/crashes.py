@@ -1,4 +1,4 @@
-"""Whether a program crashed within a command that itself ended with status 0. These rules are pure."""
+"""Deciding whether a program crashed inside a shell command that exited with status 0. These functions are pure."""
 
 import re
 import signal
@@ -10,7 +10,7 @@ from autolab.node_agent.shell_records import Job, Shell, Step, Trace, status_of
 from autolab.node_agent.shell_syntax import ASSIGNMENT, Command
 
 _FATAL = {128 + each for each in (signal.SIGKILL, signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE)}
-_ASKED_TO_END = {128 + each for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL)}
+_TERMINATED = {128 + each for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL)}
 _NOT_FOUND = 127
 _PYTHON_COULD_NOT_FLUSH = 120
 _BROKEN_PIPE = re.compile(r"Broken ?pipe|EPIPE", re.IGNORECASE)
@@ -31,7 +31,11 @@ class Crash:
 
 
 def first_crash(trace: Trace, output: str, *, must_do_work: bool = False) -> Crash | None:
-    """`output` is the end of what the command printed. A run must do some work, while prep may find none to do."""
+    """The earliest failure that counts as a crash. `output` is the end of what the command printed.
+
+    With `must_do_work`, a failed probe counts too if no other program succeeded. That is for run and eval commands:
+    prep may have nothing to do.
+    """
     failures = sorted(_failures(trace, output), key=lambda failure: failure[0].order)
     for step, status, job in failures:
         is_crash = _is_crash(trace, step, status, output)
@@ -43,13 +47,13 @@ def first_crash(trace: Trace, output: str, *, must_do_work: bool = False) -> Cra
 
 
 def _did_work(trace: Trace, step: Step, failed: Step) -> bool:
-    """Whether the score may come from this step. If it can come from none, the one that failed was no mere probe."""
+    """Whether `step` could have produced the score. If no step could, `failed` was the real work and not a probe."""
     if step is failed or step.command is None or status_of(step):
         return False
     program = _program(step)
     if program.is_routine or program.is_installer or program.name in trace.functions:
         return False
-    if any(map(_is_the_projects, trace.scripts_started.get(step, ()))):
+    if any(map(_is_project_shell, trace.scripts_started.get(step, ()))):
         return False  # The script's own commands are judged.
     return step.order > failed.order or not program.is_import_probe
 
@@ -66,7 +70,7 @@ def _failures(trace: Trace, output: str) -> Iterator[tuple[Step, int, Job | None
 
 
 def _left_a_traceback(step: Step, output: str) -> bool:
-    """Of a pipeline in the background, bash keeps only the last status. An uncaught exception still shows."""
+    """Whether the step's script printed a traceback. Of a background pipeline, bash keeps only the last status."""
     if not step.command or not step.command.later or not step.command.pipeline.in_background:
         return False
     scripts = [word.rpartition("/")[2] for word in _program(step).words if word.endswith(".py")]
@@ -96,33 +100,37 @@ def _program(step: Step) -> Program:
 
 def _is_crash(trace: Trace, step: Step, status: int, output: str, *, allows_probes: bool = True) -> bool:
     program = _program(step)
-    if program.name in trace.functions or not _is_the_projects(step.shell):
+    if program.name in trace.functions or not _is_project_shell(step.shell):
         return False  # A function's own commands are judged.
-    if program.was_ended_by_its_timeout(status) or _lost_its_reader(step, status, output):
+    if program.was_ended_by_its_timeout(status) or _had_broken_pipe(step, status, output):
         return False
     if program.name in ("wait", "return") or (program.name == "exit" and not step.shell.parent):
-        return False  # These pass on a status that is judged elsewhere.
+        return False  # These only pass on another command's status, which is judged itself.
     if status in _FATAL and program.words:
         return True
     if program.is_routine or (status == _NOT_FOUND and not program.names_a_script):
         return False
-    is_probe = allows_probes and _is_a_question(step, program)
+    is_probe = allows_probes and _is_probe(step, program)
     return not is_probe and not _passes_on_a_harmless_status(trace, step, status, output)
 
 
-def _is_the_projects(shell: Shell) -> bool:
-    """Not so if some program started it for its own ends. That program sees its status, and may expect a failure."""
+def _is_project_shell(shell: Shell) -> bool:
+    """Whether the shell runs the project's own commands.
+
+    A shell that Python or an installer started for its own use does not: that program sees its status, and may expect a
+    failure.
+    """
     while shell.parent:
         shell = shell.parent
     if shell.origin is None:
         return True
     starter = _program(shell.origin)
     is_named = not shell.text or bool(re.search(r"sh\b|SHELL", shell.origin.text))
-    return is_named and not starter.is_python and not starter.is_installer and _is_the_projects(shell.origin.shell)
+    return is_named and not starter.is_python and not starter.is_installer and _is_project_shell(shell.origin.shell)
 
 
-def _is_a_question(step: Step, program: Program) -> bool:
-    """The script asks it something, and a failure is one of the answers."""
+def _is_probe(step: Step, program: Program) -> bool:
+    """Whether the script is only testing something, and expects that it may fail, as in `python -c "import x"`."""
     around = [command.pipeline for command in step.surroundings()]
     if any(pipeline.is_tested for pipeline in around):
         return True
@@ -131,7 +139,7 @@ def _is_a_question(step: Step, program: Program) -> bool:
     caller = step.caller and _program(step.caller)
     is_check = program.is_named_as_a_check or bool(caller and caller.is_named_as_a_check)
     if around[0].commands[0] is step.command and any(each.words[:1] == ["tee"] for each in step.command.later):
-        is_check = False  # `python detect.py | tee log && ...` asks nothing of detect.py.
+        is_check = False  # In `python detect.py | tee log && ...`, detect.py is real work.
     for first in around:
         pipeline = first
         while pipeline.followed_by == "&&" and pipeline.following:
@@ -143,10 +151,10 @@ def _is_a_question(step: Step, program: Program) -> bool:
 
 
 def _passes_on_a_harmless_status(trace: Trace, step: Step, status: int, output: str) -> bool:
-    """A script has the status of its last command, and that may be `mkdir` or `[ -f x ] && ...`."""
+    """Whether a script failed only because its last command did so harmlessly, as `mkdir` or `[ -f x ] && ...` may."""
     scripts = trace.scripts_started.get(step, [])
     ran = [each for each in scripts[-1].steps.values() if each.command] if scripts else []
-    if not ran or not _is_the_projects(scripts[-1]) or status > 128:
+    if not ran or not _is_project_shell(scripts[-1]) or status > 128:
         return False
     last, end = ran[-1], scripts[-1].latest
     if end and set(end.flags) & set("eu"):
@@ -156,8 +164,11 @@ def _passes_on_a_harmless_status(trace: Trace, step: Step, status: int, output: 
     return not _is_crash(trace, last, status, output)
 
 
-def _lost_its_reader(step: Step, status: int, output: str) -> bool:
-    """A C program then gets SIGPIPE. Python and others raise an error, so their status is that of any crash."""
+def _had_broken_pipe(step: Step, status: int, output: str) -> bool:
+    """Whether the step failed because its pipe was closed early, as by `| head`.
+
+    A C program then gets SIGPIPE. Python and others raise an error, so their status looks like any crash.
+    """
     around = list(step.surroundings())
     readers = [(reader, Program(reader.words)) for command in around for reader in command.later]
     if status == 128 + signal.SIGPIPE:
@@ -172,14 +183,14 @@ def _lost_its_reader(step: Step, status: int, output: str) -> bool:
 
 
 def _may_have_closed(reader: Command, output: str) -> bool:
-    """`head -n 50` that printed fewer lines has read to the end."""
+    """Whether the reader may have closed its pipe early. A `head -n 50` that printed fewer lines has not."""
     wanted = re.fullmatch(r"head(?: (?:-n ?|-|--lines=)(\d+))?", " ".join(reader.words))
     is_seen = not reader.redirections and all(each.words[:1] in (["tee"], ["cat"]) for each in reader.later)
     return not (wanted and is_seen and not reader.pipeline.inside) or output.count("\n") >= int(wanted[1] or 10)
 
 
 def _is_awaited(trace: Trace, step: Step, status: int, job: Job | None) -> bool:
-    """What fails in the background counts if the script waits for it, and has not killed it."""
+    """Whether a failure counts. In the background it does only if the script waits for the job and did not kill it."""
     if job is None and not any(command.pipeline.in_background for command in step.surroundings()):
         return True
     job = job or _job_of(trace, step)
@@ -194,7 +205,7 @@ def _is_awaited(trace: Trace, step: Step, status: int, job: Job | None) -> bool:
         for each in trace.steps
         if each.order < job.waited_at
     )
-    return not (status in _ASKED_TO_END and (by_name or not aimed_elsewhere))
+    return not (status in _TERMINATED and (by_name or not aimed_elsewhere))
 
 
 def _job_of(trace: Trace, step: Step) -> Job | None:

@@ -1,4 +1,4 @@
-"""Keeping room on the node's disk. Data is never deleted: it may have taken hours to fetch."""
+"""Freeing space on the node's disk. Data is never deleted: it may have taken hours to fetch."""
 
 import secrets
 import shutil
@@ -12,7 +12,7 @@ from autolab.common.figures import size_in_words
 FULL_BYTES = 1024**2
 UNUSED_FOR_S = 7 * 24 * 3600
 MOST_KEPT = 8
-"""Of a climb's package layers, and of its caches, besides those in use."""
+"""How many unused package layers, and how many unused caches, are kept for each climb."""
 
 
 def free_bytes(folder: Path) -> int:
@@ -20,7 +20,7 @@ def free_bytes(folder: Path) -> int:
 
 
 def shortage(folder: Path, needed_bytes: int) -> str:
-    """What is wrong, if there is less room than that."""
+    """A message if less than `needed_bytes` is free, or else an empty string."""
     free = free_bytes(folder)
     if free >= needed_bytes:
         return ""
@@ -34,19 +34,22 @@ def clear_away(root: Path, in_use: Collection[Path], *, unused_for_s: float = UN
     for climb in root.glob("climbs/*"):
         for folder in _idle([*climb.glob("slot-*"), *climb.glob("layers/*"), *climb.glob("caches/*")], in_use):
             if folder.stat().st_mtime <= cutoff:
-                _throw_away(root, folder)
+                _move_to_trash(root, folder)
         if not any(climb.glob("slot-*")) and not any(slot.parent == climb for slot in in_use):
             shutil.rmtree(climb / "code.git", ignore_errors=True)
     _empty_trash(root)
 
 
 def trim(root: Path, in_use: Collection[Path]) -> None:
-    """Every experiment may make a layer and a cache, so only the latest are kept. The deleting goes on meanwhile."""
+    """Delete all but the most recently used layers and caches, in the background.
+
+    Each experiment may add one of each.
+    """
     kinds = (kind for name in ("layers", "caches") for kind in root.glob(f"climbs/*/{name}"))
     latest_first = (sorted(_idle(kind.iterdir(), in_use), key=lambda each: -each.stat().st_mtime) for kind in kinds)
     if surplus := [folder for folders in latest_first for folder in folders[MOST_KEPT:]]:
         for folder in surplus:
-            _throw_away(root, folder)
+            _move_to_trash(root, folder)
         threading.Thread(target=_empty_trash, args=[root], daemon=True).start()
 
 
@@ -54,8 +57,8 @@ def _idle(folders: Iterable[Path], in_use: Collection[Path]) -> list[Path]:
     return [folder for folder in folders if folder not in in_use and folder.parent not in in_use]
 
 
-def _throw_away(root: Path, folder: Path) -> None:
-    """It is gone in one step, so that no run finds half of it."""
+def _move_to_trash(root: Path, folder: Path) -> None:
+    """Move a folder to the trash atomically, so that no run finds it half deleted."""
     try:
         (root / "trash").mkdir(exist_ok=True)
         folder.rename(root / "trash" / secrets.token_hex(8))

@@ -1,7 +1,7 @@
 """Executing one run: check out, prep, run, evaluate.
 
-Each part leaves its mark in the run's folder, so a daemon that restarts goes through the same motions and picks up
-whatever is still running.
+Each stage saves its state in the run's folder, so a restarted daemon goes through the same code, skips what has
+finished and reattaches to whatever is still running.
 """
 
 import contextlib
@@ -30,7 +30,7 @@ from autolab.scores.metrics_file import FILE_NAMES
 Report = dict[str, Any]
 
 _one_prep_at_a_time = threading.Lock()
-_SICK_MACHINE = re.compile(
+_MACHINE_FAULT = re.compile(
     "uncorrectable (ECC|NVLink)|fallen off the bus|CUDA driver initialization failed|Driver/library version mismatch"
     "|busy or unavailable|No space left on device|Disk quota exceeded|Stale file handle"
 )
@@ -123,11 +123,11 @@ class Execution:
         return replace(failure, ending=Ending.PREP_FAILED) if failure.ending == Ending.TIMED_OUT else failure
 
     def _one_at_a_time(self, lock: threading.Lock, keys: PrepKeys) -> contextlib.AbstractContextManager[None]:
-        """A prep that only installs packages shares nothing with another."""
+        """Take `lock`, unless the prep only installs packages and so shares nothing with another."""
         return acquired(lock, self.aborted) if keys.shared else contextlib.nullcontext()
 
     def _evaluate(self, ran: Outcome) -> Outcome:
-        """Only what the eval command itself prints or writes counts."""
+        """Run the eval command. Only what that command itself prints or writes is scored."""
         if not self.stages["eval"].has_begun:
             self.slot.restore_protected_files()
             for name in FILE_NAMES:
@@ -156,8 +156,8 @@ class Execution:
         measurement = follower.reader.finish(self.output)
         if ended.exit_code != 0:
             return replace(self._failure(name, ended, if_it_fails), measurement=replace(measurement, score=None))
-        complaint = measurement.line if measurement.problem == "no_metric" else ""
-        return Outcome(Ending(measurement.problem or Ending.SCORED), complaint, ended, measurement)
+        detail = measurement.line if measurement.problem == "no_metric" else ""
+        return Outcome(Ending(measurement.problem or Ending.SCORED), detail, ended, measurement)
 
     def _supervise(self, name: str, command: str, timeout_s: int, follower: ScoreFollower | None = None) -> Exit:
         stage = self.stages[name]
@@ -202,9 +202,9 @@ class Execution:
                 return Outcome(Ending.INTERRUPTED)
             case "vanished":
                 return Outcome(Ending.MACHINE_FAULT, "Its supervisor was killed, or the machine restarted.")
-        words = last_words(self.log, self.stages[name].log_offset or 0)
-        detail = ": ".join(filter(None, [ended.hidden_crash, words]))
-        return Outcome(Ending.MACHINE_FAULT if _SICK_MACHINE.search(words) else ending, detail, ended)
+        error_line = last_words(self.log, self.stages[name].log_offset or 0)
+        detail = ": ".join(filter(None, [ended.hidden_crash, error_line]))
+        return Outcome(Ending.MACHINE_FAULT if _MACHINE_FAULT.search(error_line) else ending, detail, ended)
 
     def _environment(self) -> dict[str, str]:
         assignment = self.assignment

@@ -31,7 +31,7 @@ def fetch(client: Client, repository: Git, assignment: Assignment, aborted: thre
 
 
 def fetch_ahead(client: Client, repository: Git, assignment: Assignment) -> None:
-    """One fetch brings all that are upcoming, so it waits until one of them is needed soon."""
+    """Prefetch all upcoming commits in one fetch, but only once one of the next few is missing."""
     if not all(map(repository.has_fetched, assignment.upcoming[:SOON])):
         with contextlib.suppress(Refused, OSError):
             _fetch(client, repository, assignment.project, assignment.upcoming)
@@ -43,7 +43,7 @@ def _fetch(client: Client, repository: Git, project: str, commits: Sequence[str]
     with _one_at_a_time:
         if not (repository.path / "info" / "attributes").exists():
             repository.create()
-        # Each fetch tells the server of every ref, which would make it slower night by night.
+        # Each fetch sends the server every ref, so old refs are deleted to keep it fast.
         for ref in sorted(repository.path.glob("refs/fetched/*"), key=lambda ref: -ref.stat().st_mtime)[REFS_KEPT:]:
             ref.unlink()
         for lock in repository.path.glob("refs/fetched/*.lock"):

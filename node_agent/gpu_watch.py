@@ -1,4 +1,4 @@
-"""Who is using the GPUs: strangers, who are left alone, and our own runs, whose use is recorded."""
+"""Watching the GPUs: skipping those that other people's processes use, and recording our own runs' usage."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from autolab.node_agent.hardware import Gpu
 from autolab.node_agent.nvidia_smi import Card
 
 DESKTOP_MB, DESKTOP_SHARE = 1024, 0.1
-"""A screen holds some memory too. With no process listed, a card is in use only above both of these."""
+"""A desktop uses some GPU memory too. So a card with no listed process counts as busy only above both limits."""
 
 
 @dataclass
@@ -33,30 +33,31 @@ class GpuUse:
 class GpuWatch:
     def __init__(self, gpus: Sequence[Gpu]) -> None:
         self.gpus = gpus
-        self._strangers: dict[str, set[str]] = {}
+        self._foreign_pids: dict[str, set[str]] = {}
 
     def taken(self, ours: Collection[str]) -> list[str]:
-        """The GPUs that someone else is using, or that have gone missing. Raises Refused if the driver is sick."""
+        """The GPUs that someone else is using, or that have gone missing. Raises Refused if nvidia-smi fails."""
         free = [gpu for gpu in self.gpus if gpu.name not in ours]
         if not free:
             return []
         cards, processes = {card.uuid: card for card in nvidia_smi.cards()}, nvidia_smi.processes()
         shared = {gpu.card.uuid for gpu in self.gpus if gpu.name in ours}
         for uuid in cards:
-            # MIG lists every slice's processes under the card, so strangers are told apart by having come first.
+            # MIG lists every slice's processes under the card. So on a card that we use, only the processes that were
+            # there before our run count as someone else's.
             present = set(processes.get(uuid, ()))
-            self._strangers[uuid] = self._strangers.get(uuid, set()) & present if uuid in shared else present
+            self._foreign_pids[uuid] = self._foreign_pids.get(uuid, set()) & present if uuid in shared else present
         return [gpu.name for gpu in free if self._is_taken(gpu, cards.get(gpu.card.uuid))]
 
     def _is_taken(self, gpu: Gpu, card: Card | None) -> bool:
-        if card is None or self._strangers[card.uuid]:
+        if card is None or self._foreign_pids[card.uuid]:
             return True
         return not gpu.is_slice and (card.used_mb or 0) > max(DESKTOP_MB, DESKTOP_SHARE * (card.total_mb or 0))
 
     def sample(self, uses: Iterable[GpuUse]) -> None:
-        """Nothing is known of one slice's use."""
+        """Add one measurement to each run's usage. nvidia-smi reports none for a single MIG slice."""
         cards = {card.index: card for card in nvidia_smi.cards()}
-        # Where the GPU shares the machine's memory, only each process's part is known.
+        # With unified memory, nvidia-smi gives usage only for each process, and not for the card.
         processes = nvidia_smi.processes() if any(card.used_mb is None for card in cards.values()) else {}
         for use in uses:
             own = [cards[gpu] for gpu in use.gpus if gpu in cards]

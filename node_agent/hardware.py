@@ -1,4 +1,4 @@
-"""What this machine has."""
+"""Detecting this machine's CPU and GPUs."""
 
 import os
 import platform
@@ -16,7 +16,7 @@ class Gpu:
     """A whole card, or one MIG slice of a card."""
 
     name: str
-    """For CUDA_VISIBLE_DEVICES. A card goes by its index, since some programs take a UUID badly."""
+    """The value for CUDA_VISIBLE_DEVICES: a slice's UUID, or a card's index, since some programs mishandle UUIDs."""
     model: str
     card: nvidia_smi.Card
 
@@ -40,7 +40,7 @@ def cpu_model() -> str:
 
 
 def usable_gpus(chosen: Sequence[str] | None) -> list[Gpu]:
-    """Those that were chosen, or else all that CUDA_VISIBLE_DEVICES leaves."""
+    """The GPUs named with `--gpus`, or else all that CUDA_VISIBLE_DEVICES allows."""
     inherited = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = chosen if chosen is not None or inherited is None else inherited.split(",")
     if names is None:
@@ -63,7 +63,7 @@ def _installed() -> list[Gpu]:
     except nvidia_smi.NoDriver:
         return []
     except Refused as error:
-        raise Refused(f"{error} Mend it, or serve on the CPU with --gpus none.") from error
+        raise Refused(f"{error} Fix it, or serve on the CPU with --gpus none.") from error
     gpus = []
     for card in cards:
         if card.uuid in slices:

@@ -1,4 +1,4 @@
-"""Whether this machine is fit to take a run, and on which GPUs."""
+"""Whether this machine is healthy enough to take a run, and which of its GPUs are free."""
 
 import contextlib
 import logging
@@ -33,7 +33,7 @@ class NodeHealth:
             logger.info("Leaving GPU %s alone while someone else uses it.", ", ".join(newly_taken))
 
     def _disk_problem(self, running: Sequence[LeasedRun]) -> str:
-        root, in_use = self._layout.root, [each for held in running for each in held.execution.slot.folders_in_use]
+        root, in_use = self._layout.root, [each for leased in running for each in leased.execution.slot.folders_in_use]
         disk.trim(root, in_use)
         if disk.shortage(root, self._setup.min_free_bytes):
             disk.clear_away(root, in_use, unused_for_s=0)
@@ -45,12 +45,12 @@ class NodeHealth:
     def _gpu_problem(self, running: Sequence[LeasedRun]) -> str:
         try:
             if not self._setup.shares_gpus:
-                self.taken_gpus = self._watch.taken([gpu for held in running for gpu in held.assignment.gpus])
+                self.taken_gpus = self._watch.taken([gpu for leased in running for gpu in leased.assignment.gpus])
         except Refused as error:
             return str(error)
         return ""
 
     def record_gpu_use(self, running: Sequence[LeasedRun]) -> None:
-        if uses := [held.gpu_use for held in running if held.assignment.gpus and held.execution.is_past_prep]:
+        if uses := [leased.gpu_use for leased in running if leased.assignment.gpus and leased.execution.is_past_prep]:
             with contextlib.suppress(Refused):
                 self._watch.sample(uses)

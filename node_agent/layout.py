@@ -1,4 +1,4 @@
-"""Where a node keeps things."""
+"""The layout of a node's folders on disk."""
 
 import hashlib
 import re
@@ -27,7 +27,7 @@ class Layout:
 
     @property
     def root(self) -> Path:
-        """The host is part of it because two machines can share one home."""
+        """The node's folder. Its name depends on the host name, because two machines can share one home."""
         suffix = hashlib.sha256(f"{socket.gethostname()} {self.url} {self.name}".encode()).hexdigest()[:8]
         return autolab_home() / "nodes" / f"{re.sub(r'[^A-Za-z0-9_-]', '_', self.name)[:40]}-{suffix}"
 
@@ -36,7 +36,7 @@ class Layout:
         return self.root / "runs"
 
     def identity(self) -> str:
-        """It tells the server this machine from another that asks for the same name."""
+        """A random id, by which the server tells this machine from another that asks for the same name."""
         path = self.root / "identity"
         if not path.exists():
             write_private(path, secrets.token_hex(16))

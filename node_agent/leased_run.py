@@ -1,4 +1,4 @@
-"""A run that this node holds, from its claim to its report. It goes on whether or not the server can be reached."""
+"""A run leased to this node, from claim to report. The run continues even while the server is unreachable."""
 
 import contextlib
 import json
@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 
 def pause_after_s(upload_s: float) -> float:
-    """A server that is slow to answer is sent larger chunks, less often."""
+    """The pause between log uploads. A slow server is sent larger chunks, less often."""
     return min(max(UPLOAD_EVERY_S, 20 * upload_s), 20 * UPLOAD_EVERY_S)
 
 
@@ -46,18 +46,18 @@ class LeasedRun:
 
     @classmethod
     def left_behind(cls, layout: Layout, client: Client, wrap: str) -> list[Self]:
-        """The runs that an earlier daemon held when it ended."""
+        """Recover the runs that an earlier daemon had not finished reporting when it exited."""
         found = []
         for folder in sorted(layout.runs.glob("*")):
             try:
                 record = json.loads((folder / "assignment.json").read_text())
                 found.append(cls(layout, client, Assignment.of(record["assignment"]), record["slot"], wrap))
-            except (FileNotFoundError, ValueError):  # It never began, or a power cut emptied the file.
+            except (FileNotFoundError, ValueError):  # The run never began, or a power cut emptied the file.
                 shutil.rmtree(folder, ignore_errors=True)
         return found
 
     def see_through(self, on_slot_free: Callable[[Report], None]) -> None:
-        streaming = threading.Thread(target=self._keep_in_touch, daemon=True)
+        streaming = threading.Thread(target=self._stream_log_and_prefetch, daemon=True)
         streaming.start()
         saved = self.folder / "report.json"
         report = json.loads(saved.read_text()) if saved.exists() else self._report(self._execute())
@@ -98,8 +98,8 @@ class LeasedRun:
         }
         return report | texts | {"measurement": measurement}
 
-    def _keep_in_touch(self) -> None:
-        """While the command runs, send its log and get ready for what comes next."""
+    def _stream_log_and_prefetch(self) -> None:
+        """While the command runs, upload its log, prefetch upcoming commits and start a spare supervisor."""
         ahead = [self.client, self.layout.repository(self.assignment), self.assignment]
         if not self.executed.wait(UPLOAD_EVERY_S):
             threading.Thread(target=fetching.fetch_ahead, args=ahead, daemon=True).start()
@@ -112,7 +112,7 @@ class LeasedRun:
             self.executed.wait(pause_after_s(time.monotonic() - started))
 
     def _deliver(self, report: Report) -> bool:
-        """Keep trying until the server has answered. If the node must end first, the next daemon will try."""
+        """Upload and report, retrying until the server answers. Returns False to leave the run for the next daemon."""
         delay_s, artifacts = 0.2, None
         if report["ending"] not in (Ending.INTERRUPTED, Ending.MACHINE_FAULT):
             artifacts = Artifacts(self.client, self.assignment, self.execution.output, self.masker)
@@ -127,7 +127,7 @@ class LeasedRun:
                     return False
                 delay_s = min(2 * delay_s, MAX_RETRY_DELAY_S)
             except Rejected as error:
-                if error.status not in (401, 409):  # The daemon says what those mean.
+                if error.status not in (401, 409):  # The daemon logs those itself.
                     logger.warning("The server refused the report on run %s: %s", self.assignment.run[:8], error)
                 return error.status != 401
             else:
@@ -136,6 +136,6 @@ class LeasedRun:
     def _upload(self, artifacts: Artifacts | None) -> None:
         self.uploader.send_all()
         if artifacts and not artifacts.is_empty:
-            self.uploader.ping()  # So that an outage of the server does not use up their tries.
+            self.uploader.ping()  # Fail here if the server is down, so the artifacts' retries are not used up.
             artifacts.send()
             self.uploader.send_all(artifacts.postscript)

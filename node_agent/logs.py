@@ -14,8 +14,8 @@ from autolab.scores.reader import LogReader
 TAIL_BYTES = 4 * 1024**2
 POSTSCRIPT_BYTES = 2048
 HEAD_BYTES = MAX_LOG_BYTES - TAIL_BYTES - 2 * POSTSCRIPT_BYTES
-# A build tool ends by saying that something before it failed.
-_AFTERWORD = re.compile(
+# Summary lines that build tools print after the real error, such as `make: *** [all] Error 1`.
+_BUILD_SUMMARY = re.compile(
     r"g?make(\[\d+\])?: \*\*\* \[|\d+ (warnings? and \d+ )?errors? (generated|detected)|collect2: "
     r"|error: (could not compile|aborting due)|For more information about (this|an) error"
 )
@@ -28,7 +28,7 @@ def _read(path: Path, offset: int, size: int) -> bytes:
 
 
 class Uploader:
-    """The head goes as it is written. Of a log that outgrows the limit, only the tail follows, once the run is over."""
+    """Uploads a log as it is written, up to `HEAD_BYTES`. Of a longer log, only the tail follows, after the run."""
 
     def __init__(self, client: Client, assignment: Assignment, path: Path, masker: Masker) -> None:
         self._client, self._assignment, self._path, self._masker = client, assignment, path, masker
@@ -61,7 +61,7 @@ class Uploader:
 
 
 class ScoreFollower:
-    """Reads the whole output of one command, however much of it is stored."""
+    """Feeds all of one command's output to the score reader, including any that is too long to upload."""
 
     def __init__(self, assignment: Assignment, path: Path) -> None:
         how = assignment.metric, assignment.direction, assignment.pick, assignment.metric_regex, assignment.require
@@ -85,5 +85,5 @@ def last_words(path: Path, start: int) -> str:
     lines = [line.strip() for line in as_displayed(_read(path, offset, 16_384).decode(errors="replace")).splitlines()]
     lines = [line for line in lines if any(character.isalpha() for character in line)]
     errors = [line for line in lines[-20:] if "error" in line.lower() or "exception" in line.lower()]
-    causes = [line for line in errors if not _AFTERWORD.match(line)]
+    causes = [line for line in errors if not _BUILD_SUMMARY.match(line)]
     return (causes or errors or lines or [""])[-1][:300]

@@ -1,4 +1,4 @@
-"""Keeping a climb's secrets out of whatever leaves the node. A mask is as long as what it hides, so offsets hold."""
+"""Masking a climb's secrets in all that leaves the node. A mask is as long as its secret, so offsets stay valid."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,10 +11,10 @@ FRAGMENT_CHARACTERS = 12
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
         self._texts = list(secrets)
-        # Each line on its own too, since a logger may put something before each.
+        # Each line of a secret is masked on its own too, since a logger may put a prefix before each.
         lines = {line.strip().encode() for text in self._texts for line in text.splitlines()}
         self._secrets = {text.encode() for text in self._texts} | {s for s in lines if len(s) >= MIN_LINE_BYTES}
-        self._reach = max(map(len, self._secrets), default=0)
+        self._max_secret_bytes = max(map(len, self._secrets), default=0)
 
     def mask(self, data: bytes) -> bytes:
         masked = bytearray(data)
@@ -25,28 +25,31 @@ class Masker:
         return bytes(masked)
 
     def read(self, path: Path, offset: int, size: int, *, is_growing: bool = False) -> bytes:
-        """Part of a file, masked. Of one that is growing, an end that may turn into a secret is held back."""
-        start = max(0, offset - self._reach)
+        """Read part of a file, masked.
+
+        If it is still growing, an ending that may be the start of a secret is withheld.
+        """
+        start = max(0, offset - self._max_secret_bytes)
         with path.open("rb") as file:
             file.seek(start)
-            window = file.read(offset - start + size + self._reach)
-        settled = len(window) - (self._unfinished(window) if is_growing else 0)
+            window = file.read(offset - start + size + self._max_secret_bytes)
+        settled = len(window) - (self._partial_secret_bytes(window) if is_growing else 0)
         return self.mask(window)[offset - start : min(settled, offset - start + size)]
 
-    def _unfinished(self, data: bytes) -> int:
-        ends = (data[-length:] for length in range(min(len(data), self._reach - 1), 0, -1))
+    def _partial_secret_bytes(self, data: bytes) -> int:
+        ends = (data[-length:] for length in range(min(len(data), self._max_secret_bytes - 1), 0, -1))
         return next((len(end) for end in ends if any(s.startswith(end) and s != end for s in self._secrets)), 0)
 
     def within(self, value: Any) -> Any:
-        """A report with its every text masked."""
+        """A copy of a JSON-like value with the secrets masked in every string and key."""
         if isinstance(value, dict):
             return {self.within(key): self.within(inner) for key, inner in value.items()}
         if isinstance(value, list | tuple):
             return list(map(self.within, value))
-        return self._excerpt(value) if isinstance(value, str) else value
+        return self._mask_excerpt(value) if isinstance(value, str) else value
 
-    def _excerpt(self, text: str) -> str:
-        """It may have been cut in the middle of a secret, so fragments are masked too."""
+    def _mask_excerpt(self, text: str) -> str:
+        """Mask a text that may have been cut in the middle of a secret, so fragments of secrets are masked too."""
         characters = list(text)
         for at in range(len(text) - FRAGMENT_CHARACTERS + 1 if self._texts else 0):
             if any(text[at : at + FRAGMENT_CHARACTERS] in secret for secret in self._texts):

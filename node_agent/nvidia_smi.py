@@ -1,4 +1,4 @@
-"""Asking nvidia-smi. Any cell may be something other than a number, which means unknown and never zero."""
+"""Querying nvidia-smi. Any cell may hold something other than a number, which means unknown and never zero."""
 
 import re
 import subprocess
@@ -14,7 +14,7 @@ _FIELDS = "index,uuid,memory.total,memory.used,utilization.gpu,name"
 
 
 class NoDriver(Refused):
-    """This is no GPU machine, unless it was one a moment ago."""
+    """nvidia-smi or its driver is missing, or lists no devices. That is normal on a machine that never had a GPU."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Card:
 
 
 def cards() -> list[Card]:
-    rows = _rows(_ask(f"--query-gpu={_FIELDS}", _AS_CSV), columns=6)
+    rows = _rows(_query(f"--query-gpu={_FIELDS}", _AS_CSV), columns=6)
     return [
         Card(index, uuid, _number(total), _number(used), _number(busy), model)
         for index, uuid, total, used, busy, model in rows
@@ -39,7 +39,7 @@ def cards() -> list[Card]:
 def processes() -> dict[str, dict[str, float | None]]:
     """For each card's UUID, the memory of each process on it. In a container these may be missing, or the host's."""
     found: dict[str, dict[str, float | None]] = {}
-    for uuid, pid, used in _rows(_ask("--query-compute-apps=gpu_uuid,pid,used_gpu_memory", _AS_CSV), columns=3):
+    for uuid, pid, used in _rows(_query("--query-compute-apps=gpu_uuid,pid,used_gpu_memory", _AS_CSV), columns=3):
         found.setdefault(uuid, {})[pid] = _number(used)
     return found
 
@@ -48,12 +48,12 @@ def slices() -> dict[str, dict[str, str]]:
     """For each card that MIG has divided, the profile of each slice by its UUID."""
     found: dict[str, dict[str, str]] = {}
     try:
-        modes = _rows(_ask("--query-gpu=uuid,mig.mode.current", _AS_CSV), columns=2)
+        modes = _rows(_query("--query-gpu=uuid,mig.mode.current", _AS_CSV), columns=2)
     except Refused:
         return found  # A driver from before MIG does not know the field.
     found |= {uuid: {} for uuid, mode in modes if mode == "Enabled"}
     card = ""
-    for kind, name, uuid in re.findall(r"^\s*(GPU|MIG) (\S+).*\(UUID: (\S+)\)", _ask("-L") if found else "", re.M):
+    for kind, name, uuid in re.findall(r"^\s*(GPU|MIG) (\S+).*\(UUID: (\S+)\)", _query("-L") if found else "", re.M):
         if kind == "GPU":
             card = uuid
         else:
@@ -70,7 +70,7 @@ def _number(cell: str) -> float | None:
     return float(cell) if re.fullmatch(r"\d+(\.\d+)?", cell) else None
 
 
-def _ask(*args: str) -> str:
+def _query(*args: str) -> str:
     try:
         process = subprocess.Popen(
             ["nvidia-smi", *args], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -80,9 +80,9 @@ def _ask(*args: str) -> str:
     try:
         output = process.communicate(timeout=TIMEOUT_S)[0].decode(errors="replace")
     except subprocess.TimeoutExpired as error:
-        process.kill()  # It is not waited for: on a sick driver even this may not end it.
-        raise Refused("nvidia-smi hangs, so the GPU driver may be sick.") from error
+        process.kill()  # Do not wait for it: with a faulty driver, even SIGKILL may not end it.
+        raise Refused("nvidia-smi hangs, so the GPU driver may be faulty.") from error
     if process.returncode == 0 or "GPU-" in output:  # One card that is lost does not hide the others.
         return output
-    complaint = f"nvidia-smi fails: {plain(output).strip().partition(chr(10))[0][:200].rstrip('.')}."
-    raise NoDriver(complaint) if process.returncode == _NO_DRIVER or "No devices" in output else Refused(complaint)
+    message = f"nvidia-smi fails: {plain(output).strip().partition(chr(10))[0][:200].rstrip('.')}."
+    raise NoDriver(message) if process.returncode == _NO_DRIVER or "No devices" in output else Refused(message)

@@ -30,7 +30,7 @@ class Observer:
         self._snapshot = run_folder / "before-run.json"
 
     def folder(self, stage: str) -> Path:
-        """For what the hook is told about one command, and what it notes."""
+        """The folder for one command's hook context and notes."""
         return self._run_folder / "python" / stage
 
     def notes(self, *stages: str) -> Notes:
@@ -40,7 +40,7 @@ class Observer:
         data_watch.save(self._snapshot, list(self._slot.data_links.values()))
 
     def finish(self, started_at: float, *, is_wrapped: bool) -> tuple[str, Observations]:
-        """The Python that ran the project, if one did, and all that was seen."""
+        """The path of the Python that ran the project, if one did, and everything that was observed."""
         notes = self.notes("run", "eval")
         used = next(iter(notes.interpreters), None)
         return self._name_of(used) if used else "", Observations(
@@ -51,13 +51,13 @@ class Observer:
         )
 
     def _name_of(self, used: Interpreter) -> str:
-        """The slot's Python goes by the name of the base's, which people know."""
+        """The interpreter's path to show. The slot's Python is shown as the base's, which people recognize."""
         environment = self._slot.environment
         is_ours = Path(used.executable).parent == environment.venv.bin
         return environment.base.executable if environment.base and is_ours else used.executable
 
     def _environment(self, used: Interpreter | None) -> dict[str, object] | None:
-        """Where no Python was seen to run the project, it is the environment that one would have had."""
+        """The Python and package versions. If no Python was seen to run the project, those that it would have had."""
         if used is None and (base := self._slot.environment.base):
             used = Interpreter(base.executable, base.version.split()[0], self._slot.activation().sites)
         if used is None:
@@ -71,17 +71,17 @@ class Observer:
         return list(dict.fromkeys([*(habits.warnings if habits else ()), *found, *notes.warnings]))
 
     def _data_writes(self, noted: Iterable[str]) -> list[str]:
-        """What changed while another slot's prep was running counts only if this run was seen to write it."""
+        """The data paths that this run wrote. A change during another slot's prep counts only if the hook saw it."""
         periods = [(start - CLOCK_SLACK_S, end) for start, end in list(self._prep_periods)]
         changed = data_watch.changes_since(self._snapshot).items()
         own = [path for path, at in changed if not any(start <= at <= end for start, end in periods)]
         names = sorted(set(data_watch.as_project_paths([*noted, *own], self._slot.data_links)))
         folders = {f"{parent}/" for name in names for parent in Path(name).parents}
-        return [name for name in names if name not in folders]  # A folder says less than the files in it.
+        return [name for name in names if name not in folders]  # Drop a folder if files in it are listed.
 
 
 def _really_written(paths: Iterable[str], started_at: float) -> Iterator[str]:
-    """A file may be opened for writing and only read, or be temporary."""
+    """The paths that still exist and changed during the run. A file may be opened for writing and only read."""
     for path in map(Path, paths):
         with contextlib.suppress(OSError):
             if path.stat().st_ctime >= started_at - CLOCK_SLACK_S and path.suffix != ".lock":

@@ -1,4 +1,4 @@
-"""When prep must run, and which runs may be beside it.
+"""When prep must run, and which runs may execute at the same time.
 
 Prep changes three things: its slot's tree, the layer of packages for its dependencies, and the data that the node's
 slots share. Only the last can affect another run.
@@ -49,14 +49,14 @@ class Aborted(Exception):
 @dataclass(frozen=True)
 class PrepKeys:
     shared: str
-    """Changes with what decides the data: the parts of the command that are no installs, and the files that they name.
+    """A hash of what determines the data: the parts of the command that are not installs, and the files they name.
 
-    It is empty for a prep that only installs packages.
+    Empty for a prep that only installs packages.
     """
     tree: str
-    """Changes with `shared`, with `packages`, and with any compiled source."""
+    """A hash of `shared`, `packages` and every compiled source."""
     packages: str = ""
-    """Changes with the parts of the command that install packages, and with any dependency file."""
+    """A hash of the command, the dependency files, and the files and scripts that may decide what is installed."""
     entries: Mapping[str, Entry] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
@@ -82,7 +82,7 @@ class PrepKeys:
 
 
 def _inputs_of(parts: Sequence[str], blobs: Mapping[str, str], read_blob: ReadBlob) -> dict[str, str]:
-    """What these parts of a command name, and what the shell scripts among that name in turn."""
+    """The files that these parts of a command name, and, recursively, the files that those shell scripts name."""
     inputs, followed = dict[str, str](), set[str]()
     while parts:
         inputs |= _named_by(parts, blobs, folders=True)
@@ -93,7 +93,7 @@ def _inputs_of(parts: Sequence[str], blobs: Mapping[str, str], read_blob: ReadBl
 
 
 def _parts_that_read(script: str) -> Iterator[str]:
-    """A script's comments and messages may name files too, and prep should not wait on those."""
+    """A script's commands that may read files. A file named only in a comment or an `echo` must not rerun prep."""
     for command in parse(script).commands:
         part = " ".join([*command.words, *command.redirections])
         is_message = command.words[:1] in (["echo"], ["printf"])
@@ -126,12 +126,12 @@ def acquired(lock: threading.Lock, aborted: threading.Event) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class DataRecord:
-    """What is known of the prep that left a climb's data as it is."""
+    """The record of the last prep that could have changed a climb's data on this node."""
 
     shared: str = ""
     packages: str = ""
     code: str = ""
-    """The key of the files in `read`."""
+    """A hash of the contents of the files in `read`."""
     read: list[str] = field(default_factory=list)
     """The commit's files that any prep has been seen to read, such as the modules that its script imports."""
     wrote: bool = False
@@ -140,54 +140,57 @@ class DataRecord:
     """The tree key of that prep, if its caller said that it left the tree alone."""
 
     def inputs_of(self, keys: PrepKeys) -> tuple[str, str, str]:
-        """All that the data may depend on. Other packages or code do not matter to a prep that writes none."""
+        """The keys that the data depends on. Packages and code do not matter if prep writes no data."""
         code = keys.of_files(self.read) if self.has_ever_written else ""
         return (keys.shared, keys.packages if self.wrote else "", code) if keys.shared else ("", "", "")
 
 
 @dataclass
 class SharedPrep:
-    """What one climb's slots share on this node, and which prep left it as it is."""
+    """Coordinates prep between one climb's slots on this node, which share their data."""
 
     record: Path
     deciding: threading.Lock = field(default_factory=threading.Lock)
-    """Held from asking whether prep must run until it has."""
+    """Held from the check whether prep must run until prep has ended."""
     periods: deque[list[float]] = field(default_factory=lambda: deque(maxlen=1000), kw_only=True)
     """When each recent prep that may write data began and ended."""
     _changed: threading.Condition = field(default_factory=threading.Condition)
-    _inside: list[PrepKeys] = field(default_factory=list)
-    _line: deque[object] = field(default_factory=deque)
+    _active: list[PrepKeys] = field(default_factory=list)
+    _queue: deque[object] = field(default_factory=deque)
 
     @contextmanager
     def admitted(self, keys: PrepKeys, aborted: threading.Event) -> Iterator[None]:
-        """A run waits for those whose prep makes other data to end, or each could be scored on the other's."""
+        """Wait, first come first served, until no active run needs different data.
+
+        Each could spoil the other's score.
+        """
         ticket = object()
         with self._changed:
-            self._line.append(ticket)
+            self._queue.append(ticket)
             try:
-                while self._line[0] is not ticket or self._conflicts(keys):
+                while self._queue[0] is not ticket or self._conflicts(keys):
                     if aborted.is_set():
                         raise Aborted
                     self._changed.wait(POLL_S)
             finally:
-                self._line.remove(ticket)
+                self._queue.remove(ticket)
                 self._changed.notify_all()
-            self._inside.append(keys)
+            self._active.append(keys)
         try:
             yield
         finally:
             with self._changed:
-                self._inside = [other for other in self._inside if other is not keys]
+                self._active = [other for other in self._active if other is not keys]
                 self._changed.notify_all()
 
     def _conflicts(self, keys: PrepKeys) -> bool:
         last = self._last()
-        return any(last.inputs_of(other) != last.inputs_of(keys) for other in self._inside)
+        return any(last.inputs_of(other) != last.inputs_of(keys) for other in self._active)
 
     def _last(self) -> DataRecord:
         try:
             return DataRecord(**json.loads(self.record.read_text()))
-        except (FileNotFoundError, ValueError, TypeError):  # The last is the format of 0.1.0, so prep runs again.
+        except (FileNotFoundError, ValueError, TypeError):  # A TypeError means the format of 0.1.0, so prep runs again.
             return DataRecord()
 
     def code_key(self, keys: PrepKeys) -> str:

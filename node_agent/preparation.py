@@ -35,7 +35,7 @@ class Preparation:
 
     @property
     def layer(self) -> Layer | None:
-        """Unset until it is chosen. The choice is saved, so that a restarted daemon keeps to it."""
+        """The run's package layer, or None until it is chosen. The choice is saved for a restarted daemon."""
         with contextlib.suppress(FileNotFoundError):
             return Layer(self.environment.layers / (self._run_folder / "layer").read_text())
         return None
@@ -58,7 +58,7 @@ class Preparation:
         return self.cache.with_data(self.data_links)
 
     def _venvs(self) -> list[Venv]:
-        """The one that a command installs into comes first. It is the layer's only while that is being built."""
+        """The run's environments, first the one that a command installs into: the slot's, or a layer being built."""
         layer = self.layer
         if layer and layer.is_being_built_by(self._run_folder):
             return [layer.venv]
@@ -100,7 +100,10 @@ class Preparation:
         return layer
 
     def reuse(self, keys: PrepKeys, layer: Layer) -> bool:
-        """Make the slot ready from what an earlier prep left, if that is all still right."""
+        """Set the slot up from an earlier prep's results, if they are still valid.
+
+        Returns whether prep can be skipped.
+        """
         habits = layer.habits
         if habits is None or not self._shared.is_current(keys):
             return False
@@ -115,7 +118,7 @@ class Preparation:
         return digest(layer.folder.name, keys.tree, self._shared.code_key(keys), commit)
 
     def await_layer(self, layer: Layer, aborted: threading.Event) -> None:
-        """Another slot may be installing the very same dependencies."""
+        """Wait while another slot builds this layer, which happens when both need the same dependencies."""
         while not layer.try_to_claim(self._run_folder):
             if aborted.wait(POLL_S):
                 raise Aborted
@@ -133,7 +136,7 @@ class Preparation:
 
     @contextlib.contextmanager
     def underway(self, keys: PrepKeys) -> Iterator[None]:
-        """Other slots' runs are not blamed for data that changes meanwhile. A half-built layer is not left behind."""
+        """Record when prep runs, so that other runs are not blamed for its writes. Discard a layer left half built."""
         period = [time.time(), math.inf]
         if keys.shared:
             self._shared.periods.append(period)
@@ -165,7 +168,7 @@ class Preparation:
 
     def _keep_packages(self, keys: PrepKeys, layer: Layer, notes: Notes, filled_cache: bool) -> None:
         activation, earlier = self.activation(), layer.habits or PrepHabits()
-        # A copy of the project in the tree, as `pip install --target` makes, is out of the hook's reach.
+        # The hook cannot redirect imports of a copy in the tree, as `pip install --target` makes.
         copied = [each for each in activation.project_installs(self.tree.package_folders()) if not each.is_editable]
         is_stale_soon = bool(copied or activation.built_installs() or notes.paths("installed"))
         is_per_commit = earlier.is_per_commit or filled_cache or is_stale_soon

@@ -52,7 +52,7 @@ _HOUSEKEEPING = re.compile(
 _CHECKING_NAME = re.compile(
     r"(check|has|have|is|needs?|probe|detect|verify)([_.-].*)?|.*[_-](check|exists|ready)(\..*)?"
 )
-_ASKS_ABOUT_THE_SET_UP = re.compile(
+_PROBE_CALL = re.compile(
     r"print|exit|SystemExit|int|bool|str|len|(sys|os|platform|importlib|shutil|torch|jax|tf|tensorflow)\..*"
     r"|(.*\.)?(\w*(available|version|devices?|count)\w*|find_spec|startswith|split)"
 )
@@ -60,7 +60,7 @@ _SCRIPT_NAME = re.compile(r".*\.(py|sh|bash|js|pl|rb|jl|R|lua)")
 
 
 class Program:
-    """A command without its variables, and without prefixes such as `timeout 60`."""
+    """A command without its variable assignments, and without prefixes such as `timeout 60`."""
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words, self.prefix = [_unquoted(word) for word in words], list[str]()
@@ -83,18 +83,18 @@ class Program:
 
     @property
     def _tool(self) -> list[str]:
-        """`python -m pip` is pip."""
+        """The command's words, with `python -m pip` read as `pip`."""
         return self.words[2:] if self.is_python and self.words[1:2] == ["-m"] else [self.name, *self.words[1:]]
 
     @property
     def is_routine(self) -> bool:
-        """A builtin, a small utility or a question, whose failure working scripts pass over."""
+        """Whether this is a builtin, a small utility or a query such as `pip list`, whose failure scripts ignore."""
         if not self.words or self.name.startswith("((") or self.prefix[-2:] in (["command", "-v"], ["command", "-V"]):
             return True
         if self.name in ("flock", "numactl") and any(not word.startswith("-") for word in self.words[2:]):
             return False  # It was given a program to run.
-        is_the_systems = "/" not in self.words[0] or self.words[0].startswith(("/bin/", "/sbin/", "/usr/"))
-        return (is_the_systems and self.name in _ROUTINE) or bool(_HOUSEKEEPING.fullmatch(" ".join(self._tool)))
+        is_system_program = "/" not in self.words[0] or self.words[0].startswith(("/bin/", "/sbin/", "/usr/"))
+        return (is_system_program and self.name in _ROUTINE) or bool(_HOUSEKEEPING.fullmatch(" ".join(self._tool)))
 
     @property
     def is_installer(self) -> bool:
@@ -117,7 +117,7 @@ class Program:
         rest = [each for each in body if not isinstance(each, ast.Import | ast.ImportFrom | ast.Assert)]
         called = {ast.unparse(each).partition("(")[0] for each in rest}
         calls = (ast.unparse(node.func) for each in body for node in ast.walk(each) if isinstance(node, ast.Call))
-        if not all(map(_ASKS_ABOUT_THE_SET_UP.fullmatch, calls)):
+        if not all(map(_PROBE_CALL.fullmatch, calls)):
             return False
         return called <= {"exit", "sys.exit", "raise SystemExit"} or (called == {"print"} and len(rest) < len(body))
 
@@ -127,7 +127,7 @@ class Program:
 
     @property
     def may_stop_reading(self) -> bool:
-        """It may close its input before the end."""
+        """Whether the program may close its input before the end, as `head` and `grep -q` do."""
         arguments = " ".join(self.words[1:])
         if self.name in ("grep", "egrep", "fgrep", "rg"):
             return bool(re.search(r"(^| )(-[a-zA-Z]*[qml]|--quiet|--silent|--max-count)", arguments))

@@ -1,4 +1,4 @@
-"""Becoming a node: claiming this machine's GPUs, and trading a person's token or a join token for a node's own."""
+"""Registering as a node: locking this machine's GPUs, and exchanging a person's or a join token for a node token."""
 
 import contextlib
 import math
@@ -16,7 +16,7 @@ from autolab.node_agent.layout import Layout
 
 @dataclass(frozen=True)
 class Setup:
-    """What the person who runs the node chose."""
+    """The options that `autolab serve` was started with."""
 
     slots: int
     gpus: Sequence[Gpu]
@@ -26,13 +26,13 @@ class Setup:
     min_free_bytes: int
     idle_exit_s: float = math.inf
     ends_at: float | None = None
-    """By the monotonic clock."""
+    """When the node's Slurm allocation ends, by `time.monotonic`."""
 
 
 @dataclass(frozen=True)
 class Registration:
     client: Client
-    """It has the node's own token."""
+    """A client with the node's own token."""
     heartbeat_s: float
     coders: list[str]
     projects: Mapping[str, list[str]]
@@ -48,7 +48,7 @@ def registered(client: Client, layout: Layout, projects: Sequence[str], setup: S
         for gpu in () if setup.shares_gpus else setup.gpus:
             taken = f"Another node on this machine already serves GPU {gpu.name}. Give each its own --gpus."
             stack.enter_context(lock_folder(autolab_home() / "nodes" / "gpus", gpu.uuid.replace("/", "-"), taken))
-        registration = _register_patiently(client, layout, projects, setup)
+        registration = _register_with_retries(client, layout, projects, setup)
         try:
             yield registration
         finally:
@@ -56,8 +56,8 @@ def registered(client: Client, layout: Layout, projects: Sequence[str], setup: S
                 registration.client.request("POST", "node/goodbye/", timeout_s=2)
 
 
-def _register_patiently(client: Client, layout: Layout, projects: Sequence[str], setup: Setup) -> Registration:
-    """A node that ends by itself has nobody watching it, and may have waited hours for this machine."""
+def _register_with_retries(client: Client, layout: Layout, projects: Sequence[str], setup: Setup) -> Registration:
+    """With `--idle-exit`, retry for that long. Such a node is unattended, and may have queued hours for its machine."""
     give_up_at = time.monotonic() + setup.idle_exit_s if math.isfinite(setup.idle_exit_s) else 0
     while True:
         try:

@@ -28,7 +28,7 @@ exec sh -c {command}"""
 
 
 def watched(command: str, folder: Path) -> str:
-    """A command for `sh -c` that runs `command`, and keeps its records in a folder that this makes."""
+    """Wrap `command` for `sh -c` so that every exit status is recorded in `folder`, which this creates."""
     folder.mkdir(parents=True, exist_ok=True)
     if _ONE_PYTHON_PROGRAM.fullmatch(command):
         return command

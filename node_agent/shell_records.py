@@ -1,7 +1,7 @@
 """Turning the records of watcher.bash into the commands that ran, each with its exit status.
 
 The watcher writes a record before each command, so a command's status is in the record after it. Shells count their
-commands, and a subshell counts on from its parent. A record that is missing from the count had nothing but zeros.
+commands, and a subshell continues its parent's count. A gap in the count is a skipped record, whose statuses were 0.
 """
 
 import contextlib
@@ -13,21 +13,21 @@ from dataclasses import dataclass, field
 from autolab.node_agent.shell_syntax import ASSIGNMENT, Command, Script, parse
 
 _BLOCK_HEADERS = ("for ", "select ", "case ")
-"""Bash announces these as it does commands, but they set no status: the one that follows them is an older command's."""
+"""Bash's DEBUG trap fires for these, but they set no status: the status in the next record is an older command's."""
 
 
 @dataclass(eq=False)
 class Shell:
     pid: str
     text: str
-    """What was given to `-c`."""
+    """The script that was given to `-c`."""
     origin: "Step | None"
-    """The latest step of the shell that started it."""
+    """The step of another shell that started this one."""
     parent: "Shell | None" = None
     """Only a subshell has one."""
     steps: dict[int, "Step"] = field(default_factory=dict)
     subshells: dict[int, list["Step"]] = field(default_factory=lambda: defaultdict(list))
-    """The first step of each, by its count."""
+    """The first step of each subshell, grouped by that step's count."""
 
     @property
     def latest(self) -> "Step | None":
@@ -36,7 +36,7 @@ class Shell:
 
 @dataclass(eq=False)
 class Step:
-    """A moment at which the watcher looked."""
+    """One record of the watcher: a command is about to run, or a function or shell is ending."""
 
     order: int
     shell: Shell
@@ -57,7 +57,7 @@ class Step:
     """The command that called the function, or started the script, that this is in."""
 
     def surroundings(self) -> Iterator[Command]:
-        """Its command, the blocks around that, and the same for its callers."""
+        """This step's command, the blocks around that, and the same for each of its callers."""
         step: Step | None = self
         while step:
             yield from step.command.and_enclosing() if step.command else ()
@@ -66,7 +66,7 @@ class Step:
 
 @dataclass(eq=False)
 class Job:
-    """Something that was started with `&`."""
+    """A background job, started with `&`."""
 
     order: int
     shell: Shell
@@ -126,7 +126,7 @@ class Trace:
         self.jobs[pid] = job
 
     def _add_wait(self, order: int, shell: Shell, name: str, status: int) -> None:
-        """`wait -n` and `wait %1` give no process id, so the oldest job that is left stands in."""
+        """Record a `wait`. `wait -n` and `wait %1` give no process id, so the oldest job not yet awaited is assumed."""
         if name in self._shells and name not in self.jobs and (started := self._shells[name].latest):
             self.jobs[name] = Job(started.order, shell, None)
         left = (job for job in self.jobs.values() if job.shell is shell and job.waited_at is None)
@@ -149,7 +149,7 @@ class Trace:
         printed = next(iter(parse(step.text).commands), None)
         if printed is None or step.text.startswith(_BLOCK_HEADERS):
             return
-        alike = self._commands_of(source, step.shell.text if source == "-c" else "").get(_spelling(printed), [])
+        alike = self._commands_of(source, step.shell.text if source == "-c" else "").get(_match_key(printed), [])
         on_line = [command for command in alike if command.first_line <= line <= command.last_line]
         before = previous.command if previous else None
         later = on_line[on_line.index(before) + 1 :] if before in on_line and before else on_line
@@ -168,19 +168,19 @@ class Trace:
             self.functions |= script.functions
             found = self._commands[source, text] = defaultdict(list)
             for command in script.commands:
-                found[_spelling(command)].append(command)
+                found[_match_key(command)].append(command)
         return self._commands[source, text]
 
 
 def _ends_a_substitution(step: Step) -> bool:
-    """In the exit trap of `$(...)`, bash names the command that the substitution is part of."""
+    """Whether the step is the exit trap of a `$(...)`, where bash reports the outer command's text again."""
     shell = step.shell
     is_origin = shell.parent and shell.steps and shell.origin and shell.origin.text == step.text
     return bool(is_origin and re.search(r"[$<>]\(|`", step.text))
 
 
-def _spelling(command: Command) -> str:
-    """What a command in the source has in common with the way that bash prints it. `time` may be our alias."""
+def _match_key(command: Command) -> str:
+    """A key that matches a command in the source with bash's printed form of it. `command time` may be our alias."""
     words = command.words[2:] if command.words[:2] == ["command", "time"] else command.words
     return re.sub(r"\W+", "", "".join(words))
 
@@ -210,7 +210,7 @@ def status_of(step: Step) -> int:
 def _status_of_subshell(step: Step) -> int:
     """A subshell's last command gives it its status, which the parent sees."""
     parent, first = step.shell.parent, next(iter(step.shell.steps.values()))
-    if not parent or not step.command or step.command.later or _is_followed(step.command):
+    if not parent or not step.command or step.command.later or _has_fallback(step.command):
         return 0
     around = step.surroundings()
     next(around)
@@ -223,8 +223,8 @@ def _status_of_subshell(step: Step) -> int:
     return _status_in(after, outer) if after else 0
 
 
-def _is_followed(command: Command) -> bool:
-    """By `||`, so that if it had failed, it would not have been the last to run."""
+def _has_fallback(command: Command) -> bool:
+    """Whether `||` follows the command. If so it cannot have both failed and been the last to run."""
     return command.pipeline.followed_by == "||"
 
 

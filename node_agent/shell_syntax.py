@@ -1,4 +1,4 @@
-"""Enough of a shell parser to tell where each command stands: in which pipeline, in a test, in the background.
+"""A partial shell parser, which finds each command's context: its pipeline, a condition, the background.
 
 It accepts any text. Bash has already run the script, so nothing here needs to find its syntax errors.
 """
@@ -25,7 +25,7 @@ class Pipeline:
 
     inside: "Command | None"
     is_tested: bool
-    """It is the condition of an `if`, `while` or `until`."""
+    """Whether the pipeline is the condition of an `if`, `while` or `until`."""
     commands: list["Command"] = field(default_factory=list)
     in_background: bool = False
     followed_by: str = ""
@@ -47,7 +47,7 @@ class Command:
 
     @property
     def later(self) -> list["Command"]:
-        """The commands that its output is piped through."""
+        """The commands after this one in its pipeline."""
         return self.pipeline.commands[self.pipeline.commands.index(self) + 1 :]
 
     def and_enclosing(self) -> Iterator["Command"]:
@@ -60,7 +60,7 @@ class Command:
 @dataclass
 class Script:
     commands: list[Command] = field(default_factory=list)
-    """The simple ones, in the order in which they start."""
+    """The simple commands, in the order in which they start."""
     functions: set[str] = field(default_factory=set)
 
 

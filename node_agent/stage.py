@@ -19,20 +19,20 @@ GRACE_S = 10
 @dataclass(frozen=True)
 class Exit:
     reason: str
-    """exited, timed_out, diverged, interrupted, or vanished along with its supervisor."""
+    """One of exited, timed_out, diverged, interrupted, or vanished (the supervisor died without a result)."""
     exit_code: int | None = None
     started_at: float | None = None
     finished_at: float | None = None
     peak_memory_mb: float | None = None
     hidden_crash: str = ""
-    """Which program gave the exit code, if the shell itself went on and ended with 0."""
+    """The program that crashed and gave `exit_code`, if the shell itself carried on and exited with 0."""
 
 
 class Stage:
     def __init__(self, folder: Path) -> None:
         self.folder, self.shell_records = folder, folder / "shell"
         self.supervisor: standby.Supervisor | None = None
-        """Unless an earlier daemon started it."""
+        """None before the command starts, or if an earlier daemon started it."""
 
     @property
     def has_begun(self) -> bool:
@@ -50,7 +50,7 @@ class Stage:
         self.folder.mkdir(exist_ok=True)
         order: dict[str, object] = {"folder": str(self.folder), "command": command, "cwd": str(cwd), "log": str(log)}
         order |= {"env": {**env, "AUTOLAB_STAGE": str(self.folder)}, "timeout_s": timeout_s, "grace_s": GRACE_S}
-        # The lock travels with the order, so there is no moment at which a supervisor has one and not the other.
+        # The locked file is sent with the order, so a supervisor that has its order always holds the lock.
         with (self.folder / "alive").open("w") as alive, (self.folder / "errors").open("w") as errors:
             fcntl.flock(alive, fcntl.LOCK_EX)
             self.supervisor = standby.take()
@@ -86,7 +86,7 @@ class Stage:
         return False
 
     def _kill_strays(self) -> None:
-        """With the supervisor gone, its descendants are known only by the mark in their environment."""
+        """Kill the processes of a supervisor that has died. They are found by AUTOLAB_STAGE in their environment."""
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
                 if process.environ().get("AUTOLAB_STAGE") == str(self.folder):

@@ -1,4 +1,4 @@
-"""Starting supervisors ahead of need, since Python takes longer to start than the rest of a slot's hand-over."""
+"""A pool of supervisors started in advance, since starting Python is the slowest part of the gap between runs."""
 
 import json
 import os
@@ -17,10 +17,10 @@ _PROGRAM = Path(__file__).with_name("supervisor.py")
 
 
 class Supervisor:
-    """It waits for its order, and ends if the daemon does first."""
+    """A supervisor process. It waits to be sent a command, and exits if the daemon exits first."""
 
     def __init__(self) -> None:
-        self._line, far_end = socket.socketpair()
+        self._socket, far_end = socket.socketpair()
         with far_end:
             self.process = subprocess.Popen(
                 [sys.executable, "-I", "-S", str(_PROGRAM)],
@@ -32,21 +32,21 @@ class Supervisor:
             )
 
     def give(self, order: Mapping[str, object], descriptors: Sequence[int]) -> None:
-        socket.send_fds(self._line, [b" "], descriptors)
-        self._line.sendall(json.dumps(order).encode())
-        self._line.shutdown(socket.SHUT_WR)
+        socket.send_fds(self._socket, [b" "], descriptors)
+        self._socket.sendall(json.dumps(order).encode())
+        self._socket.shutdown(socket.SHUT_WR)
 
     def ends_within(self, timeout_s: float) -> bool:
         if self.process.returncode is None:
             hang_up = select.poll()
-            hang_up.register(self._line, select.POLLIN)
+            hang_up.register(self._socket, select.POLLIN)
             if not hang_up.poll(1000 * timeout_s):
                 return False
         self.close()
         return True
 
     def close(self) -> None:
-        self._line.close()
+        self._socket.close()
         self.process.wait()
 
 

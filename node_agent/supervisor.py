@@ -29,7 +29,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def processes() -> dict[int, tuple[int, int]]:
-    """Each one's parent and resident bytes. On Linux a zombie counts, since its threads may still hold a GPU."""
+    """Each process's parent and resident bytes, by pid. On Linux zombies count, since their threads may hold a GPU."""
     if not Path("/proc/self/stat").exists():
         with subprocess.Popen(["ps", "-A", "-o", "pid=,ppid=,rss=,stat="], stdout=subprocess.PIPE, text=True) as ps:
             rows = [line.split() for line in ps.stdout or ()]
@@ -47,7 +47,7 @@ class ProcessTree:
     """The supervisor's descendants. A process group would miss some: torchrun gives each rank its own."""
 
     def __init__(self) -> None:
-        # On Linux an orphan becomes our child, so none can slip away. Elsewhere we can only keep looking.
+        # On Linux a subreaper inherits orphaned descendants, so none is missed. Elsewhere we have to poll.
         self.adopts_orphans: bool = (
             sys.platform == "linux" and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
         )
@@ -55,16 +55,19 @@ class ProcessTree:
         self._peak_bytes = 0
 
     def look(self) -> set[int]:
-        everyone = processes()
-        family = {os.getpid(), *(self.known & everyone.keys())}
-        while children := {pid for pid, (parent, _) in everyone.items() if parent in family} - family:
+        all_processes = processes()
+        family = {os.getpid(), *(self.known & all_processes.keys())}
+        while children := {pid for pid, (parent, _) in all_processes.items() if parent in family} - family:
             family |= children
         self.known = family - {os.getpid()}
-        self._peak_bytes = max(self._peak_bytes, sum(everyone[pid][1] for pid in self.known))
+        self._peak_bytes = max(self._peak_bytes, sum(all_processes[pid][1] for pid in self.known))
         return self.known
 
     def is_gone(self) -> bool:
-        """Where it can tell, this spares a look at every process on the machine."""
+        """Whether no descendant is left, without scanning every process.
+
+        Only a subreaper can tell; others get False.
+        """
         try:
             os.waitpid(-1, os.WNOHANG)
         except ChildProcessError:
@@ -72,22 +75,22 @@ class ProcessTree:
         return False
 
     def peak_mb(self) -> float:
-        """The most that they were seen to hold together, or that the kernel knows any one to have held."""
+        """Peak memory: the largest sampled total, or the kernel's peak for any one process if that is more."""
         largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         return round(max(self._peak_bytes, largest) / 1024**2, 1)
 
     def end(self, grace_s: float) -> None:
-        """TERM, a grace period, then KILL. One that is stuck in the kernel is given up on after as long again."""
-        started, asked = time.monotonic(), set[int]()
+        """Send TERM, and KILL after `grace_s`. Give up on a process stuck in the kernel after `grace_s` + 5 more."""
+        started, terminated = time.monotonic(), set[int]()
         while (
             not self.is_gone() and (alive := self.look()) and (waited_s := time.monotonic() - started) < 2 * grace_s + 5
         ):
-            # What is started by one that is cleaning up, as to save a checkpoint, is left to finish.
-            unasked = set() if alive & asked else alive
-            for pid in alive if waited_s > grace_s else sorted(unasked):
+            # A process started during clean-up, as to save a checkpoint, gets no TERM until the earlier ones exit.
+            to_terminate = set() if alive & terminated else alive
+            for pid in alive if waited_s > grace_s else sorted(to_terminate):
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.kill(pid, signal.SIGKILL if waited_s > grace_s else signal.SIGTERM)
-            asked |= unasked
+            terminated |= to_terminate
             time.sleep(0.02)
             reap()
 
@@ -114,10 +117,11 @@ def watch(folder: Path, child: int, family: ProcessTree, timeout_s: float, signa
             look_at = time.monotonic() + WEIGH_EVERY_S
         if is_told_to_end(signals, POLL_S):
             return "interrupted", None
-    # A scheduler or a shutdown sends TERM to every process, in no order. That is no crash of the command's.
-    patience = time.monotonic() + (1 if exit_code in (-signal.SIGTERM, 128 + signal.SIGTERM) else 0)
-    while not is_told_to_end(signals, max(0, patience - time.monotonic())):
-        if time.monotonic() >= patience:
+    # A scheduler or a shutdown sends TERM to every process, in any order. So if TERM ended the command, wait a second
+    # for our own before calling it a crash.
+    wait_until = time.monotonic() + (1 if exit_code in (-signal.SIGTERM, 128 + signal.SIGTERM) else 0)
+    while not is_told_to_end(signals, max(0, wait_until - time.monotonic())):
+        if time.monotonic() >= wait_until:
             return "exited", exit_code
     return "interrupted", None
 
@@ -127,7 +131,7 @@ def is_told_to_end(signals: int, within_s: float) -> bool:
 
 
 def listen_for_signals() -> int:
-    """A descriptor that becomes readable when a child ends or we are told to."""
+    """A file descriptor that becomes readable on SIGCHLD or SIGTERM."""
     readable, writable = os.pipe()
     os.set_blocking(writable, False)
     signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
@@ -143,10 +147,10 @@ def save(path: Path, **facts: object) -> None:
 
 
 def await_order() -> dict[str, Any]:
-    """With it come the lock, which stays open until we end, and a file for our own errors."""
-    line = socket.socket(fileno=sys.stdin.fileno())
-    _, descriptors, *_ = socket.recv_fds(line, 1, 2)
-    line.detach()  # The daemon learns of our end by its closing.
+    """Read the order from the daemon. It comes with two descriptors: the lock, held until we exit, and our stderr."""
+    connection = socket.socket(fileno=sys.stdin.fileno())
+    _, descriptors, *_ = socket.recv_fds(connection, 1, 2)
+    connection.detach()  # Keep the socket open: the daemon takes its closing to mean that we have exited.
     if not descriptors:
         sys.exit()
     os.dup2(descriptors[1], sys.stderr.fileno())
@@ -178,4 +182,4 @@ def supervise(family: ProcessTree, order: dict[str, Any]) -> None:
 
 if __name__ == "__main__":
     supervise(ProcessTree(), await_order())
-    os._exit(0)  # The slot waits for this, and there is nothing to tidy.
+    os._exit(0)  # Skip Python's clean-up, since the slot is waiting for this process to exit.

@@ -201,7 +201,7 @@ _autolab_start() {
     "$@"
 }
 
-# The functions that stand in for commands hide their insides from `set -x`, and leave `set -e` to their caller.
+# The wrapper functions hide their own commands from `set -x`, and leave `set -e` to their caller.
 _autolab_quiet() {
     _autolab_traced=${-//[!x]/}
     set +x
@@ -243,7 +243,7 @@ _autolab_wait() {
     builtin wait
 }
 
-# A script may also wait for a job by asking whether it is still there. Bash keeps its status for a later `wait`.
+# A script may also wait for a job by polling, as with `kill -0 $pid`. Bash keeps its status for a later `wait`.
 _autolab_after_poll() {
     local _rest=$_autolab_polled _name _job _status
     _autolab_polled=

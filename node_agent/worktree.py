@@ -23,7 +23,7 @@ class WorkTree:
         self._files: list[str] | None = None
 
     def files(self) -> list[str]:
-        """Of the commit that is checked out."""
+        """The paths of the files in the commit that is checked out."""
         if self._files is None:
             self._files = self._git.paths("ls-files", "-z")
         return self._files
@@ -34,7 +34,10 @@ class WorkTree:
         return sorted({(self.path / path).parent for path in records})
 
     def reset(self, commit: str, prep_key: str, links: Mapping[str, Path]) -> bool:
-        """Returns whether what prep made is still there, untouched, so that it need not run again."""
+        """Check out `commit` and delete stray files.
+
+        Returns whether prep's files are intact, so prep can be skipped.
+        """
         self.path.mkdir(parents=True, exist_ok=True)
         self._check_out(commit)
         tracked, made = self._tracked(), self._made_by_prep(prep_key)
@@ -50,7 +53,10 @@ class WorkTree:
         return is_prepared
 
     def keep_data(self, links: Mapping[str, Path], data_dir: Path) -> None:
-        """Prep may have put a download in a link's place. That becomes the lasting copy, but never a person's own."""
+        """If prep replaced a link with a download, move that to the link's target.
+
+        A person's own copy is left alone.
+        """
         for path, target in links.items():
             fetched = self.path / path
             is_in_tree = fetched.resolve() == self.path.resolve() / path
@@ -60,7 +66,7 @@ class WorkTree:
         self._link(links)
 
     def record_prep(self, prep_key: str, links: Sequence[str]) -> bool:
-        """Returns whether prep left the tree as it found it."""
+        """Record the files that prep made. Returns whether it left the tree as it found it."""
         if self._changed_files(besides=links):
             return False  # The next checkout undoes this, so such a prep runs every time.
         made = {path: stamp for path, stamp in self._walk(besides=self._tracked()) if path not in links}
@@ -74,7 +80,7 @@ class WorkTree:
         tracked, made = self._tracked(), self._made_by_prep(prep_key) or {}
         for path, stamp in list(self._walk()):
             is_stray = path not in tracked and matches(path, globs) and not is_within(path, links)
-            # Bytecode could stand in for a protected module.
+            # Forged bytecode could be loaded in place of a protected module.
             is_bytecode = "__pycache__" in path.split("/") and not _is_bytecode_of(path, made)
             if is_bytecode or (is_stray and made.get(path) != stamp):
                 _remove(self.path / path)
@@ -133,7 +139,7 @@ class WorkTree:
 
 
 def _is_bytecode_of(path: str, made: Stamps) -> bool:
-    """Bytecode inside something that prep made, such as an environment, only saves time."""
+    """Whether a path is bytecode inside a folder that prep made, such as a venv, where it is safe to keep."""
     folder, found, _ = path.partition("/__pycache__")
     return bool(found) and folder in made
 

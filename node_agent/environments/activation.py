@@ -24,11 +24,11 @@ _SEARCH_PATH = re.compile(r"\w*(PATH|LIB|LIBS)")
 _INSTALLING = {"uv": "pip\\ install*|pip\\ sync*|pip\\ uninstall*"} | dict.fromkeys(
     ("conda", "mamba", "micromamba"), "*create*|*install*|*update*|*upgrade*|*remove*"
 )
-"""For each program that the hook stands in for, the arguments at which it does, as a shell pattern."""
+"""For each installer that the hook wraps, a shell pattern of the arguments that it intercepts."""
 
 
 class Activation:
-    """`venvs` has the environment to activate first, and then any layer under it."""
+    """The Python environment of one command. `venvs` has the environment to activate first, then any layer under it."""
 
     def __init__(
         self, slot: SlotEnvironment, venvs: Sequence[Venv], code: Project, assignment: Assignment, data_dir: Path
@@ -48,7 +48,7 @@ class Activation:
 
     @cached_property
     def _own_sites(self) -> list[Path]:
-        """Ours, and those of other environments that the commands name or that prep made in the tree."""
+        """The site-packages of `venvs`, and of other environments that the commands name or prep made in the tree."""
         named = (path.parents[1] for path in self._paths_in_commands if path.parent.name == "bin")
         others = {*named, *(venv.path for venv in self.venvs_in_tree)}
         prefixes = [*self._venvs, *(Venv(each) for each in sorted(others) if not self._is_base(each))]
@@ -56,12 +56,12 @@ class Activation:
 
     @cached_property
     def venvs_in_tree(self) -> list[Venv]:
-        """Such as the .venv of `uv sync`."""
+        """Virtual environments at the top of the work tree, such as the .venv of `uv sync`."""
         folders = (config.parent for config in sorted(self._code.tree.glob("*/pyvenv.cfg")))
         return [Venv(folder) for folder in folders if not folder.is_symlink()]
 
     def _venv_in_place_of_base(self) -> list[Venv]:
-        """The person's commands mean their project's .venv, so they get the one that prep made at the same path."""
+        """If `serve` was started in the project's .venv, the one that prep made at the same path in the tree."""
         return [
             venv for venv in self.venvs_in_tree if any(self._is_base(copy / venv.path.name) for copy in self.copies)
         ]
@@ -143,7 +143,7 @@ class Activation:
         return [str(self._code.tree / path) for path in repository.paths(*log) if path.endswith(".py")]
 
     def _with_tree(self, search_path: str) -> str:
-        """Each entry that names a folder of the project gets the tree's own before it."""
+        """Before each entry that points into another copy of the project, insert the matching folder of the tree."""
         entries = search_path.split(":")
         return ":".join(each for entry in entries for each in (*map(str, self._counterparts(Path(entry))), entry))
 
@@ -155,12 +155,12 @@ class Activation:
 
     def _write_commands(self, folder: Path) -> None:
         python = self._venvs[0].python
-        stand_in = (
+        wrapper = (
             f"import sys; sys.path.append({str(self._slot.hook)!a}); from _autolab_hook.installers import main; main()"
         )
         for name, arguments in _INSTALLING.items():
             if program := shutil.which(name):
-                via_hook = shlex.join([str(python), "-I", "-S", "-c", stand_in, program])
+                via_hook = shlex.join([str(python), "-I", "-S", "-c", wrapper, program])
                 cases = f'case "$*" in {arguments}) exec {via_hook} "$@";; *) exec {shlex.quote(program)} "$@";; esac'
                 write_command(folder / name, os.fsencode(f"#!/bin/sh\n{cases}\n"))
         own = self.project_installs(self.sites) if self._package_folders else []

@@ -36,7 +36,7 @@ class Base:
 
     @property
     def is_self_contained(self) -> bool:
-        """Whether all under its prefix belongs to it, which is not so of /usr."""
+        """Whether everything under the prefix belongs to this Python: true of a venv or conda, and not of /usr."""
         return self.is_conda or (self.prefix / "pyvenv.cfg").exists()
 
 

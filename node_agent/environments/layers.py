@@ -16,14 +16,14 @@ _claiming = threading.Lock()
 
 @dataclass(frozen=True)
 class PrepHabits:
-    """What the latest prep over a layer showed about how often it must run."""
+    """What the latest prep on a layer did, which decides how often prep must run again."""
 
     is_per_commit: bool = False
-    """It built the project into something that an edit leaves stale, or it filled a --cache path."""
+    """Prep must run for every commit: it built the project into files that an edit makes stale, or filled a cache."""
     serves_every_slot: str = ""
-    """The key of that prep, if it left nothing in its slot."""
+    """That prep's key if it left nothing in its slot, so that other slots can skip it. Otherwise empty."""
     warnings: list[str] = field(default_factory=list)
-    """They hold for every run that uses what it made."""
+    """Warnings from prep, which are repeated for every run that uses the layer."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Layer:
 
     @property
     def habits(self) -> PrepHabits | None:
-        """None until it is built."""
+        """None until the layer is built."""
         try:
             return PrepHabits(**json.loads((self.folder / "habits.json").read_text()))
         except (FileNotFoundError, ValueError):

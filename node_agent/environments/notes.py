@@ -1,4 +1,4 @@
-"""What the hook noted during a run, and the warnings that follow from it."""
+"""What the hook recorded during a run, and the warnings that follow from it."""
 
 import os
 from collections import defaultdict
@@ -28,7 +28,7 @@ class Notes:
 
     @property
     def interpreters(self) -> list[Interpreter]:
-        """Those that ran the project's code, in the order in which they first did."""
+        """The interpreters that ran the project's code, in order of first use."""
         noted = (words for words in self._by_kind["python"] if len(words) > 1)
         return [Interpreter(executable, version, list(map(Path, sites))) for executable, version, *sites in noted]
 

@@ -17,7 +17,7 @@ _RECORDS = (".dist-info", ".egg-info", ".egg", ".egg-link")
 
 
 def normalized(name: str) -> str:
-    """As a wheel's files spell a package's name."""
+    """A package's name as it appears in a wheel's file names: `scikit_learn` for `Scikit-Learn`."""
     return re.sub(r"[-_.]+", "_", name).lower()
 
 
@@ -39,7 +39,8 @@ class Package:
     def source(self) -> Path | None:
         """The folder on this machine that it was installed from, as PEP 610 records it."""
         if self.record.suffix == ".egg-link":
-            return Path(*self.record.read_text().splitlines()).resolve()  # Its code, and the way from there to the top.
+            # The code's folder, then the project's relative to it.
+            return Path(*self.record.read_text().splitlines()).resolve()
         if "dir_info" not in (origin := self._origin()):
             return None
         return Path(unquote(urlsplit(origin["url"]).path), origin.get("subdirectory", "")).resolve()
@@ -56,14 +57,14 @@ class Package:
 
     @property
     def files(self) -> list[str]:
-        """Relative to its site-packages folder. An egg lists none."""
+        """The installed files, relative to site-packages. An egg lists none."""
         with contextlib.suppress(OSError), (self.record / "RECORD").open(encoding="utf-8", newline="") as lines:
             return [row[0] for row in csv.reader(lines) if row]
         return []
 
     @property
     def copied_scripts(self) -> list[str]:
-        """Commands that are copies of its own files, unlike those that an installer generates for entry points."""
+        """Commands that are copies of the package's own files, unlike those generated for entry points."""
         if self.record.suffix == ".egg-link":
             mark = b"__file__ = '%s/" % bytes(self.source or self.record)
             scripts = (path for path in self.record.parents[3].glob("bin/*") if path.is_file())
@@ -106,7 +107,7 @@ def added_paths(sites: Iterable[Path]) -> Iterator[Path]:
 
 
 def stamp(sites: Iterable[Path]) -> str:
-    """It changes when a package is installed, removed or reinstalled."""
+    """A hash that changes when a package is installed, removed or reinstalled."""
     times = []
     for entry in _entries(sites, (*_RECORDS, ".pth")):
         with contextlib.suppress(FileNotFoundError):

@@ -25,10 +25,10 @@ _DECLARED_NAME = {
 @dataclass(frozen=True)
 class Project:
     name: str
-    """The climb's, as owner/slug."""
+    """The climb's name, as owner/slug."""
     tree: Path
     files: Collection[str]
-    """The commit's."""
+    """The paths of the commit's files."""
 
     def copies_around(self, paths: Iterable[Path]) -> list[Path]:
         """The other copies of the project that these paths lie in."""
@@ -51,7 +51,7 @@ class Project:
                 yield from [packages.normalized(found[1])] if found else []
 
     def _likely_names(self, sites: Sequence[Path]) -> Iterable[str]:
-        """A setup.py may compute its name. Then an install is known by a package's name and by most of its files."""
+        """Guess the name where setup.py computes it: an installed package with the same top folder and most files."""
         if "setup.py" in self.files:
             own = {path.removeprefix("src/") for path in self.files}
             for package in (each for each in packages.installed(sites) if f"{each.name}/__init__.py" in own):
@@ -85,7 +85,7 @@ class Project:
         return self.tree / found[0] if len(found) == 1 else None
 
     def _source_folders(self, top: Path) -> list[Path]:
-        """Such as `src`, the top itself, `lib` or `python`. A folder that is a package is not among them."""
+        """The folders that may hold top-level modules, such as `src`, `top` itself or `lib`. Packages are left out."""
         inner = [each for each in sorted(top.glob("*/")) if each.name != "src" and not (each / "__init__.py").exists()]
         return [top / "src", top, *(each for each in inner if each.is_dir() and self.has(each))]
 
@@ -98,7 +98,7 @@ def _copies_around(paths: frozenset[Path], climb: str, modules: tuple[str, ...],
 
 
 def _is_copy(folder: Path, climb: str, modules: Sequence[str]) -> bool:
-    """A workspace of the climb says so. Any other clone is known by having most of the same Python files."""
+    """Whether a folder is a copy of the project: a workspace of the climb, or a clone with most of its Python files."""
     with contextlib.suppress(OSError, ValueError, LookupError):
         if json.loads((folder / ".autolab" / "workspace.json").read_text())["project"] == climb:
             return True

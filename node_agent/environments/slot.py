@@ -35,7 +35,7 @@ class SlotEnvironment:
 
     @cached_property
     def base_key(self) -> str:
-        """As the base was when this run began."""
+        """A hash of the base environment as it was when this run began."""
         return self._base_key()
 
     def _base_key(self) -> str:
@@ -49,17 +49,17 @@ class SlotEnvironment:
 
     @property
     def layer(self) -> Layer | None:
-        """The one that the slot's environment was last set up over."""
+        """The layer that the slot's environment was last set up on."""
         name = self._record().get("layer")
         return Layer(self.layers / name) if name else None
 
     @property
     def prep_key(self) -> str:
-        """Of the prep that has run in this slot, if one has."""
+        """The key of the prep that has run in this slot, or an empty string."""
         return self._record().get("prep", "")
 
     def holds(self, layer: Layer | None, prep_key: str) -> bool:
-        """Whether it is still as it was set up. A run command may have installed something."""
+        """Whether the environment is unchanged since it was set up with these. A run may have installed something."""
         return self._record() == self._state(layer, prep_key)
 
     def reset(self, layer: Layer | None) -> None:

@@ -14,7 +14,7 @@ from autolab.node_agent.environments import packages
 from autolab.node_agent.environments.base import Base
 
 PATH_FILE = "zz_autolab.pth"
-"""Python reads these in alphabetical order, and what is installed here must come before what is below."""
+"""Python reads .pth files in alphabetical order. This one is last, so this environment's own packages come first."""
 _MAX_SHEBANG_BYTES = 127
 _MAX_SCRIPT_BYTES = 256 * 1024
 # The second form is what installers write where the interpreter's path is long or has a space in it.
@@ -36,11 +36,11 @@ class Venv:
 
     @property
     def sites(self) -> list[Path]:
-        """Its one site-packages folder, once it exists."""
+        """The environment's one site-packages folder, or an empty list until it exists."""
         return list(self.path.glob("lib/*/site-packages"))[:1]
 
     def create(self, base: Base, below: Sequence["Venv"], hook: Path) -> None:
-        """Whatever it held before is gone."""
+        """Create the environment, deleting whatever was at its path."""
         shutil.rmtree(self.path, ignore_errors=True)
         done = subprocess.run([base.executable, "-I", "-m", "venv", "--without-pip", self.path], capture_output=True)
         if done.returncode:
@@ -56,19 +56,22 @@ class Venv:
             self._mirror(prefix)
 
     def add_hook(self, hook: Path) -> None:
-        """To an environment that prep has made, for a command that replaces PYTHONPATH."""
+        """Install the hook in an environment that prep made, so that it loads even if a command replaces PYTHONPATH."""
         for site in self.sites:
             (site / PATH_FILE).write_text("".join(_path_file([], hook)))
 
     def write_script(self, name: str, source: bytes) -> None:
-        """A command that runs Python source in this environment."""
+        """Write an executable script that runs `source` with this environment's Python."""
         shebang = b"#!%s\n" % bytes(self.python)
         if len(shebang) > _MAX_SHEBANG_BYTES or len(shebang.split()) > 1:
             shebang = b"#!/bin/sh\n'''exec' %s \"$0\" \"$@\"\n' '''\n" % os.fsencode(shlex.quote(str(self.python)))
         write_command(self.bin / name, shebang + source)
 
     def _copy_scripts(self, folder: Path, python_folder: Path) -> None:
-        """A command such as `torchrun` or `pip` names its own interpreter, which would not see this environment."""
+        """Copy scripts such as `torchrun` and `pip` with a new shebang.
+
+        Their own Python cannot see this environment.
+        """
         for script in folder.glob("*"):
             if script.name.startswith(("conda", "mamba")) or os.path.lexists(self.bin / script.name):
                 continue
@@ -79,9 +82,9 @@ class Venv:
                     self.write_script(script.name, text[found.end() :])
 
     def _mirror(self, prefix: Path) -> None:
-        """Some packages look for libraries and data under sys.prefix.
+        """Symlink a lower environment's libraries and data here, since some packages look for them under sys.prefix.
 
-        Each file gets a link of its own. Through a link to a folder, an installer would write to the base.
+        Each file gets its own link. Through a link to a folder, an installer would write to the base.
         """
         libraries = (path for path in prefix.glob("lib/*") if path.is_file())
         for file in (*libraries, *_files_in(prefix / "share"), *_files_in(prefix / "etc")):

@@ -126,7 +126,7 @@ def test_a_run_is_never_scored_on_the_data_of_another_experiments_prep(node, tmp
         eventually(begun.exists)
         other = execution(2, 1)
         changed = pool.submit(other.execute)
-        eventually(lambda: other.shared._line or changed.done())
+        eventually(lambda: other.shared._queue or changed.done())
         gate.touch()
         assert [main.result().measurement.score, changed.result().measurement.score] == [1, 2]
     assert execution(1, 0).execute().measurement.score == 1

@@ -25,11 +25,11 @@ def start() -> None:
     command = _command_line()
     program = _program(command)
     if program in ("conda", "conda-env", "mamba"):
-        return  # They find their own installation by sys.prefix.
+        return  # These find their own installation by sys.prefix.
     if command and (os.path.realpath(sys.prefix), sys.version) == (context.base_prefix, context.base_version):
         os.execv(context.python, [context.python, *command[1:]])
     if program.rstrip("0123456789.") in ("pip", "setup.py"):
-        _guide_installer(context)
+        _check_install_target(context)
     elif program not in ("_in_process.py", "__pip-runner__.py", "build"):  # Building a package reads all of its files.
         imports.redirect(context)
         files.watch(context)
@@ -37,7 +37,7 @@ def start() -> None:
 
 
 def run_other_sitecustomize() -> None:
-    """Our sitecustomize module hides the one that Python would have loaded."""
+    """Import the sitecustomize module that ours shadows, if there is one."""
     ours, path = sys.modules.pop("sitecustomize"), sys.path[:]
     folder = os.path.dirname(os.path.dirname(__file__))
     sys.path[:] = [entry for entry in path if entry != folder]
@@ -48,7 +48,7 @@ def run_other_sitecustomize() -> None:
 
 
 def _command_line() -> list[str]:
-    """Empty if this is no `python` command, but some program with Python inside it."""
+    """The process's command line. Empty if it is not `python`, but a program that embeds Python."""
     command: list[str] = getattr(sys, "orig_argv", [])
     if not command and os.path.exists("/proc/self/cmdline"):  # Before Python 3.10.
         with open("/proc/self/cmdline", "rb") as file:
@@ -65,10 +65,10 @@ def _program(command: list[str]) -> str:
     return os.path.basename(arguments[0])
 
 
-def _guide_installer(context: Context) -> None:
+def _check_install_target(context: Context) -> None:
     target = os.path.realpath(take_option(sys.argv, "-t", "--target", "--prefix")[0] or sys.prefix)
     if is_inside(target, *context.own_folders):
-        sys.argv[:] = [word for word in sys.argv if word != "--user"]  # The layer stands in for ~/.local too.
+        sys.argv[:] = [word for word in sys.argv if word != "--user"]  # The layer also takes the place of ~/.local.
     elif {"install", "uninstall", "develop"} & set(sys.argv) and "--python" not in sys.argv:
         context.note("installed", target)
 

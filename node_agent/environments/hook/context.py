@@ -1,4 +1,4 @@
-"""What the node tells the hook about a run, and how the hook answers."""
+"""The settings that the node passes to the hook, and the notes file that the hook writes back."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import os
 import sys
 
 VARIABLE = "AUTOLAB_PYTHON_HOOK"
-"""It names a file that holds the attributes of `Context`, as a Python dictionary: `json` takes too long to import."""
+"""Holds the path of a file with `Context`'s attributes as a Python dict literal, since `json` is slow to import."""
 POINTER_FILE = "autolab-context"
-"""In the run's virtual environment. It names that same file, for a process that is started without the variable."""
+"""A file in the run's virtual environment with the same path, for a process that is started without the variable."""
 MAX_NOTES_BYTES = 1024**2
 
 
@@ -42,14 +42,14 @@ class Context:
     data_folders: list[str]
     base_prefix: str
     base_version: str
-    """Of the Python that `serve` was started with."""
+    """The prefix and version of the Python that `serve` was started with."""
     python: str
-    """What runs in its place."""
+    """The run's interpreter, which is executed in place of the base's."""
     site: str
-    """That Python's own site-packages folder."""
+    """The site-packages folder of `python`."""
     lower_sites: list[str]
     lower_prefixes: list[str]
-    """The environments whose packages it sees too."""
+    """The site-packages folders and prefixes of the environments below, whose packages `python` sees too."""
     copies: list[str]
     """Other copies of the project on this machine, such as the person's workspace."""
     slots: str
@@ -85,4 +85,4 @@ class Context:
             finally:
                 os.close(notes)
         except OSError:
-            pass  # The run matters more than what we would learn about it.
+            pass  # Failing to write a note must not fail the run.

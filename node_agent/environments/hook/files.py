@@ -1,4 +1,4 @@
-"""Noting the files through which a run depends on more than its commit. Python's audit events tell of each one."""
+"""Recording, through Python's audit events, the files that make a run depend on more than its commit."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_NOTES = 200
-"""Of each kind, from one process."""
+"""The most notes of each kind that one process writes."""
 _EVENTS = frozenset(("open", "os.rename"))
 
 
@@ -23,7 +23,7 @@ def watch(context: Context) -> None:
         if event in _EVENTS:
             try:  # noqa: SIM105 - contextlib is slow to import.
                 watcher.see(event, arguments)
-            except Exception:  # It would be raised in the run's own call.
+            except Exception:  # An error here would surface in the run's own call to open or rename.
                 pass
 
     sys.addaudithook(on_event)

@@ -1,7 +1,7 @@
-"""Stands in for `uv` and `conda` on a run's PATH, so that they install into the layer and only what the base lacks.
+"""Wraps `uv` and `conda` on a run's PATH, so that they install into the layer, and only what the base lacks.
 
-Unlike pip, they do not look at sys.path to see what is installed. They read the records in the target environment, so
-it is given a copy of each record from below, with no files listed.
+Unlike pip, they do not look at sys.path to see what is installed. They read the package metadata of the target
+environment, so that gets a stub for each package of the environments below, with none of its files listed.
 """
 
 from __future__ import annotations
@@ -16,11 +16,11 @@ from pathlib import Path
 
 from .context import VARIABLE, Context, is_inside, take_option
 
-_MARK = "AUTOLAB_STAND_IN"
+_STUB_MARKER = "AUTOLAB_STAND_IN"
 
 
 def main() -> None:
-    """The arguments are the real program and its own."""
+    """The command line is the real installer's path, followed by its arguments."""
     context, command = Context(os.environ[VARIABLE]), sys.argv[1:]
     sys.exit((_uv if os.path.basename(command[0]) == "uv" else _conda)(context, command))
 
@@ -34,15 +34,15 @@ def _uv(context: Context, command: list[str]) -> int:
         if os.path.isdir(prefix) and not is_inside(prefix, *context.own_folders):
             context.note("installed", prefix)
         return subprocess.call(command)
-    _add_stand_ins(context)
+    _add_stubs(context)
     try:
         return subprocess.call([*rest, "--python", context.python])
     finally:
-        for mark in Path(context.site).glob(f"*/{_MARK}"):
+        for mark in Path(context.site).glob(f"*/{_STUB_MARKER}"):
             shutil.rmtree(mark.parent)
 
 
-def _add_stand_ins(context: Context) -> None:
+def _add_stubs(context: Context) -> None:
     def name_of(record: Path) -> str:
         return re.sub(r"[_.]+", "_", record.name.partition("-")[0]).lower()
 
@@ -51,13 +51,15 @@ def _add_stand_ins(context: Context) -> None:
         origin = record / "direct_url.json"
         is_from_a_slot = origin.exists() and re.search(r"/slot-\d+/tree", origin.read_text())
         if name_of(record) not in seen and record.is_dir() and not is_from_a_slot:
-            stand_in = Path(context.site, record.name)
-            stand_in.mkdir()
+            stub = Path(context.site, record.name)
+            stub.mkdir()
             kept = [name for name in ("METADATA", "PKG-INFO", "WHEEL", origin.name) if (record / name).exists()]
             for name in kept:
-                shutil.copyfile(record / name, stand_in / name)
-            (stand_in / _MARK).touch()
-            (stand_in / "RECORD").write_text("".join(f"{record.name}/{name},,\n" for name in (*kept, _MARK, "RECORD")))
+                shutil.copyfile(record / name, stub / name)
+            (stub / _STUB_MARKER).touch()
+            (stub / "RECORD").write_text(
+                "".join(f"{record.name}/{name},,\n" for name in (*kept, _STUB_MARKER, "RECORD"))
+            )
         seen.add(name_of(record))
 
 
