@@ -1,6 +1,7 @@
 """Values that repeat a metric's name and are not its current value, as in `x=0.81 (delta: x=+0.03)`.
 
-They are changes, bests, earlier values, targets and the like. Like `pairs`, this reads a line's shape.
+These "asides" are changes, bests, earlier values, targets and the like. The functions here read a line's shape: the
+line with every digit replaced by 0.
 """
 
 import re
@@ -49,11 +50,11 @@ _HEADING_END = re.compile(r" *+\{? *+")
 class Label(NamedTuple):
     word: str
     may_stand_in: bool
-    """Whether a value under it will do where the script prints no other, as a best will and a target will not."""
+    """Whether a value with this label can be the score if no other is printed. A best can, and a target cannot."""
 
 
 def heading_of(shape: str) -> Label | None:
-    """The label of a line such as `Best so far:`, which holds for the indented lines below it."""
+    """The label of a line such as `Best so far:`, which applies to the indented lines below it."""
     if not shape.rstrip(" {").endswith(":"):
         return None
     ending = (found for found in _LABEL.finditer(shape) if _HEADING_END.fullmatch(shape, found.end()))
@@ -61,7 +62,7 @@ def heading_of(shape: str) -> Label | None:
 
 
 def set_apart(field: Field, label: Label) -> list[Field]:
-    """`best: x=0.9` gives `best x`."""
+    """Rename a field after its label, so that `best: x=0.9` gives `best x`. A best also stays as a fallback for `x`."""
     if field.role in (Role.WORD, Role.APART, Role.REMEMBERED):
         return [field]
     renamed = [] if field.name_spans else [field._replace(name=f"{label.word} {field.name}", role=Role.APART)]
@@ -69,7 +70,7 @@ def set_apart(field: Field, label: Label) -> list[Field]:
 
 
 def without_asides(shape: str, fields: list[Field]) -> tuple[list[Field], list[Field]]:
-    """The fields that give current values, and what the others are read as."""
+    """Split a line's fields into current values and asides, which get a new name or role."""
     labels = list(_LABEL.finditer(shape, 0, fields[-1].start)) if fields else []
     if not labels and not any(mark in shape for mark in "([+"):
         return fields, []
@@ -108,13 +109,13 @@ class _Line:
         self.groups = list(_groups(shape))
         first: dict[str, int] = {}
         self.earlier = [None if first.setdefault(key, at) == at else first[key] for at, key in enumerate(keys)]
-        """Where each field's name first stands in the line, if that is before it."""
+        """For each field, the index of the first earlier field with the same name, or None."""
 
     def is_signed(self, at: int) -> bool:
         return self.shape[self.fields[at].start] in "+-\u2212"
 
     def is_remark(self, at: int, earlier: int) -> bool:
-        """Whatever its label, it is in brackets after the value itself, or has a plus sign that the value lacks."""
+        """Whether a repeated name only comments on the earlier value: in brackets after it, or with a new plus sign."""
         start, before = self.fields[at].start, self.fields[earlier].start
         if self.shape[start] == "+" and not self.is_signed(earlier):
             return True
@@ -122,7 +123,7 @@ class _Line:
         return opens > before and self.shape[opens] != "{" and not self.shape.startswith("[00:", opens)
 
     def under(self, label: re.Match[str]) -> Iterator[int]:
-        """The fields that a label speaks for."""
+        """The indexes of the fields that a label applies to."""
         opens, _ = self._group_at(label.start())
         is_strong = label["change"] or label["target"] or label["other"]
         opens_group = opens >= 0 and label.start() == opens + 1 and self.shape[opens] != "{"
@@ -146,7 +147,7 @@ class _Line:
                 yield at
 
     def _are_signed(self, covered: range) -> bool:
-        """A score can be negative, so without a plus sign among them these may be values."""
+        """Whether these look like changes: one has a plus sign or repeats a name. A minus may be a negative score."""
         return any(self.shape[self.fields[at].start] == "+" or self.earlier[at] is not None for at in covered)
 
     def _end_of(self, label: re.Match[str]) -> int:
@@ -162,7 +163,7 @@ class _Line:
         return end
 
     def _group_at(self, at: int) -> Span:
-        """The innermost brackets around a place, or the whole line."""
+        """The innermost brackets around an offset, or the whole line."""
         return next(((start, end) for start, end in self.groups if start < at <= end), (-1, len(self.shape)))
 
 

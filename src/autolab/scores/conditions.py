@@ -40,7 +40,7 @@ class Condition:
 
     @property
     def is_noisy(self) -> bool:
-        """A limit on a number is judged on its mean over runs. Anything else must hold each time it is printed."""
+        """Whether this is an inequality, which is judged on the mean over runs. == and != must hold at every print."""
         return self.comparison not in ("==", "!=")
 
     def holds(self, value: float | str) -> bool:

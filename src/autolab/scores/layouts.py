@@ -1,4 +1,4 @@
-"""What a line holds and where, worked out once for each shape of line."""
+"""Where a line's names and values are, cached for each shape of line (the line with its digits replaced by 0)."""
 
 import re
 from typing import NamedTuple, TypeVar
@@ -25,11 +25,11 @@ _COMMENT = re.compile(r"[ \t]*+# (?!.*#$)")
 class Layout(NamedTuple):
     look: Look
     is_blank: bool
-    """Empty, or only a rule or a border."""
+    """Whether the line is empty, or only a rule or a border."""
     row: Row | None
     fields: list[Field]
     style: int
-    """Equal for lines that name the same things, and so seem to come from one print statement."""
+    """Equal for lines with the same names, which probably come from one print statement."""
     heading: Label | None = None
 
 
@@ -38,8 +38,8 @@ def shapes_of(lines: list[str]) -> list[str]:
     return "\n".join(lines).encode().translate(_ZEROS).decode().split("\n") if lines else []
 
 
-class _Recent(dict[str, Value]):
-    """A cache that empties itself when its keys have grown too long in all."""
+class _BoundedCache(dict[str, Value]):
+    """A cache that is cleared when the total length of its keys passes a limit."""
 
     _kept_chars = 0
 
@@ -52,20 +52,21 @@ class _Recent(dict[str, Value]):
         return value
 
 
-class Layouts(_Recent[Layout]):
-    """Look up a shape. It is worked out if it has not been seen lately.
+class Layouts(_BoundedCache[Layout]):
+    """A cache from a line's shape to its layout, which is computed on a miss.
 
-    That is slow, so in a log of ever new shapes, text that names neither the score nor a condition is only sampled.
+    A miss is slow. So if a log keeps printing new shapes, text that names neither the score nor a condition is only
+    sampled.
     """
 
     def __init__(self, scoring: Scoring) -> None:
         exact_names = [condition.name for condition in scoring.conditions if not condition.is_noisy]
         names = [condition.name for condition in scoring.conditions] + ([] if scoring.regex else [scoring.metric])
         self._word_finder = WordFinder(exact_names) if exact_names else None
-        self._word_clues = _clues(exact_names)
-        self._clues = _clues(names)
-        self._clauses = _Recent[list[Field]]()
-        self._allowance_chars: float = _FULL_READING_CHARS
+        self._word_keywords = _keywords(exact_names)
+        self._keywords = _keywords(names)
+        self._clauses = _BoundedCache[list[Field]]()
+        self._budget_chars: float = _FULL_READING_CHARS
 
     def __missing__(self, shape: str) -> Layout:
         look = look_of(shape)
@@ -89,28 +90,31 @@ class Layouts(_Recent[Layout]):
         fields, asides = without_asides(shape, numbers)
         bests = under_label(shape, [field for field in asides if field.role is Role.REMEMBERED])
         fields = fields + under_label(shape, fields) + asides + [each._replace(role=Role.REMEMBERED) for each in bests]
-        if self._word_finder and _mentions(shape, self._word_clues):
+        if self._word_finder and _mentions(shape, self._word_keywords):
             fields += self._word_finder.words_in(shape, numbers)
         return fields, is_complete
 
     def _read_clause(self, clause: str) -> list[Field] | None:
-        is_wanted = _mentions(clause, self._clues)
+        is_wanted = _mentions(clause, self._keywords)
         if not is_wanted and not self._can_afford(len(clause) + _OVERHEAD_CHARS):
             return None
         fields = [field for field in numbers_in(clause) if is_wanted or field.role is not Role.IN_PASSING]
         return self._clauses.keep(clause, fields)
 
     def _can_afford(self, chars: int) -> bool:
-        can_afford = self._allowance_chars > 0
-        self._allowance_chars += -chars if can_afford else chars / (_SAMPLED_ONE_IN - 1)
+        can_afford = self._budget_chars > 0
+        self._budget_chars += -chars if can_afford else chars / (_SAMPLED_ONE_IN - 1)
         return can_afford
 
 
-def _mentions(text: str, clues: list[str]) -> bool:
-    return any(map(text.casefold().__contains__, clues))
+def _mentions(text: str, keywords: list[str]) -> bool:
+    return any(map(text.casefold().__contains__, keywords))
 
 
-def _clues(names: list[str]) -> list[str]:
-    """For each name, a word that is beside the value wherever it is printed. A split may be in an earlier label."""
+def _keywords(names: list[str]) -> list[str]:
+    """For each name, a word that is always printed beside its value, for a quick substring test.
+
+    A split such as `val` is avoided, since it may be in an earlier label, as in `[val] loss=0.3`.
+    """
     spellings = [shapes_of(key_of(name).split("_")) for name in names]
     return [max(words, key=lambda word: (not is_split(word), len(word))) for words in spellings]

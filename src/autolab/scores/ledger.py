@@ -12,7 +12,7 @@ _MAX_CURVES = 400
 _MAX_ROUTES = 4096
 _MAX_NAME_BYTES = 64
 _READ_IN_FULL = (Role.APART, Role.IMPLIED, Role.MATCHED, Role.WORD)
-_AT_BEST = {Role.IMPLIED: Fit.NEAR, Role.LISTED: Fit.NEAR, Role.REMEMBERED: Fit.LAST_RESORT}
+_MAX_FIT = {Role.IMPLIED: Fit.NEAR, Role.LISTED: Fit.NEAR, Role.REMEMBERED: Fit.LAST_RESORT}
 _Route = tuple[Curve | None, tuple[tuple[Watch, Fit], ...]]
 
 
@@ -21,7 +21,7 @@ class Ledger:
         self.score = ScoreWatch(scoring.metric, scoring.direction)
         self.conditions = [ConditionWatch(condition) for condition in scoring.conditions]
         self.curves: dict[str, Curve] = {}
-        """Every name but the score's, by key."""
+        """The curve of every metric but the score, by `key_of` its name."""
         self._by_regex = bool(scoring.regex)
         self._routes: dict[tuple[str, Role], _Route] = {}
 
@@ -46,7 +46,7 @@ class Ledger:
                 condition.at_best = condition.last
 
     def _route(self, phrase: str, role: Role) -> _Route:
-        """Work out, once for each phrase, where its values go."""
+        """Find and cache the curve and the watches that receive a phrase's values."""
         watches = tuple(self._watches_of(phrase, role))
         is_score = (self.score, Fit.EXACT) in watches
         is_listed = role in (Role.STATED, Role.LISTED, Role.APART, Role.REPEATED) or (
@@ -63,10 +63,10 @@ class Ledger:
     def _watches_of(self, phrase: str, role: Role) -> Iterable[tuple[Watch, Fit]]:
         fits = {key_of(phrase): Fit.EXACT} if role in _READ_IN_FULL else fits_of(phrase)
         for watch in self.watches:
-            if (fit := fits.get(watch.key)) and self._takes(watch, role):
-                yield watch, _AT_BEST.get(role, fit)
+            if (fit := fits.get(watch.key)) and self._accepts(watch, role):
+                yield watch, _MAX_FIT.get(role, fit)
 
-    def _takes(self, watch: Watch, role: Role) -> bool:
+    def _accepts(self, watch: Watch, role: Role) -> bool:
         if role is Role.WORD:
             return isinstance(watch, ConditionWatch) and not watch.condition.is_noisy
         return role is Role.MATCHED or not (self._by_regex and watch.key == self.score.key)

@@ -1,4 +1,4 @@
-"""Cutting a stream of bytes into plain lines of bounded length, the same wherever the chunks happen to end."""
+"""Splitting a byte stream into plain lines of bounded length. The result does not depend on the chunk boundaries."""
 
 import codecs
 import re
@@ -15,7 +15,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 
 
 class Window(str):
-    """Part of a very long line. Windows overlap, and a value belongs to the one that it starts within."""
+    """Part of a very long line. Windows overlap, and a value belongs to the one whose `within` holds its start."""
 
     within: range
 
@@ -27,7 +27,7 @@ class Window(str):
 
 
 class LineSplitter:
-    """Each state of a progress bar is a line, because a bar is often wiped before the next newline."""
+    """Splits output into lines. Each state of a progress bar counts as one, since bars are often erased at the end."""
 
     def __init__(self) -> None:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")

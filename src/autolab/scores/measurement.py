@@ -13,18 +13,18 @@ class Scoring:
     direction: Direction
     pick: Literal["last", "best"] = "last"
     regex: str = ""
-    """Where set, its one group is the metric's value, and the metric's name is not looked for."""
+    """If set, its one group is the metric's value, and the metric's name is not looked for."""
     conditions: tuple[Condition, ...] = ()
 
     @classmethod
     def of(cls, metric: str, direction: str, pick: Literal["last", "best"], regex: str, require: list[str]) -> Self:
-        """From a climb's settings, as the API spells them."""
+        """Build from a climb's settings, in the API's format."""
         return cls(metric, Direction(direction), pick, regex, tuple(map(Condition.parse, require)))
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """Every number here is finite, so that it can be sent as JSON."""
+    """The score and metrics of one run. Every number is finite, so that it can be sent as JSON."""
 
     score: float | None = None
     problem: Literal["", "no_metric", "not_finite"] = ""
@@ -38,6 +38,6 @@ class Measurement:
     series: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     """Each name's values with their position in its sequence, thinned evenly when there are many."""
     limited: dict[str, float] = field(default_factory=dict)
-    """The value of each name under a noisy condition, keyed as the condition spells it."""
+    """The value of each metric that has an inequality condition, keyed by its name in that condition."""
     unmet: list[str] = field(default_factory=list)
     """One short phrase for each condition whose name is missing or not finite, or whose == or != failed."""

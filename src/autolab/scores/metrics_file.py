@@ -29,7 +29,7 @@ _Keys = tuple[str, ...]
 
 class _Entry(NamedTuple):
     position: int
-    """In the innermost list around it, or -1."""
+    """The value's index in the innermost list around it, or -1."""
     printed: str
 
 
@@ -114,23 +114,23 @@ def _ledger(file_name: str, columns: dict[_Keys, list[_Entry]], scoring: Scoring
     chosen = {watch: keys for watch in watches if (keys := _choose(file_name, watch, fits))}
     for keys, entries in columns.items():
         if keys not in chosen.values():
-            _list(ledger, ".".join(keys), entries)
-    sightings = [(entry, watch) for watch, keys in chosen.items() for entry in columns[keys]]
-    for entry, watch in _in_step(sightings):
+            _record_curve(ledger, ".".join(keys), entries)
+    values = [(entry, watch) for watch, keys in chosen.items() for entry in columns[keys]]
+    for entry, watch in _in_record_order(values):
         line = f"{file_name}: {'.'.join(chosen[watch])} = {entry.printed}"
         watch.see(Fit.EXACT, line, len(line) - len(entry.printed), len(line), None)
         ledger.record(line, ())
     return ledger
 
 
-def _in_step(sightings: list[tuple[_Entry, Watch]]) -> list[tuple[_Entry, Watch]]:
-    """Record by record, with the score after the conditions that stand beside it, and each name in its own order."""
-    laps: dict[Watch, tuple[int, int]] = {}
+def _in_record_order(values: list[tuple[_Entry, Watch]]) -> list[tuple[_Entry, Watch]]:
+    """Sort values record by record, with each record's conditions before its score. Each name keeps its own order."""
+    passes: dict[Watch, tuple[int, int]] = {}
     ordered = []
-    for entry, watch in sightings:
-        lap, position = laps.get(watch, (0, -1))
-        laps[watch] = lap + (entry.position < position), entry.position
-        ordered.append(((laps[watch], not isinstance(watch, ConditionWatch)), entry, watch))
+    for entry, watch in values:
+        pass_number, position = passes.get(watch, (0, -1))
+        passes[watch] = pass_number + (entry.position < position), entry.position
+        ordered.append(((passes[watch], not isinstance(watch, ConditionWatch)), entry, watch))
     return [(entry, watch) for _, entry, watch in sorted(ordered, key=lambda item: item[0])]
 
 
@@ -141,7 +141,7 @@ def _fits(keys: _Keys) -> dict[str, Fit]:
 
 
 def _choose(file_name: str, watch: Watch, fits: dict[_Keys, dict[str, Fit]]) -> _Keys | None:
-    """The best fit and, among equals, the least nested."""
+    """The key path that matches a name best and, among equals, is least nested."""
     ranks = {keys: (fit[watch.key], -len(keys)) for keys, fit in fits.items() if watch.key in fit}
     top = max(ranks.values(), default=None)
     best = [keys for keys, rank in ranks.items() if rank == top]
@@ -151,7 +151,7 @@ def _choose(file_name: str, watch: Watch, fits: dict[_Keys, dict[str, Fit]]) -> 
     return (watch.name,) if len(best) > 1 else next(iter(best), None)
 
 
-def _list(ledger: Ledger, name: str, entries: list[_Entry]) -> None:
+def _record_curve(ledger: Ledger, name: str, entries: list[_Entry]) -> None:
     if key_of(name) not in {watch.key for watch in ledger.watches}:
         for entry in entries:
             if is_number(entry.printed):

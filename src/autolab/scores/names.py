@@ -1,4 +1,4 @@
-"""When printed words are a metric's name. Only a whole name counts: `val loss` is `val_loss`, and is not `loss`."""
+"""Matching printed words to a metric's name. Only a whole name counts: `val loss` is `val_loss`, and not `loss`."""
 
 import re
 from enum import IntEnum
@@ -10,19 +10,19 @@ def _words(text: str) -> frozenset[str]:
 
 _UNITS = _words("s sec secs seconds ms us µs ns min mins minutes h hours b kb mb gb kib mib gib bytes percent")
 _UNITS |= _words("nats bits db")
-_GRAMMAR = _words("a an and are at by for from got has have in is it of on our than the to was were with")
+_STOP_WORDS = _words("a an and are at by for from got has have in is it of on our than the to was were with")
 _LINKS = _words("of in for on per than")
 """Words that make a name part of a longer one, as in `change in loss`."""
-_LEAD_INS = (
-    (_GRAMMAR - _LINKS)
+_NEUTRAL_PREFIXES = (
+    (_STOP_WORDS - _LINKS)
     | _UNITS
     | _words("info debug notice warn warning error critical log stdout stderr root main")
     | _words("metric metrics result results summary stats history log_history scores logs values")
     | _words("final current done finished complete completed ended reached achieved saved ok")
 )
-"""Words that may stand before any name without making it another one."""
-_RIVALS = _words("best worst lowest highest previous prev old initial baseline target goal expected threshold δ")
-"""Words that make whatever follows them in a phrase another quantity than the current one."""
+"""Words that may come before a name without changing which metric it is, as in `final loss`."""
+_NOT_CURRENT = _words("best worst lowest highest previous prev old initial baseline target goal expected threshold δ")
+"""Words that make the name after them something other than its current value, as in `best loss`."""
 SPLITS = _words("train training val valid validation eval evaluation test testing dev holdout")
 _QUALIFIERS = (
     SPLITS
@@ -30,7 +30,7 @@ _QUALIFIERS = (
     | _words("min max minimum maximum avg average mean median std var total sum running moving smoothed ema swa")
     | _words("delta diff change relative weighted macro micro batch teacher student reference ref config args params")
 )
-"""Words that make another name even of an identifier, as in `mean val_loss`."""
+"""Words that make a different metric even of an identifier, as in `mean val_loss`."""
 
 _WORD = re.compile(r"[^\W_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
@@ -40,7 +40,7 @@ _WORD_BEFORE_ANOTHER = re.compile(r"(?<![^ ])([^ ]++)( ++)(?=([^ ]++))")
 
 
 class Fit(IntEnum):
-    """How well printed words fit a name. A near fit is used only where the name itself is never printed."""
+    """How well printed words match a name. A near match is used only if the name itself is never printed."""
 
     NONE = 0
     LAST_RESORT = 1
@@ -49,7 +49,7 @@ class Fit(IntEnum):
 
 
 def key_of(name: str) -> str:
-    """One spelling for `val_loss`, `Val Loss`, `val/loss` and `valLoss`."""
+    """A normalized name, which is the same for `val_loss`, `Val Loss`, `val/loss` and `valLoss`."""
     return "_".join(_WORD.findall(_CAMEL_HUMP.sub("_", name).casefold())) or name.strip()
 
 
@@ -58,7 +58,7 @@ def is_split(word: str) -> bool:
 
 
 def has_grammar(text: str) -> bool:
-    return not _GRAMMAR.isdisjoint(text.casefold().split())
+    return not _STOP_WORDS.isdisjoint(text.casefold().split())
 
 
 def is_prose(phrase: str) -> bool:
@@ -70,24 +70,24 @@ def names_in(phrase: str) -> list[str]:
     names, is_under_split = [phrase], False
     for match in _WORD_BEFORE_ANOTHER.finditer(phrase):
         before, gap, word = match[1].casefold(), match[2], match[3]
-        if word[0] in "([" or not _RIVALS.isdisjoint(_WORD.findall(before)):
+        if word[0] in "([" or not _NOT_CURRENT.isdisjoint(_WORD.findall(before)):
             break
         is_under_split = is_under_split or before in SPLITS
         if len(gap) > 1 or _IDENTIFIER.search(word):
             starts_name = before.rstrip("_0123456789") not in _QUALIFIERS and not before.endswith("'s")
         else:
-            starts_name = _leads_in(before) and (is_split(word) or not is_under_split)
+            starts_name = _is_neutral_prefix(before) and (is_split(word) or not is_under_split)
         if starts_name:
             names.append(phrase[match.end() :])
     return names
 
 
-def _leads_in(word: str) -> bool:
-    return word in _LEAD_INS or word.endswith(("/s", "/sec", "/it", "/step"))
+def _is_neutral_prefix(word: str) -> bool:
+    return word in _NEUTRAL_PREFIXES or word.endswith(("/s", "/sec", "/it", "/step"))
 
 
 def fits_of(phrase: str) -> dict[str, Fit]:
-    """The key of every name that the phrase fits."""
+    """The key of every name that the phrase matches, with how well it does."""
     fits = {}
     if noted := _NOTE.fullmatch(phrase):
         fits = _fits_without_note(noted[1], key_of(noted[2]))

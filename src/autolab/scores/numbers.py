@@ -11,7 +11,7 @@ _SPAN = r"(?:\d{1,4}h\ ?\d\d?m(?:in)?(?:\ ?[\d.]{1,12}s)?|\d{1,4}m(?:in)?\ ?[\d.
 _GROUPED = r"\d{1,3}(?>(?:[,_'\u00a0\u2009\u202f]\d{3}){1,8})(?!\d)(?:\.\d{1,60}+)?"
 _DECIMAL = r"(?:\d{1,60}+(?>(?:[.,]\d{1,60}+|\.(?=[eE][-+]?\d))?)|\.\d{1,60}+)(?>(?:[eE][-+]?\d{1,3}+)?)"
 NUMBER = rf"[-+\u2212]?(?>{_NOT_FINITE}|{_CLOCK}|{_SPAN}|{_GROUPED}|{_DECIMAL})"
-"""A pattern. It treats all digits alike, and has no group."""
+"""A regex for a number. It treats all digits alike, and has no capturing group."""
 
 _NUMBER = re.compile(NUMBER)
 _DURATION = re.compile(rf"([-+]?)({_CLOCK}|{_SPAN})")

@@ -1,7 +1,7 @@
-"""Finding `name: value` in a line, in its many spellings.
+"""Finding `name: value` pairs in a line, in their many formats.
 
-Everything here reads a line's shape, which is the line with every digit turned to 0. A log repeats a few shapes
-endlessly, so what is found in one can be kept and used again.
+Everything here reads a line's shape, which is the line with every digit replaced by 0. A log repeats a few shapes many
+times, so the result for each shape can be cached.
 """
 
 import operator
@@ -36,7 +36,7 @@ class Field(NamedTuple):
     end: int
     role: Role = Role.STATED
     name_spans: tuple[Span, ...] = ()
-    """Where the name is, if it has digits, which a shape does not keep."""
+    """Where the name is in the line. Set only if the name has digits, which the shape has lost."""
 
 
 _WORD = r"(?:(?i:top)\ \d\b|[^\W\d]\w*+(?>(?:[-./@]\w++|'s\b)*))"
@@ -85,7 +85,7 @@ def spell(line: str, spans: tuple[Span, ...]) -> str:
 
 
 def clauses_of(shape: str) -> list[str]:
-    """The line cut after each number that a new name follows. Each part reads alone as it would in the line."""
+    """Split a line after each number that a new name follows. Each part parses alone as it would in the line."""
     if ": {" in shape or ":{" in shape:  # A dict's key is part of the names inside it.
         return [shape]
     parts = _CLAUSE_END.split(shape)
@@ -106,7 +106,7 @@ def numbers_in(shape: str) -> Iterator[Field]:
             start, end = match.span("name")
             if match["name"] == "wandb":  # It starts each of W&B's lines, such as `wandb: +5 ...` for five more rows.
                 continue
-            if end - start > _MAX_NAME_CHARS:  # The end of a long sentence will do.
+            if end - start > _MAX_NAME_CHARS:  # Keep only the end of a long sentence.
                 start = shape.find(" ", end - _MAX_NAME_CHARS, end) + 1 or start
             yield field_at(shape, (*parents[-1], (start, end)), match.span("number"), _role(match))
         elif match.lastgroup == "opens":
@@ -126,7 +126,7 @@ def _role(match: re.Match[str]) -> Role:
 
 
 def under_label(shape: str, fields: list[Field]) -> list[Field]:
-    """In `[val] loss=0.3`, the loss is also the val loss."""
+    """Extra fields for a line with a split's label: in `[val] loss=0.3`, `loss` is also `val loss`."""
     labels = list(_LABEL.finditer(shape, 0, min(fields[-1].start, _LABEL_WITHIN_CHARS))) if fields else []
     if len(labels) != 1:
         return []

@@ -49,11 +49,12 @@ class LogReader:
         return self._ledger.score.diverged
 
     def finish(self, output_dir: Path | None = None) -> Measurement:
-        """The measurement, once the log has ended. A metrics file in `output_dir` beats the log."""
+        """The measurement, once the log has ended. A metrics file in `output_dir` takes precedence over the log."""
         self._read(self._splitter.feed(b"", final=True))
         try:
             files = read_metrics_files(output_dir, self._scoring) if output_dir else []
-        except Refused as refusal:  # The log's value may be another quantity than the one that other runs wrote.
+        # Do not fall back on the log, whose value may not be the quantity that other runs wrote.
+        except Refused as refusal:
             from_log = summarize(self._scoring, self._ledger, [])
             return replace(
                 from_log, score=None, problem="no_metric", line=str(refusal)[:MAX_SHOWN_CHARS], resolution=0.0

@@ -9,10 +9,10 @@ from autolab.scores.pairs import Span
 
 _EXAMPLE = r"'score: (\S+)'"
 _ATOM = r"(?:\\.|\[(?:\\.|[^\]\\])*\]|[^\\()\[])"
-_REPEATED_REPEAT = re.compile(rf"(?<!\\)\((?:\?:)?{_ATOM}[+*]\??(?:{_ATOM}[?*])*\)[+*](?!\+)")
+_NESTED_QUANTIFIER = re.compile(rf"(?<!\\)\((?:\?:)?{_ATOM}[+*]\??(?:{_ATOM}[?*])*\)[+*](?!\+)")
 _VALUE = re.compile(rf"""[\s"']*({NUMBER})(?![.,]?\d)(?:(?<![a-zA-Z])|(?![a-zA-Z]))""")
 _NOT_FINITE = re.compile(r"(?i)-?\b(?:nan|inf)\b")
-_STAND_INS = ("0", "0.0", "0.00", "0.000", "0.0000", "0.00000", "0.000000", "0.0e+00")
+_PLACEHOLDERS = ("0", "0.0", "0.00", "0.000", "0.0000", "0.00000", "0.000000", "0.0e+00")
 
 
 def check_regex(regex: str) -> None:
@@ -26,8 +26,8 @@ def check_regex(regex: str) -> None:
             f"The metric's regex has {groups} groups, and needs exactly one, around the number.\n"
             f"Write it like {_EXAMPLE}, with (?:...) for any other group."
         )
-    if nested := _REPEATED_REPEAT.search(regex):
-        raise Refused(f"The metric's regex repeats a repeat, in {nested[0]}, which can take for ever. Use one + or *.")
+    if nested := _NESTED_QUANTIFIER.search(regex):
+        raise Refused(f"The metric's regex nests quantifiers, in {nested[0]}, which can take for ever. Use one + or *.")
 
 
 def values_in(line: str, pattern: re.Pattern[str]) -> list[Span]:
@@ -36,17 +36,20 @@ def values_in(line: str, pattern: re.Pattern[str]) -> list[Span]:
         value.span(1) for match in pattern.finditer(line) if match[1] and (value := _VALUE.match(line, *match.span(1)))
     ]
     lowered = line.lower()
-    return sorted({*spans, *_missed(line, pattern)}) if "nan" in lowered or "inf" in lowered else spans
+    return sorted({*spans, *_non_finite_values(line, pattern)}) if "nan" in lowered or "inf" in lowered else spans
 
 
-def _missed(line: str, pattern: re.Pattern[str]) -> Iterator[Span]:
-    r"""`loss: ([\d.]+)` does not match `loss: nan`, which would leave an earlier value standing as the score."""
+def _non_finite_values(line: str, pattern: re.Pattern[str]) -> Iterator[Span]:
+    r"""Find a nan or inf where the pattern expects digits, by trying it with zeros in their place.
+
+    `loss: ([\d.]+)` does not match `loss: nan`, so an earlier value would otherwise become the score.
+    """
     originals = [match.span() for match in _NOT_FINITE.finditer(line)]
-    for stand_in in _STAND_INS if originals else ():
+    for placeholder in _PLACEHOLDERS if originals else ():
         moved, shift = {}, 0
         for start, end in originals:
             moved[start + shift] = (start, end)
-            shift += len(stand_in) - (end - start)
-        for match in pattern.finditer(_NOT_FINITE.sub(stand_in, line)):
+            shift += len(placeholder) - (end - start)
+        for match in pattern.finditer(_NOT_FINITE.sub(placeholder, line)):
             if match.start(1) in moved:
                 yield moved[match.start(1)]

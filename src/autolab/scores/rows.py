@@ -22,7 +22,7 @@ _NAME_CELL = re.compile(r"(?!.*[:=]|.*\d\.\d).{0,60}")
 _ANY_NUMBER = re.compile(r'(?<![^\s|│┃║,;*`"])[-+\u2212.]?(?:0|(?i:nan|inf)\b)')
 _SPACED_VALUES = re.compile(r"\t|  |0 [^,;]|[^,;] -?0")
 _FRACTION = re.compile(r"0[.,]0|0e-|(?i:nan|inf)\b")
-_TELLING_HEADER = re.compile(r"(?i)\s*+(?:epoch|step|iter|iteration|round)s?\b|.*\w_\w")
+_LIKELY_HEADER = re.compile(r"(?i)\s*+(?:epoch|step|iter|iteration|round)s?\b|.*\w_\w")
 
 
 class Cell(NamedTuple):
@@ -31,14 +31,18 @@ class Cell(NamedTuple):
 
 
 class Row:
-    """A line that may be part of a table. Spaces can be cut in two ways, wide and narrow, since a cell may hold one."""
+    """A line that may be part of a table.
+
+    A cell may contain a space, so a row with no other delimiter is split in two ways: "wide" at tabs and runs of
+    spaces, and "narrow" at every space.
+    """
 
     def __init__(self, shape: str, delimiter: str) -> None:
         self.shape = shape
         self.delimiter = delimiter
         self.is_header = not _ANY_NUMBER.search(shape)
         self.widths = {style: width for style, width in self._widths().items() if 2 <= width <= _MAX_COLUMNS}
-        """The number of cells under each way of cutting."""
+        """The number of cells for each way of splitting."""
 
     def _widths(self) -> dict[str, int]:
         if self.delimiter != " ":
@@ -89,5 +93,5 @@ def _is_sentence(row: Row) -> bool:
     if row.delimiter != " " or "wide" in row.widths:
         return False
     if row.is_header:
-        return has_grammar(row.shape) or not _TELLING_HEADER.match(row.shape)
+        return has_grammar(row.shape) or not _LIKELY_HEADER.match(row.shape)
     return not _ANY_NUMBER.match(row.shape.lstrip()) and row.widths["narrow"] > len(_ANY_NUMBER.findall(row.shape)) + 1

@@ -42,14 +42,17 @@ def look_of(line: str) -> Look:
 
 
 class Listing:
-    """A listing starts at a line that can only be code, and lasts until one that cannot be."""
+    """Tracks printed source code. It starts at a line that can only be code, and lasts until one that cannot be."""
 
     def __init__(self) -> None:
         self.is_open = False
         self._string_lines_left = 0
 
     def includes(self, look: Look, *, has_score: bool) -> bool:
-        """Once scores are being printed, an open quote is more likely a model's sample than a docstring."""
+        """Whether the next line is source.
+
+        After the first score, a triple quote is more likely a model's sample.
+        """
         has_quotes = look in (Look.QUOTES, Look.LATE_QUOTES)
         if self._string_lines_left:
             self._string_lines_left = 0 if has_quotes else self._string_lines_left - 1

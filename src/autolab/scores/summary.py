@@ -39,7 +39,7 @@ def _score(scoring: Scoring, watch: ScoreWatch, *, from_file: bool) -> Measureme
 
 
 def _curves(ledgers: Sequence[Ledger]) -> dict[str, tuple[str, Curve]]:
-    """Each name's last value in the most trusted source, and its longest curve. The names that matter come first."""
+    """Each name's last value in the most trusted source, and its longest curve. The score and conditions come first."""
     score, limits = ledgers[0].score, {watch.key for watch in ledgers[0].conditions}
     found: dict[str, list[Curve]] = {}
     for ledger in ledgers:
@@ -58,15 +58,15 @@ def _conditions(ledgers: Sequence[Ledger], best_in: Ledger | None) -> tuple[dict
         if not seen:
             unmet.append(f"{condition}: {condition.name} was never printed")
         elif not condition.is_noisy:
-            unmet += [_was(watch, watch.breach) for watch in seen if watch.breach][:1]
+            unmet += [_unmet_message(watch, watch.breach) for watch in seen if watch.breach][:1]
         else:
             printed = seen[0].at_best if best_in and seen[0] in best_in.conditions else seen[0].last
             if math.isfinite(value := value_of(printed)):
                 limited[condition.name] = value
             else:
-                unmet.append(_was(seen[0], printed))
+                unmet.append(_unmet_message(seen[0], printed))
     return limited, unmet
 
 
-def _was(watch: ConditionWatch, printed: str) -> str:
+def _unmet_message(watch: ConditionWatch, printed: str) -> str:
     return f"{watch.condition}: {watch.name} was {printed[:_MAX_WORD_CHARS]}"

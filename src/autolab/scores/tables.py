@@ -20,7 +20,7 @@ class _Table:
     known_rows: dict[Row, list[Field]] = field(default_factory=dict)
 
     def columns(self, row: Row) -> list[tuple[str, Cell]]:
-        """Each cell of the row with its name. A row may start with an index or label that has none."""
+        """Each cell of the row with its column's name. A row may start with an index or label that has none."""
         if row.delimiter != self.header.delimiter:
             return []
         for unnamed in ([], [""]) if row.delimiter == " " else ([],):
@@ -54,7 +54,10 @@ class _Table:
         return fields
 
     def _labelled(self, label: str, values: list[tuple[str, Span]]) -> Iterator[Field]:
-        """A row about one class, model or metric. A column's name alone is ambiguous once there are two of them."""
+        """The fields of a row about one class, model or metric.
+
+        With two such rows, a column's name alone is ambiguous.
+        """
         if len(self.labels) < 2:
             self.labels.add(label)
         for name, span in values:
@@ -92,7 +95,7 @@ class Tables:
         return fields
 
     def _continue(self, line: str, row: Row, *, is_adjacent: bool) -> list[Field]:
-        """After a message, whole numbers under a table of fractions are something else, such as a confusion matrix."""
+        """Read a further row. After a message, skip integers under a table of fractions, such as a confusion matrix."""
         if self._table and (is_adjacent or row.has_fractions == self._table.has_fractions):
             return self._table.fields(line, row)
         return []

@@ -1,4 +1,4 @@
-"""Following the names that decide a run: the score's, and each condition's."""
+"""Tracking the values of the metrics that decide a run: the score, and each one in a condition."""
 
 import math
 import re
@@ -44,27 +44,27 @@ class Sighting(NamedTuple):
 
 
 class Watch(ABC):
-    """One name. It follows the best fit seen so far, and starts again when a better one appears."""
+    """Tracks one metric. It keeps the values of the best-matching name so far, and resets when a better one appears."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.key = key_of(name)
         self.fit = Fit.NONE
-        self._start_again()
+        self._reset()
 
     def see(self, fit: Fit, line: str, start: int, end: int, style: object) -> None:
         if fit is not self.fit:
             if fit < self.fit:
                 return
             self.fit = fit
-            self._start_again()
+            self._reset()
         if start == end:  # The name turned out to be ambiguous.
-            self._start_again()
+            self._reset()
         else:
             self._add(line, start, end, style)
 
     @abstractmethod
-    def _start_again(self) -> None: ...
+    def _reset(self) -> None: ...
 
     @abstractmethod
     def _add(self, line: str, start: int, end: int, style: object) -> None: ...
@@ -76,11 +76,11 @@ class ScoreWatch(Watch):
         self.has_new_best = False
         super().__init__(name)
 
-    def _start_again(self) -> None:
+    def _reset(self) -> None:
         self.curve = Curve(self.name)
         self.value = math.nan
         self.best_position = -1
-        self._best_merit = -math.inf
+        self._best_signed_value = -math.inf
         self._best: tuple[str, int, int, object] = ("", 0, 0, None)
         self._recent: deque[tuple[str, int, int, object]] = deque(maxlen=_RECENT_VALUES)
 
@@ -91,8 +91,8 @@ class ScoreWatch(Watch):
             return  # The script has already printed it with more digits.
         self.value = value
         self._recent.append((line, start, end, style))
-        if self._best_merit < self._sign * self.value < math.inf:
-            self._best_merit, self._best = self._sign * self.value, self._recent[-1]
+        if self._best_signed_value < self._sign * self.value < math.inf:
+            self._best_signed_value, self._best = self._sign * self.value, self._recent[-1]
             self.best_position, self.has_new_best = self.curve.count, True
         self.curve.add(printed)
 
@@ -128,7 +128,7 @@ class ConditionWatch(Watch):
         self._is_exact = not condition.is_noisy
         super().__init__(condition.name)
 
-    def _start_again(self) -> None:
+    def _reset(self) -> None:
         self.last = ""
         self.at_best = ""
         """The value when the best score was printed or, if there was none yet, the first one after."""

@@ -1,4 +1,4 @@
-"""Finding the word that a condition's name is given, as in `verify=ok` and `verify FAILED at row 3`."""
+"""Finding a condition's value where it is a word, as in `verify=ok` and `verify FAILED at row 3`."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ _WORD = r"""[^\s"',;|{}()\[\]<>=:]{0,60}[^\s"',;|{}()\[\]<>=:.!*]"""
 
 
 class WordFinder:
-    """Whatever stands before the name, a word counts: `matmul verify=FAIL` is a failure that must not be missed."""
+    """Finds word values whatever comes before the name: `matmul verify=FAIL` is a failure that must not be missed."""
 
     def __init__(self, names: Iterable[str]) -> None:
         spellings = (re.escape(re.sub("[1-9]", "0", key_of(name))).replace("_", r"[-_/.@\ ]?") for name in names)
