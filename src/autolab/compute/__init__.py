@@ -1,1 +1,1 @@
-"""The launcher, which borrows and rents machines where the credentials are."""
+"""The launcher, which starts and stops Slurm jobs and cloud machines from a host that has the credentials."""

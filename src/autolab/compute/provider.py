@@ -26,10 +26,10 @@ class Seen:
 
 
 class Provider(Protocol):
-    """Each of these raises `Refused` if it fails."""
+    """A scheduler or a cloud. Each method raises `Refused` if it fails."""
 
     def up(self, order: Order) -> None:
-        """Even if this fails, the machine may exist."""
+        """Launch a machine. Even if this fails, the machine may exist."""
 
     def list(self, prefix: str) -> dict[str, Seen]: ...
 

@@ -14,13 +14,17 @@ class Recipe:
     setup: str = ""
     """A person's own commands, such as `module load`. The node inherits what they export."""
     python: str = ""
-    """One that already has AutoLab, on the machine."""
+    """The path of a Python on the machine that already has AutoLab."""
     options: Sequence[str] = ()
     """Further options of `serve`."""
 
 
 def node_script(recipe: Recipe, node: str, python: str, install: str = "") -> str:
-    """`python` is shell text. Every path through the script ends, and with it the machine, whoever else has died."""
+    """The script that sets a machine up and runs `serve`. `python` is shell text, already quoted.
+
+    The script always ends, and the machine with it, even if the launcher and the server have died: a watchdog kills a
+    set-up that hangs, and the node exits when idle.
+    """
     serve = ["serve", "--url", recipe.url, "--name", node, "--idle-exit", f"{recipe.idle_s}s", *recipe.options]
     lines = [
         "set -e",

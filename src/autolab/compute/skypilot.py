@@ -30,7 +30,7 @@ class SkyPilot:
         self._env = {name: value for name, value in os.environ.items() if name != "AUTOLAB_TOKEN"}
 
     def task(self, node: str, package: Path = _PACKAGE) -> dict[str, Any]:
-        """There is no `setup`: SkyPilot leaves a cluster running when that fails, and ends it when `run` does."""
+        """The SkyPilot task. It has no `setup`, whose failure would leave the cluster running, unlike that of `run`."""
         task: dict[str, Any] = {"name": "autolab-node", "secrets": {"AUTOLAB_TOKEN": None}}
         if self._recipe.python:
             return task | {"run": node_script(self._recipe, node, shlex.quote(self._recipe.python))}
@@ -61,14 +61,14 @@ class SkyPilot:
 
 
 def _seen(status: str) -> Seen:
-    """INIT may be a failed launch that still costs money, and so may a state that we do not know."""
+    """Translate a cluster's status. INIT and unknown ones count as running, since they may still cost money."""
     if status == "STOPPED":
         return Seen(Sighting.BROKEN, "The cloud stopped it.")
     return Seen(Sighting.PENDING if status == "PENDING" else Sighting.RUNNING)
 
 
 def _installation() -> str:
-    """The launcher's own copy of AutoLab, in an environment of its own, so that the runs' is left as it is."""
+    """Shell commands that install the launcher's copy of AutoLab in its own venv, apart from the runs' Python."""
     needed = [each for each in metadata.requires("autolab-climbs") or () if "extra" not in each]
     lines = [
         'uv=$(PATH="$PATH:$HOME/.local/bin" command -v uv)',  # SkyPilot puts it on every machine.

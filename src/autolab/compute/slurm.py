@@ -41,7 +41,7 @@ class Slurm:
             script.write(f"#!/bin/bash\nexport AUTOLAB_TOKEN={order.join_token}\n")
             script.write(node_script(self._recipe, order.node, python))
             script.flush()
-            # Ours come last, and so hold. A job that Slurm requeued would find its join token spent.
+            # Our options come last, so they win. A job that Slurm requeued would find its join token already used.
             ours = [f"--job-name={order.name}", f"--output={self._log(order.name)}", "--no-requeue"]
             run(["sbatch", *self._arguments, *ours, script.name], self._env, TIMEOUT_S)
 
@@ -57,7 +57,7 @@ class Slurm:
         return self._folder / f"{name}.log"
 
     def _seen(self, name: str, state: str, reason: str) -> Seen:
-        """A state that we do not know counts as running, which is the safe mistake."""
+        """Translate a job's state. An unknown state counts as running, so that the job is not forgotten."""
         if state == "PENDING" and _NEVER_STARTS.search(reason):
             return Seen(Sighting.BROKEN, f"Slurm would keep it pending for ever: {reason}.")
         if state == "PENDING":
