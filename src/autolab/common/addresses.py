@@ -10,7 +10,7 @@ DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
 def tidy_url(url: str) -> str:
-    """One spelling for each server, so that its saved token is found."""
+    """Normalize a server's URL, so that its saved token is found however the address was typed."""
     try:
         parts = urlsplit(url.strip() if "://" in url else f"http://{url.strip()}")
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username

@@ -14,12 +14,12 @@ _PR_SET_PDEATHSIG = 1
 
 
 def python_module(module: str, *args: str) -> list[str]:
-    """With -P, so that the folder it starts in cannot shadow an import."""
+    """The command for `python -m`, with -P so that the working directory cannot shadow an import."""
     return [sys.executable, "-P", "-m", module, *args]
 
 
 def spawn(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-    """In its own session, so that Ctrl-C reaches only the parent, which then stops it in good order."""
+    """Start a child in its own session, so that Ctrl-C reaches only the parent, which then stops it cleanly."""
     prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
     on_orphaned = (lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)) if prctl else None
     return subprocess.Popen(
@@ -28,7 +28,7 @@ def spawn(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
 
 
 def stop(children: Iterable[subprocess.Popen[bytes]], grace_s: float) -> None:
-    """Ask them all to end, and then kill whatever is left of each one's process group."""
+    """Send each child TERM, wait up to `grace_s`, and then kill whatever is left of its process group."""
     children = list(children)
     for child in children:
         child.terminate()

@@ -13,11 +13,11 @@ CONNECT_TIMEOUT_S = 5
 
 
 class Unreachable(Refused):
-    """No answer, or one that says to come back later. Trying again may work."""
+    """The server did not answer, failed with a 5xx status, or is not AutoLab. A retry may work."""
 
 
 class Rejected(Refused):
-    """The server answered no."""
+    """The server refused the request, with an HTTP status below 500."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
@@ -29,7 +29,7 @@ class Client:
         self.url, self.token = url, token
         self._session = requests.Session()
         self._session.mount(url, requests.adapters.HTTPAdapter(pool_maxsize=128))  # Each of a node's runs has threads.
-        self._session.auth = self._authorize  # Which also keeps ~/.netrc from replacing the token.
+        self._session.auth = self._authorize  # Setting auth also keeps ~/.netrc from replacing the token.
         self._session.trust_env = not is_loopback(url)  # A proxy cannot reach this machine's own server.
         self._session.verify = os.environ.get("REQUESTS_CA_BUNDLE") or True
 
@@ -54,7 +54,7 @@ class Client:
     def request(self, method: str, route: str, timeout_s: float = 120, **options: Any) -> requests.Response:
         url = f"{self.url}/api/v1/{route}"
         if options.get("json") is not None:
-            # As UTF-8. Escapes would make some languages three times as long, and pass the limit on a body.
+            # Send UTF-8. ASCII escapes would make some languages three times as long, and exceed the body size limit.
             options["data"] = json.dumps(options.pop("json"), ensure_ascii=False).encode(errors="backslashreplace")
             options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
         try:

@@ -1,4 +1,4 @@
-"""Short keys for values."""
+"""Hashing values into cache keys."""
 
 import hashlib
 import json

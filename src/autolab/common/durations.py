@@ -7,7 +7,7 @@ _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def parse_duration_s(text: str) -> int:
-    """90, 90s, 10m, 1.5h or 1h30m."""
+    """Parse 90, 90s, 10m, 1.5h or 1h30m into seconds."""
     spelled = f"{text}s" if text[-1:].isdigit() and not any(unit in text for unit in _UNITS_S) else text
     part = r"(\d{1,9}(?:\.\d+)?)\s*([smhd])(?:ecs?|econds?|ins?|inutes?|rs?|ours?|ays?)?\s*"
     if not re.fullmatch(f"(?:{part})+", spelled):

@@ -1,11 +1,12 @@
-"""Numbers as people read them."""
+"""Formatting numbers, sizes and lists for people."""
 
+from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
 
 def figure(value: float, digits: int = 4) -> str:
-    """Rounded to significant digits, but never short of a whole number's own."""
+    """Round to significant digits, but keep every digit before the point: 12345.6 gives 12,346."""
     return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
@@ -35,5 +36,5 @@ def some(names: Sequence[str]) -> str:
 
 
 def kinds_of(models: Sequence[str]) -> str:
-    """As in "2 x A100, 1 x T4"."""
-    return ", ".join(f"{models.count(model)} x {model}" for model in dict.fromkeys(models))
+    """Count the GPUs of each model, as in "2 x A100, 1 x T4"."""
+    return ", ".join(f"{number} x {model}" for model, number in Counter(models).items())

@@ -1,6 +1,7 @@
 """Which files belong in a climb, and who may see or change them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
@@ -13,7 +14,7 @@ MAX_FILE_BYTES = 20 * 1024**2
 MAX_TREE_BYTES = 200 * 1024**2
 MAX_FILES = 20_000
 _RESERVED_NAMES = {"", ".", "..", ".git", ".autolab"}
-_WAY_ROUND = "Leave it out with --exclude, or name it with --data to keep one copy on each node."
+_ADVICE = "Leave it out with --exclude, or name it with --data to keep one copy on each node."
 
 
 def matches(path: str, globs: Iterable[str]) -> bool:
@@ -60,31 +61,28 @@ def check_sizes(sizes: Mapping[str, int]) -> None:
     largest = max(sizes, key=sizes.__getitem__, default="")
     if largest and sizes[largest] > MAX_FILE_BYTES:
         size, limit = size_in_words(sizes[largest]), size_in_words(MAX_FILE_BYTES)
-        raise Refused(f"{largest} is {size}, and the limit for one file is {limit}.\n{_WAY_ROUND}")
+        raise Refused(f"{largest} is {size}, and the limit for one file is {limit}.\n{_ADVICE}")
     if len(sizes) > MAX_FILES:
         folder, count = _heaviest(dict.fromkeys(sizes, 1))
-        raise Refused(
-            f"There are {len(sizes):,} files, {count:,} in {folder}. The limit is {MAX_FILES:,}.\n{_WAY_ROUND}"
-        )
+        raise Refused(f"There are {len(sizes):,} files, {count:,} in {folder}. The limit is {MAX_FILES:,}.\n{_ADVICE}")
     if (total := sum(sizes.values())) > MAX_TREE_BYTES:
         folder, weight = _heaviest(sizes)
         raise Refused(
             f"The files come to {size_in_words(total)}, {size_in_words(weight)} of it in {folder}. "
-            f"The limit is {size_in_words(MAX_TREE_BYTES)}.\n{_WAY_ROUND}"
+            f"The limit is {size_in_words(MAX_TREE_BYTES)}.\n{_ADVICE}"
         )
 
 
 def _heaviest(weights: Mapping[str, int]) -> tuple[str, int]:
-    totals: dict[str, int] = {}
+    totals = Counter[str]()
     for path, weight in weights.items():
-        top = "".join(path.partition("/")[:2])
-        totals[top] = totals.get(top, 0) + weight
-    return max(totals.items(), key=lambda item: item[1])
+        totals["".join(path.partition("/")[:2])] += weight
+    return totals.most_common(1)[0]
 
 
 @dataclass(frozen=True)
 class FileRules:
-    """What binds the agent and the tuner. People may change anything."""
+    """Which files the agent and the tuner may see and change. People may change anything."""
 
     edit: Sequence[str] = ()
     protect: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""What a check of one part of an installation found."""
+"""The result of one health check of an installation."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -23,5 +23,5 @@ class Finding:
 
     @classmethod
     def off(cls, name: str, detail: str, advice: str = "") -> Self:
-        """It is not in use, or could not be checked. Nothing need be wrong."""
+        """The part is not in use, or could not be checked. This is not a failure."""
         return cls(name, "off", detail, advice)

@@ -85,7 +85,7 @@ class Git:
         return self.run(*args, stdin=stdin).decode().strip()
 
     def paths(self, *args: str) -> list[str]:
-        """The output of a command that was given -z."""
+        """Run a git command that was given -z, and split its output at each NUL."""
         return [os.fsdecode(item) for item in self.run(*args).split(b"\0") if item]
 
     def has_commit(self, commit: str) -> bool:

@@ -7,7 +7,7 @@ from autolab.common.addresses import is_loopback
 
 
 def join_commands(url: str, join_token: str) -> dict[str, str | None]:
-    """A server that listens on loopback is reached through the tunnel."""
+    """The `serve` command for the other machine, and an SSH tunnel if the server listens only on loopback."""
     port = urlsplit(url).port or 80
     return {
         "command": f"AUTOLAB_TOKEN={join_token} autolab serve --url {shlex.quote(url)}",

@@ -7,15 +7,15 @@ from typing import Any, Literal, Self
 
 VERSION = 2
 ISOLATING_VERSION = 2
-"""The first whose nodes give each run an environment of its own, and notice crashes that a shell hides."""
+"""The first protocol version whose nodes give each run its own environment, and detect crashes that a shell hides."""
 OLDEST_VERSION = 1
-"""The oldest that this server can give runs to."""
+"""The oldest protocol version that this server can give runs to."""
 JOIN_PREFIX = "autolab_join_"
 UPLOAD_REF = "refs/upload"
 LOG_CHUNK_BYTES = 1024**2
 MAX_LOG_BYTES = 32 * 1024**2
 MAX_ARTIFACT_BYTES = 100 * 1024**2
-"""For all of one run's files together."""
+"""The limit for all of one run's files together."""
 MAX_ARTIFACTS = 100
 MAX_PATHS_REPORTED = 20
 MAX_PACKAGES = 5000
@@ -34,19 +34,19 @@ class Ending(StrEnum):
     INTERRUPTED = "interrupted"
     """The node was stopped. The run is queued again."""
     MACHINE_FAULT = "machine_fault"
-    """The node could not execute it. The run is queued again."""
+    """The node could not execute the run. The run is queued again."""
 
 
 class Sighting(StrEnum):
-    """What a launcher has seen of a machine."""
+    """The state of a rented machine, as its launcher reports it."""
 
     LAUNCHED = "launched"
-    """The provider has accepted it."""
+    """The provider has accepted the launch."""
     PENDING = "pending"
-    """It waits in the provider's queue, at no cost."""
+    """Waiting in the provider's queue, at no cost."""
     RUNNING = "running"
     BROKEN = "broken"
-    """It will never serve, but may still have to be ended."""
+    """The machine will never take runs, but may still have to be shut down."""
     GONE = "gone"
 
 
@@ -81,5 +81,5 @@ class Assignment:
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:
-        """A newer server may send more than this node knows of."""
+        """Build from the server's JSON, ignoring fields that a newer server may have added."""
         return cls(**{known.name: sent[known.name] for known in fields(cls) if known.name in sent})

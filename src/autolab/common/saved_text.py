@@ -19,7 +19,7 @@ _NOT_TEXT = {
 
 
 def read_text(file: IO[bytes], name: str, max_bytes: int) -> str:
-    """With no byte order mark, and with every line ending as \\n."""
+    """Decode a text file, with no byte order mark and with every line ending as \\n."""
     content = file.read(max_bytes + 1)
     for start, what in _NOT_TEXT.items():
         if content.startswith(start):
@@ -41,5 +41,5 @@ def too_large(name: str, max_bytes: int) -> Refused:
 
 
 def encoding_of(content: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, by the byte order mark or else the first character. The rule is not only for JSON."""
+    """UTF-8, UTF-16 or UTF-32, by the byte order mark or else the first character. JSON's rule works for any text."""
     return json.detect_encoding(content)

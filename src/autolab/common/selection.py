@@ -24,7 +24,7 @@ _TEMPLATES = ("*.example", "*.sample", "*.template")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\r?\n|\\n)|\APuTTY-User-Key-File")
 _NAMED_SECRET = re.compile(rb"(?i)(key|token|secret|passw(or)?d|credentials?)\s*=|://[^/\s]*:[^/\s]*@")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
-_A_KEY = "a private key"
+_KEY_REASON = "a private key"
 _SMALL_BYTES = 20_000
 
 
@@ -32,18 +32,18 @@ _SMALL_BYTES = 20_000
 class Selection:
     sizes: dict[str, int] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
-    """What was left out without being asked, and why. Caches are not worth a mention."""
+    """The paths that were left out automatically, each with the reason. The usual caches are not listed."""
     warnings: list[str] = field(default_factory=list)
 
 
 def select(
     root: Path, paths: Iterable[str], exclude: Sequence[str], data: Sequence[str], known: Sequence[str]
 ) -> Selection:
-    """Refuses, before anything large is read, whatever is too large or is only a pointer to the real file.
+    """Choose the files to upload. Refuses a tree that is too large, or a Git LFS pointer, before reading large files.
 
     `known` files are already in the climb. They stay in whatever the rules say, unless they now hold a private key.
     """
-    selection, reason_for = Selection(), cache(lambda folder: _why_folder_stays(root / folder))
+    selection, reason_for = Selection(), cache(lambda folder: _why_left_out(root / folder))
     for path in sorted(paths):
         if not is_safe_path(path) or matches(path, [*exclude, *_CACHES]) or is_within(path, data):
             continue
@@ -55,11 +55,11 @@ def select(
         else:
             selection.sizes[path] = (root / path).lstat().st_size
     if len(selection.sizes) > MAX_FILES:
-        check_sizes(selection.sizes)  # Rather than open them all first.
+        check_sizes(selection.sizes)  # Refuse now, without opening every file first.
     for path in list(selection.sizes):
-        _look_inside(root, path, selection)
+        _check_contents(root, path, selection)
     for path in known:
-        if selection.left_out.get(path) != _A_KEY:
+        if selection.left_out.get(path) != _KEY_REASON:
             selection.sizes[path] = (root / path).lstat().st_size
             selection.left_out.pop(path, None)
     check_sizes(selection.sizes)
@@ -69,10 +69,10 @@ def select(
 def may_be_data(path: Path) -> bool:
     if path.name.startswith(".") or matches(path.name, [*_CACHES, *_SECRETS]):
         return False
-    return not path.is_dir() or path.is_symlink() or not _why_folder_stays(path)
+    return not path.is_dir() or path.is_symlink() or not _why_left_out(path)
 
 
-def _why_folder_stays(folder: Path) -> str:
+def _why_left_out(folder: Path) -> str:
     if folder.is_symlink():
         return "now a link"
     if (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists():
@@ -82,7 +82,7 @@ def _why_folder_stays(folder: Path) -> str:
     return "AutoLab's own state" if folder in (autolab_home(), logins_path().parent) else ""
 
 
-def _look_inside(root: Path, path: str, selection: Selection) -> None:
+def _check_contents(root: Path, path: str, selection: Selection) -> None:
     file = root / path
     if file.is_symlink():
         target = file.readlink()
@@ -100,4 +100,4 @@ def _look_inside(root: Path, path: str, selection: Selection) -> None:
             selection.left_out[path] = "may hold secrets"
         elif _PRIVATE_KEY.search(content):
             del selection.sizes[path]
-            selection.left_out[path] = _A_KEY
+            selection.left_out[path] = _KEY_REASON

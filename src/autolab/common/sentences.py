@@ -16,7 +16,7 @@ def first_sentences(text: str, most: int) -> str:
 
 
 def backed_by(text: str, record: str) -> str:
-    """The sentences of `text` in which every number is one of the record's, or a rounding of one."""
+    """Keep the sentences of `text` whose numbers all appear in `record`, exactly or rounded."""
     known = {float(number.replace(",", "")) for number in _NUMBER.findall(record)}
 
     def is_known(number: str) -> bool:
