@@ -42,18 +42,21 @@ class Comparator:
 
     @property
     def unit(self) -> float:
-        """What a gain is large or small against: the noise, or the last printed digit where there is none."""
+        """The unit that gains are measured in: the noise, or the last printed digit if the score is deterministic."""
         return resolution(self.snapshot.main.readings) if self.is_exact else self.sd
 
     def gain(self, readings: Sequence[Reading], base: Sample) -> float:
         return self.policy.direction.gain(mean(values(readings)), over=mean(_base_scores(base)))
 
     def screened_gain(self, experiment: Experiment) -> float:
-        """Against its base as that is known now, which may be better than when it was screened."""
+        """The screening run's gain over the base's current mean, which may rest on more runs than at screening."""
         return self.gain([experiment.screen], experiment.base)
 
     def margin(self, readings: Sequence[Reading], base: Sample, witnesses: Sequence[Reading] = ()) -> Margin:
-        """The gain and its error. `witnesses`, all of a revision's runs, can show that it is noisier than main."""
+        """The gain and its standard error.
+
+        `witnesses` are all of the revision's runs. If they show that it is noisier than main, its own noise is used.
+        """
         gain = self.gain(readings, base)
         if not self.noise or not self.sd:
             return Margin(gain)
@@ -66,7 +69,7 @@ class Comparator:
         return gain > self.policy.min_gain * (1 + _FLOAT_SLACK)
 
     def is_lost_in_rounding(self, gain: float, readings: Sequence[Reading], base: Sample) -> bool:
-        """Whether the printed digits hide more than the noise does, and the gain is no more than the last of them."""
+        """Whether the score is rounded more coarsely than its noise, and the gain is at most one rounding step."""
         digit = rounding([*readings, *base.readings])
         is_coarse = digit > max(2 * self.sd, _FLOAT_SLACK * abs(readings[0].score))
         return self.noise is not None and is_coarse and 0 <= gain < 1.01 * digit
@@ -86,7 +89,7 @@ class Comparator:
         )
 
     def why_too_small(self, gain: float, readings: Sequence[Reading], base: Sample) -> str:
-        """A sentence for people, where rounding or their own setting is what holds a gain back."""
+        """A sentence for people if `--min-gain` or rounding is why a gain does not count, or else an empty string."""
         if gain > 0 and not self.exceeds_min_gain(gain):
             return f"The gain is no more than the minimum of {self.policy.min_gain:g}."
         if self.is_lost_in_rounding(gain, readings, base):

@@ -14,9 +14,9 @@ from autolab.climbs.verdicts.snapshot import Confirmation, Reading, Sample
 
 def confirm(comparator: Comparator, confirmation: Confirmation) -> MeasureMain | Repeat | Accept | Reject | None:
     if confirmation.sample.pending:
-        return None  # Where the score is a time, the first run to finish is also the luckiest.
+        return None  # Wait for all runs: if the score is a time, the first to finish is also the luckiest.
     if not repeats(confirmation.sample):
-        return _left_alone(comparator, confirmation) or _repeat(comparator, confirmation)
+        return _reject_weak_leftover(comparator, confirmation) or _repeat(comparator, confirmation)
     if comparator.drift.is_ongoing:
         return _confirm_under_drift(comparator, confirmation)
     fresh = started_since(repeats(confirmation.sample), comparator.drift.since_s)
@@ -29,7 +29,10 @@ def confirm(comparator: Comparator, confirmation: Confirmation) -> MeasureMain |
 def _confirm_under_drift(
     comparator: Comparator, confirmation: Confirmation
 ) -> MeasureMain | Repeat | Accept | Reject | None:
-    """Whichever way the score drifts, a change that does nothing lands between the runs of main around it."""
+    """Compare the candidate with the better of main's runs just before and just after its own.
+
+    Whichever way the score drifts, a change that does nothing lands between those.
+    """
     bracket = between_runs_of_main(repeats(confirmation.sample), comparator.all_runs_of_main)
     if bracket is None:
         return _run_main(comparator)
@@ -40,7 +43,7 @@ def _confirm_under_drift(
 def _rule_out_drift(
     comparator: Comparator, confirmation: Confirmation, accept: Accept
 ) -> MeasureMain | Repeat | Accept | Reject | None:
-    """The candidate has beaten main's earlier runs. That merges it only if they still hold."""
+    """Merge a candidate that has beaten main's earlier runs, but only if main would still score the same."""
     is_timed = all(reading.ended_s for reading in confirmation.sample.readings)
     if not is_timed or comparator.policy.repeats == 1 or comparator.limits.main_margin.clearly_breaks:
         return accept
@@ -65,8 +68,8 @@ def _run_main(comparator: Comparator) -> MeasureMain | None:
     return None if comparator.snapshot.main.pending else MeasureMain(1)
 
 
-def _left_alone(comparator: Comparator, confirmation: Confirmation) -> Reject | None:
-    """Conflicts can strip a combination to one weak member. Testing each of those alone would let luck in."""
+def _reject_weak_leftover(comparator: Comparator, confirmation: Confirmation) -> Reject | None:
+    """Reject a combination that conflicts reduced to one weak member. Testing those alone would merge lucky ones."""
     member, *others = confirmation.members
     if others or member.is_trial or not member.base.readings or grade(comparator, member) is Outcome.PROMISING:
         return None
@@ -91,14 +94,14 @@ def _runs_left(comparator: Comparator, confirmation: Confirmation) -> int:
 
 
 class _ConfirmationTest:
-    """Judges a candidate on its fresh runs. The screening run chose it, so it cannot also vouch for it."""
+    """Judges a candidate on its fresh runs. The screening run selected the candidate, so using it would be biased."""
 
     def __init__(
         self, comparator: Comparator, confirmation: Confirmation, fresh: Sequence[Reading], main: Sample
     ) -> None:
         self.comparator, self.confirmation, self.fresh, self.main = comparator, confirmation, fresh, main
-        self.witnesses = started_since(confirmation.sample.readings, comparator.drift.since_s)
-        self.gain = comparator.margin(self.fresh, self.main, witnesses=self.witnesses)
+        self.all_runs = started_since(confirmation.sample.readings, comparator.drift.since_s)
+        self.gain = comparator.margin(self.fresh, self.main, witnesses=self.all_runs)
         self.margin = comparator.limits.margin(self.fresh)
         self.is_last = _runs_left(comparator, confirmation) <= 0
 
@@ -107,7 +110,7 @@ class _ConfirmationTest:
             return Reject(Outcome.LOSS, self._evidence(self.margin.breach))
         if self.comparator.limits.main_margin.clearly_breaks:
             return self._accept_within_limits(self.comparator.limits.rescue_remark)
-        return self._too_small() or self._interferes() or self._weigh_gain()
+        return self._too_small() or self._interferes() or self._test_gain()
 
     def _too_small(self) -> Reject | None:
         remark = self.comparator.why_too_small(self.gain.size, self.fresh, self.main)
@@ -117,14 +120,14 @@ class _ConfirmationTest:
         return Reject(outcome, self._evidence(remark))
 
     def _interferes(self) -> Reject | None:
-        """A combination can beat main and still waste most of its best member."""
+        """Reject a combination that gains clearly less than its best member did alone, even if it beats main."""
         gains = [self.comparator.screened_gain(member) for member in self.confirmation.members if member.base.readings]
         if len(gains) > 1 and max(gains) - self.gain.size > thresholds.PROMISING_SDS * self.comparator.unit:
             return Reject(Outcome.NEAR_MISS, self._evidence("Together they gain less than the best did alone."))
         return None
 
-    def _weigh_gain(self) -> Repeat | Accept | Reject:
-        # Drift may be all that got it through screening, and then the confirmation is the only test.
+    def _test_gain(self) -> Repeat | Accept | Reject:
+        # The screening gain may have been only drift. Then this is the only test, so it is stricter.
         screens = [member.screen for member in self.confirmation.members]
         is_unscreened = self.comparator.drift.is_ongoing or not started_since(screens, self.comparator.drift.since_s)
         if self.gain.z > (thresholds.CLEAR_Z if is_unscreened else thresholds.ACCEPT_Z):
@@ -138,15 +141,18 @@ class _ConfirmationTest:
         return _repeat(self.comparator, self.confirmation)
 
     def _rests_on_one_run(self) -> bool:
-        """Near misses showed next to nothing when they were screened, so one run would be all that vouches for them."""
+        """Whether a single run is all the evidence, as for near misses, whose screening runs showed almost nothing."""
         is_only_run = len(self.confirmation.sample.readings) == 1 and not self.is_last
         return is_only_run and not promising_screens(self.comparator, self.confirmation)
 
     def _accept_within_limits(self, remark: str = "") -> Repeat | Accept:
-        """Near a bound it takes every run that is allowed, and then the mean decides."""
+        """Accept if the conditions clearly hold.
+
+        Near a bound, use every run that is allowed and let the mean decide.
+        """
         if self.margin.clearly_holds or self.is_last:
             return Accept(self._evidence(remark))
         return _repeat(self.comparator, self.confirmation)
 
     def _evidence(self, remark: str = "") -> Evidence:
-        return self.comparator.evidence(self.fresh, self.main, remark, witnesses=self.witnesses)
+        return self.comparator.evidence(self.fresh, self.main, remark, witnesses=self.all_runs)

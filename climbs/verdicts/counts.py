@@ -6,11 +6,11 @@ from autolab.scores.numbers import NUMBER, value_of
 
 _NUMBER_AND_UNIT = re.compile(rf"(?<![\d.])({NUMBER}) ?(%|[^\W\d]*)")
 _DIGITS_ONLY = re.compile(r"[^.:a-zA-Z]+")
-"""No fraction, exponent or clock time."""
+"""Matches a number with no fraction, exponent or clock time."""
 _ROUNDED_UNIT = re.compile(
     r"%|percent|pct|[kmgtb]|[kmgt]i?b|[nuµμm]?s|(?:nano|micro|milli)?sec(?:ond)?s?|min(?:ute)?s?|h|hours?", re.I
 )
-"""Shares, multiples and times. A whole number of any of these has been rounded."""
+"""Percentages, multiples such as k or MB, and times. A whole number of any of these has been rounded."""
 
 
 def is_count(score: float, resolution: float, line: str) -> bool:

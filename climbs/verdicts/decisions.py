@@ -6,9 +6,9 @@ from enum import StrEnum
 
 class Outcome(StrEnum):
     LOSS = "loss"
-    """Ends discarded."""
+    """The experiment is discarded."""
     NEAR_MISS = "near_miss"
-    """Ends inconclusive, and may be combined later."""
+    """The experiment ends inconclusive, and may be combined later."""
     PROMISING = "promising"
 
 
@@ -93,7 +93,7 @@ class Reject:
     """Close the open confirmation, and cancel its runs.
 
     A lone waiting experiment ends with `outcome`. The members of a combination go back to where they came from.
-    Either way each has one more try behind it.
+    Either way, each member's `tries` goes up by one.
     """
 
     outcome: Outcome

@@ -11,7 +11,7 @@ def _special() -> ModuleType:
 
 
 def t_as_normal(t: float, degrees_of_freedom: float) -> float:
-    """The size of the normal score that is as rare as this t."""
+    """The absolute z-score with the same tail probability as this t."""
     return abs(float(_special().ndtri(_special().stdtr(degrees_of_freedom, -abs(t)))))
 
 
@@ -24,5 +24,5 @@ def f_tail(ratio: float, degrees_above: float, degrees_below: float) -> float:
 
 
 def t_tails(t: float, degrees_of_freedom: float) -> float:
-    """How often chance gives a t this far from zero, on either side."""
+    """The two-sided p-value of a t statistic."""
     return 2 * float(_special().stdtr(degrees_of_freedom, -abs(t)))

@@ -16,11 +16,11 @@ class _Scan(NamedTuple):
     """What one revision's runs show."""
 
     starts: tuple[int, ...] = ()
-    """For each trend or jump, the first run that still counted."""
+    """For each trend or jump, the index of the first run at the new level."""
     suspicious_runs: int = 0
-    """For how many of the latest runs in a row there has been a hint of another."""
+    """How many of the latest runs in a row have hinted at a further trend or jump."""
     noise: Noise | None = None
-    """Of the runs that still count, together with those of earlier revisions."""
+    """The noise of the runs since the last trend or jump, pooled with that of earlier revisions."""
 
 
 def find_drift(history: Iterable[Sample], main: Sample) -> Drift:
@@ -38,7 +38,7 @@ def find_drift(history: Iterable[Sample], main: Sample) -> Drift:
     noise = scan.noise or Noise(0.0, 0)
     if not changes:
         return Drift(
-            is_suspected=bool(hints) or _is_young_baseline_in_order(main),
+            is_suspected=bool(hints) or _is_short_baseline_monotonic(main),
             wants_run=has_fresh_hint,
             noise_sd=noise.sd,
             noise_degrees_of_freedom=noise.degrees_of_freedom,
@@ -66,7 +66,10 @@ def noise_under(drift: Drift) -> Noise:
 
 
 def _points(sample: Sample) -> tuple[Point, ...]:
-    """Nothing for a candidate, whose runs may differ because it is erratic. Screening runs were picked for luck."""
+    """The runs to test for drift, without screening runs, which were selected for being lucky.
+
+    A candidate that was never main has none: its runs may differ only because it is noisier.
+    """
     if not any(reading.purpose is Purpose.REPEAT for reading in sample.readings):
         return ()
     timed = [run for run in in_order(repeats(sample)) if run.ended_s]
@@ -75,7 +78,7 @@ def _points(sample: Sample) -> tuple[Point, ...]:
 
 @lru_cache(maxsize=1024)
 def _scan(points: tuple[Point, ...], known: Noise | None) -> _Scan:
-    """Test the runs as each came in. Once they prove a movement, go on with those that still count."""
+    """Test for drift after each run in turn. Once a trend or jump is proved, start again from the new level."""
     starts: list[int] = []
     start, suspicious_runs, was_clear = 0, 0, False
     for end in range(2, len(points) + 1):
@@ -100,13 +103,13 @@ def _with_noise_of(points: Sequence[Point], known: Noise | None) -> Noise | None
 
 
 def _agreements_since(series: Sequence[Sequence[Point]], since_s: float) -> int:
-    """A revision's first run since the last change has nothing to agree with, so it does not count."""
+    """How many runs since the last change repeat an earlier one. Each revision's first has none to agree with."""
     runs_since = [sum(point.time_s >= since_s for point in points) for points in series]
     return sum(runs - 1 for runs in runs_since if runs)
 
 
-def _is_young_baseline_in_order(main: Sample) -> bool:
-    """Three or four runs are too few to prove a trend, but one would put them in order."""
+def _is_short_baseline_monotonic(main: Sample) -> bool:
+    """Whether a baseline's three or four runs only rise or only fall. So few can hint at a trend, but not prove it."""
     if any(reading.purpose is not Purpose.REPEAT for reading in main.readings):
         return False
     points = _points(main)

@@ -17,10 +17,10 @@ from autolab.common.direction import Direction
 class Finding(Enum):
     NONE = auto()
     RUN_MAIN = auto()
-    """Main's earlier runs may no longer hold, and another would show it."""
+    """Main's earlier runs may be out of date, and another run would show it."""
     MAIN_CAUGHT_UP = auto()
     KEEPS_IMPROVING = auto()
-    """The candidate's own runs do, while main's stand still."""
+    """The candidate's own runs keep improving, while main's stay level."""
 
 
 class Bracket(NamedTuple):
@@ -32,7 +32,10 @@ class Bracket(NamedTuple):
 
 
 def between_runs_of_main(fresh: Sequence[Reading], main: Sample) -> Bracket | None:
-    """None until main has run after them all. Of several between the same two runs of main, the last is used."""
+    """Pair each run with main's runs before and after it. None until main has run after them all.
+
+    Of several runs between the same two runs of main, the last is used.
+    """
     rows = {}
     for run in in_order(fresh):
         if (after := just_after(main.readings, run)) is None:
@@ -43,7 +46,7 @@ def between_runs_of_main(fresh: Sequence[Reading], main: Sample) -> Bracket | No
 
 
 def check_for_drift(comparator: Comparator, confirmation: Confirmation) -> Finding:
-    """For a candidate that has beaten main, in a climb whose score is not known to be drifting now."""
+    """Check a candidate that has beaten main, in a climb whose score is not known to be drifting now."""
     runs, main = (
         started_since(confirmation.sample.readings, comparator.drift.since_s),
         comparator.snapshot.main.readings,
@@ -56,7 +59,7 @@ def check_for_drift(comparator: Comparator, confirmation: Confirmation) -> Findi
     if comparator.drift.is_suspected or comparator.drift.changes_s or comparator.snapshot.runs_leave_files:
         return Finding.RUN_MAIN
     if is_cheaper(comparator.policy) or (
-        not comparator.snapshot.has_spare_slots and _level_holds(comparator, confirmation, fresh)
+        not comparator.snapshot.has_spare_slots and _others_score_like_main(comparator, confirmation, fresh)
     ):
         return Finding.NONE
     return Finding.RUN_MAIN
@@ -82,10 +85,10 @@ def _compare_with_later_runs(comparator: Comparator, fresh: Sequence[Reading], l
     return Finding.RUN_MAIN if len(later) < thresholds.DRIFT_CHECK_RUNS else Finding.MAIN_CAUGHT_UP
 
 
-def _level_holds(comparator: Comparator, confirmation: Confirmation, fresh: Sequence[Reading]) -> bool:
+def _others_score_like_main(comparator: Comparator, confirmation: Confirmation, fresh: Sequence[Reading]) -> bool:
     """Whether other runs since the gain was first seen scored as main used to. That saves a run of main.
 
-    Drift would have lifted them too. Experiments that are plainly worse show nothing either way.
+    Drift would have improved their scores too. Experiments that are clearly worse show nothing either way.
     """
     main, screens = comparator.snapshot.main, promising_screens(comparator, confirmation)
     since_s = max(screen.ended_s for screen in screens) if screens else fresh[0].started_s

@@ -9,7 +9,7 @@ from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample, Snapshot
 
 
 def least_selected(sample: Sample) -> Sequence[Reading]:
-    """The runs that had the least say in choosing a revision."""
+    """The runs with the least selection bias: repeats as main, else confirming runs, else the screening run."""
     unselected = [reading for reading in sample.readings if reading.purpose is Purpose.REPEAT]
     return unselected or repeats(sample) or sample.readings
 
@@ -20,7 +20,7 @@ def estimate(sample: Sample) -> float | None:
 
 
 def compare(snapshot: Snapshot, sample: Sample) -> Evidence | None:
-    """How a sample stands against main. None if either has no readings."""
+    """The evidence for a sample's gain over main. None if either has no readings."""
     if not sample.readings or not snapshot.main.readings:
         return None
     comparator = Comparator(snapshot)

@@ -14,13 +14,13 @@ from autolab.scores.conditions import Condition
 
 @dataclass(frozen=True)
 class ConstraintMargin:
-    """How some runs stand against the limit that they come nearest to breaking."""
+    """Whether some runs meet the conditions, judged by the one that they come nearest to breaking."""
 
     holds: bool = True
     z: float = math.inf
-    """How surely it holds. Negative where it does not."""
+    """The z-score of the distance to the bound. Negative if the condition is broken."""
     breach: str = ""
-    """A sentence for people, where it does not hold."""
+    """A sentence for people, if the condition is broken."""
 
     @property
     def clearly_holds(self) -> bool:
@@ -38,7 +38,7 @@ class Limits:
         self.main_margin = _tightest([self._margin(limit, numbers) for limit, numbers in printed if numbers])
 
     def is_rescue(self, margin: ConstraintMargin) -> bool:
-        """Main clearly breaks a limit and these runs meet them all, which counts for more than any score."""
+        """Whether main clearly breaks a condition and these runs meet them all, which outweighs any score."""
         return self.main_margin.clearly_breaks and margin.holds
 
     @property
@@ -52,13 +52,13 @@ class Limits:
         if not numbers:
             return ConstraintMargin(False, -math.inf, f"It printed no {limit.name}, so it breaks {limit}.")
         centre = mean(numbers)
-        sureness = self._sureness(limit, numbers)
+        z = self._z_score(limit, numbers)
         if limit.holds(centre):
-            return ConstraintMargin(True, sureness)
+            return ConstraintMargin(True, z)
         measured = f"averaged {centre:.7g} over {len(numbers)} runs" if len(numbers) > 1 else f"was {centre:.7g}"
-        return ConstraintMargin(False, -sureness, f"{limit.name} {measured}, which breaks {limit}.")
+        return ConstraintMargin(False, -z, f"{limit.name} {measured}, which breaks {limit}.")
 
-    def _sureness(self, limit: Condition, numbers: Sequence[float]) -> float:
+    def _z_score(self, limit: Condition, numbers: Sequence[float]) -> float:
         noise = self.noises[limit.name]
         if not noise or not noise.sd:
             return math.inf

@@ -1,4 +1,4 @@
-"""A measured difference, and how sure it is."""
+"""A measured difference, with its standard error."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from autolab.climbs.verdicts.distributions import t_as_normal, t_quantile
 
 @dataclass(frozen=True)
 class Margin:
-    """Positive is good: a gain over main, or room under a limit."""
+    """A gain over main, or the distance to a condition's bound. Positive is good."""
 
     size: float
     error: float = 0.0
@@ -17,7 +17,7 @@ class Margin:
 
     @property
     def z(self) -> float:
-        """Student's t as the normal score that is equally rare, so that one bar serves however little is known."""
+        """Student's t converted to a z-score, so that one threshold works for any degrees of freedom."""
         if not self.error:
             return math.copysign(math.inf, self.size) if self.size else 0.0
         return math.copysign(t_as_normal(self.size / self.error, self.degrees_of_freedom), self.size)
@@ -27,5 +27,5 @@ class Margin:
         """The 90% interval."""
         if not self.error:
             return None
-        reach = t_quantile(0.95, self.degrees_of_freedom) * self.error
-        return self.size - reach, self.size + reach
+        half_width = t_quantile(0.95, self.degrees_of_freedom) * self.error
+        return self.size - half_width, self.size + half_width

@@ -11,7 +11,7 @@ from autolab.climbs.verdicts.snapshot import Purpose, Snapshot
 
 
 def can_judge(comparator: Comparator) -> bool:
-    """Verdicts wait for the baseline, and for any runs of main that will settle a question of drift.
+    """Whether verdicts can be given: they wait for the baseline, and for runs of main that check for drift.
 
     A later main needs only one run, since the noise is known by then.
     """
@@ -21,7 +21,7 @@ def can_judge(comparator: Comparator) -> bool:
 
 
 def measure_drift(comparator: Comparator) -> MeasureMain | None:
-    """Run main to settle a question of drift, or to give a screening run its match while the score drifts."""
+    """Run main to check for drift or, while the score drifts, to give a screening run a recent one to compare with."""
     snapshot = comparator.snapshot
     if snapshot.main.pending or comparator.policy.repeats == 1:
         return None
@@ -36,7 +36,10 @@ def measure_drift(comparator: Comparator) -> MeasureMain | None:
 
 
 def _screens_agree_on_another_score(comparator: Comparator) -> bool:
-    """Different ideas seldom have the same large effect. More likely the score has moved since main last ran."""
+    """Whether the latest experiments all differ from main by about the same large amount.
+
+    Different ideas seldom have the same large effect. More likely the score has drifted since main last ran.
+    """
     latest = [each for each in comparator.snapshot.latest_screened if each.base_is_main and each.base.readings]
     if len(latest) < thresholds.LATEST_SCREENS or comparator.noise is None:
         return False

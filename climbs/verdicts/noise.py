@@ -26,19 +26,22 @@ class Noise:
         return cls(sd(numbers), len(numbers) - 1)
 
     def pooled_with(self, other: "Noise") -> "Noise":
-        freedom = self.degrees_of_freedom + other.degrees_of_freedom
-        share = self.degrees_of_freedom / freedom
-        return Noise(math.hypot(self.sd * math.sqrt(share), other.sd * math.sqrt(1 - share)), freedom)
+        degrees = self.degrees_of_freedom + other.degrees_of_freedom
+        share = self.degrees_of_freedom / degrees
+        return Noise(math.hypot(self.sd * math.sqrt(share), other.sd * math.sqrt(1 - share)), degrees)
 
     def exceeds(self, other: "Noise") -> bool:
-        """Whether it is larger than chance explains (an F test). Identical runs may be chance, so they show nothing."""
+        """Whether this noise is significantly larger, by an F test.
+
+        A zero spread may be chance, so it shows nothing.
+        """
         if not self.sd > other.sd > 0:
             return False
         ratio = self.sd / other.sd
         return f_tail(ratio * ratio, self.degrees_of_freedom, other.degrees_of_freedom) < thresholds.DIFFERENT_NOISE_P
 
     def judging(self, numbers: Sequence[float]) -> "Noise":
-        """The noise to judge one revision by: its own, where that is plainly larger."""
+        """The noise to judge one revision's scores by: their own if it is significantly larger, or else this one."""
         return own if len(numbers) > 1 and (own := Noise.of(numbers)).exceeds(self) else self
 
 
@@ -62,7 +65,7 @@ def at_scale_of(main: Sample, history: Sequence[Sample]) -> tuple[Sample, ...]:
 
 
 def learn_noise(history: Sequence[Sample], name: str | None = None) -> Noise | None:
-    """Today's noise in the score, or in one limited name. None until some revision has been run twice."""
+    """The current noise of the score, or of the metric `name` in a condition. None until a revision has run twice."""
     spreads = _recent_spreads(history, name)
     if not any(spread.sd for spread in spreads):
         return noise_of_every_run(history, name)
@@ -70,14 +73,14 @@ def learn_noise(history: Sequence[Sample], name: str | None = None) -> Noise | N
 
 
 def _recent_spreads(history: Sequence[Sample], name: str | None) -> list[Noise]:
-    """The spread of each revision's repeats, newest first. A candidate far noisier than main speaks only for itself."""
+    """The noise of each recent revision's repeats, newest first. Candidates far noisier than main are left out."""
     found: list[tuple[Noise, bool]] = []
-    freedom = 0
+    degrees = 0
     for sample in reversed(history):
         if len(numbers := drop_outlier(values(repeats(sample), name))) > 1:
             found.append((Noise.of(numbers), sample.readings[-1].purpose is Purpose.REPEAT))
-            freedom += len(numbers) - 1
-        if freedom >= thresholds.MEMORY_DEGREES_OF_FREEDOM:
+            degrees += len(numbers) - 1
+        if degrees >= thresholds.MEMORY_DEGREES_OF_FREEDOM:
             break
     mains = [spread for spread, was_main in found if was_main]
     usual = reduce(Noise.pooled_with, mains) if mains else None
@@ -85,7 +88,7 @@ def _recent_spreads(history: Sequence[Sample], name: str | None) -> list[Noise]:
 
 
 def _since_last_change(spreads: Sequence[Noise]) -> Noise:
-    """Pool from the newest back, and stop where the older ones are plainly louder or quieter."""
+    """Pool from the newest back, and stop where the older noise is significantly larger or smaller."""
     newer = list(accumulate(spreads, Noise.pooled_with))
     older = list(accumulate(reversed(spreads[1:]), Noise.pooled_with))
     for new, old in zip(newer, reversed(older), strict=False):
@@ -95,7 +98,7 @@ def _since_last_change(spreads: Sequence[Noise]) -> Noise:
 
 
 def noise_of_every_run(history: Sequence[Sample], name: str | None = None) -> Noise | None:
-    """For when repeats show no spread. It counts old runs and screening runs, so any difference at all shows."""
+    """The noise pooled over all runs, old and screening ones included, so that any difference at all shows."""
     spreads = [Noise.of(numbers) for sample in history if len(numbers := values(sample.readings, name)) > 1]
     if not spreads:
         return None
@@ -108,7 +111,7 @@ def noise_of_every_run(history: Sequence[Sample], name: str | None = None) -> No
 
 
 def _at_least_rounding(noise: Noise, history: Sequence[Sample], name: str | None) -> Noise:
-    """Rounding to a unit is itself a noise, of that unit over the root of 12.
+    """Raise the noise to at least the rounding error, whose standard deviation is one step over the root of 12.
 
     A count is not rounded, but gets the same floor: a few runs that mostly agree understate how often it varies.
     """

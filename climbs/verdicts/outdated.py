@@ -8,7 +8,7 @@ from autolab.climbs.verdicts.snapshot import Drift, Experiment, Sample, Snapshot
 
 
 def still_counting(sample: Sample, drift: Drift) -> Sample:
-    """A revision's runs since the last drift that they span. One that has not run since keeps its last known score."""
+    """A revision's runs since the latest drift that it has run after. If there is no such drift, all of its runs."""
     for change_s in reversed(drift.changes_s):
         if kept := started_since(sample.readings, change_s):
             return Sample(tuple(kept), sample.pending, sample.outdated + len(sample.readings) - len(kept))
@@ -16,14 +16,14 @@ def still_counting(sample: Sample, drift: Drift) -> Sample:
 
 
 def since_drift(history: Sequence[Sample], drift: Drift) -> Sequence[Sample]:
-    """The runs to learn the noise from. Earlier ones would pass the drift off as noise."""
+    """The runs to learn the noise from. With earlier ones, the drift would be mistaken for noise."""
     if not drift.changes_s:
         return history
     return [Sample(tuple(kept)) for sample in history if (kept := started_since(sample.readings, drift.since_s))]
 
 
 def without_outdated_runs(snapshot: Snapshot) -> Snapshot:
-    """Main keeps its latest runs, and each experiment the runs of its base that compare with its screening run.
+    """Keep only main's runs since the drift, and for each experiment the base's runs comparable with its screening run.
 
     An unscreened experiment whose base lacks such a run is given none, so that it waits for one.
     """
@@ -56,6 +56,7 @@ def _base_of(experiment: Experiment, snapshot: Snapshot, may_wait: bool) -> Samp
     if before is None or after is None:
         return Sample(tuple(filter(None, [before, after])) or base.readings, base.pending)
     worse, better = sorted([before, after], key=lambda run: snapshot.policy.direction.gain(run.score, over=0))
-    # Next to a jump it may have run on either side, so it gets the benefit of the doubt and its confirmation decides.
+    # Next to a jump, the screening run may have been on either side. So compare it with the worse run of its base, and
+    # let its confirmation decide.
     is_next_to_jump = not drift.is_ongoing and before.started_s < drift.since_s <= after.started_s
     return Sample((worse if is_next_to_jump else better,), base.pending)

@@ -8,7 +8,7 @@ from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
 
 
 def values(readings: Sequence[Reading], name: str | None = None) -> list[float]:
-    """The scores, or the values of one limited name."""
+    """The scores, or the values of the metric `name` in a condition."""
     if name is None:
         return [reading.score for reading in readings]
     return [reading.limited[name] for reading in readings if name in reading.limited]
@@ -20,7 +20,7 @@ def repeats(sample: Sample) -> list[Reading]:
 
 
 def mean(numbers: Sequence[float]) -> float:
-    """Exact where the numbers are identical, which the usual formula is not."""
+    """The mean, computed so that identical numbers give exactly that number, which `sum / len` may not."""
     first = numbers[0]
     return first + sum([number - first for number in numbers]) / len(numbers)
 
@@ -31,7 +31,7 @@ def sd(numbers: Sequence[float]) -> float:
 
 
 def resolution(readings: Sequence[Reading]) -> float:
-    """The unit of the last printed digit. The finest counts, since many scripts leave out trailing zeros."""
+    """The unit of the last printed digit. The smallest is used, since many scripts leave out trailing zeros."""
     return min([reading.resolution for reading in readings], default=0.0)
 
 
@@ -41,7 +41,7 @@ def rounding(readings: Sequence[Reading]) -> float:
 
 
 def drop_outlier(numbers: list[float]) -> list[float]:
-    """Leave out one run that went wild, such as by diverging, where enough others agree to show that it did."""
+    """Drop one extreme outlier, such as a diverged run, if enough other runs agree to show that it is one."""
     if len(numbers) < thresholds.BASELINE_RUNS:
         return numbers
     centre = mean(numbers)
@@ -51,7 +51,7 @@ def drop_outlier(numbers: list[float]) -> list[float]:
 
 
 def in_order(readings: Sequence[Reading]) -> list[Reading]:
-    """In the order in which they started, which need not be that of their seeds."""
+    """The readings sorted by start time, which need not be the order of their seeds."""
     return sorted(readings, key=_start)
 
 

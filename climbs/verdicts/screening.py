@@ -14,7 +14,7 @@ def classify(comparator: Comparator) -> Classify | None:
 
 
 def grade(comparator: Comparator, experiment: Experiment) -> Outcome:
-    """It is worked out afresh each time, since the base and the noise keep being measured."""
+    """Grade a screening run. This is redone each time, since the base's mean and the noise keep changing."""
     margin, gain = comparator.limits.margin([experiment.screen]), comparator.screened_gain(experiment)
     if comparator.limits.is_rescue(margin):
         return Outcome.PROMISING
@@ -24,13 +24,13 @@ def grade(comparator: Comparator, experiment: Experiment) -> Outcome:
         or gain <= thresholds.NEAR_MISS_SDS * comparator.sd
     ):
         return Outcome.LOSS
-    # Trials exclude one another, so a good one has nothing to wait for. Nor has any, while slots stand idle.
-    bar = (
+    # Trials cannot be combined, so a good one need not wait for others. Nor need any experiment if slots are idle.
+    threshold = (
         thresholds.WORTH_A_RUN_SDS
         if experiment.is_trial or comparator.snapshot.has_spare_slots
         else thresholds.PROMISING_SDS
     )
-    if gain <= bar * comparator.sd or comparator.is_lost_in_rounding(gain, [experiment.screen], experiment.base):
+    if gain <= threshold * comparator.sd or comparator.is_lost_in_rounding(gain, [experiment.screen], experiment.base):
         return Outcome.NEAR_MISS
     return Outcome.PROMISING
 

@@ -13,10 +13,10 @@ class Purpose(StrEnum):
     """Why a run was made, which decides how far its score can be trusted."""
 
     SCREEN = "screen"
-    """An experiment's first run. Only lucky ones get further, so it flatters whatever it selected."""
+    """An experiment's first run. Only good ones get further, so its score is biased in the experiment's favour."""
     CONFIRM = "confirm"
     REPEAT = "repeat"
-    """A run of the baseline, or of a revision that is or was main. Nothing was selected on it."""
+    """A run of the baseline, or of a revision that is or was main. It selected nothing, so it is unbiased."""
     CHECK = "check"
     """A run for `autolab check`. The rule never sees one."""
 
@@ -37,7 +37,7 @@ class Reading:
     ended_s: float = 0.0
     """Both times are by the server's clock. Where they are left out, drift is not looked for."""
     number: int = 0
-    """Its place among all the climb's runs. A trend is measured along this, since the clock also counts idle hours."""
+    """The run's position among all the climb's runs. Trends are fitted to this, since time also counts idle hours."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Experiment:
     id: str
     screen: Reading
     base: Sample
-    """What it competes with, on the hardware class that screened it."""
+    """The runs of the revision that the experiment is compared with, on the hardware class that screened it."""
     base_is_main: bool
     """Whether `base` is `Snapshot.main`: current main, on the reference class."""
     ran_on_main: bool
@@ -77,7 +77,7 @@ class Experiment:
     is_trial: bool = False
     """Tuner trials set the same values, so they exclude one another."""
     tries: int = 0
-    """How many failed confirmations it has been part of."""
+    """How many failed confirmations the experiment has been part of."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,10 @@ class Confirmation:
     """The open confirmation: one experiment, or several combined, on current main and the reference class."""
 
     sample: Sample
-    """It includes the screening run only if that was a run of this very revision on the reference class."""
+    """The candidate's runs.
+
+    The screening run is among them only if it ran this same revision on the reference class.
+    """
     members: tuple[Experiment, ...]
 
 
@@ -94,7 +97,7 @@ class Drift:
     """What repeats of main show about scores that move with no change of code. `drift.find_drift` works it out."""
 
     changes_s: tuple[float, ...] = ()
-    """For each trend or jump that was found, oldest first, the start of the first run that still counted."""
+    """For each trend or jump that was found, oldest first, the start time of the first run at the new level."""
     first_and_last: tuple[float, float] | None = None
     """The earliest and the latest score of the revision that drifted last."""
     is_ongoing: bool = False
@@ -104,7 +107,7 @@ class Drift:
     wants_run: bool = False
     """Another run of main would settle a suspicion, or help to measure a new level."""
     noise_sd: float = 0.0
-    """The noise of main's runs, less any drift."""
+    """The standard deviation of main's runs, with any drift removed."""
     noise_degrees_of_freedom: int = 0
 
     @property
@@ -115,7 +118,7 @@ class Drift:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Its samples hold every run. The rule itself leaves out those that `drift` has outdated."""
+    """The rule's input. The samples hold every run, and the rule itself drops those that `drift` has outdated."""
 
     policy: Policy
     main: Sample
@@ -135,7 +138,7 @@ class Snapshot:
     closing: bool = False
     """No more experiments are coming, so there is no point in waiting for near misses to gather."""
     has_spare_slots: bool = False
-    """Nothing else is queued or will be proposed, so a run spent here is taken from no other idea."""
+    """Nothing else is queued or will be proposed, so an extra run delays no other experiment."""
     main_is_held: bool = False
     """A person's merge or revert is being run, so nothing may be confirmed or merged."""
     drift: Drift = Drift()

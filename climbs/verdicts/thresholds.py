@@ -1,33 +1,33 @@
 """The rule's constants. `python -m benchmarks.verdicts` shows what a change to one of them does.
 
-`_SDS` counts standard deviations of one run. `_Z` is a normal score, which allows for doubt about the noise.
+`_SDS` counts standard deviations of one run. `_Z` is a z-score, which allows for the noise being only an estimate.
 """
 
 # Measuring main.
 VERDICT_RUNS = 3
 """Verdicts wait for this many runs of the baseline. If they are identical, the climb is provisionally deterministic."""
 BASELINE_RUNS = 5
-"""With fewer, the noise is so uncertain that small gains cannot be confirmed."""
+"""The baseline's runs. With fewer, the noise is so uncertain that small gains cannot be confirmed."""
 MAIN_REPEATS_PER_ROOT_SCREEN = 1 / 3
-"""Every screen shares main's error, so main is repeated after 9, 36, 81, 144... of them."""
+"""Main's repeats per square root of its screening runs, which all share its error: one after 9, 36, 81, 144..."""
 FINAL_REPEATS = 2
 """When a climb winds down, its best score rests on at least this many runs made after the merge."""
 
 # Learning the noise.
 MEMORY_DEGREES_OF_FREEDOM = 24
-"""Older repeats would add little precision, and describe code that has since changed."""
+"""How much history the noise is learned from. More would add little precision, and describe code that has changed."""
 DIFFERENT_NOISE_P = 0.005
-"""Two spreads are not pooled where chance would set them so far apart less often than this."""
+"""Two noise estimates are not pooled if an F test gives a p-value below this."""
 WILD_SDS = 15
-"""One run this far from all the others has diverged. Averaged into main, it would hide every later gain."""
+"""A run this far from the others is an outlier, as after diverging. In main's mean it would hide every later gain."""
 
-# Screening. These decide where runs are spent, and merge nothing.
+# Screening. These decide where runs are spent, and never merge anything.
 NEAR_MISS_SDS = 0.8
 """Below this, a change is about as likely to harm as to help."""
 WORTH_A_RUN_SDS = 2.5
-"""Enough to be confirmed alone, where there is nothing to combine it with."""
+"""A gain above this is worth confirming alone, where there is nothing to combine it with."""
 PROMISING_SDS = 3.5
-"""Enough to be confirmed at once. Smaller gains are cheaper to confirm together."""
+"""A gain above this is confirmed at once. Smaller gains are cheaper to confirm together."""
 COMBINE_SDS = 10
 """Near misses are confirmed together once their gains add up to this, which takes about six."""
 TRIALS_FOR_A_LOOK = 3
@@ -37,24 +37,24 @@ UNMISTAKABLE_SDS = 10
 
 # Confirming.
 ACCEPT_Z = 1.645
-"""The 90% interval, from fresh runs alone, lies above zero."""
+"""A candidate merges above this: the 90% interval of its gain, from fresh runs alone, is then above zero."""
 CLEAR_Z = 2.33
-"""99% sure: that a limit holds or is broken, or of a gain where the score has drifted."""
+"""99% confidence, which is needed to call a condition met or broken, and to merge while the score drifts."""
 UNMISTAKABLE_Z = 3.0
 HOPE_Z = (0.1, 0.5, 0.9)
-"""What a candidate must show after one, two and three runs to be given another."""
+"""The least z-score that a candidate needs after one, two and three runs to be given another."""
 CONFIRM_RUNS = len(HOPE_Z) + 1
 SLOTS_FOR_PAIRS = 4
-"""With this many slots, a confirmation runs two at a time: candidates queue while main holds still."""
+"""With this many slots, a confirmation runs two at a time, since other candidates queue until it ends."""
 
 # Drift.
 DRIFT_P = 0.001
-"""A trend or a jump in main's runs is drift where chance would make it less often than this."""
+"""A trend or a jump in main's runs counts as drift if its p-value is below this."""
 DRIFT_SUSPECTED_P = 0.02
 BASELINE_SUSPECTED_P = 0.05
-"""A trend in the baseline hides in the noise that is learned from it, so there a weaker hint is worth a run."""
+"""A trend in the baseline inflates the noise that is learned from it, so there a weaker hint is worth a run."""
 DRIFT_CHECK_RUNS = 3
-"""The most runs of main that one suspicion is given."""
+"""The most runs of main that are spent on checking one hint of drift."""
 STEADY_DEGREES_OF_FREEDOM = (4, 8)
 """Drift is over after about five runs that agree, or nine if it has been found more than once."""
 DRIFT_NOISE_RUNS = 12

@@ -25,11 +25,11 @@ class Movement(NamedTuple):
     """The trend or jump that fits some runs best."""
 
     p: float
-    """How often noise alone would give one as clear."""
+    """The p-value: how often noise alone would give a fit this good."""
     start: int
     """The first run at the score's present level: the one after a jump, or the last of a trend."""
     is_last_run_alone: bool = False
-    """It is a jump at the last run, which a single odd run would also look like."""
+    """Whether it is a jump at the last run, which a single outlier would also look like."""
 
 
 def find_movement(points: Sequence[Point], known: Noise | None = None) -> Movement:
@@ -43,13 +43,13 @@ def find_movement(points: Sequence[Point], known: Noise | None = None) -> Moveme
         return Movement(1.0, 0)
     scores = [(point.score - centre) / scale for point in points]  # So that a diverged run's square cannot overflow.
     explained, start, is_jump = max(_fits(scores, [point.number for point in points]))
-    left_over = max(sum(score * score for score in scores) - explained, 0.0)
-    own = Noise(scale * math.sqrt(left_over / max(count - 2, 1)), count - 2)
+    residual = max(sum(score * score for score in scores) - explained, 0.0)
+    own = Noise(scale * math.sqrt(residual / max(count - 2, 1)), count - 2)
     least_sd = max(min(point.resolution for point in points) / 2, _FLOAT_SLACK * max(abs(centre), scale))
     size = scale * math.sqrt(explained)
-    chances = [t_tails(size / max(noise.sd, least_sd), noise.degrees_of_freedom) for noise in _noises(own, known)]
+    p_values = [t_tails(size / max(noise.sd, least_sd), noise.degrees_of_freedom) for noise in _noises(own, known)]
     fits_tried = count if count > 2 else 1
-    return Movement(min(1.0, min(chances, default=1.0) * fits_tried), start, is_jump and start == count - 1)
+    return Movement(min(1.0, min(p_values, default=1.0) * fits_tried), start, is_jump and start == count - 1)
 
 
 def _fits(scores: Sequence[float], numbers: Sequence[int]) -> Iterator[tuple[float, int, bool]]:
@@ -69,7 +69,10 @@ def _explained_by(shape: Sequence[float], scores: Sequence[float]) -> float:
 
 
 def _noises(own: Noise, known: Noise | None) -> Iterator[Noise]:
-    """A strong trend inflates the runs' spread, so the noise is what the fit leaves over, or what was known before."""
+    """The noise estimates to test against: the fit's residuals, and those pooled with `known`.
+
+    The runs' plain standard deviation would not do, since a strong trend inflates it.
+    """
     if own.degrees_of_freedom:
         yield own
     if known and (own.sd <= 2 * known.sd or not own.degrees_of_freedom):
@@ -84,14 +87,14 @@ def noise_around_trend(series: Sequence[Sequence[Point]], most: int) -> Noise:
     revision's own runs or with all of the climb's, so the line is drawn both ways and the better fit is used.
     """
     triples = [triple for points in series for triple in zip(points, points[1:], points[2:], strict=False)][-most:]
-    by_own = _usual_size([_off_the_line(*triple, share=0.5) for triple in triples])
-    by_all = _usual_size([_off_the_line(*triple, share=_share_of_runs(*triple)) for triple in triples])
+    by_own = _robust_rms([_distance_from_line(*triple, share=0.5) for triple in triples])
+    by_all = _robust_rms([_distance_from_line(*triple, share=_share_of_runs(*triple)) for triple in triples])
     rounding = min(point.resolution for triple in triples for point in triple) / math.sqrt(12)
     # Neighbouring distances share runs, so each is worth about half a degree of freedom.
     return Noise(max(min(by_own, by_all), rounding), max(len(triples) // 2, 2))
 
 
-def _usual_size(distances: Sequence[float]) -> float:
+def _robust_rms(distances: Sequence[float]) -> float:
     """The root mean square, without the few distances that span a jump."""
     limit = _JUMP_MEDIANS * statistics.median(distances)
     usual = [distance for distance in distances if distance <= limit]
@@ -103,6 +106,6 @@ def _share_of_runs(before: Point, point: Point, after: Point) -> float:
     return (point.number - before.number) / span if span else 0.5
 
 
-def _off_the_line(before: Point, point: Point, after: Point, share: float) -> float:
-    """Scaled to have the spread of one run."""
+def _distance_from_line(before: Point, point: Point, after: Point, share: float) -> float:
+    """A run's distance from the line between its neighbours, scaled to have one run's standard deviation."""
     return abs(point.score - before.score - share * (after.score - before.score)) / math.hypot(1, share, 1 - share)
