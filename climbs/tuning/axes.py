@@ -1,4 +1,4 @@
-"""A range as a line from 0 to 1, so that a search can treat every setting alike."""
+"""Mapping a range onto 0..1, so that a search can treat every setting alike."""
 
 import math
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Axis:
         return int(inside) if self.is_whole else inside + 0.0  # Adding zero also turns -0.0 into 0.0.
 
     def _ends(self) -> tuple[float, float]:
-        margin = 0.5 if self.is_whole else 0  # So that the end numbers get as much of the line as the others.
+        margin = 0.5 if self.is_whole else 0  # So that the end values get as wide an interval as the others.
         return self._scaled(self.range.low - margin), self._scaled(self.range.high + margin)
 
     def _scaled(self, value: Number) -> float:

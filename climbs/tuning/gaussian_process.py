@@ -15,7 +15,7 @@ FITTING_STEPS = 24
 PRIOR_LENGTH = 0.6
 PRIOR_NOISE = 0.05
 PRIOR_VARIANCE = 2.0
-PRIOR_LOSS = 0.5  # In standard deviations: a place far from every trial is probably worse than their average.
+PRIOR_LOSS = 0.5  # In standard deviations: a point far from every trial is probably worse than their average.
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class GaussianProcess:
 
     @classmethod
     def fit(cls, points: Array, losses: Array, runs: Array, rng: np.random.Generator) -> Self:
-        """An infinite loss is a failed trial. The scales are fitted by a short random walk uphill."""
+        """Fit the length scales and the noise by a short random hill climb. An infinite loss is a failed trial."""
         best = cls(points, _targets(losses) - PRIOR_LOSS, runs, np.zeros(points.shape[1] + 1))
         best_fit = best._log_posterior()
         for step in rng.normal(0, 0.5, (FITTING_STEPS, len(best.tilt))):
@@ -58,7 +58,7 @@ class GaussianProcess:
         return self._covariance(points, points) + np.diag(noise)
 
     def _covariance(self, a: Array, b: Array) -> Array:
-        """Matérn 5/2."""
+        """The Matérn 5/2 kernel."""
         lengths = PRIOR_LENGTH * np.exp(self.tilt[:-1])
         a, b = a / lengths, b / lengths
         distance = np.sqrt(5 * np.maximum((a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T, 0))
@@ -66,7 +66,7 @@ class GaussianProcess:
 
 
 def _targets(losses: Array) -> Array:
-    """Standardized on a log scale above the best, so that diverged runs do not flatten the good ones."""
+    """The standardized log of each loss's excess over the best, so that diverged runs do not flatten the good ones."""
     finished = losses[np.isfinite(losses)]
     excess = losses - finished.min(initial=np.finfo(float).max)
     behind = excess[np.isfinite(excess) & (excess > 0)]

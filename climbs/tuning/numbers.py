@@ -1,4 +1,4 @@
-"""Numbers as text, spelled so that Python, YAML, JSON, TOML and a command line all read them alike."""
+"""Parsing numbers, and formatting them so that Python, YAML, JSON, TOML and a command line all read them alike."""
 
 import math
 import re
@@ -13,7 +13,7 @@ _LONGEST_CHARS = 100
 
 
 def parse_number(text: str) -> Number | None:
-    """The finite decimal number that `text` spells, if it is one."""
+    """The finite decimal number that `text` holds, or None."""
     if len(text) > _LONGEST_CHARS or not _DECIMAL.fullmatch(text):
         return None
     return int(text) if _INTEGER.fullmatch(text) else as_number(float(text))
@@ -26,7 +26,7 @@ def as_number(value: object) -> Number | None:
 
 
 def spell(number: Number) -> str:
-    """A float always gets a point, because YAML 1.1 reads `1e-05` as text."""
+    """Format a number. A float always gets a decimal point, because YAML 1.1 reads `1e-05` as a string."""
     if isinstance(number, int):
         return str(number)
     digits, e, exponent = repr(float(number)).partition("e")
@@ -34,5 +34,5 @@ def spell(number: Number) -> str:
 
 
 def spell_in_full(number: Number) -> str:
-    """Without an exponent: argparse takes `-1.0e-05` for an unknown flag, and `-0.00001` for a value."""
+    """Format with no exponent: argparse takes `-1.0e-05` for an unknown flag, but `-0.00001` for a value."""
     return format(Decimal(spell(number)), "f")

@@ -48,9 +48,9 @@ def overrides(program: Program, ranges: Sequence[Range]) -> list[str]:
     found = sources.find_all(range_.key for range_ in ranges)
     used = sources.used_by_run() if ranges else []
     warnings = (
-        _warning(range_, source, rival)
+        _warning(range_, source, override)
         for range_ in ranges
-        for source, rival in _rivals(sources[range_.file], found[range_.key][0], used)
+        for source, override in _overriding_settings(sources[range_.file], found[range_.key][0], used)
     )
     return list(dict.fromkeys(warnings))
 
@@ -102,16 +102,16 @@ def _present_value(range_: Range, setting: Setting) -> Number:
     return float(setting.number) if setting.declared == "float" else setting.number
 
 
-def _rivals(home: Source, tuned: Setting, used: list[Source]) -> Iterator[tuple[Source, Setting]]:
-    yield from ((home, rival) for rival in shadowing.later_in_same_source(home, tuned))
+def _overriding_settings(tuned_source: Source, tuned: Setting, used: list[Source]) -> Iterator[tuple[Source, Setting]]:
+    yield from ((tuned_source, override) for override in shadowing.later_in_same_source(tuned_source, tuned))
     for source in used:
-        if source is not home and not shadowing.is_loaded_first(source, home, used):
-            yield from ((source, rival) for rival in shadowing.in_other_source(home, tuned, source))
+        if source is not tuned_source and not shadowing.is_loaded_first(source, tuned_source, used):
+            yield from ((source, override) for override in shadowing.in_other_source(tuned_source, tuned, source))
 
 
-def _warning(range_: Range, source: Source, rival: Setting) -> str:
-    problem = f"{range_.key} may have no effect: {source.place(rival)} also sets {rival.name}."
-    if source.title == range_.file or rival.number is None:
+def _warning(range_: Range, source: Source, override: Setting) -> str:
+    problem = f"{range_.key} may have no effect: {source.place(override)} also sets {override.name}."
+    if source.title == range_.file or override.number is None:
         return f"{problem} Remove one of the two."
     file = "arg" if source.title == RUN_COMMAND else source.title
-    return f"{problem} Remove that, or tune {file}:{rival.name} instead."
+    return f"{problem} Remove that, or tune {file}:{override.name} instead."

@@ -40,7 +40,7 @@ class Range:
         return cls(key, file, name, low, high, log=bool(colon), spec=spec.strip())
 
     def is_whole(self, present: Number) -> bool:
-        """Whether only whole numbers are tried: the bounds and the present value are all whole. 0..1 is a fraction."""
+        """Whether only integers are tried: the bounds and the present value are all ints, and the range is not 0..1."""
         written_whole = all(isinstance(number, int) for number in (self.low, self.high, present))
         return written_whole and (self.low, self.high) != (0, 1)
 
@@ -80,5 +80,5 @@ def _parse_bound(spec: str, text: str) -> Number:
 
 
 def idea_of_trial(values: Mapping[str, float]) -> str:
-    """It names no old values, since a trial may be carried onto a main that has others."""
+    """A trial's description. It names no old values, since the trial may be rebased onto a main that has others."""
     return f"The tuner sets {', '.join(f'{split_key(key)[1]} to {value}' for key, value in values.items())}."

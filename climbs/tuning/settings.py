@@ -19,9 +19,9 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Setting:
-    name: str  # In full, with dots.
+    name: str  # The full dotted name, such as optim.lr.
     number: Number | None  # None for anything but a plain number.
-    start: int = 0  # The value's place in the text, where the reader knows it.
+    start: int = 0  # The value's offsets in the text, where the reader knows them.
     end: int = 0
     kind: Kind = Kind.VALUE
     aliases: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Other places that set a tuned name. If one of them wins, every trial runs the same program."""
+"""Finding other places that set a tuned name. If one overrides the tuned value, every trial runs the same program."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -33,25 +33,25 @@ def files_in_source(source: Source, paths: Sequence[str]) -> list[str]:
 
 
 def is_loaded_first(source: Source, home: Source, used: Sequence[Source]) -> bool:
-    """Of two config files, the one named later is taken to win."""
+    """Whether `source` and `home` are config files and `source` is named first. The later one is assumed to win."""
     configs = [other.title for other in used if suffix(other.title) in _CONFIG_SUFFIXES]
     return {source.title, home.title} <= set(configs) and configs.index(source.title) < configs.index(home.title)
 
 
 def later_in_same_source(source: Source, tuned: Setting) -> Iterator[Setting]:
     for other in source.settings:
-        if other.start > tuned.start and _sets_again(tuned, other) and not _builds_on(source, other, tuned):
+        if other.start > tuned.start and _sets_again(tuned, other) and not _uses_tuned_value(source, other, tuned):
             yield other
 
 
 def in_other_source(home: Source, tuned: Setting, source: Source) -> Iterator[Setting]:
     for other in source.settings:
-        if _outranks(source, other, home, tuned) and not _builds_on(source, other, tuned):
+        if _overrides(source, other, home, tuned) and not _uses_tuned_value(source, other, tuned):
             yield other
 
 
 def _resolve(mentions: Sequence[str], paths: Sequence[str]) -> list[str]:
-    """A mention is a path from the top folder or, failing that, from any folder."""
+    """The files that these names refer to. Each is a path from the top folder or, failing that, from any folder."""
     readable = [path for path in paths if suffix(path) in READERS]
     found: list[str] = []
     for mention in (mention.removeprefix("./") for mention in mentions if suffix(mention) in READERS):
@@ -79,7 +79,7 @@ def _sets_attribute(tuned: Setting, other: Setting) -> bool:
     return holds_settings and same_leaf and other.kind is Kind.VALUE
 
 
-def _outranks(source: Source, other: Setting, home: Source, tuned: Setting) -> bool:
+def _overrides(source: Source, other: Setting, home: Source, tuned: Setting) -> bool:
     if other.kind is Kind.FLAG or suffix(source.title) in _CONFIG_SUFFIXES:
         return tuned.kind is not Kind.FLAG and _share_a_name(tuned, other)
     if other.number is None or suffix(home.title) in _CONFIG_SUFFIXES:  # A config file beats the code's defaults.
@@ -90,13 +90,16 @@ def _outranks(source: Source, other: Setting, home: Source, tuned: Setting) -> b
 
 
 def _share_a_name(tuned: Setting, other: Setting) -> bool:
-    """`lr` is `--lr`, `LR` and `optim.lr`, but `encoder.dropout` is not `decoder.dropout`."""
+    """Whether two settings may be the same.
+
+    `lr` matches `--lr`, `LR` and `optim.lr`, but `encoder.dropout` does not match `decoder.dropout`.
+    """
     names = [*tuned.names, *([tuned.leaf] if tuned.name[0].isupper() else [])]  # A class's name is not in a config.
     return any(_ends_with(ours, theirs) or _ends_with(theirs, ours) for ours in names for theirs in other.names)
 
 
-def _builds_on(source: Source, other: Setting, tuned: Setting) -> bool:
-    """`lr = args.lr` and `LR = LR * gpus` pass the tuned value on."""
+def _uses_tuned_value(source: Source, other: Setting, tuned: Setting) -> bool:
+    """Whether `other` uses the tuned value and so does not override it, as in `lr = args.lr` or `LR = LR * gpus`."""
     used = set(re.findall(r"\w+", source.written(other).lower()))
     return other.kind is not Kind.FLAG and any(_words(name)[-1] in used for name in tuned.names)
 

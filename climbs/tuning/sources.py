@@ -50,7 +50,7 @@ class Source:
         try:
             return cls(path, text, tuple(setting for setting in read(text) if setting.name), encoding)
         except Unreadable as error:
-            raise Refused(f"{path} could not be parsed: {error}. Mend it to tune it.") from error
+            raise Refused(f"{path} could not be parsed: {error}. Fix that to tune it.") from error
         except (RecursionError, MemoryError) as error:
             raise Refused(f"{path} is nested too deeply to read. Move the settings to a simpler file.") from error
 
@@ -71,7 +71,7 @@ class Source:
         text = self.text
         for setting in sorted(numbers, key=lambda setting: setting.start, reverse=True):
             if numbers[setting] != setting.number:
-                text = text[: setting.start] + _spell_for(setting, numbers[setting]) + text[setting.end :]
+                text = text[: setting.start] + _format_for(setting, numbers[setting]) + text[setting.end :]
         return text
 
     def written(self, setting: Setting) -> str:
@@ -83,7 +83,7 @@ class Source:
         return f"{self.title} line {line_number(self.text, setting.start)}"
 
     def _matches(self, name: str) -> list[Setting]:
-        """A full name wins over another name for the same thing, which wins over the end of a longer name."""
+        """The settings that match `name`: by full name, else by alias, else as the end of a longer name."""
         exact = [setting for setting in self.settings if setting.name == name]
         if any(setting.number is not None for setting in exact):
             return exact
@@ -94,14 +94,14 @@ class Source:
         if self.title == RUN_COMMAND:
             example = f"{name} 0.1" if name.startswith("-") else f"{name}=0.1"
             advice = f"Add it with its present value, as in `{example}`."
-            return Refused(f"The run command has no {name}. {advice} {self._offer(name)}")
-        return Refused(f"{self.title} has no setting named {name}. {self._offer(name)}")
+            return Refused(f"The run command has no {name}. {advice} {self._suggest_names(name)}")
+        return Refused(f"{self.title} has no setting named {name}. {self._suggest_names(name)}")
 
     def _not_a_number(self, name: str, setting: Setting) -> Refused:
         written = " ".join(self.written(setting).split())
         shown = f" but `{written[:60]}`" if written and written.isprintable() else ""
         problem = f"{name} in {self.place(setting)} is not a plain number{shown}."
-        return Refused(f"{problem} Write one there, or tune another name. {self._offer(name)}")
+        return Refused(f"{problem} Write one there, or tune another name. {self._suggest_names(name)}")
 
     def _ambiguous(self, name: str, settings: list[Setting]) -> Refused:
         shown = ", ".join(
@@ -111,7 +111,7 @@ class Source:
         advice = "Use one of those full names." if differ else "Set it in one place."
         return Refused(f"{name} is in {self.title} more than once: {shown}. {advice}")
 
-    def _offer(self, name: str) -> str:
+    def _suggest_names(self, name: str) -> str:
         names = nearest(name, (setting.name for setting in self.settings if setting.number is not None))
         return f"The nearest numbers it has: {', '.join(names)}." if names else "It has no named numbers."
 
@@ -121,11 +121,11 @@ def suffix(path: str) -> str:
 
 
 def nearest(wanted: str, names: Iterable[str], count: int = 5) -> list[str]:
-    def likeness(name: str) -> float:
+    def similarity(name: str) -> float:
         spellings = (name.lower(), name.lower().rpartition(".")[2])
         return max(difflib.SequenceMatcher(None, wanted.lower(), spelling).ratio() for spelling in spellings)
 
-    return sorted(filter(str.isprintable, dict.fromkeys(names)), key=likeness, reverse=True)[:count]
+    return sorted(filter(str.isprintable, dict.fromkeys(names)), key=similarity, reverse=True)[:count]
 
 
 def _reassigns(first: Setting, later: Setting) -> bool:
@@ -134,6 +134,6 @@ def _reassigns(first: Setting, later: Setting) -> bool:
     return same_variable and later.branch[: len(first.branch)] == first.branch
 
 
-def _spell_for(setting: Setting, number: Number) -> str:
+def _format_for(setting: Setting, number: Number) -> str:
     number = float(number) if isinstance(setting.number, float) else number
     return spell_in_full(number) if setting.kind is Kind.FLAG and number < 0 else spell(number)

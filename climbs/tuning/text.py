@@ -1,4 +1,4 @@
-"""A file's bytes as text, and the way back to the same bytes."""
+"""Decoding a file so that encoding it again gives exactly the same bytes."""
 
 import codecs
 import re
@@ -23,11 +23,11 @@ class Encoding:
 
     @classmethod
     def of(cls, content: bytes) -> Self:
-        """The first likely encoding that gives `content` back exactly. Latin-1 does for any bytes."""
+        """The first likely encoding that round-trips `content` exactly. The fallback, Latin-1, always does."""
         marked = [cls(codec, mark) for mark, codec in _MARKS if content.startswith(mark)]
         declared = [cls(found[1].decode())] if (found := _CODING_COMMENT.match(content[:1000])) else []
         likely = [*marked, cls("utf-8"), *declared]
-        return next((encoding for encoding in likely if encoding._keeps(content)), cls("latin-1"))
+        return next((encoding for encoding in likely if encoding._round_trips(content)), cls("latin-1"))
 
     def decode(self, content: bytes) -> str:
         return content.removeprefix(self.mark).decode(self.codec)
@@ -35,7 +35,7 @@ class Encoding:
     def encode(self, text: str) -> bytes:
         return self.mark + text.encode(self.codec)
 
-    def _keeps(self, content: bytes) -> bool:
+    def _round_trips(self, content: bytes) -> bool:
         try:
             return self.encode(self.decode(content)) == content
         except (UnicodeError, LookupError):

@@ -34,7 +34,7 @@ class _Scope:
 
 @dataclass(frozen=True)
 class _Label:
-    """What a value will be called, carried down from its assignment."""
+    """The name that a value's setting will have, passed down from its assignment."""
 
     name: str
     kind: Kind = Kind.VALUE

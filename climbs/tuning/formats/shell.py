@@ -30,7 +30,7 @@ class Word:
 
 
 def split_words(command: str, offset: int = 0) -> Iterator[Word]:
-    """Every word with its place, which shlex does not give. A quoted script after `-c` is split too."""
+    """Split into words with their offsets, which shlex does not give. A quoted script after `-c` is split too."""
     previous = ""
     for token in _TOKEN.finditer(command):
         word = Word(token["word"] or "", offset + token.start())

@@ -1,7 +1,7 @@
 """Settings in JSON and TOML.
 
-Neither parser says where a value stands. So the text is parsed twice: as it is, and with each number swapped for
-a string holding its place. The two results have the same shape, and together give name, value and place.
+Neither parser gives a value's offset. So the text is parsed twice: as it is, and with each number replaced by a string
+that holds its offsets. The two results have the same shape, and together give each name, value and position.
 """
 
 import json
@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from autolab.climbs.tuning.numbers import as_number
 from autolab.climbs.tuning.settings import Setting, Unreadable, dotted
 
-_STRING = r'"(?>(?:[^"\\\n]|\\.)*)"?'  # An open one ends with its line, which keeps the search linear.
+_STRING = r'"(?>(?:[^"\\\n]|\\.)*)"?'  # An unclosed string ends with its line, to keep the search linear.
 _NUMBER = r"(?<![^\s=:,\[])(?P<number>[-+]?[0-9][0-9_]*(?:\.[0-9_]+)?(?:[eE][-+]?[0-9_]+)?)(?=[ \t]*(?:[,\]}#\r\n]|$))"
 _JSON_TOKEN = re.compile(f"{_STRING}|{_NUMBER}")
 _JSON_EXTRA = re.compile(rf"{_STRING}|(?P<extra>//[^\r\n]*|/\*[\s\S]*?(?:\*/|\Z)|,(?=\s*[\]}}]))")

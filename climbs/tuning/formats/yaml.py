@@ -25,13 +25,13 @@ def read_yaml(text: str) -> list[Setting]:
 
 
 def _as_pyyaml_accepts(text: str) -> str:
-    """Of the same length, so that places in it are places in `text`."""
+    """Replace the characters that PyYAML rejects, one for one, so that offsets still match `text`."""
     spaced = _TAB_BEFORE_COMMENT_OR_END.sub(lambda blank: " " * len(blank[0]), text)
     return _CONTROL_CHARACTER.sub("?", spaced)
 
 
 def _walk(node: yaml.Node, name: str, document: int, seen: set[int]) -> Iterator[Setting]:
-    is_alias = id(node) in seen  # Its characters are its anchor's, so it cannot be set by itself.
+    is_alias = id(node) in seen  # An alias shares its anchor's text, so it cannot be set by itself.
     seen.add(id(node))
     if isinstance(node, yaml.ScalarNode) and not is_alias:
         yield _scalar(node, name, document)
