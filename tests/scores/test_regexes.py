@@ -12,7 +12,7 @@ from tests.scores.reading import read
         ("(a{99999999999})", "not valid"),
         (r"\d+", "0 groups"),
         ("(a)(b)", "2 groups"),
-        (r"(\d+)+x", "repeats"),
+        (r"(\d+)+x", "nests quantifiers"),
     ],
 )
 def test_a_regex_that_cannot_work_is_refused(regex, cause):
