@@ -42,6 +42,12 @@ ASIDES = [
     "\ndelta: X=0.03",
     "\nΔ valid=+0.0, X=-0.03",
     "\nImprovement over baseline: X=+0.03",
+    "\nImprovement over baseline: X=0.03",
+    "\nGain vs. previous: X=0.03",
+    "\nRegression compared to parent: X=-0.02",
+    "\nX +0.03 vs baseline",
+    "\nX: -0.03 (vs. previous best)",
+    "\nX: +3.7% over the last run",
     "\nEarly stopping (best epoch 3, X=0.95)",
     "\nChange from last round:\n  valid: +0.0\n  X: -0.03",
     '\n  "best": {\n    "X": 0.95\n  }',
@@ -63,6 +69,9 @@ def test_an_aside_is_not_the_score(name, aside):
         "epoch 2 (best): x=0.81",
         "No improvement: x=0.81",
         "Improved: x=0.81",
+        "Linear regression: x=0.81",
+        "x=0.81 vs baseline",
+        "x=+0.81 vs baseline 0.7",
         "Target reached: x=0.81",
         "Last epoch: x=0.81",
         "mean: x=0.81",
@@ -96,6 +105,10 @@ def test_a_best_will_do_where_nothing_else_is_printed_but_a_change_or_target_nev
     logs = ["Best: x=0.9", "Baseline results:\n  x: 0.9", "Target: x=0.9", "delta: x=+0.9"]
     assert [read(log, "x").score for log in logs] == [0.9, 0.9, None, None]
     assert read("x=0.8 (best: x=0.9)", "best_x").score == 0.9
+
+
+def test_a_signed_score_against_an_opponent_is_read():
+    assert read("reward=-3.2 vs baseline", "reward").score == -3.2
 
 
 def test_an_aside_is_not_read_under_a_split_or_for_a_condition():

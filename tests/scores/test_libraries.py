@@ -46,3 +46,7 @@ def test_a_quoted_value_with_a_trailing_zero_was_printed_to_fixed_places():
 
 def test_spaces_at_the_end_of_a_line_do_not_hide_a_whole_number():
     assert read("wandb:    epoch 4  \n").metrics == {"epoch": 4}
+
+
+def test_a_quoted_number_has_four_digits_in_json_too():
+    assert read('{"eval_loss": "2.9"}', "eval_loss").resolution == 0.001

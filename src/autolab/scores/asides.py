@@ -13,7 +13,11 @@ from typing import NamedTuple
 from autolab.scores.names import key_of, names_in
 from autolab.scores.pairs import Field, Role, Span
 
-_CHANGES = r"[Δ∆]|deltas?|diffs?|differences?|changes?"
+_COMPARED_WITH = r"(?:over|vs\.?|versus|since|(?:compared|relative)\ (?:to|with))"
+_CHANGES = rf"""
+    [Δ∆]|deltas?|diffs?|differences?|changes?
+    |(?:improvements?|gains?|increase|decrease|drop|regression)(?=[\ _]{_COMPARED_WITH}[\ _])
+"""
 _TARGETS = r"targets?|goals?|thresholds?|expected|required|limits?|budget"
 _OTHER_VALUES = (
     r"best|worst|lowest|highest|previous(?:ly)?|prev\.?|prior|old|initial|baseline|parent|reference|record|sota"
@@ -23,7 +27,7 @@ _IF_REPEATED = r"last|was|before|from|ref|peak|min|max|mean|avg|average|median|s
 _FILLER = r"""
     so|far|yet|ever|overall|seen|known|values?|scores?|metrics?|results?|model|checkpoint|ckpt|program|solution|trial
     |epoch|step|iter|iteration|round|run|generation|vs\.?|from|since|over|to|at|in|of|with|the|last|previous|prev|best
-    |baseline|parent|was|val|valid|validation|eval|test|train|\#?0+|\([^()]{0,30}\)
+    |versus|compared|relative|baseline|parent|was|val|valid|validation|eval|test|train|\#?0+|\([^()]{0,30}\)
 """
 _LABEL = re.compile(
     rf"""
@@ -42,6 +46,10 @@ _LIST_START = re.compile(
 _OPENS_A_GROUP = re.compile(r" ?\w{0,20}[({\[]")
 _NEXT_LABEL = re.compile(
     r"(?<=[\d%s,;|)] )[^\W\d][\w ]{0,24}: ++(?=[^\W\d][\w/ ]{0,40}[:=])|\b(?:current|now|got|actual)\b"
+)
+_ENDS_AS_A_CHANGE = re.compile(
+    rf"(?i)(?:%| ?pp| ?pts?)?,? [(\[]?(?:{_COMPARED_WITH}|from) "
+    r"(?:the )?(?:base(?:line)?|prev\w*|last|best|parent)\b\D*+"
 )
 _BRACKET = re.compile(r"[()\[\]{}]")
 _HEADING_END = re.compile(r" *+\{? *+")
@@ -71,6 +79,18 @@ def set_apart(field: Field, label: Label) -> list[Field]:
 
 def without_asides(shape: str, fields: list[Field]) -> tuple[list[Field], list[Field]]:
     """Split a line's fields into current values and asides, which get a new name or role."""
+    if fields and _is_closing_change(shape, fields[-1]):
+        kept, asides = _without_labelled(shape, fields[:-1])
+        return kept, asides + set_apart(fields[-1], Label("delta", may_stand_in=True))
+    return _without_labelled(shape, fields)
+
+
+def _is_closing_change(shape: str, field: Field) -> bool:
+    """Match `x: +0.03 vs baseline`. That could also be a signed score, so it is read if `x` is never printed otherwise."""
+    return shape.startswith(("+", "-", "\u2212"), field.start) and bool(_ENDS_AS_A_CHANGE.fullmatch(shape, field.end))
+
+
+def _without_labelled(shape: str, fields: list[Field]) -> tuple[list[Field], list[Field]]:
     labels = list(_LABEL.finditer(shape, 0, fields[-1].start)) if fields else []
     if not labels and not any(mark in shape for mark in "([+"):
         return fields, []

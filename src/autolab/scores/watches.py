@@ -113,7 +113,7 @@ class ScoreWatch(Watch):
         if sighting.line.startswith(_WANDB_PREFIX) and "." in sighting.printed:
             return min(resolution_of(sighting.printed), float(f"1e-{_WANDB_PLACES}"))
         # The Hugging Face Trainer prints a dict of `f"{value:.4g}"`, so '2.9' is 2.900 and '3' is 3.000.
-        is_quoted = sighting.line[: sighting.start].endswith("': '") and not any(map(_PADDED.search, alike))
+        is_quoted = sighting.line.endswith(("': '", '": "'), 0, sighting.start) and not any(map(_PADDED.search, alike))
         if is_quoted and len(set(alike)) < _ENOUGH_TO_SHOW_DIGITS:
             return resolution_of(sighting.printed, alike, _SERIALIZED_DIGITS, is_float=True)
         # A dict or JSON drops trailing zeros, so a few short values there do not show that the script rounds.
