@@ -25,6 +25,7 @@ BOTH = "maximize val_acc and minimize latency_ms"
         "Minimize latency_ms. Maximize validation accuracy.",
         "maximize validation accuracy, minimize latency_ms",
         "maximize val_acc while minimizing latency_ms",
+        "maximize val_acc, using less memory",
         "maximize val_acc while keeping latency low",
         "maximize val_acc with the lowest possible latency",
         "maximize val_acc at minimal cost",

@@ -22,6 +22,7 @@ _GOAL = re.compile(
         (?:minimi[sz]|maximi[sz]|optimi[sz]|reduc|decreas|increas|rais|improv|accelerat|balanc)(?:e|es|ing)
       | (?:lower|boost|shrink|shorten)(?:s|ing)? | cut(?:ting)? | speed(?:ing)?\ up | trad(?:e|ing)[ -]?offs?
       | (?:low|high|small|larg|great|fast|short|cheap|few|quick)(?:er|est) | (?<!at\ )least | best | better
+      | (?:using|uses?|with|in)\ less(?=\ (?!than\b)[a-z])
       | m(?:in|ax)imal | m(?:in|ax)(?:imum)?(?=\ (?!of\b)[a-z][\w/]*+(?![ \w]{0,12}\d|\ ?[:=]))
       | as\ \w+(?:\ \w+)?\ as\ (?:possible|you\ can) | (?:low|high|small|fast|down)(?=\s*(?:$|[.,;)]|too\b))
     )(?![\w/-])""",
