@@ -81,12 +81,25 @@ def _merged(climb: Climb, history: MainHistory) -> Iterator[str]:
         for move, job in merges
     ]
     yield "\n".join(["| | Change | Score | Gain |", "|---|---|---|---|", *rows]) if rows else ""
+    yield _earlier_merges(climb, history)
     for move in history.moves:
         if move.number:
             yield from _merge(move, [shown[job] for job in move.added], history)
         elif move.kind is Kind.BASELINE and len(move.added) > 1:
             yield "### With a mended baseline"
             yield _listed([shown[job] for job in move.added[1:]], history)
+
+
+def _earlier_merges(climb: Climb, history: MainHistory) -> str:
+    """Their scores may be of another metric or command, and the summary leaves their gains out."""
+    since = climb.baseline.became_main_at if climb.baseline else None
+    last = max((move.number for move in history.merges if since is None or move.after.since <= since), default=0)
+    if not last:
+        return ""
+    return (
+        f"Main was given a new baseline after merge {last}. Scores and gains up to that merge do not compare with "
+        "later ones, and are not part of the gain at the top."
+    )
 
 
 def _listed(jobs: list[Job], history: MainHistory) -> str:

@@ -35,6 +35,17 @@ def test_the_report_says_what_merged_what_it_was_worth_what_failed_and_what_it_c
     assert f"Models cost $1.25. {lab.climb.runs.exclude(ending='').count()} runs took" in cost
 
 
+def test_the_report_says_which_merges_were_scored_before_a_new_baseline(lab):
+    note = b"Main was given a new baseline after merge 1."
+    lab.outcome({"a.py": "LOSS = -2.0\n"})
+    assert b"new baseline" not in download(lab, "report/")
+    ok(lab.change(run="python train.py LOSS=-1.0"))
+    assert note in download(lab, "report/")
+    lab.settle()
+    assert lab.outcome({"b.py": "LOSS = -1.0\n"})["status"] == "merged"
+    assert note in download(lab, "report/")
+
+
 def test_a_climb_with_nothing_yet_has_a_report_a_header_and_no_patch(owner):
     lab = Lab(owner, files=None)
     assert b"There is no score yet." in download(lab, "report/")
