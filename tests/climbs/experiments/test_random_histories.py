@@ -146,6 +146,7 @@ class History(RuleBasedStateMachine):
 
     def mend_the_baseline_after_a_new_metric(self, role, runs):
         self.change_settings(role, SETTINGS[0], runs=99)
+        self.submit("researcher", "mend", "judge", "pulls", runs=1)  # A protected file must not get in this way.
         self.submit("researcher", "mend", "change", "goes on", runs)
 
     def let_the_tuner_try(self, role, runs):
@@ -166,6 +167,8 @@ class History(RuleBasedStateMachine):
         )
 
     def revert(self, role, which, runs):
+        if which == 1:  # So that there is a later merge, which the revert must keep.
+            self.submit("researcher", "gain", "change", "pulls", runs=99)
         self.act(role, "admin", "revert", which, lambda job: job["in_main"], runs)
 
     def retry(self, role, which, runs):
