@@ -86,7 +86,7 @@ def without_asides(shape: str, fields: list[Field]) -> tuple[list[Field], list[F
 
 
 def _is_closing_change(shape: str, field: Field) -> bool:
-    """Match `x: +0.03 vs baseline`. That could also be a signed score, so it is read if `x` is never printed otherwise."""
+    """Match `x: +0.03 vs baseline`. It may be a signed score, so it is read if `x` is never printed otherwise."""
     return shape.startswith(("+", "-", "\u2212"), field.start) and bool(_ENDS_AS_A_CHANGE.fullmatch(shape, field.end))
 
 
