@@ -66,7 +66,7 @@ def _work_on_a_climb_of(experiments: int) -> dict[str, Callable[[], object]]:
         "The overview, with its chart drawn afresh": lambda: (cache.clear(), show(page)),
         "The job list": lambda: show(f"{page}jobs/"),
         "The planner's prompt": plan,
-        "Weighing what is due": lambda: (lab.post("start/"), lab.work()),
+        "`start`, and its advance step": lambda: (lab.post("start/"), lab.work()),
     }
 
 
