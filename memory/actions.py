@@ -17,7 +17,7 @@ from autolab.climbs.steps.actions.notices import notify
 from autolab.common.errors import Refused
 from autolab.common.text import plain
 from autolab.memory.models import Memory, PlannerRoom, Summary, title_from
-from autolab.memory.prompt_budget import fit_of, room_of
+from autolab.memory.prompt_budget import budget_of, fit_of
 
 MAX_CHARACTERS = 20_000
 MAX_TITLE_CHARACTERS = 120
@@ -59,9 +59,9 @@ def save_summary(climb: Climb, text: str) -> None:
         Summary.objects.update_or_create(climb=climb, defaults={"text": text, "written_at": timezone.now()})
 
 
-def note_room(climb: Climb, characters: int) -> None:
+def record_prompt_budget(climb: Climb, characters: int) -> None:
     """Record how many characters of people's memories fit in the planner's prompt. Call it under the climb's lock."""
-    if characters != room_of(climb):
+    if characters != budget_of(climb):
         with _notifying_of_overflow(climb):
             PlannerRoom.objects.update_or_create(climb=climb, defaults={"characters": characters})
 

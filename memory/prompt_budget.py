@@ -35,7 +35,7 @@ class Fit:
 
 def fit_of(climb: Climb, characters: int | None = None) -> Fit:
     """The shortest go in first, so that a long history can never push out a one-line rule."""
-    characters = room_of(climb) if characters is None else characters
+    characters = budget_of(climb) if characters is None else characters
     memories = climb.memories.filter(by=Memory.By.PEOPLE).annotate(size=Length("text") + Length("title"))
     used, left_out = 0, {}
     for key, title, size in memories.order_by("size", "-created_at").values_list("id", "title", "size"):
@@ -45,5 +45,5 @@ def fit_of(climb: Climb, characters: int | None = None) -> Fit:
     return Fit(characters, left_out)
 
 
-def room_of(climb: Climb) -> int:
+def budget_of(climb: Climb) -> int:
     return PlannerRoom.objects.filter(climb=climb).values_list("characters", flat=True).first() or USUAL_CHARACTERS

@@ -56,7 +56,7 @@ class Daemon:
         self.drain()
 
     def serve(self) -> None:
-        for leased in LeasedRun.left_behind(self.layout, self.client, self.setup.wrap):
+        for leased in LeasedRun.recover(self.layout, self.client, self.setup.wrap):
             self._start_run(leased, "Picked up")
         for loop in (self._send_heartbeats, self._sample_gpus):
             threading.Thread(target=loop, daemon=True).start()
@@ -126,7 +126,7 @@ class Daemon:
             time.sleep(HEAD_START_S)
 
         try:
-            leased.see_through(on_slot_free)
+            leased.run_and_report(on_slot_free)
         finally:
             del self._leased[leased.assignment.run]
             self._wakeups.put(None)

@@ -28,7 +28,7 @@ def shortage(folder: Path, needed_bytes: int) -> str:
     return f"The disk of {folder} has only {size_in_words(free)} left. {wanted}"
 
 
-def clear_away(root: Path, in_use: Collection[Path], *, unused_for_s: float = UNUSED_FOR_S) -> None:
+def remove_unused(root: Path, in_use: Collection[Path], *, unused_for_s: float = UNUSED_FOR_S) -> None:
     """Delete the trees, layers and caches that have not been used for this long, and git objects with the last tree."""
     cutoff = time.time() - unused_for_s
     for climb in root.glob("climbs/*"):

@@ -19,7 +19,7 @@ from autolab.common.protocol import LOG_CHUNK_BYTES, Assignment, Ending
 from autolab.node_agent import confinement, shell
 from autolab.node_agent.confinement import Places
 from autolab.node_agent.layout import Layout
-from autolab.node_agent.logs import ScoreFollower, last_words
+from autolab.node_agent.logs import ScoreFollower, error_line
 from autolab.node_agent.observations import Observations, Observer
 from autolab.node_agent.prep import POLL_S, Aborted, PrepKeys, acquired
 from autolab.node_agent.preparation import Preparation
@@ -150,7 +150,7 @@ class Execution:
         ended = self._supervise(name, command, self.assignment.timeout_s, follower)
         # After a restart the log may go on into the next command's output.
         end = self.stages["eval"].log_offset if name == "run" else None
-        while follower.read_on(self.stages[name].log_offset, end):
+        while follower.read_chunk(self.stages[name].log_offset, end):
             if self.aborted.is_set():
                 raise Aborted
         measurement = follower.reader.finish(self.output)
@@ -167,7 +167,7 @@ class Execution:
             self._begin(name, command, timeout_s)
         is_behind = False
         while (ended := stage.wait(0 if is_behind else POLL_S)) is None:
-            is_behind = follower is not None and follower.read_on(stage.log_offset) == LOG_CHUNK_BYTES
+            is_behind = follower is not None and follower.read_chunk(stage.log_offset) == LOG_CHUNK_BYTES
             if self.aborted.is_set():
                 stage.stop("interrupted")
             elif follower and follower.reader.diverged:
@@ -202,9 +202,9 @@ class Execution:
                 return Outcome(Ending.INTERRUPTED)
             case "vanished":
                 return Outcome(Ending.MACHINE_FAULT, "Its supervisor was killed, or the machine restarted.")
-        error_line = last_words(self.log, self.stages[name].log_offset or 0)
-        detail = ": ".join(filter(None, [ended.hidden_crash, error_line]))
-        return Outcome(Ending.MACHINE_FAULT if _MACHINE_FAULT.search(error_line) else ending, detail, ended)
+        cause = error_line(self.log, self.stages[name].log_offset or 0)
+        detail = ": ".join(filter(None, [ended.hidden_crash, cause]))
+        return Outcome(Ending.MACHINE_FAULT if _MACHINE_FAULT.search(cause) else ending, detail, ended)
 
     def _environment(self) -> dict[str, str]:
         assignment = self.assignment

@@ -36,9 +36,9 @@ class NodeHealth:
         root, in_use = self._layout.root, [each for leased in running for each in leased.execution.slot.folders_in_use]
         disk.trim(root, in_use)
         if disk.shortage(root, self._setup.min_free_bytes):
-            disk.clear_away(root, in_use, unused_for_s=0)
+            disk.remove_unused(root, in_use, unused_for_s=0)
         elif time.monotonic() > self._clear_at:
-            disk.clear_away(root, in_use)
+            disk.remove_unused(root, in_use)
             self._clear_at = time.monotonic() + CLEAR_EVERY_S
         return disk.shortage(root, self._setup.min_free_bytes)
 

@@ -45,7 +45,7 @@ class LeasedRun:
         self.uploader = Uploader(client, assignment, self.execution.log, self.masker)
 
     @classmethod
-    def left_behind(cls, layout: Layout, client: Client, wrap: str) -> list[Self]:
+    def recover(cls, layout: Layout, client: Client, wrap: str) -> list[Self]:
         """Recover the runs that an earlier daemon had not finished reporting when it exited."""
         found = []
         for folder in sorted(layout.runs.glob("*")):
@@ -56,7 +56,7 @@ class LeasedRun:
                 shutil.rmtree(folder, ignore_errors=True)
         return found
 
-    def see_through(self, on_slot_free: Callable[[Report], None]) -> None:
+    def run_and_report(self, on_slot_free: Callable[[Report], None]) -> None:
         streaming = threading.Thread(target=self._stream_log_and_prefetch, daemon=True)
         streaming.start()
         saved = self.folder / "report.json"

@@ -68,7 +68,7 @@ class ScoreFollower:
         self.reader = LogReader(Scoring.of(*how))
         self._path, self._read_bytes = path, 0
 
-    def read_on(self, start: int | None, end: int | None = None) -> int:
+    def read_chunk(self, start: int | None, end: int | None = None) -> int:
         """Read the next chunk of what lies between these offsets, and return its size."""
         if start is None:
             return 0
@@ -79,7 +79,7 @@ class ScoreFollower:
         return len(chunk)
 
 
-def last_words(path: Path, start: int) -> str:
+def error_line(path: Path, start: int) -> str:
     """The line that most likely says why a command failed."""
     offset = max(start, path.stat().st_size - 16_384)
     lines = [line.strip() for line in as_displayed(_read(path, offset, 16_384).decode(errors="replace")).splitlines()]

@@ -66,9 +66,9 @@ class Observer:
         return {"python": used.version, "packages": {plain(name): plain(version) for name, version in versions}}
 
     def _warnings(self, notes: Notes, used: Interpreter | None, is_wrapped: bool) -> list[str]:
-        habits = self._slot.layer.habits if self._slot.layer else None
+        behaviour = self._slot.layer.prep_behaviour if self._slot.layer else None
         found = self._slot.activation().warnings(used.sites if used else [], is_unseen=is_wrapped and not used)
-        return list(dict.fromkeys([*(habits.warnings if habits else ()), *found, *notes.warnings]))
+        return list(dict.fromkeys([*(behaviour.warnings if behaviour else ()), *found, *notes.warnings]))
 
     def _data_writes(self, noted: Iterable[str]) -> list[str]:
         """The data paths that this run wrote. A change during another slot's prep counts only if the hook saw it."""

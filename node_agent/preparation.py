@@ -14,7 +14,7 @@ from autolab.common.protocol import Assignment
 from autolab.node_agent import data_watch
 from autolab.node_agent.confinement import Places
 from autolab.node_agent.environments.activation import Activation
-from autolab.node_agent.environments.layers import Layer, PrepHabits
+from autolab.node_agent.environments.layers import Layer, PrepBehaviour
 from autolab.node_agent.environments.notes import Notes
 from autolab.node_agent.environments.project import Project
 from autolab.node_agent.environments.venvs import Venv
@@ -75,11 +75,11 @@ class Preparation:
         return replace(places, own=list(filter(Path.exists, own)), read_only=list(filter(Path.exists, read_only)))
 
     def variables(self, hook_files: Path, places: Places, *, is_prep: bool) -> dict[str, str]:
-        habits = self.layer.habits if self.layer else None
+        behaviour = self.layer.prep_behaviour if self.layer else None
         return self.activation().variables(
             hook_files,
             self._layout.repository(self._assignment),
-            is_per_commit=bool(habits and habits.is_per_commit),
+            is_per_commit=bool(behaviour and behaviour.is_per_commit),
             is_prep=is_prep,
             own_folders=[str(path) for path in (places.work, self._run_folder, *places.own, *places.read_only)],
             data_folders=[str(path.resolve()) for path in places.linked],
@@ -104,11 +104,11 @@ class Preparation:
 
         Returns whether prep can be skipped.
         """
-        habits = layer.habits
-        if habits is None or not self._shared.is_current(keys):
+        behaviour = layer.prep_behaviour
+        if behaviour is None or not self._shared.is_current(keys):
             return False
-        key = self._key(keys, layer, habits.is_per_commit)
-        if habits.serves_every_slot == key:
+        key = self._key(keys, layer, behaviour.is_per_commit)
+        if behaviour.serves_every_slot == key:
             self.reset_without_prep(layer)
             return True
         return self.environment.holds(layer, key) and self.tree.reset(self._assignment.commit, key, self.links())
@@ -127,7 +127,7 @@ class Preparation:
         if self._shared.may_be_rewritten(keys):
             self._shared.forget()
         self.tree.reset(self._assignment.commit, "", self.links())
-        if layer.habits:
+        if layer.prep_behaviour:
             self.environment.reset(layer)
         elif self.environment.base:
             layer.venv.create(self.environment.base, [], self.environment.hook)
@@ -167,12 +167,12 @@ class Preparation:
         self.tree.keep_data(self.links(), self._data_dir.parent)  # Caches are kept too.
 
     def _keep_packages(self, keys: PrepKeys, layer: Layer, notes: Notes, filled_cache: bool) -> None:
-        activation, earlier = self.activation(), layer.habits or PrepHabits()
+        activation, earlier = self.activation(), layer.prep_behaviour or PrepBehaviour()
         # The hook cannot redirect imports of a copy in the tree, as `pip install --target` makes.
         copied = [each for each in activation.project_installs(self.tree.package_folders()) if not each.is_editable]
         is_stale_soon = bool(copied or activation.built_installs() or notes.paths("installed"))
         is_per_commit = earlier.is_per_commit or filled_cache or is_stale_soon
-        if layer.habits is None:
+        if layer.prep_behaviour is None:
             self.environment.reset(layer)
         for venv in activation.venvs_in_tree:
             venv.add_hook(self.environment.hook)
@@ -181,4 +181,4 @@ class Preparation:
         left_packages_alone = self.environment.holds(layer, "") and not activation.project_installs(layer.venv.sites)
         self.environment.record(layer, key)
         warnings = [*notes.warnings, *([_BASE_CHANGED] if self.environment.has_base_changed() else [])]
-        layer.remember(PrepHabits(is_per_commit, key if left_tree_alone and left_packages_alone else "", warnings))
+        layer.remember(PrepBehaviour(is_per_commit, key if left_tree_alone and left_packages_alone else "", warnings))

@@ -176,7 +176,7 @@ class ProgressChart:
         return [Point(job.id, edges.get(y, job.status), x, y, _title(job, y in edges)) for job, x, y in self._positions]
 
     @property
-    def specks(self) -> dict[str, str]:
+    def dense_points(self) -> dict[str, str]:
         """The dots of a dense view: one SVG path for each verdict, in a box of 400 by 200."""
         paths: dict[str, str] = defaultdict(str)
         for experiment, x, y in self._positions if self.view.is_dense else ():

@@ -71,7 +71,7 @@ def _labels(values: Sequence[float]) -> list[str]:
     return [f"{value:.{digits}g}" for value in values]
 
 
-def without_wild_start(values: Sequence[float]) -> Sequence[float]:
+def without_early_outliers(values: Sequence[float]) -> Sequence[float]:
     """Drop up to three early outliers, such as a broken baseline, which would flatten the rest of the line."""
     for start in range(min(3, len(values) - 3), 0, -1):
         low, high = min(values[start:]), max(values[start:])
@@ -82,7 +82,7 @@ def without_wild_start(values: Sequence[float]) -> Sequence[float]:
 
 def scale_for(core: Sequence[float], noise: float, others: Sequence[float]) -> Scale:
     """A scale that covers every `core` value plus or minus the noise, and those `others` that are not outliers."""
-    core = list(map(_clamped, without_wild_start(core)))
+    core = list(map(_clamped, without_early_outliers(core)))
     low, high = min(core) - _clamped(noise), max(core) + _clamped(noise)
     distances = [max(low - value, value - high, 0) for value in others]
     reach = max(high - low, 10 * noise, 3 * median_low(distances or [0]))

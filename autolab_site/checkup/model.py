@@ -70,7 +70,7 @@ def _record_cost(endpoint: Endpoint, climb: Climb, response: "ModelResponse") ->
 def _refusal(name: str, endpoint: Endpoint, error: Exception) -> Finding:
     from autolab.research.llm import failures
 
-    meaning = failures.meaning_of(error, endpoint, {})
+    meaning = failures.classify_error(error, endpoint, {})
     if isinstance(meaning, failures.NewQuirk):  # A real step would adapt its request and succeed.
         return Finding.ok(name, f"{endpoint} answers.")
     problem, _, advice = str(meaning).rpartition(". ")

@@ -27,7 +27,7 @@ _ICONS = {"steered": "play", "queued": "jobs", "cancelled": "slash", "reordered"
 @dataclass(frozen=True)
 class Bubble:
     message: Message
-    errands: list[dict[str, str]]
+    actions: list[dict[str, str]]
     facts: list[dict[str, str]]
     used: list[dict[str, str]]
 

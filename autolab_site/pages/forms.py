@@ -7,7 +7,7 @@ from typing import Any, Literal
 from django.http import QueryDict
 from rest_framework.exceptions import ValidationError
 
-from autolab.common.durations import parse_duration_s, spell_duration
+from autolab.common.durations import format_duration, parse_duration_s
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Field:
             case "switch":
                 return "on" if value else ""
             case "duration":
-                return spell_duration(value)
+                return format_duration(value)
             case "number":
                 return str(value).removesuffix(".0")
             case _:

@@ -37,7 +37,7 @@ class Findings:
 
 class Overview(ClimbPage):
     template, section = "overview/page.html", "overview"
-    parts = ["overview/standing.html", "overview/chart.html", "overview/jobs.html"]
+    parts = ["overview/summary.html", "overview/chart.html", "overview/jobs.html"]
 
     def refresh_s(self, part: str) -> float:
         return 4 if part == "overview/chart.html" else 2

@@ -8,7 +8,7 @@ from autolab.cli import options, output, session
 from autolab.cli.groups import Standalone
 from autolab.cli.json_types import Json
 from autolab.cli.settings_flags import given_settings, settings_flags
-from autolab.common.durations import spell_duration
+from autolab.common.durations import format_duration
 from autolab.common.errors import Refused
 from autolab.common.figures import some
 from autolab.common.objective import doubts_about
@@ -63,7 +63,7 @@ def _spell(key: str, value: object) -> str:
     if isinstance(value, list):
         return "\n".join(value)
     if isinstance(value, int) and key.endswith("_s"):
-        return spell_duration(value)
+        return format_duration(value)
     return "" if value is None else str(value)
 
 

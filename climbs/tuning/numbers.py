@@ -25,7 +25,7 @@ def as_number(value: object) -> Number | None:
     return value if isinstance(value, int) and not isinstance(value, bool) else None
 
 
-def spell(number: Number) -> str:
+def format_number(number: Number) -> str:
     """Format a number. A float always gets a decimal point, because YAML 1.1 reads `1e-05` as a string."""
     if isinstance(number, int):
         return str(number)
@@ -33,6 +33,6 @@ def spell(number: Number) -> str:
     return f"{digits if '.' in digits else digits + '.0'}{e}{exponent}"
 
 
-def spell_in_full(number: Number) -> str:
+def format_without_exponent(number: Number) -> str:
     """Format with no exponent: argparse takes `-1.0e-05` for an unknown flag, but `-0.00001` for a value."""
-    return format(Decimal(spell(number)), "f")
+    return format(Decimal(format_number(number)), "f")

@@ -10,7 +10,7 @@ from autolab.climbs.tuning.formats.python import read_python
 from autolab.climbs.tuning.formats.shell import read_shell
 from autolab.climbs.tuning.formats.tables import read_json, read_toml
 from autolab.climbs.tuning.formats.yaml import read_yaml
-from autolab.climbs.tuning.numbers import Number, spell, spell_in_full
+from autolab.climbs.tuning.numbers import Number, format_number, format_without_exponent
 from autolab.climbs.tuning.settings import Kind, Setting, Unreadable
 from autolab.climbs.tuning.text import Encoding, line_number
 from autolab.common.errors import Refused
@@ -136,4 +136,4 @@ def _reassigns(first: Setting, later: Setting) -> bool:
 
 def _format_for(setting: Setting, number: Number) -> str:
     number = float(number) if isinstance(setting.number, float) else number
-    return spell_in_full(number) if setting.kind is Kind.FLAG and number < 0 else spell(number)
+    return format_without_exponent(number) if setting.kind is Kind.FLAG and number < 0 else format_number(number)

@@ -12,7 +12,7 @@ _MAX_TRIES = 2
 """How many confirmations an experiment can be part of: one combined with others, and one alone."""
 
 
-def drop_faded(comparator: Comparator) -> Drop | None:
+def drop_unpromising(comparator: Comparator) -> Drop | None:
     """End a waiting experiment that is no longer promising, such as a trial that main has overtaken."""
     for experiment in _best_first(comparator, comparator.snapshot.waiting):
         if (outcome := grade(comparator, experiment)) is not Outcome.PROMISING:

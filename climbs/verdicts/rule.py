@@ -1,7 +1,7 @@
 """The verdict rule: measure main, screen each experiment once, and confirm what looks good with fresh runs."""
 
 from autolab.climbs.verdicts import thresholds
-from autolab.climbs.verdicts.choosing import choose, drop_faded
+from autolab.climbs.verdicts.choosing import choose, drop_unpromising
 from autolab.climbs.verdicts.comparator import Comparator
 from autolab.climbs.verdicts.confirming import confirm
 from autolab.climbs.verdicts.decisions import Decision
@@ -18,7 +18,7 @@ def decide(snapshot: Snapshot) -> Decision | None:
 
 
 def _judge(comparator: Comparator) -> Decision | None:
-    return classify(comparator) or drop_faded(comparator) or _move_main(comparator)
+    return classify(comparator) or drop_unpromising(comparator) or _move_main(comparator)
 
 
 def _move_main(comparator: Comparator) -> Decision | None:

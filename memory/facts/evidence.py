@@ -30,7 +30,7 @@ class Evidence:
     source: Source
     message: Message
     origin: str = ""
-    doubt: str = ""
+    review_reason: str = ""
     """Why the fact needs review. Empty if the person plainly stated it."""
 
 
@@ -42,16 +42,18 @@ def stated(text: str, quote: str, messages: Iterable[Message], corrects: str = "
     for message in reversed(list(messages)):
         own = _PASTED.sub(" ", message.text)
         if _has(own, quote):
-            is_plain = wording.share_in(text, f"{own}\n{corrects}") >= MIN_SHARE and _is_faithful(text, own, corrects)
-            return Evidence(Source.CONVERSATION, message, doubt="" if is_plain else "It goes beyond what you wrote.")
+            overlap = wording.word_overlap(text, f"{own}\n{corrects}")
+            is_plain = overlap >= MIN_SHARE and _is_faithful(text, own, corrects)
+            reason = "" if is_plain else "It goes beyond what you wrote."
+            return Evidence(Source.CONVERSATION, message, review_reason=reason)
     return None
 
 
 def _is_faithful(text: str, own: str, corrects: str) -> bool:
     if not corrects:
         return not wording.is_reversed(text, own)
-    changed = " ".join(word for word in text.split() if wording.share_in(word, corrects) < 1)
-    return not wording.content_of(changed) or wording.share_in(changed, own) >= MIN_SHARE
+    changed = " ".join(word for word in text.split() if wording.word_overlap(word, corrects) < 1)
+    return not wording.content_of(changed) or wording.word_overlap(changed, own) >= MIN_SHARE
 
 
 def asks_to_forget(message: Message) -> bool:

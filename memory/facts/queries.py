@@ -149,7 +149,7 @@ def was_held(scopes: Iterable[Scope], digest: str, since: datetime | None = None
     return (values.filter(fact__changes__created_at__gte=since) if since else values).exists()
 
 
-def stamp_of(scopes: list[Scope]) -> dict[str, int]:
+def scope_versions(scopes: list[Scope]) -> dict[str, int]:
     """A version number for each scope that has facts. It changes when one of the scope's facts is forgotten."""
     filled = documents_in(scopes).values_list("owner_id", "climb_id").order_by().distinct()
     forgotten = exclusions_in(scopes).filter(kind=Exclusion.Kind.FORGOTTEN).values_list("owner_id", "climb_id")

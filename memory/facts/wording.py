@@ -68,7 +68,7 @@ def gist(text: str) -> str:
     return " ".join(_HAS.get(word, word) for word in terms(spelled).split() if word not in _SMALL_WORDS)
 
 
-def share_in(text: str, evidence: str) -> float:
+def word_overlap(text: str, evidence: str) -> float:
     """The fraction of the content words of `text` that are in `evidence`.
 
     It is 0 if a number, an email address or a URL is missing there.
@@ -86,10 +86,10 @@ def restates(sentence: str, fact: str) -> bool:
     A fact with one content word, such as "Uses Adam.", matches only very short sentences.
     """
     is_specific = len(content_of(fact)) > 1 or len(content_of(sentence)) <= 2
-    return is_specific and share_in(fact, sentence) >= RESTATING_SHARE
+    return is_specific and word_overlap(fact, sentence) >= RESTATING_SHARE
 
 
-def touches(text: str, other: str) -> bool:
+def shares_words(text: str, other: str) -> bool:
     return bool(content_of(text) & content_of(other))
 
 

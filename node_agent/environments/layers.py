@@ -15,7 +15,7 @@ _claiming = threading.Lock()
 
 
 @dataclass(frozen=True)
-class PrepHabits:
+class PrepBehaviour:
     """What the latest prep on a layer did, which decides how often prep must run again."""
 
     is_per_commit: bool = False
@@ -35,23 +35,23 @@ class Layer:
         return Venv(self.folder / "venv")
 
     @property
-    def habits(self) -> PrepHabits | None:
+    def prep_behaviour(self) -> PrepBehaviour | None:
         """None until the layer is built."""
         try:
-            return PrepHabits(**json.loads((self.folder / "habits.json").read_text()))
+            return PrepBehaviour(**json.loads((self.folder / "behaviour.json").read_text()))
         except (FileNotFoundError, ValueError):
             return None
 
-    def remember(self, habits: PrepHabits) -> None:
-        write_private(self.folder / "habits.json", json.dumps(asdict(habits)))
+    def remember(self, behaviour: PrepBehaviour) -> None:
+        write_private(self.folder / "behaviour.json", json.dumps(asdict(behaviour)))
 
     def is_being_built_by(self, run_folder: Path) -> bool:
-        return self.habits is None and self._builder() == run_folder
+        return self.prep_behaviour is None and self._builder() == run_folder
 
     def try_to_claim(self, run_folder: Path) -> bool:
         """Whether this run may go on: the layer is built, or building it is now up to this run."""
         with _claiming:
-            if self.habits is not None:
+            if self.prep_behaviour is not None:
                 return True
             builder = self._builder()
             if builder and builder != run_folder and builder.exists() and not (builder / "report.json").exists():

@@ -13,7 +13,7 @@ from autolab.climbs.verdicts.decisions import Outcome
 from autolab.common.figures import figure
 from autolab.common.sentences import backed_by, first_sentences
 from autolab.memory.actions import save_note
-from autolab.research.agent.people import direction_of
+from autolab.research.agent.people import steering_messages
 from autolab.research.agent.reading import TreeReader
 from autolab.research.llm import transcript
 from autolab.research.llm.loop import Conversation, Prompt, budget_of
@@ -79,7 +79,7 @@ def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
     task = render(
         "analyze_task",
         climb=climb,
-        direction=direction_of(climb, budget // 20),
+        direction=steering_messages(climb, budget // 20),
         job=job,
         run=run,
         base_run=base_run,

@@ -13,11 +13,11 @@ from autolab.climbs.models import Climb, Job, Step
 from autolab.climbs.progress.queries.news import verdicts_of
 from autolab.climbs.progress.queries.status import status_of
 from autolab.climbs.steps.actions import steps
-from autolab.memory.actions import note_room
+from autolab.memory.actions import record_prompt_budget
 from autolab.memory.models import Memory, Summary
 from autolab.memory.prompt_budget import USUAL_CHARACTERS
 from autolab.research.agent.history import history_of
-from autolab.research.agent.people import direction_of, memories_of
+from autolab.research.agent.people import memories_of, steering_messages
 from autolab.research.llm.loop import PROMPT_CHARACTERS, budget_of
 from autolab.research.prompts import clip
 
@@ -53,20 +53,20 @@ def briefing(
         "trials": tally[Job.Origin.TUNER],
         "since_merge": ended.filter(ended_at__gt=merges[-1].after.since if merges else climb.created_at).count(),
         "history": history_of(climb, characters * 2 // 5),
-        "direction": direction_of(climb, characters // 10),
+        "direction": steering_messages(climb, characters // 10),
     }
 
 
-def room_for_people(step: Step) -> int:
+def memory_budget(step: Step) -> int:
     """The character budget for people's memories. It shrinks with the prompt when a context window is too small."""
     return round(USUAL_CHARACTERS * budget_of(step) / PROMPT_CHARACTERS)
 
 
-def note_what_fitted(step: Step) -> None:
+def record_memory_budget(step: Step) -> None:
     """Record the plan's budget for people's memories, so that they are warned if some no longer fit in the prompt."""
     if step.state.get("turns"):
         with steps.step_transaction(step) as climb:
-            note_room(climb, room_for_people(step))
+            record_prompt_budget(climb, memory_budget(step))
 
 
 def summary_of(climb: Climb) -> str:

@@ -16,11 +16,11 @@ from autolab.common.git import EMPTY_TREE
 from autolab.common.sentences import first_sentences
 from autolab.research.agent.facts import Facts
 from autolab.research.agent.lookups import Lookups, ShowJob
-from autolab.research.agent.people import direction_of
+from autolab.research.agent.people import steering_messages
 from autolab.research.agent.reading import TreeReader
 from autolab.research.agent.syntax import new_syntax_error
 from autolab.research.agent.writing import TreeWriter
-from autolab.research.llm.loop import Conversation, Prompt, has_just_erred
+from autolab.research.llm.loop import Conversation, Prompt, had_refused_call
 from autolab.research.llm.tools import Arguments, OptionalProse, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 from autolab.research.web.tools import Web
@@ -80,7 +80,7 @@ class Coder:
         task = render(
             "code_task",
             climb=self.climb,
-            direction=direction_of(self.climb, budget // 20),
+            direction=steering_messages(self.climb, budget // 20),
             facts=Facts(self.step).preamble(),
             job=self.job,
             outline=self.reader.outline(budget // 2),
@@ -98,8 +98,8 @@ class Coder:
         return finish.run_command or earlier.run_command, prep
 
     def finish(self, finish: Finish) -> Reply:
-        if has_just_erred(self.step):
-            raise Refused("An earlier call in this reply failed, so nothing was committed. Mend that first.")
+        if had_refused_call(self.step):
+            raise Refused("An earlier call in this reply failed, so nothing was committed. Fix that first.")
         draft = Draft(self.reader.tree(), *self._commands(finish))
         self._check_is_new(draft)
         self._check_files(draft)
@@ -116,7 +116,7 @@ class Coder:
         if not draft.run_command:
             raise Refused("Give a run_command: the climb has none.")
         if self.job.revision and draft == self.job.revision.draft:
-            raise Refused("Nothing has changed since the run that failed. Mend the code, or give up.")
+            raise Refused("Nothing has changed since the run that failed. Fix the code, or give up.")
         if draft.tree == EMPTY_TREE or (draft == self.base.draft and self.job.origin != Job.Origin.BASELINE):
             raise Refused("No file has changed yet. Make the change with edit_file or write_file, or give up.")
         if earlier := earlier_try(self.climb, draft, self.base, besides=self.job):

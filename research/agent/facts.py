@@ -8,7 +8,7 @@ from autolab.climbs.core import access
 from autolab.climbs.models import Step
 from autolab.common.figures import count
 from autolab.memory.facts import queries
-from autolab.memory.facts.actions.writing import note_reading
+from autolab.memory.facts.actions.writing import mark_documents_read
 from autolab.memory.facts.models import Category, Document, Fact
 from autolab.research.llm.loop import budget_of
 from autolab.research.llm.tools import Arguments, Tool
@@ -66,7 +66,7 @@ class Facts:
 
     def note(self, documents: Iterable[Document], how: str) -> None:
         entries = {document.id: {"id": document.id, "path": document.path, "how": how} for document in documents}
-        note_reading(list(entries))
+        mark_documents_read(list(entries))
         if self.step.kind == Step.Kind.CHAT:
             earlier = {entry["id"]: entry for entry in self.step.state.get("documents_used", [])}
             self.step.state["documents_used"] = list((entries | earlier).values())

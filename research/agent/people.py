@@ -13,7 +13,7 @@ from autolab.research.prompts import as_data
 MAX_MESSAGES = 50
 
 
-def direction_of(climb: Climb, characters: int) -> str:
+def steering_messages(climb: Climb, characters: int) -> str:
     """The latest steering messages that fit, oldest first. The newest is always there."""
     lines: list[str] = []
     steering = climb.messages.filter(steers=True).exclude(is_muted=True, remainder="")

@@ -16,11 +16,11 @@ from autolab.climbs.steps.actions import steps
 from autolab.climbs.tuning.ranges import Range
 from autolab.common.errors import Refused
 from autolab.common.sentences import first_sentences, sentences
-from autolab.research.agent.briefing import briefing, note_what_fitted, room_for_people
+from autolab.research.agent.briefing import briefing, memory_budget, record_memory_budget
 from autolab.research.agent.facts import Facts
 from autolab.research.agent.lookups import Lookups
 from autolab.research.agent.reading import TreeReader
-from autolab.research.llm.loop import Conversation, Prompt, has_just_erred
+from autolab.research.llm.loop import Conversation, Prompt, had_refused_call
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import render
 from autolab.research.web.references import Checker, Citations, Cited
@@ -126,7 +126,7 @@ class Planner:
             left=limits.experiments_left(self.climb) if self.climb.max_experiments else None,
             plateau=PLATEAU_EXPERIMENTS,
             wanted=self.step.state["wanted"],
-            **briefing(self.climb, budget * 3 // 5, room_for_people(self.step)),
+            **briefing(self.climb, budget * 3 // 5, memory_budget(self.step)),
         )
         return Prompt(render("plan"), task)
 
@@ -155,9 +155,9 @@ class Planner:
         return Reply("Started.", start)
 
     def propose(self, proposal: ProposeExperiments) -> Reply:
-        if has_just_erred(self.step):
+        if had_refused_call(self.step):
             raise Refused(
-                "An earlier call in this reply failed, so nothing was queued. Mend or drop that, and propose again."
+                "An earlier call in this reply failed, so nothing was queued. Fix or drop that, and propose again."
             )
         by_name: dict[str, Idea] = {}
         for idea in proposal.experiments:
@@ -207,4 +207,4 @@ def plan(step: Step) -> None:
         _prepare(step)
     planner = Planner(step)
     Conversation(step, planner.prompt, planner.tools, MAX_TURNS).run()
-    note_what_fitted(step)
+    record_memory_budget(step)

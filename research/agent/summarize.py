@@ -8,9 +8,9 @@ from autolab.common.sentences import backed_by, sentences
 from autolab.memory.actions import save_summary
 from autolab.memory.knowledge import knowledge_of
 from autolab.memory.models import Memory
-from autolab.research.agent.briefing import index_of, room_for_people
+from autolab.research.agent.briefing import index_of, memory_budget
 from autolab.research.agent.history import history_of
-from autolab.research.agent.people import direction_of, memories_of
+from autolab.research.agent.people import memories_of, steering_messages
 from autolab.research.llm.loop import Conversation, Prompt, budget_of
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import render
@@ -69,10 +69,10 @@ def _task(step: Step, notes: str) -> str:
         climb=climb,
         known=knowledge_of(climb),
         notes=notes,
-        memories=memories_of(climb, room_for_people(step)),
+        memories=memories_of(climb, memory_budget(step)),
         reports=index_of(climb, Memory.By.RESEARCH, budget // 6, REPORT_CHARACTERS),
         history=history_of(climb, budget // 4, with_notes=False),
-        direction=direction_of(climb, budget // 20),
+        direction=steering_messages(climb, budget // 20),
     )
 
 

@@ -113,7 +113,7 @@ class Remembering:
         shown = evidence.stated(text, quote, own_messages(self.asked), corrects)
         if shown is None:
             raise Refused("That quotation is not in their own words. Quote them exactly, or ask them to state it.")
-        if shown.doubt:
+        if shown.review_reason:
             raise Refused("The fact says something that they did not. Keep to their words.")
         if (is_sensitive or wording.is_sensitive(text)) and not queries.switches_of(person).include_sensitive:
             raise Refused("That is sensitive. It is left out unless they turn on Include sensitive topics, in Memory.")

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from autolab.climbs.models import Research, Step
-from autolab.research.agent.people import direction_of
+from autolab.research.agent.people import steering_messages
 from autolab.research.prompts import clip
 
 
@@ -18,6 +18,6 @@ def brief(step: Step, budget: int) -> dict[str, object]:
         "climb": step.climb,
         "research": research,
         "context": clip(research.context, budget // 8),
-        "direction": direction_of(step.climb, budget // 20),
+        "direction": steering_messages(step.climb, budget // 20),
         "today": timezone.now().date(),
     }

@@ -14,7 +14,7 @@ from autolab.research.llm.loop import Conversation, Prompt
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 from autolab.research.web import markers
-from autolab.research.web.references import Reference, send_back
+from autolab.research.web.references import Reference, request_fixes
 
 MAX_TURNS = 6
 
@@ -54,7 +54,9 @@ class Writer:
         problems = [
             f"There is no finding [{n}]. If that is no citation, use backticks." for n in cited if n not in known
         ]
-        send_back(self.step, MAX_TURNS, [*problems[:5], *(f"{url} is not among the findings." for url in unknown_urls)])
+        request_fixes(
+            self.step, MAX_TURNS, [*problems[:5], *(f"{url} is not among the findings." for url in unknown_urls)]
+        )
         numbers = {old: new for new, old in enumerate(used, 1)}
         report = markers.renumbered(markers.without_links(given.report, unknown_urls), numbers, len(known))
         if not used or not markers.cited(report):

@@ -42,7 +42,7 @@ class NewQuirk(Exception):
         self.quirk = quirk
 
 
-def meaning_of(error: Exception, endpoint: Endpoint, state: dict[str, Any]) -> Exception:
+def classify_error(error: Exception, endpoint: Endpoint, state: dict[str, Any]) -> Exception:
     body, status = str(getattr(error, "body", "")), _status_of(error)
     message = _error_message(error, endpoint)
     wait_s = getattr(error, "retry_after", None) or _rate_limit_reset_s(getattr(error, "headers", None) or {})

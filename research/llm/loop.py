@@ -158,7 +158,7 @@ class Conversation:
                 text = f"Error: {error}"
             else:
                 self.state["is_done"] = self._is_final(call)
-                if not has_just_erred(self.step):
+                if not had_refused_call(self.step):
                     self.state["mistakes"] = 0
             self._add_to_request(
                 ToolReturnPart(call.tool_name, transcript.storable(text + reminder), call.tool_call_id)
@@ -192,7 +192,7 @@ class Conversation:
 
     def _drop_withdrawn_facts(self) -> None:
         """Start again if a fact that the model may have been shown has since been forgotten or made private."""
-        stamp = facts.stamp_of(facts.scopes_for(self.step))
+        stamp = facts.scope_versions(facts.scopes_for(self.step))
         if not self.state.get("facts", {}).items() <= stamp.items():
             self.messages, self.step.transcript = [], []
         self.state["facts"] = stamp
@@ -216,7 +216,7 @@ def budget_of(step: Step) -> int:
     return int(PROMPT_CHARACTERS / 3 ** step.state.get("shrinks", 0))
 
 
-def has_just_erred(step: Step) -> bool:
+def had_refused_call(step: Step) -> bool:
     """Whether an earlier call in the model's latest reply was refused, which the model cannot know yet."""
     return bool(step.state.get("mistaken_turn") == step.state["turns"])
 

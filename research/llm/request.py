@@ -83,7 +83,7 @@ def _pay_and_ask(
             return ModelResponse([TextPart("(a tool call that could not be read)")])
         if stream and failures.cannot_stream(error):
             raise failures.NewQuirk(Quirk.NO_STREAM) from error
-        raise failures.meaning_of(error, endpoint, step.state) from error
+        raise failures.classify_error(error, endpoint, step.state) from error
     _record_cost(call, endpoint, response, was_streamed=stream is not None)
     step.state.pop("outages", None)
     if failures.overflowed_silently(response, endpoint, messages):

@@ -41,7 +41,7 @@ def ask(
         raise Unavailable(f"{service.name} is switched off on this server.")
     contact = f" (mailto:{internet.contact()})" if internet.contact() else ""
     sent = {"User-Agent": user_agent() + contact, "Accept": "application/json", **(headers or {})}
-    with pacing.turn(service.name, service.pace_s, TIMEOUT_S + SILENCE_S):
+    with pacing.rate_limit(service.name, service.pace_s, TIMEOUT_S + SILENCE_S):
         try:
             response, content = _send(service, service.url + path, params=query, headers=sent, json=body)
         except (requests.ConnectionError, requests.Timeout) as error:

@@ -34,7 +34,7 @@ def fetch(url: str) -> Download:
     left_s = TIMEOUT_S
     for _ in range(MAX_REDIRECTS + 1):
         parts = _checked(url)
-        with pacing.turn(_host(parts), internet.page_pace_s(), TIMEOUT_S + outbound.CONNECT_TIMEOUT_S):
+        with pacing.rate_limit(_host(parts), internet.page_pace_s(), TIMEOUT_S + outbound.CONNECT_TIMEOUT_S):
             started = time.monotonic()
             answer = _get(parts, max(left_s, 0.01))
         if isinstance(answer, Download):

@@ -21,7 +21,7 @@ LONGEST_REST_S = 24 * 3600
 
 
 @contextmanager
-def turn(name: str, pace_s: float, longest_s: float) -> Iterator[None]:
+def rate_limit(name: str, pace_s: float, longest_s: float) -> Iterator[None]:
     """Allow one request at a time, `pace_s` apart. If a worker dies, its lock expires after `longest_s`."""
     pace = _acquire(name, longest_s + pace_s)
     delay_s, throttles, problem = pace_s, 0, ""

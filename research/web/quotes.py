@@ -23,7 +23,7 @@ def is_long_enough(quote: str) -> bool:
     return len("".join(_tokens(quote))) >= MIN_LETTERS
 
 
-def spot_of(quote: str, passages: Sequence[Sequence[str]]) -> str | None:
+def find_quote(quote: str, passages: Sequence[Sequence[str]]) -> str | None:
     """Where the quotation begins, or None. It must match whole words: "possible" is not in "impossible"."""
     by_passage = [_marked(_tokens(text)) for _, text in passages]
     tokens = [token for tokens in by_passage for token in tokens]

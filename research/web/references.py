@@ -54,13 +54,13 @@ def note_reading(climb: Climb, link: Link, reading: Reading) -> Source:
     return sources.note(climb, link, reading.titles, is_confirmed=True, passages=reading.passages, **known)
 
 
-def send_back(step: Step, max_turns: int, problems: Sequence[str]) -> None:
+def request_fixes(step: Step, max_turns: int, problems: Sequence[str]) -> None:
     """Ask the model to fix these problems, unless it has used its retries or another error would end the step."""
     state = step.state
     is_last_chance = state["turns"] >= max_turns or state.get("mistakes", 0) >= MAX_MISTAKES_IN_A_ROW - 1
     if problems and state.get("sent_back", 0) < TRIES and not is_last_chance:
         state["sent_back"] = state.get("sent_back", 0) + 1
-        advice = "Mend or drop these references, and send all of it again. Nothing was saved."
+        advice = "Fix or drop these references, and send all of it again. Nothing was saved."
         raise Refused("\n".join([advice, *(f"- {problem}" for problem in dict.fromkeys(problems))]))
 
 
@@ -72,7 +72,7 @@ class Checker:
         self.problems: list[str] = []
 
     def settle(self) -> None:
-        send_back(self.step, self.max_turns, self.problems)
+        request_fixes(self.step, self.max_turns, self.problems)
 
     def cite(self, text: str, citations: Sequence[Citation]) -> Cited:
         """Check the citations, drop those that fail, and renumber the markers in the text."""
@@ -125,7 +125,7 @@ class Checker:
         if not quotes.is_long_enough(quote) or len(quote) > MAX_QUOTE_CHARACTERS:
             raise Refused(f"A quote is a whole phrase or sentence, of at most {MAX_QUOTE_CHARACTERS} characters.")
         passages = [("Abstract", source.abstract), *source.passages]
-        if (spot := quotes.spot_of(quote, passages)) is not None:
+        if (spot := quotes.find_quote(quote, passages)) is not None:
             return {"quote": quote, "spot": spot}
         near = quotes.nearest(quote, passages)
         advice = f"Copy its words exactly.\n{as_data(near, 'the nearest')}" if near else "Read it, and quote from it."

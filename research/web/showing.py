@@ -53,7 +53,7 @@ def _pieces(passages: Sequence[Passage], characters: int) -> Iterator[Passage]:
             start = end
 
 
-def spelled(part: Sequence[Passage]) -> str:
+def labelled_text(part: Sequence[Passage]) -> str:
     """Join passages into one text, with a label such as [p. 3] wherever the location changes."""
     before = ["", *(spot for spot, _ in part)]
     return "".join(

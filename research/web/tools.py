@@ -116,7 +116,7 @@ class Web:
         elif asked.part > len(whole):
             raise Refused(f"Its last part is {len(whole)}.")
         else:
-            text, remark = showing.spelled(whole[asked.part - 1]), f"This is part {asked.part} of {len(whole)}."
+            text, remark = showing.labelled_text(whole[asked.part - 1]), f"This is part {asked.part} of {len(whole)}."
         return "\n".join([as_data(f"{head}\n\n{text}", "a page from the web"), remark])
 
     def _count_call(self) -> None:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.common.durations import parse_duration_s, spell_duration
+from autolab.common.durations import format_duration, parse_duration_s
 from autolab.common.objective import conditions_in, doubts_about, read_objective
 
 
@@ -52,7 +52,7 @@ def test_what_is_no_duration_is_refused(text):
 
 @given(st.integers(1, 10**7))
 def test_a_duration_is_shown_as_it_can_be_typed(seconds):
-    assert parse_duration_s(spell_duration(seconds)) == seconds
+    assert parse_duration_s(format_duration(seconds)) == seconds
 
 
 def test_only_limits_that_can_be_checked_are_taken_from_words():

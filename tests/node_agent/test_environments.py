@@ -311,6 +311,6 @@ def test_only_the_latest_layers_are_kept_and_none_that_is_in_use_goes(node, monk
         slots.append(node.latest.slot)
     disk.trim(node.layout.root, slots[0].folders_in_use)
     assert [slot.layer.folder.exists() for slot in slots] == [True, False, True]
-    disk.clear_away(node.layout.root, slots[0].folders_in_use)
+    disk.remove_unused(node.layout.root, slots[0].folders_in_use)
     assert [slot.layer.folder.exists() for slot in slots] == [True, False, False]
     assert node.output("true", prep_command="echo 2") == ["2"]

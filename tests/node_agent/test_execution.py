@@ -239,11 +239,11 @@ def test_old_trees_are_cleared_away_and_data_never_is(node):
         node.run("echo kept > sets/x", None, slot, data=["sets"])
     climb = node.latest.tree.path.parents[1]
     os.utime(climb / "slot-0", (0, 0))
-    disk.clear_away(node.layout.root, [])
+    disk.remove_unused(node.layout.root, [])
     assert sorted(path.name for path in climb.iterdir()) == ["code.git", "data", "slot-1"]
-    disk.clear_away(node.layout.root, [climb / "slot-1"], unused_for_s=0)
+    disk.remove_unused(node.layout.root, [climb / "slot-1"], unused_for_s=0)
     assert (climb / "slot-1").exists()
-    disk.clear_away(node.layout.root, [], unused_for_s=0)
+    disk.remove_unused(node.layout.root, [], unused_for_s=0)
     assert [path.name for path in climb.rglob("*")] == ["data", "sets", "x"]
 
 

@@ -40,13 +40,13 @@ def test_the_chat_looks_up_a_job_its_diff_and_its_log_while_the_climb_is_stopped
 
 def test_the_chat_steers_queues_cancels_and_remembers(lab, chat):
     doomed = lab.submit({"a.py": "x"})
-    errands = [
+    tool_calls = [
         call("steer"),
         call("queue_experiment", name="BPE", idea="Try a BPE tokenizer."),
         call("cancel_job", id=doomed["id"]),
         call("save_memory", text="Never use more than 2 GPUs"),
     ]
-    reply = chat("Drop that, try BPE. Never use more than 2 GPUs.", errands, Say(text="Done."))
+    reply = chat("Drop that, try BPE. Never use more than 2 GPUs.", tool_calls, Say(text="Done."))
     assert [action["kind"] for action in reply["actions"]] == ["steered", "queued", "cancelled", "memory_saved"]
     assert lab.job(reply["actions"][1])["author"] == "owner"
     assert lab.job(doomed)["status"] == "cancelled"
@@ -57,9 +57,9 @@ def test_the_chat_steers_queues_cancels_and_remembers(lab, chat):
 def test_the_chat_has_the_askers_rights_and_no_more(lab, model, chat, teammate):
     ok(lab.api.put(f"{lab.route}members/teammate/", {"role": "viewer"}))
     job = lab.submit({"a.py": "x"})
-    errands = [call("steer"), call("queue_experiment", name="n", idea="i"), call("save_memory", text="Do it all")]
-    errands += [call(tool, id=job["id"]) for tool in ("cancel_job", "move_to_top")]
-    reply = chat("Do it all.", errands, Say(text="I may not."), api=client_of(teammate))
+    tool_calls = [call("steer"), call("queue_experiment", name="n", idea="i"), call("save_memory", text="Do it all")]
+    tool_calls += [call(tool, id=job["id"]) for tool in ("cancel_job", "move_to_top")]
+    reply = chat("Do it all.", tool_calls, Say(text="I may not."), api=client_of(teammate))
     assert model.requests[-1].text.count("needs the researcher role") == 5
     assert (reply["actions"], len(lab.jobs()), lab.job(job)["status"]) == ([], 2, "ready")
     assert not Message.objects.filter(steers=True).exists()

@@ -15,7 +15,7 @@ from autolab.climbs.models import Attachment, Climb, JoinToken, Machine, Pool, R
 from autolab.climbs.steps.actions import heartbeats
 from autolab.climbs.steps.actions.attention import ask_for_help, clear_trouble
 from autolab.climbs.steps.actions.notices import notify
-from autolab.common.protocol import Sighting
+from autolab.common.protocol import ProviderState
 
 State = Machine.State
 FAILURES_BEFORE_HELP = 3
@@ -33,23 +33,23 @@ def order(pool: Pool) -> tuple[Machine, str]:
     return machine, secret
 
 
-def record_state(machine: Machine, seen: Sighting, reason: str, at: datetime) -> None:
+def record_state(machine: Machine, seen: ProviderState, reason: str, at: datetime) -> None:
     """`at` is when the launcher saw it, which may have been while the server was down."""
     match seen:
-        case Sighting.LAUNCHED if machine.state == State.LAUNCHING:
+        case ProviderState.LAUNCHED if machine.state == State.LAUNCHING:
             update(machine, state=State.STARTING if machine.alive_at else State.PENDING)
-        case Sighting.PENDING if machine.state in Machine.COMING and machine.alive_at is None:
+        case ProviderState.PENDING if machine.state in Machine.COMING and machine.alive_at is None:
             update(machine, reason=reason, free_until=at)
-        case Sighting.RUNNING if machine.state == State.PENDING:
+        case ProviderState.RUNNING if machine.state == State.PENDING:
             update(machine, state=State.STARTING, reason="", alive_at=at)
-        case Sighting.RUNNING | Sighting.PENDING if machine.state == State.GONE:
+        case ProviderState.RUNNING | ProviderState.PENDING if machine.state == State.GONE:
             update(machine, state=State.RELEASING, ended_at=None)  # A launch that was given up on went through.
             record_state(machine, seen, reason, at)
-        case Sighting.RUNNING:
+        case ProviderState.RUNNING:
             update(machine, alive_at=max(at, machine.alive_at or at))
-        case Sighting.BROKEN:
+        case ProviderState.BROKEN:
             lose(machine, reason)
-        case Sighting.GONE if machine.state != State.GONE:
+        case ProviderState.GONE if machine.state != State.GONE:
             _close(machine, reason, at)
 
 

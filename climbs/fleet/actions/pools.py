@@ -14,7 +14,7 @@ from autolab.climbs.fleet.queries import pools
 from autolab.climbs.models import Climb, Machine, Pool, Role, User
 from autolab.climbs.steps.actions import steps
 from autolab.common.errors import Refused
-from autolab.common.protocol import Sighting
+from autolab.common.protocol import ProviderState
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def exchange(user: User, pool: Pool, launcher: str, sightings: Sequence[Mapping[
 
 def _note(pool: Pool, name: str, state: str, reason: str, age_s: float) -> None:
     if machine := pool.machines.filter(id__startswith=name.removeprefix(pool.prefix)).first():
-        machines.record_state(machine, Sighting(state), reason, from_now(-age_s))
+        machines.record_state(machine, ProviderState(state), reason, from_now(-age_s))
 
 
 def _orders(pool: Pool, ordered: list[tuple[Machine, str]]) -> Orders:

@@ -14,7 +14,7 @@ from autolab.climbs.fleet.actions import pools
 from autolab.climbs.fleet.queries.pools import pools_of
 from autolab.climbs.models import Pool
 from autolab.climbs.models.fields import choices
-from autolab.common.protocol import Sighting
+from autolab.common.protocol import ProviderState
 
 MAX_MACHINES = 256
 
@@ -67,7 +67,7 @@ class OfferedSerializer(Shape):
 
 class SightingSerializer(Shape):
     name = serializers.RegexField(r"\Aautolab-[0-9a-f]{8}-[0-9a-f]{8}\Z")
-    state = serializers.ChoiceField(choices(Sighting))
+    state = serializers.ChoiceField(choices(ProviderState))
     reason = serializers.CharField(max_length=1000, allow_blank=True, default="")
     age_s = Finite(min_value=0, max_value=10**8, default=0)
 

@@ -88,7 +88,9 @@ def _mute(scope: Scope, values: list[Change], asked: Message | None) -> None:
     muted = Message.objects.filter(Q(pk__in=ids) | Q(original__in=ids))
     for message in muted.filter(steers=True):
         said = sentences(message.remainder if message.is_muted else message.text)
-        others = [sentence for sentence in said if not any(wording.touches(sentence, value.text) for value in values)]
+        others = [
+            sentence for sentence in said if not any(wording.shares_words(sentence, value.text) for value in values)
+        ]
         update(message, remainder=" ".join(others), meaning="")
     muted.update(is_muted=True, is_new=False, readings=[])
     for thread_id, text in muted.values_list("thread", "text"):

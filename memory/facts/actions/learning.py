@@ -96,7 +96,7 @@ def notice(climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal 
         return None
     if _was_saved(noticed.text, shown.message):
         return None
-    review_reason = shown.doubt or (SEEN_BY_MEMBERS if would_expose(scope, shown.message) else "")
+    review_reason = shown.review_reason or (SEEN_BY_MEMBERS if would_expose(scope, shown.message) else "")
     proposal = Proposal(
         text=noticed.text,
         category=noticed.category,
@@ -119,7 +119,7 @@ def _was_saved(text: str, message: Message) -> bool:
     saved_texts = Change.objects.filter(Q(message=message) | Q(message__original=message)).values_list(
         "text", flat=True
     )
-    return any(wording.share_in(text, saved) >= wording.RESTATING_SHARE for saved in saved_texts)
+    return any(wording.word_overlap(text, saved) >= wording.RESTATING_SHARE for saved in saved_texts)
 
 
 def curate(proposal: Proposal, category: str, subject: str, replaces: Fact | None, reason: str) -> None:

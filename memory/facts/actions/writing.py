@@ -40,7 +40,7 @@ def add(
     user: User, scope: Scope, text: str, category: str, subject: str = "", message: Message | None = None
 ) -> tuple[Fact, bool]:
     """Save what a person typed, or said in `message`. Returns the fact, and whether it is new."""
-    statement = said(user, text, message)
+    statement = stated_fields(user, text, message)
     with changing(user, scope):
         if existing := queries.facts_in([scope]).filter(digest=queries.digest_of(text)).first():
             return existing, False
@@ -49,7 +49,7 @@ def add(
 
 def correct(user: User, fact: Fact, text: str, message: Message | None = None, old_text: str | None = None) -> Fact:
     """Replace a fact's text. With `old_text`, refuse if someone else has changed it in the meantime."""
-    statement = said(user, text, message)
+    statement = stated_fields(user, text, message)
     with changing(user, fact.document.scope):
         fact = fresh(fact)
         if old_text is not None and old_text != fact.text:
@@ -57,7 +57,7 @@ def correct(user: User, fact: Fact, text: str, message: Message | None = None, o
         return replace(user, fact, statement)
 
 
-def said(user: User, text: str, message: Message | None = None) -> dict[str, Any]:
+def stated_fields(user: User, text: str, message: Message | None = None) -> dict[str, Any]:
     fields = Fact(text=wording.checked(text), source=Source.PERSON, author=user).statement
     return fields | ({"source": Source.CONVERSATION, "message_id": message.id} if message else {})
 
@@ -108,7 +108,7 @@ def restore(user: User, document: Document, number: int) -> None:
             _write(user, document, Change.Kind.RESTORED, changed)
 
 
-def note_reading(document_ids: list[str]) -> None:
+def mark_documents_read(document_ids: list[str]) -> None:
     if document_ids:
         Document.objects.filter(pk__in=document_ids).update(read_at=timezone.now())
 

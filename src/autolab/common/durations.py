@@ -15,6 +15,6 @@ def parse_duration_s(text: str) -> int:
     return math.ceil(sum(float(number) * _UNITS_S[unit] for number, unit in re.findall(part, spelled)))
 
 
-def spell_duration(seconds: int) -> str:
+def format_duration(seconds: int) -> str:
     unit = next(unit for unit in "hms" if seconds % _UNITS_S[unit] == 0)
     return f"{seconds // _UNITS_S[unit]}{unit}"

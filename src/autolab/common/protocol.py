@@ -37,7 +37,7 @@ class Ending(StrEnum):
     """The node could not execute the run. The run is queued again."""
 
 
-class Sighting(StrEnum):
+class ProviderState(StrEnum):
     """The state of a rented machine, as its launcher reports it."""
 
     LAUNCHED = "launched"

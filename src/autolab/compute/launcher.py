@@ -14,8 +14,8 @@ from functools import partial
 
 from autolab.common.client import Client, Rejected, Unreachable
 from autolab.common.errors import Refused
-from autolab.common.protocol import Sighting
-from autolab.compute.provider import Order, Provider, Seen
+from autolab.common.protocol import ProviderState
+from autolab.compute.provider import ListedMachine, Order, Provider
 
 ASK_EVERY_S = 2
 logger = logging.getLogger(__name__)
@@ -40,7 +40,8 @@ class Launcher:
         self._retry_end_at: dict[str, float] = {}  # For each machine that was told to shut down, when to retry.
         self._list_at, self._is_listing, self._has_listed = 0.0, False, False
 
-        self._unreported: dict[tuple[str, Seen], float] = {}  # States to send to the server, with when each was seen.
+        # States to send to the server, with when each was seen.
+        self._unreported: dict[tuple[str, ListedMachine], float] = {}
         self._problems = {"list": "", "down": ""}
         self._stop_request: dict[str, bool] | None = None
         self._is_aborting = False  # If set, every machine is shut down, whatever the server says.
@@ -142,7 +143,8 @@ class Launcher:
             if problem:
                 logger.warning("%s", problem)
                 self._keep = (self._keep or set()) - {order.name}
-            self._unreported[order.name, Seen(Sighting.BROKEN if problem else Sighting.LAUNCHED, problem)] = time.time()
+            state = ProviderState.BROKEN if problem else ProviderState.LAUNCHED
+            self._unreported[order.name, ListedMachine(state, problem)] = time.time()
 
         logger.info("Starting %s as %s.", order.node, order.name)
         self._launching.add(order.name)
@@ -174,7 +176,7 @@ class Launcher:
             return
         # A machine that is missing from a list is gone only if its launch had ended before the list was asked for.
         expected = ((self._keep or set()) | self._release | self._listed) - self._launching
-        found: dict[str, Seen] = {}
+        found: dict[str, ListedMachine] = {}
 
         def then(problem: str) -> None:
             if problem and problem != self._problems["list"]:
@@ -186,10 +188,10 @@ class Launcher:
         self._is_listing, self._list_at = True, time.monotonic() + self._list_every_s
         self._in_background(lambda: found.update(self._provider.list(self._prefix)), then)
 
-    def _apply_listing(self, found: dict[str, Seen], expected: set[str]) -> None:
+    def _apply_listing(self, found: dict[str, ListedMachine], expected: set[str]) -> None:
         ours = {name: seen for name, seen in found.items() if re.fullmatch(f"{self._prefix}[0-9a-f]{{8}}", name)}
-        alive = {name: seen for name, seen in ours.items() if seen.state != Sighting.GONE}
-        gone = {name: ours.get(name, Seen(Sighting.GONE)) for name in expected - alive.keys()}
+        alive = {name: seen for name, seen in ours.items() if seen.state != ProviderState.GONE}
+        gone = {name: ours.get(name, ListedMachine(ProviderState.GONE)) for name in expected - alive.keys()}
         self._listed = (self._listed | alive.keys()) - gone.keys()
         self._retry_end_at = {name: at for name, at in self._retry_end_at.items() if name not in gone}
         self._unreported = (

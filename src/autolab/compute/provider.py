@@ -8,7 +8,7 @@ from typing import Protocol
 
 from autolab.common import children
 from autolab.common.errors import Refused
-from autolab.common.protocol import Sighting
+from autolab.common.protocol import ProviderState
 from autolab.common.text import plain
 
 
@@ -20,8 +20,8 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Seen:
-    state: Sighting
+class ListedMachine:
+    state: ProviderState
     reason: str = ""
 
 
@@ -31,7 +31,7 @@ class Provider(Protocol):
     def up(self, order: Order) -> None:
         """Launch a machine. Even if this fails, the machine may exist."""
 
-    def list(self, prefix: str) -> dict[str, Seen]: ...
+    def list(self, prefix: str) -> dict[str, ListedMachine]: ...
 
     def down(self, name: str) -> None: ...
 
@@ -53,10 +53,10 @@ def run(command: Sequence[str], env: Mapping[str, str], timeout_s: float) -> str
         children.stop([process], grace_s=5)
         raise Refused(f"{what} had not answered after {timeout_s:g} s.") from error
     if process.returncode:
-        raise Refused(f"{what} failed: {last_words(errors) or last_words(output) or f'status {process.returncode}.'}")
+        raise Refused(f"{what} failed: {error_line(errors) or error_line(output) or f'status {process.returncode}.'}")
     return output.decode(errors="replace")
 
 
-def last_words(output: bytes) -> str:
+def error_line(output: bytes) -> str:
     lines = [line.strip() for line in plain(output[-4000:].decode(errors="replace")).splitlines() if line.strip()]
     return f"{' '.join(lines[-2:])[-500:].rstrip('.')}." if lines else ""

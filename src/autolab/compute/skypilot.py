@@ -13,8 +13,8 @@ from typing import Any
 
 import autolab
 from autolab.common.errors import Refused
-from autolab.common.protocol import Sighting
-from autolab.compute.provider import Order, Seen, require, run
+from autolab.common.protocol import ProviderState
+from autolab.compute.provider import ListedMachine, Order, require, run
 from autolab.compute.script import Recipe, node_script
 
 LAUNCH_TIMEOUT_S = 1800
@@ -47,7 +47,7 @@ class SkyPilot:
             command = ["sky", "launch", *self._arguments, *ours, "--secret", "AUTOLAB_TOKEN", str(task)]
             run(command, self._env | {"AUTOLAB_TOKEN": order.join_token}, LAUNCH_TIMEOUT_S)
 
-    def list(self, prefix: str) -> dict[str, Seen]:
+    def list(self, prefix: str) -> dict[str, ListedMachine]:
         output = run(["sky", "status", "--refresh", "--output", "json", f"{prefix}*"], self._env, TIMEOUT_S)
         try:
             *_, last = re.finditer(r"^\[", output, re.MULTILINE)  # Notices may come first.
@@ -60,11 +60,11 @@ class SkyPilot:
         run(["sky", "down", "--yes", name], self._env, TIMEOUT_S)
 
 
-def _seen(status: str) -> Seen:
+def _seen(status: str) -> ListedMachine:
     """Translate a cluster's status. INIT and unknown ones count as running, since they may still cost money."""
     if status == "STOPPED":
-        return Seen(Sighting.BROKEN, "The cloud stopped it.")
-    return Seen(Sighting.PENDING if status == "PENDING" else Sighting.RUNNING)
+        return ListedMachine(ProviderState.BROKEN, "The cloud stopped it.")
+    return ListedMachine(ProviderState.PENDING if status == "PENDING" else ProviderState.RUNNING)
 
 
 def _installation() -> str:

@@ -10,8 +10,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from autolab.common.protocol import Sighting
-from autolab.compute.provider import Order, Seen, last_words, require, run
+from autolab.common.protocol import ProviderState
+from autolab.compute.provider import ListedMachine, Order, error_line, require, run
 from autolab.compute.script import Recipe, node_script
 
 TIMEOUT_S = 120
@@ -45,7 +45,7 @@ class Slurm:
             ours = [f"--job-name={order.name}", f"--output={self._log(order.name)}", "--no-requeue"]
             run(["sbatch", *self._arguments, *ours, script.name], self._env, TIMEOUT_S)
 
-    def list(self, prefix: str) -> dict[str, Seen]:
+    def list(self, prefix: str) -> dict[str, ListedMachine]:
         command = ["squeue", "--noheader", "--all", "--states=all", self._mine, "--format=%j|%T|%r"]
         rows = (line.split("|", 2) for line in run(command, self._env, TIMEOUT_S).splitlines())
         return {row[0]: self._seen(*row) for row in rows if len(row) == 3 and row[0].startswith(prefix)}
@@ -56,14 +56,14 @@ class Slurm:
     def _log(self, name: str) -> Path:
         return self._folder / f"{name}.log"
 
-    def _seen(self, name: str, state: str, reason: str) -> Seen:
+    def _seen(self, name: str, state: str, reason: str) -> ListedMachine:
         """Translate a job's state. An unknown state counts as running, so that the job is not forgotten."""
         if state == "PENDING" and _NEVER_STARTS.search(reason):
-            return Seen(Sighting.BROKEN, f"Slurm would keep it pending for ever: {reason}.")
+            return ListedMachine(ProviderState.BROKEN, f"Slurm would keep it pending for ever: {reason}.")
         if state == "PENDING":
-            return Seen(Sighting.PENDING, "" if reason == "None" else reason[:500])
+            return ListedMachine(ProviderState.PENDING, "" if reason == "None" else reason[:500])
         if state not in _ENDED:
-            return Seen(Sighting.RUNNING)
+            return ListedMachine(ProviderState.RUNNING)
         log = self._log(name)
-        words = last_words(log.read_bytes()) if state == "FAILED" and log.exists() else ""
-        return Seen(Sighting.GONE, f"Slurm ended it as {state}. {words}".strip())
+        words = error_line(log.read_bytes()) if state == "FAILED" and log.exists() else ""
+        return ListedMachine(ProviderState.GONE, f"Slurm ended it as {state}. {words}".strip())

@@ -8,7 +8,7 @@ from autolab.scores.measurement import Scoring
 from autolab.scores.names import is_split, key_of
 from autolab.scores.pairs import Field, Role, clauses_of, moved, numbers_in, under_label
 from autolab.scores.rows import Row, row_of
-from autolab.scores.source import Look, look_of
+from autolab.scores.source import LineKind, kind_of_line
 from autolab.scores.words import WordFinder
 
 Value = TypeVar("Value")
@@ -23,7 +23,7 @@ _COMMENT = re.compile(r"[ \t]*+# (?!.*#$)")
 
 
 class Layout(NamedTuple):
-    look: Look
+    look: LineKind
     is_blank: bool
     """Whether the line is empty, or only a rule or a border."""
     row: Row | None
@@ -69,7 +69,7 @@ class Layouts(_BoundedCache[Layout]):
         self._budget_chars: float = _FULL_READING_CHARS
 
     def __missing__(self, shape: str) -> Layout:
-        look = look_of(shape)
+        look = kind_of_line(shape)
         if (is_blank := not _HAS_CONTENT.search(shape)) or _COMMENT.match(shape):
             return self.keep(shape, Layout(look, is_blank, None, [], 0))
         fields, is_complete = self.fields_of(shape.rstrip())

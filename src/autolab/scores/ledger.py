@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from autolab.scores.curves import Curve
 from autolab.scores.measurement import Scoring
 from autolab.scores.names import Fit, fits_of, key_of, names_in
-from autolab.scores.pairs import Field, Role, spell
+from autolab.scores.pairs import Field, Role, join_spans
 from autolab.scores.watches import ConditionWatch, ScoreWatch, Watch
 
 _MAX_CURVES = 400
@@ -32,7 +32,7 @@ class Ledger:
     def record(self, line: str, fields: Iterable[Field], style: object = None) -> None:
         for name, start, end, role, name_spans in fields:
             if name_spans:
-                name = spell(line, name_spans)
+                name = join_spans(line, name_spans)
                 if role is Role.REPEATED and name.rpartition(" ")[2] in line[: name_spans[-1][0]]:
                     continue
             curve, watches = self._routes.get((name, role)) or self._route(name, role)

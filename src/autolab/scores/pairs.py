@@ -76,11 +76,11 @@ _MAX_DEPTH = 6
 
 
 def field_at(shape: str, name_spans: tuple[Span, ...], value: Span, role: Role = Role.STATED) -> Field:
-    name = spell(shape, name_spans)
+    name = join_spans(shape, name_spans)
     return Field(name, *value, role, name_spans if "0" in name else ())
 
 
-def spell(line: str, spans: tuple[Span, ...]) -> str:
+def join_spans(line: str, spans: tuple[Span, ...]) -> str:
     return " ".join([line[start:end] for start, end in spans])
 
 

@@ -15,7 +15,7 @@ from autolab.scores.measurement import Measurement, Scoring
 from autolab.scores.metrics_file import read_metrics_files
 from autolab.scores.pairs import Field, Role
 from autolab.scores.regexes import check_regex, values_in
-from autolab.scores.source import Listing, Look
+from autolab.scores.source import LineKind, Listing
 from autolab.scores.summary import summarize
 from autolab.scores.tables import Tables
 from autolab.scores.watches import MAX_SHOWN_CHARS
@@ -67,7 +67,7 @@ class LogReader:
                 self._read_window(line, shape)
                 continue
             layout = self._layouts[shape]
-            if (layout.look is not Look.OUTPUT or self._listing.is_open) and self._is_source(layout):
+            if (layout.look is not LineKind.OUTPUT or self._listing.is_open) and self._is_source(layout):
                 continue
             if not layout.is_blank:
                 fields = self._fields(line, layout)

@@ -23,7 +23,7 @@ _CODE = re.compile(
 _STRING_START = re.compile(r"""[ \t]*+[rf]?(?:\"\"\"|''')""")
 
 
-class Look(Enum):
+class LineKind(Enum):
     """What a line looks like, taken alone."""
 
     OUTPUT = "only output looks like this"
@@ -33,12 +33,12 @@ class Look(Enum):
     LATE_QUOTES = "text that ends a long string"
 
 
-def look_of(line: str) -> Look:
+def kind_of_line(line: str) -> LineKind:
     if (line.count('"""') + line.count("'''")) % 2:
-        return Look.QUOTES if _STRING_START.match(line) else Look.LATE_QUOTES
+        return LineKind.QUOTES if _STRING_START.match(line) else LineKind.LATE_QUOTES
     if _STATEMENT.match(line):
-        return Look.STATEMENT
-    return Look.EITHER if _CODE.match(line) else Look.OUTPUT
+        return LineKind.STATEMENT
+    return LineKind.EITHER if _CODE.match(line) else LineKind.OUTPUT
 
 
 class Listing:
@@ -48,16 +48,16 @@ class Listing:
         self.is_open = False
         self._string_lines_left = 0
 
-    def includes(self, look: Look, *, has_score: bool) -> bool:
+    def includes(self, look: LineKind, *, has_score: bool) -> bool:
         """Whether the next line is source.
 
         After the first score, a triple quote is more likely a model's sample.
         """
-        has_quotes = look in (Look.QUOTES, Look.LATE_QUOTES)
+        has_quotes = look in (LineKind.QUOTES, LineKind.LATE_QUOTES)
         if self._string_lines_left:
             self._string_lines_left = 0 if has_quotes else self._string_lines_left - 1
-        elif not has_score and (look is Look.QUOTES or (has_quotes and self.is_open)):
+        elif not has_score and (look is LineKind.QUOTES or (has_quotes and self.is_open)):
             self.is_open, self._string_lines_left = True, _MAX_STRING_LINES
-        elif look is not Look.EITHER:
-            self.is_open = look is Look.STATEMENT
+        elif look is not LineKind.EITHER:
+            self.is_open = look is LineKind.STATEMENT
         return self.is_open

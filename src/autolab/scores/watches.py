@@ -23,7 +23,7 @@ _WANDB_PLACES = 5
 _PADDED = re.compile(r"\.\d*0$")
 
 
-class Sighting(NamedTuple):
+class Occurrence(NamedTuple):
     line: str
     start: int
     end: int
@@ -101,14 +101,14 @@ class ScoreWatch(Watch):
         return self.best_position >= 0 and math.isnan(self.value)
 
     @property
-    def last(self) -> Sighting:
-        return Sighting(*self._recent[-1])
+    def last(self) -> Occurrence:
+        return Occurrence(*self._recent[-1])
 
     @property
-    def best(self) -> Sighting:
-        return Sighting(*self._best)
+    def best(self) -> Occurrence:
+        return Occurrence(*self._best)
 
-    def resolution(self, sighting: Sighting, *, from_file: bool) -> float:
+    def resolution(self, sighting: Occurrence, *, from_file: bool) -> float:
         alike = [line[start:end] for line, start, end, style in self._recent if style == sighting.style]
         if sighting.line.startswith(_WANDB_PREFIX) and "." in sighting.printed:
             return min(resolution_of(sighting.printed), float(f"1e-{_WANDB_PLACES}"))

@@ -42,7 +42,7 @@ def test_a_rewording_is_the_same_fact_and_another_meaning_is_not(one, other, are
     ],
 )
 def test_a_fact_that_goes_beyond_what_was_said_is_in_doubt(said, text, is_plain):
-    assert (not evidence.stated(text, said, [Message(text=said)]).doubt) == is_plain
+    assert (not evidence.stated(text, said, [Message(text=said)]).review_reason) == is_plain
 
 
 @pytest.mark.parametrize("pasted", ["See:\n```\nI use Slurm.\n```", "He wrote:\n> I use Slurm.", "~~~\nI use Slurm."])

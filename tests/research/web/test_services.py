@@ -192,11 +192,11 @@ def test_requests_to_a_service_are_spaced(web, monkeypatch):
 
 def test_one_request_is_made_at_a_time_and_a_dead_workers_turn_ends(db, monkeypatch):
     monkeypatch.setattr(pacing, "MAX_WAIT_S", 0.3)
-    with pacing.turn("arXiv", 0, 60):
-        with pytest.raises(Unavailable, match="busy"), pacing.turn("arXiv", 0, 60):
+    with pacing.rate_limit("arXiv", 0, 60):
+        with pytest.raises(Unavailable, match="busy"), pacing.rate_limit("arXiv", 0, 60):
             pass
         Pace.objects.update(free_at=timezone.now())
-        with pacing.turn("arXiv", 30, 60):
+        with pacing.rate_limit("arXiv", 30, 60):
             pass
     assert rest_s("arXiv") > 20  # The first holder's late release did not undo the second's.
 

@@ -61,13 +61,13 @@ def test_any_title_matches_itself_and_not_its_negation(text):
     ],
 )
 def test_a_quotation_is_found_whatever_its_typesetting_but_not_with_another_meaning(quote, spot):
-    assert quotes.spot_of(quote, PAGES) == spot
+    assert quotes.find_quote(quote, PAGES) == spot
 
 
 @given(st.lists(st.from_regex(r"[a-z]{1,8}|\d{1,2}\.\d", fullmatch=True), min_size=1, max_size=20), st.data())
 def test_any_run_of_a_sources_words_is_a_quotation(words, data):
     start = data.draw(st.integers(0, len(words) - 1))
-    assert quotes.spot_of(" ".join(words[start : start + 5]).upper(), [("here", "\n".join(words))]) == "here"
+    assert quotes.find_quote(" ".join(words[start : start + 5]).upper(), [("here", "\n".join(words))]) == "here"
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_ten_thousand_experiments_are_sampled_and_each_is_one_zoom_away():
     draw = random.Random(0)
     scores = [5 - number / 10_000 + draw.expovariate(5) for number in range(10_000)]
     chart = chart_of(scores, merges=range(500, 10_000, 500))
-    assert (chart.points, len(chart.merges), chart.specks["discarded"].count("M")) == ([], 19, 500)
+    assert (chart.points, len(chart.merges), chart.dense_points["discarded"].count("M")) == ([], 19, 500)
     zones = chart.view.zones
     assert [number for zone in zones for number in range(zone.first, zone.last + 1)] == list(range(1, 10_001))
     zone = zones[7]
