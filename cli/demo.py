@@ -1,4 +1,4 @@
-"""The demo: the ordinary commands, run as child processes on the example project, and a view of their progress."""
+"""`autolab demo`: runs `server`, `init` and `serve` as child processes on the example project, and shows progress."""
 
 import contextlib
 import itertools
@@ -47,21 +47,21 @@ def run_demo(experiments: int | None, port: int | None, *, exits: bool) -> None:
         serve = ("serve", "--name", f"demo-{workspace.name}", "--slots", slots, "--gpus", "none")
         node = cleanup.enter_context(_child("node", *serve, cwd=workspace))
         cleanup.callback(_stop_climb, climb)
-        _tell(f"Climbing {climb.project} in {workspace}\nWatch it in a browser: {sign_in_link(climb)}\n")
+        _print(f"Climbing {climb.project} in {workspace}\nWatch it in a browser: {sign_in_link(climb)}\n")
         _summarize(_watch(climb, node), workspace)
         if not exits:
-            _tell("\nThe server and the node are still running. Press Ctrl-C to stop them.")
+            _print("\nThe server and the node are still running. Press Ctrl-C to stop them.")
             node.wait()
 
 
 def _interrupt_once(*_: object) -> None:
-    """A second Ctrl-C must not cut the cleaning up short."""
+    """Raise KeyboardInterrupt and ignore later signals, so that a second Ctrl-C cannot interrupt the cleanup."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
 
 
-def _tell(text: str) -> None:
+def _print(text: str) -> None:
     (output.progress if output.wants_json() else output.say)(text)
 
 
@@ -72,7 +72,7 @@ def _log_path(name: str) -> Path:
 @contextlib.contextmanager
 def _child(name: str, *args: str, cwd: Path | None = None) -> Iterator[subprocess.Popen[bytes]]:
     _log_path(name).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    # The example's `python` must be this one, which has numpy.
+    # The example's commands call `python`. Put this interpreter first on PATH, because it has numpy.
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"}
     with _log_path(name).open("wb") as log:
         child = children.spawn(children.python_module("autolab.cli", *args), cwd=cwd, env=env, stdout=log, stderr=log)
@@ -82,7 +82,7 @@ def _child(name: str, *args: str, cwd: Path | None = None) -> Iterator[subproces
         children.stop([child], STOP_WITHIN_S)
 
 
-def _last_words(name: str) -> Refused:
+def _exit_error(name: str) -> Refused:
     text = _log_path(name).read_text(errors="replace").strip()
     return Refused(
         text.rpartition("Error: ")[2] if "Error: " in text else f"The {name} stopped. See {_log_path(name)}."
@@ -91,18 +91,18 @@ def _last_words(name: str) -> Refused:
 
 @contextlib.contextmanager
 def _server(port: int | None) -> Iterator[Client]:
-    """The server that is running on this data folder, or else one that lasts as long as the demo."""
+    """Connect to the server that is already using this data folder, or start one that stops with the demo."""
     try:
         lock_folder(server_home(), "server", "").close()
     except Refused:
         url = (server_home() / "url").read_text()
-        _tell(f"Using the server that is running at {url}.")
+        _print(f"Using the server that is running at {url}.")
         yield session.connect(url)
         return
     port = port or _free_port()
-    _tell("Starting the server.")
+    _print("Starting the server.")
     with _child("server", "server", "--port", str(port)) as server:
-        yield _when_ready(f"http://127.0.0.1:{port}", server)
+        yield _connect_when_ready(f"http://127.0.0.1:{port}", server)
 
 
 def _free_port() -> int:
@@ -114,13 +114,13 @@ def _free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _when_ready(url: str, server: subprocess.Popen[bytes]) -> Client:
+def _connect_when_ready(url: str, server: subprocess.Popen[bytes]) -> Client:
     deadline = time.monotonic() + START_WITHIN_S
     while server.poll() is None and time.monotonic() < deadline:
         if "is serving at" in _log_path("server").read_text(errors="replace"):
             return session.connect(url)
         time.sleep(0.1)
-    raise _last_words("server")
+    raise _exit_error("server")
 
 
 def _make_climb(client: Client, experiments: int | None) -> tuple[Climb, Path]:
@@ -141,36 +141,37 @@ def _make_climb(client: Client, experiments: int | None) -> tuple[Climb, Path]:
     arguments += [] if has_model else [word for spec in recipe["tune"] for word in ("--tune", spec)]
     with _child("init", "init", "--url", client.url, "--yes", "--start", *arguments, cwd=workspace) as init:
         if init.wait():
-            raise _last_words("init")
+            raise _exit_error("init")
     return Climb(client, f"{client.get('me/')['username']}/{workspace.name}"), workspace
 
 
 def _watch(climb: Climb, node: subprocess.Popen[bytes]) -> Json:
-    """Print each job as it ends, above a live line, until the climb ends or needs help."""
-    console, told = Console(stderr=True, quiet=not sys.stderr.isatty()), set[str]()
-    is_served = False
+    """Print each job as it ends, above a live status line, until the climb stops or needs attention."""
+    console, printed = Console(stderr=True, quiet=not sys.stderr.isatty()), set[str]()
+    has_online_node = False
     with console.status("Starting.") as live:
         for status in polls(lambda: climb.get("status/")):
             if node.poll() is not None:
-                raise _last_words("node")
-            if sum(status["counts"][verdict] for verdict in _VERDICTS) > len(told):
+                raise _exit_error("node")
+            if sum(status["counts"][verdict] for verdict in _VERDICTS) > len(printed):
                 live.stop()
-                _tell_verdicts(climb, told)
+                _print_verdicts(climb, printed)
                 live.start()
             live.update(Text(plain(f"{views.score_summary(status)}. {status['reason']}")))
             if status["agent"] == "stopped":
                 return dict(status)
-            # A node that came online between two of the server's queries is listed beside a reason that says none is.
-            is_served, was_served = any(node["online"] for node in status["nodes"]), is_served
-            if status["agent"] in ("needs_attention", "no_llm") and is_served and was_served:
+            # The server builds a status from several queries. If the node connects between two of them, the status
+            # lists it as online and also says that no node is. So wait until two polls in a row list it as online.
+            has_online_node, had_online_node = any(node["online"] for node in status["nodes"]), has_online_node
+            if status["agent"] in ("needs_attention", "no_llm") and has_online_node and had_online_node:
                 raise Refused(status["reason"])
     raise AssertionError("polling has no end")
 
 
-def _tell_verdicts(climb: Climb, told: set[str]) -> None:
-    ended = [job for job in climb.get("jobs/", limit=500) if job["ended_at"] and job["id"] not in told]
+def _print_verdicts(climb: Climb, printed: set[str]) -> None:
+    ended = [job for job in climb.get("jobs/", limit=500) if job["ended_at"] and job["id"] not in printed]
     for job in sorted(ended, key=lambda job: job["ended_at"]):
-        told.add(job["id"])
+        printed.add(job["id"])
         for line in [] if output.wants_json() else output.table([views.job_row(job)], widths=[8, 12, 9]):
             output.say(line)
 
@@ -193,6 +194,6 @@ def _summarize(status: Json, workspace: Path) -> None:
 
 
 def _stop_climb(climb: Climb) -> None:
-    """Or it would ask for its node whenever the server next starts."""
+    """Left active, the climb would report that no node is online the next time the server starts."""
     with contextlib.suppress(Refused):
         climb.post("stop/", now=True)

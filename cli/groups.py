@@ -1,4 +1,4 @@
-"""Groups that are commands too, as `nodes` is beside `nodes add`."""
+"""A click group that also works as a command: `autolab nodes` lists nodes, and `autolab nodes add` adds one."""
 
 import functools
 from collections.abc import Callable
@@ -8,12 +8,12 @@ import click
 
 
 class Standalone(click.Group):
-    """Its own function runs only when no subcommand is named."""
+    """A group whose callback runs only when no subcommand is given."""
 
     def __init__(self, callback: Callable[..., None], **attributes: Any) -> None:
         @functools.wraps(callback)
-        def when_alone(**options: Any) -> None:
+        def run_unless_subcommand(**options: Any) -> None:
             if click.get_current_context().invoked_subcommand is None:
                 callback(**options)
 
-        super().__init__(callback=when_alone, invoke_without_command=True, **attributes)
+        super().__init__(callback=run_unless_subcommand, invoke_without_command=True, **attributes)

@@ -1,4 +1,4 @@
-"""The entry point, and how every error leaves it."""
+"""The entry point. It turns errors into a short message and an exit status."""
 
 import os
 import sys
@@ -34,17 +34,18 @@ def main() -> NoReturn:
         status = 2
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "autolab"
-        status = _complain(f"{error.format_message()}\nSee `{command} --help`.", 2)
+        status = _print_error(f"{error.format_message()}\nSee `{command} --help`.", 2)
     except (click.Abort, KeyboardInterrupt):
-        status = _complain("Interrupted.", 1)
+        status = _print_error("Interrupted.", 1)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would complain again at exit.
+        # Python flushes stdout at exit, which would raise the same error again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
     except (Refused, OSError) as error:
-        status = _complain(in_flags(str(error)), 1)
+        status = _print_error(in_flags(str(error)), 1)
     sys.exit(status if isinstance(status, int) else 0)
 
 
-def _complain(message: str, status: int) -> int:
+def _print_error(message: str, status: int) -> int:
     click.echo(f"Error: {plain(message)}", err=True)
     return status

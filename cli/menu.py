@@ -1,4 +1,4 @@
-"""Every command, in the order in which a newcomer needs them."""
+"""The sections of `autolab --help`, with the commands in the order that a new user needs them."""
 
 from typing import Any
 

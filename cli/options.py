@@ -1,4 +1,4 @@
-"""The options that many commands share. They may be given at any level, so they are kept on the context."""
+"""Options that many commands share. They can come before or after a subcommand, so they live on the click context."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -8,25 +8,26 @@ import click
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _keep(context: click.Context, parameter: click.Parameter, value: object) -> None:
+def _store_in_context(context: click.Context, parameter: click.Parameter, value: object) -> None:
     if value:
         context.meta[f"autolab.{parameter.name}"] = value
 
 
 def given(name: str) -> Any:
+    """The value of --url, --json or --project, or None if it was not given."""
     return click.get_current_context().meta.get(f"autolab.{name}")
 
 
-def _shared(flag: str, **attributes: Any) -> Callable[[Command], Command]:
-    return click.option(flag, expose_value=False, callback=_keep, **attributes)
+def _shared_option(flag: str, **attributes: Any) -> Callable[[Command], Command]:
+    return click.option(flag, expose_value=False, callback=_store_in_context, **attributes)
 
 
 def url(command: Command) -> Command:
-    return _shared("--url", metavar="URL", help="The server's address.")(command)
+    return _shared_option("--url", metavar="URL", help="The server's address.")(command)
 
 
 def json(command: Command) -> Command:
-    return _shared("--json", is_flag=True, help="Print only JSON.")(command)
+    return _shared_option("--json", is_flag=True, help="Print only JSON.")(command)
 
 
 def on_server(command: Command) -> Command:
@@ -34,7 +35,7 @@ def on_server(command: Command) -> Command:
 
 
 def project(command: Command) -> Command:
-    return _shared("--project", metavar="OWNER/SLUG", help="The climb. By default, this workspace's.")(command)
+    return _shared_option("--project", metavar="OWNER/SLUG", help="The climb. By default, this workspace's.")(command)
 
 
 def on_climb(command: Command) -> Command:

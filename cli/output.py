@@ -1,4 +1,4 @@
-"""Printing. Whatever came from a log, a file or a model is made plain before it reaches the terminal."""
+"""Printing. Text may come from a log, a file or a model, so `plain` strips its control characters first."""
 
 import json
 import os
@@ -34,7 +34,7 @@ def ask_secret(name: str) -> str:
 
 
 def open_in_browser(url: str) -> None:
-    """Only for a person at a desktop. Over SSH a browser would take over their terminal."""
+    """Open the URL only in an interactive desktop session. Over SSH, a text browser would take over the terminal."""
     has_desktop = sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
     if can_ask() and has_desktop and not wants_json() and url.startswith(("http://", "https://")):
         click.launch(url)
@@ -50,7 +50,7 @@ def result(data: Any, text: str | Iterable[str]) -> None:
 
 
 class Styled(str):
-    """A line whose parts are already plain, and whose only escape sequences are our own."""
+    """A line that `say` prints as it is: its text is already sanitized, and its only escape codes are our colours."""
 
 
 def say(line: str) -> None:
@@ -77,12 +77,13 @@ def table(rows: Sequence[Sequence[str]], empty: str = "", widths: Sequence[int] 
     if not cells:
         return [empty]
     widths = widths or [max(len(row[column]) for row in cells) for column in range(len(cells[0]) - 1)]
-    room = max(30, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths)) if sys.stdout.isatty() else None
-    return [_row(row, widths, room) for row in cells]
+    spare_width = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths)
+    last_width = max(30, spare_width) if sys.stdout.isatty() else None
+    return [_row(row, widths, last_width) for row in cells]
 
 
-def _row(row: list[str], widths: Sequence[int], room: int | None) -> Styled:
-    last = row[-1] if room is None or len(row[-1]) <= room else f"{row[-1][: room - 1]}…"
+def _row(row: list[str], widths: Sequence[int], last_width: int | None) -> Styled:
+    last = row[-1] if last_width is None or len(row[-1]) <= last_width else f"{row[-1][: last_width - 1]}…"
     padded = [_coloured(cell) + " " * (width - len(cell)) for cell, width in zip(row, widths, strict=False)]
     return Styled("  ".join([*padded, _coloured(last)]).rstrip())
 

@@ -13,7 +13,7 @@ class Service(Protocol):
 
 
 def attend(service: Service, while_draining: Callable[[], str]) -> None:
-    """Show its log. The first Ctrl-C drains it, and a second or a SIGTERM ends it at once."""
+    """Set up logging and signal handlers. The first Ctrl-C drains the service. A second one, or SIGTERM, aborts it."""
 
     def on_first_interrupt(*_: object) -> None:
         signal.signal(signal.SIGINT, lambda *_: service.abort())

@@ -1,4 +1,4 @@
-"""Working out which server, token and climb a command means."""
+"""Choosing a command's server, token and climb from its options, the environment, the workspace and saved logins."""
 
 import os
 import re
@@ -27,7 +27,7 @@ def server_url() -> str:
 
 
 def token_for(url: str) -> str:
-    """A token goes only to the server that it was issued for."""
+    """AUTOLAB_TOKEN, unless AUTOLAB_URL names a different server. Otherwise, the token saved for this URL."""
     token = os.environ.get("AUTOLAB_TOKEN", "").strip()
     if token and tidy_url(os.environ.get("AUTOLAB_URL") or url) == url:
         return token
@@ -45,7 +45,7 @@ def connect(url: str | None = None, token: str | None = None) -> "Client":
 
 
 def segment(text: str) -> str:
-    """Someone's text as one part of a route."""
+    """Validate and quote user input for use as one segment of a URL path."""
     if not text.strip(".") or "/" in text:
         raise Refused(f"{text!r} is not a name or an id.")
     return quote(text, safe="")
@@ -59,7 +59,7 @@ def checked_project(project: str) -> str:
 
 @dataclass(frozen=True)
 class Climb:
-    """A climb on its server."""
+    """An API client for one climb. Paths are relative to `climbs/OWNER/SLUG/`."""
 
     client: "Client"
     project: str
@@ -83,7 +83,7 @@ class Climb:
         return self.client.request("GET", self.route(rest), **how).content
 
     def job_or_run(self, wanted: str, rest: str = "") -> Any:
-        """An id that is neither is reported as a job's."""
+        """Look the id up as a job, then as a run. If both fail, raise the error of the job lookup."""
         from autolab.common.client import Rejected
 
         try:
@@ -116,7 +116,7 @@ def current_climb() -> Climb:
 
 
 def state_of(climb: Climb) -> State | None:
-    """The workspace that we are in, if it is this climb's."""
+    """The state of the current directory's workspace, if that workspace belongs to this climb."""
     state = State.find(Path.cwd())
     return state if state and state.project == climb.project else None
 

@@ -1,4 +1,4 @@
-"""The flags that `init` and `settings` share, and their way into the API's keys."""
+"""The flags that `init` and `settings` share, and their conversion to API fields."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from autolab.cli.options import Command
 from autolab.cli.values import DURATION, NUMBER, ON_OFF, UNSET, WHOLE, direction
 
 
-def _many(flag: str, metavar: str, text: str) -> Callable[[Any], Any]:
+def _repeatable(flag: str, metavar: str, text: str) -> Callable[[Any], Any]:
     return click.option(flag, multiple=True, metavar=metavar, help=f"{text} May repeat.")
 
 
@@ -26,22 +26,22 @@ _FLAGS: list[Callable[[Any], Any]] = [
     click.option("--gpus", type=WHOLE, help="GPUs for each run. By default one, where the node has any."),
     click.option("--timeout", "timeout_s", type=DURATION, help="By default 3 times the baseline's, and at least 10m."),
     click.option("--prep-timeout", "prep_timeout_s", type=DURATION, help="By default 2h."),
-    _many("--exclude", "GLOB", "Not uploaded."),
-    _many("--data", "PATH", "Not uploaded, and linked to one lasting copy on each node."),
-    _many("--cache", "PATH", "Not uploaded, and shared only by runs of the same commit."),
-    _many("--edit", "GLOB", "The agent may change or create only these."),
-    _many("--protect", "GLOB", "The agent may not change these."),
-    _many("--hide", "GLOB", "Never shown to a model."),
+    _repeatable("--exclude", "GLOB", "Not uploaded."),
+    _repeatable("--data", "PATH", "Not uploaded, and linked to one lasting copy on each node."),
+    _repeatable("--cache", "PATH", "Not uploaded, and shared only by runs of the same commit."),
+    _repeatable("--edit", "GLOB", "The agent may change or create only these."),
+    _repeatable("--protect", "GLOB", "The agent may not change these."),
+    _repeatable("--hide", "GLOB", "Never shown to a model."),
     click.option("--eval", metavar="CMD", help="Runs after --run. Only what it prints or writes is scored."),
     click.option(
         "--score", type=click.Choice(["last", "best"]), help="Which printed value counts. By default the last."
     ),
     click.option("--metric-regex", metavar="REGEX", help="Finds the score, in its one group, where the name does not."),
-    _many("--require", "CONDITION", "Such as 'val_loss<=3.28' or 'verify==ok'."),
+    _repeatable("--require", "CONDITION", "Such as 'val_loss<=3.28' or 'verify==ok'."),
     click.option("--repeats", type=WHOLE, help="The most runs to spend on one experiment."),
     click.option("--min-gain", type=NUMBER, help="The smallest gain worth merging."),
     click.option("--autogen", type=ON_OFF, help="Whether AutoLab proposes experiments itself. By default on."),
-    _many("--tune", "SPEC", "FILE:NAME=LOW..HIGH[:log], or arg:--flag=LOW..HIGH."),
+    _repeatable("--tune", "SPEC", "FILE:NAME=LOW..HIGH[:log], or arg:--flag=LOW..HIGH."),
     click.option("--model", metavar="PROVIDER:NAME", help="This climb's model. By default the server's."),
     click.option("--small-model", metavar="PROVIDER:NAME", help="A cheaper one, for explaining losses and the like."),
     click.option("--internet", type=ON_OFF, help="Whether the agent may search, read pages and do deep research."),
@@ -62,7 +62,7 @@ def settings_flags(command: Command) -> Command:
 
 
 def given_settings(flags: Json) -> Json:
-    """Only what was given, under the API's keys."""
+    """The flags that the user passed, as API fields."""
     settings: Json = {key: _for_api(key, value) for key, value in flags.items() if value is not None and value != ()}
     way = direction(settings.pop("minimize", None), settings.pop("maximize", None))
     return settings | ({"direction": way} if way else {})
@@ -77,7 +77,7 @@ def _for_api(key: str, value: object) -> object:
 
 
 def in_flags(message: str) -> str:
-    """The server names a bad setting by its key. People know it by its flag."""
+    """Replace the API field at the start of a server error with its flag: "timeout_s: ..." becomes "--timeout: ..."."""
     key, separator, rest = message.partition(": ")
     options = settings_flags(click.Command("settings")).params
     return next((f"{option.opts[0]}{separator}{rest}" for option in options if option.name == key), message)

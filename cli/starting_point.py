@@ -1,4 +1,4 @@
-"""Edits made between `init` and the first start, which people expect the climb to have."""
+"""Pushing edits made between `init` and the first `start`, which users expect the baseline to include."""
 
 from typing import TYPE_CHECKING
 
@@ -24,19 +24,19 @@ def push(workspace: "Workspace") -> Json:
 
 
 def offer_to_push(climb: Climb, otherwise: str) -> None:
-    """Before main is run. With no terminal to ask on, `otherwise` says what can be done."""
+    """Before main is run, ask whether to push local edits. Without a terminal, warn and add the advice `otherwise`."""
     state = session.state_of(climb)
     if state is None or state.job:
         return
     workspace = session.current_workspace(climb)
     try:
         edits = workspace.local_edits() if workspace.climb["status"] == "setting_up" else []
-    except Refused:  # What cannot be uploaded is no reason not to run what was.
+    except Refused:  # The local files cannot be uploaded, but the code already on the server can still run.
         return
     if not edits:
         return
-    news = f"The climb does not have your edits in {some(edits)}."
+    notice = f"The climb does not have your edits in {some(edits)}."
     if not output.can_ask():
-        output.warn(f"{news} {otherwise}")
-    elif click.confirm(plain(f"{news} Push them first?"), default=True, err=True):
+        output.warn(f"{notice} {otherwise}")
+    elif click.confirm(plain(f"{notice} Push them first?"), default=True, err=True):
         push(workspace)

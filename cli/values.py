@@ -1,4 +1,4 @@
-"""The kinds of value that flags take."""
+"""Click parameter types for durations, numbers and on/off switches."""
 
 import math
 import re
@@ -23,7 +23,7 @@ def _seconds(text: str) -> float:
 
 
 class Value(click.ParamType[object]):
-    """A value that can also be given as `none`, to take the setting away."""
+    """A value that can also be given as `none`, to clear the setting."""
 
     def __init__(self, name: str, parse: Callable[[str], object], example: str) -> None:
         self.name, self._parse, self._example = name, parse, example

@@ -1,4 +1,4 @@
-"""Jobs and climbs, in words."""
+"""Formatting jobs and climb statuses as text."""
 
 from collections.abc import Iterable
 
@@ -11,23 +11,24 @@ _UNDER_WAY = ("queued", "coding", "ready", "running", "analyzing", "confirming",
 
 
 def shown_status(job: Json) -> str:
-    """A revert that went through has the status of a merge, since it moved main."""
+    """A successful revert is stored as "merged", because it changed main. Show it as "applied"."""
     return "applied" if (job.get("origin"), job["status"]) == ("revert", "merged") else str(job["status"])
 
 
 def job_row(job: Json) -> list[str]:
     verb = "brings back" if job.get("origin") == "revert" else "contains"
     contains = f"{verb} {some([each[:8] for each in job['contains']])}" if job.get("contains") else ""
-    notes = "; ".join(filter(None, [contains, _sequel(job)]))
+    notes = "; ".join(filter(None, [contains, _follow_up_note(job)]))
     name = f"{job['name']} ({notes})" if notes else job["name"]
     return [job["id"][:8], shown_status(job), output.score(job["score"]), name]
 
 
 def job_title(job: Json) -> str:
-    return f"{job['id'][:8]} {job['name']} ({', then '.join(filter(None, [shown_status(job), _sequel(job)]))})"
+    status = ", then ".join(filter(None, [shown_status(job), _follow_up_note(job)]))
+    return f"{job['id'][:8]} {job['name']} ({status})"
 
 
-def _sequel(job: Json) -> str:
+def _follow_up_note(job: Json) -> str:
     if job["reverted_in"]:
         return f"reverted in {job['reverted_in'][:8]}"
     return f"merged in {job['merged_in'][:8]}" if job["merged_in"] else ""
@@ -43,7 +44,7 @@ def numbered_sources(references: list[Json]) -> list[str]:
 
 
 def _idea(job: Json) -> str:
-    """A short idea is also the job's name."""
+    """The job's idea, or "" if it only repeats the name, as a short idea does."""
     return "" if job["idea"] == job["name"] else str(job["idea"])
 
 
@@ -56,7 +57,7 @@ def job_summary(job: Json) -> list[tuple[str, str]]:
 
 
 def job_gist(job: Json) -> str:
-    """What goes under its title in a list."""
+    """The text under a job's title in a list: its result, or else its idea or research progress."""
     if not job["research"]:
         return str(job["result"] or _idea(job))
     if job["status"] == "completed":
@@ -89,7 +90,7 @@ def _research_in_full(job: Json) -> list[str]:
 
 
 def job_in_full(job: Json, related: Iterable[Json] = ()) -> list[str]:
-    """`related` has the jobs that it contains or takes out. Any that is missing is shown by its id."""
+    """The output of `show`. `related` gives titles for the jobs it contains or reverts; the rest are shown by id."""
     if job["research"]:
         return _research_in_full(job)
     titles = {each["id"]: job_title(each) for each in related}
@@ -133,7 +134,7 @@ def _run_row(run: Json) -> list[str]:
 
 
 def score_summary(status: Json) -> str:
-    """As in "val_loss 3.41 → 3.29, over 3 runs"."""
+    """The baseline and best scores, such as "val_loss 3.41 → 3.29, over 3 runs"."""
     if status["best"] is None:
         return f"{status['metric']} has no score yet"
     scores = dict.fromkeys(output.score(status[key]) for key in ("baseline", "best") if status[key] is not None)
@@ -150,12 +151,12 @@ def agent_line(status: Json) -> str:
 
 
 def unless_running(status: Json) -> list[str]:
-    """Why what was just asked for may have to wait."""
+    """The agent's status line if it is not running, to explain why the user's request may have to wait."""
     return [] if status["agent"] == "running" else [agent_line(status)]
 
 
 def tally(status: Json) -> str:
-    """The jobs under way, and then the ended experiments, counted as in the overview and the report."""
+    """Counts by status: open jobs first, then ended experiments, counted as on the overview page and in the report."""
     counts, ended = status["counts"], status.get("tally")
     if ended:
         counts = {name: counts[name] for name in _UNDER_WAY} | ended["experiments"] | {"cancelled": counts["cancelled"]}

@@ -1,4 +1,4 @@
-"""Waiting on the server, through a restart of it."""
+"""Polling the server, in a way that survives a server restart."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +14,10 @@ Answer = TypeVar("Answer")
 
 
 def polls(ask: Callable[[], Answer], timeout_s: float | None = None) -> Iterator[Answer]:
-    """Answers, quickly at first and then once a second, until the time is up."""
+    """Yield `ask()` until the timeout, every 0.1 s at first and slowing to once a second.
+
+    After the first answer, an unreachable server is an error only once it has been down for PATIENCE_S.
+    """
     from autolab.common.client import Unreachable
 
     started = answered = time.monotonic()

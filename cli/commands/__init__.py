@@ -1,1 +1,1 @@
-"""One module for each group of commands. They import little at the top, so that `--help` is quick."""
+"""One module for each group of commands. Slow imports go inside functions, so that `--help` is quick."""

@@ -1,4 +1,4 @@
-"""artifacts."""
+"""artifacts: listing and downloading the files that runs saved."""
 
 from pathlib import Path
 
@@ -27,7 +27,7 @@ def artifacts(wanted: str, folder: Path | None) -> None:
         "There are none. A run's files are kept if it writes them to AUTOLAB_OUTPUT_DIR.",
     )
     if folder and found:
-        places = {each["id"]: _place(folder, each, found[0]["run"]) for each in found}
+        places = {each["id"]: _destination(folder, each, found[0]["run"]) for each in found}
         if taken := next((place for place in places.values() if place.exists() or place.is_symlink()), None):
             raise Refused(f"{taken} already exists. Name another folder.")
         for artifact_id, place in places.items():
@@ -37,7 +37,7 @@ def artifacts(wanted: str, folder: Path | None) -> None:
     output.result(found, lines)
 
 
-def _place(folder: Path, artifact: Json, first_run: str) -> Path:
+def _destination(folder: Path, artifact: Json, first_run: str) -> Path:
     path = artifact["path"] if artifact["run"] == first_run else f"runs/{artifact['run'][:8]}/{artifact['path']}"
     if not is_safe_path(path):
         raise Refused(f"The server named a file {path!r}, which is not inside the folder.")

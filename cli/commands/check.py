@@ -1,4 +1,4 @@
-"""check."""
+"""check: testing how the score is read, from one run of main or from a saved log."""
 
 from pathlib import Path
 
@@ -30,16 +30,16 @@ def check(node: str, sample_log: Path | None, metric: str | None) -> None:
         raise click.UsageError("--metric goes with --sample-log. To change the climb's, use `autolab settings`.")
     if sample_log:
         scoring: Json = {"metric": metric, "direction": "minimize", "score": "last", "metric_regex": "", "require": []}
-        seen = _read(sample_log, scoring if metric else session.current_climb().get())
+        seen = _check_log(sample_log, scoring if metric else session.current_climb().get())
     else:
-        seen = _run(session.current_climb(), node)
-    output.result(seen, _in_words(seen))
+        seen = _check_on_node(session.current_climb(), node)
+    output.result(seen, _result_lines(seen))
     output.warn(*seen.get("warnings", []), *filter(None, [seen.get("data_warning")]))
     if seen["problem"]:
         raise Refused(seen["problem"])
 
 
-def _read(path: Path, settings: Json) -> Json:
+def _check_log(path: Path, settings: Json) -> Json:
     from autolab.scores.measurement import Scoring
     from autolab.scores.reader import read_log_file
 
@@ -57,7 +57,7 @@ def _read(path: Path, settings: Json) -> Json:
     return read | {"problem": problems[found.problem], "interpreter": None, "duration_s": None}
 
 
-def _run(climb: Climb, node: str) -> Json:
+def _check_on_node(climb: Climb, node: str) -> Json:
     starting_point.offer_to_push(climb, "`autolab push` sends them.")
     run_id = climb.post("checks/", node=node)["id"]
     output.progress(f"Running main once. To watch: autolab logs -f {run_id[:8]}")
@@ -72,7 +72,7 @@ def _run(climb: Climb, node: str) -> Json:
     return run | {"problem": run["problem"] and f"{run['problem']}\nSee `autolab logs {run_id[:8]}`."}
 
 
-def _in_words(seen: Json) -> list[str]:
+def _result_lines(seen: Json) -> list[str]:
     return output.labelled(
         [
             ("Node", f"{seen['node']} ({seen['hardware']})" if seen.get("node") else ""),

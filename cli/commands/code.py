@@ -49,7 +49,7 @@ def checkout(target: str, force: bool) -> None:
     if not job["commit"]:
         raise Refused(f"{target} has no code: it is {job['status']}.")
     changed = workspace.check_out(job["commit"], job["id"], force=force)
-    _report(job["commit"], job["id"], changed)
+    _print_position(job["commit"], job["id"], changed)
 
 
 @click.command()
@@ -58,12 +58,12 @@ def pull() -> None:
     """Bring this workspace up to main, keeping the edits that you have not submitted."""
     workspace = session.current_workspace(session.current_climb())
     left = workspace.state.job if workspace.state.commit != workspace.climb["main"] else ""
-    _report(workspace.climb["main"], "", workspace.pull(workspace.climb["main"]))
+    _print_position(workspace.climb["main"], "", workspace.pull(workspace.climb["main"]))
     if left and not output.wants_json():
         output.say(f"`autolab checkout {left[:8]}` goes back to the experiment that you were in.")
 
 
-def _report(commit: str, job_id: str, changed: list[str]) -> None:
+def _print_position(commit: str, job_id: str, changed: list[str]) -> None:
     place = f"experiment {job_id[:8]}" if job_id else "main"
     data = {"commit": commit, "experiment": job_id or None, "files": changed}
     output.result(data, f"You are in {place} ({commit[:8]}). {count(len(changed), 'file')} changed.")

@@ -74,9 +74,9 @@ def serve(slurm: bool, skypilot: bool, args: tuple[str, ...], **choices: Any) ->
     identity = hashlib.sha256(place.encode()).hexdigest()[:16]
     taken = f"This machine is already serving pool {choices['name']}. Use another --name."
     with lock_folder(autolab_home() / "pools" / identity, "launcher", taken):
-        launcher = _offer(climb, provider, identity, args, choices)
+        launcher = _register_pool(climb, provider, identity, args, choices)
         attend(launcher, lambda: "Busy machines finish their runs first. Press Ctrl-C again to give them back now.")
-        output.say(f"Serving {climb.project} as pool {choices['name']}, with {_terms(choices)}.")
+        output.say(f"Serving {climb.project} as pool {choices['name']}, with {_describe_limits(choices)}.")
         launcher.serve()
     output.say("Every machine has gone back.")
 
@@ -85,12 +85,12 @@ def _price(choices: Json) -> float:
     return choices["price"] if isinstance(choices["price"], float) else 0
 
 
-def _terms(choices: Json) -> str:
+def _describe_limits(choices: Json) -> str:
     price = f" at {money(_price(choices))} an hour" if _price(choices) else ""
     return f"up to {count(choices['max_machines'], 'machine')}{price}"
 
 
-def _offer(climb: Climb, provider: str, identity: str, args: tuple[str, ...], choices: Json) -> "Launcher":
+def _register_pool(climb: Climb, provider: str, identity: str, args: tuple[str, ...], choices: Json) -> "Launcher":
     from autolab.compute.launcher import Launcher
     from autolab.compute.script import Recipe
     from autolab.compute.skypilot import SkyPilot
@@ -100,7 +100,7 @@ def _offer(climb: Climb, provider: str, identity: str, args: tuple[str, ...], ch
     url = tidy_url(choices["node_url"] or status["url"].partition("/climbs/")[0])
     recipe = Recipe(url, choices["idle"], choices["setup"], choices["python"], _node_options(choices))
     engine = (Slurm if provider == "slurm" else SkyPilot)(recipe, args, autolab_home() / "pools" / identity)
-    _check(provider, url, status["max_cost_usd"] is not None, choices)
+    _check_url_and_price(provider, url, status["max_cost_usd"] is not None, choices)
     terms = {"max_machines": choices["max_machines"], "price_usd": _price(choices), "idle_s": choices["idle"]}
     pool = climb.post(
         "pools/", name=choices["name"], provider=provider, launcher=identity, labels=choices["label"], **terms
@@ -109,8 +109,11 @@ def _offer(climb: Climb, provider: str, identity: str, args: tuple[str, ...], ch
     return Launcher(climb.client, route, identity, engine, pool["prefix"], choices["poll"])
 
 
-def _check(provider: str, url: str, has_cap: bool, choices: Json) -> None:
-    """A cluster may be free, and may be this one machine. In a cloud these mistakes cost money."""
+def _check_url_and_price(provider: str, url: str, has_cap: bool, choices: Json) -> None:
+    """Catch a server address that machines cannot reach, and a missing --price.
+
+    In a cloud these mistakes cost money. Slurm is treated more leniently: a cluster may be free, or be this machine.
+    """
     if is_loopback(url) and not choices["node_url"]:
         unreachable = f"Other machines cannot reach the server at {url}. Say where they can with --node-url."
         if provider == "skypilot":

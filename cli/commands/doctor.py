@@ -16,7 +16,7 @@ from autolab.common.findings import Finding
 
 OLDEST_GIT = (2, 32)
 TIMEOUT_S = 120
-_ON_THE_SERVER = ("workers", "beat", "model", "search")
+_SERVER_SIDE_CHECKS = ("workers", "beat", "model", "search")
 
 
 @click.command()
@@ -27,7 +27,7 @@ def doctor() -> None:
     Git and GPUs are this machine's. The model and each search service get one small request. In a workspace, the model
     is that climb's. The exit status is 1 if anything failed.
     """
-    findings = [*_server(), _git(), _gpus()]
+    findings = [*_check_server(), _check_git(), _check_gpus()]
     output.result(list(map(asdict, findings)), _lines(findings))
     if any(found.status == "failed" for found in findings):
         raise click.exceptions.Exit(1)
@@ -43,14 +43,14 @@ def _lines(findings: list[Finding]) -> list[str]:
     return lines
 
 
-def _server() -> list[Finding]:
+def _check_server() -> list[Finding]:
     output.progress("Asking the server, the model and the search services.")
     try:
         client = session.connect()
-        reply = client.json("POST", "checkup/", json=_climb_meant(client.url), timeout_s=TIMEOUT_S)
+        reply = client.json("POST", "checkup/", json=_project_to_check(client.url), timeout_s=TIMEOUT_S)
     except Refused as error:
         detail, _, advice = str(error).replace(", or run `autolab doctor`", "").partition(". ")
-        unchecked = [Finding.off(name, "Not checked, since that needs the server.") for name in _ON_THE_SERVER]
+        unchecked = [Finding.off(name, "Not checked, since that needs the server.") for name in _SERVER_SIDE_CHECKS]
         return [Finding.failed("server", f"{detail.rstrip('.')}.", advice), *unchecked]
     advice = "" if reply["version"] == __version__ else f"This machine has {__version__}. Install the same on both."
     server = Finding("server", "ok", f"AutoLab {reply['version']} at {client.url}.", advice)
@@ -60,19 +60,19 @@ def _server() -> list[Finding]:
     ]
 
 
-def _climb_meant(url: str) -> dict[str, str]:
+def _project_to_check(url: str) -> dict[str, str]:
     state = State.find(Path.cwd())
     project = options.given("project") or (state.project if state and state.url == url else "")
     return {"project": session.checked_project(project)} if project else {}
 
 
-def _git() -> Finding:
+def _check_git() -> Finding:
     advice = "Install git {}.{} or later.".format(*OLDEST_GIT)
     try:
-        said = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout
+        printed = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout
     except OSError:
-        said = ""
-    version = re.search(r"(\d+)\.(\d+)\S*", said)
+        printed = ""
+    version = re.search(r"(\d+)\.(\d+)\S*", printed)
     if version is None:
         return Finding.failed("git", "It is not installed on this machine.", advice)
     if (int(version[1]), int(version[2])) < OLDEST_GIT:
@@ -80,7 +80,7 @@ def _git() -> Finding:
     return Finding.ok("git", f"Version {version[0]}.")
 
 
-def _gpus() -> Finding:
+def _check_gpus() -> Finding:
     from autolab.node_agent.hardware import usable_gpus
 
     try:

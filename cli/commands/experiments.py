@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from autolab.cli.workspace.tree import Workspace
 
 PAGE = 500
-MOST_RELATED = 20
+MAX_RELATED = 20
 job_id = click.argument("job_id", metavar="ID")
 wait_flag = click.option("--wait", "waits", is_flag=True, help="Wait for the verdict.")
 
@@ -78,15 +78,18 @@ def _ask_if_alone(climb: Climb, workspace: "Workspace") -> bool:
 
 
 def _move_workspace(workspace: "Workspace", job: Json, *, alone: bool) -> None:
-    """What was left out leaves the files too. Otherwise the next submission would have it again, with no record."""
+    """Move the workspace to the new experiment. With --alone, also remove the omitted edits from the user's files.
+
+    If they stayed, the next submission would include them again, with no record of which experiment they came from.
+    """
     if not alone:
         workspace.mark(job["commit"], job["id"])
-    elif changed := workspace.move_to_part(job["commit"], job["id"]):
+    elif changed := workspace.move_to_partial_commit(job["commit"], job["id"]):
         output.warn(f"The earlier edits in {some(changed)} are out of your files too. `autolab checkout ID` has them.")
 
 
 def _related(climb: Climb, job: Json) -> list[Json]:
-    return [climb.job(each) for each in [*job.get("contains", ()), *job.get("removes", ())][-MOST_RELATED:]]
+    return [climb.job(each) for each in [*job.get("contains", ()), *job.get("removes", ())][-MAX_RELATED:]]
 
 
 def _show(climb: Climb, job: Json) -> None:
@@ -146,7 +149,7 @@ def cancel(job_id: str) -> None:
     output.result(job, f"Cancelled {job['id'][:8]}: {job['name']}")
 
 
-def _sequel(verb: str, text: str) -> click.Command:
+def _follow_up_command(verb: str, text: str) -> click.Command:
     """A command that makes a new job from one that has ended."""
 
     @click.command(verb, help=text)
@@ -160,6 +163,6 @@ def _sequel(verb: str, text: str) -> click.Command:
     return command
 
 
-retry = _sequel("retry", "Try an experiment again, on today's main.")
-merge = _sequel("merge", "Merge an experiment whatever its verdict. It runs once on today's main first.")
-revert = _sequel("revert", "Take a merged experiment out of main. What is left runs once first.")
+retry = _follow_up_command("retry", "Try an experiment again, on today's main.")
+merge = _follow_up_command("merge", "Merge an experiment whatever its verdict. It runs once on today's main first.")
+revert = _follow_up_command("revert", "Take a merged experiment out of main. What is left runs once first.")

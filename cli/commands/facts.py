@@ -1,4 +1,4 @@
-"""facts."""
+"""facts, and its subcommands."""
 
 import json
 from pathlib import Path
@@ -32,7 +32,7 @@ def _route(rest: str = "", *, of_climb: bool) -> str:
     return session.current_climb().route(f"facts/{rest}") if of_climb else f"facts/{rest}"
 
 
-def _checked(row_id: str, noun: str, listing: str) -> str:
+def _checked_id(row_id: str, noun: str, listing: str) -> str:
     if not row_id or row_id.lower().strip("0123456789abcdef"):
         raise Refused(f"{row_id!r} is not a {noun}'s id. `{listing}` lists them.")
     return row_id
@@ -88,7 +88,7 @@ def search(words: tuple[str, ...]) -> None:
 @options.on_climb
 def correct(fact_id: str, text: str) -> None:
     """Replace a fact. The old value stays in its document's history."""
-    fact = session.connect().json("PUT", f"facts/{_checked(fact_id, 'fact', 'autolab facts')}/", json={"text": text})
+    fact = session.connect().json("PUT", f"facts/{_checked_id(fact_id, 'fact', 'autolab facts')}/", json={"text": text})
     output.result(fact, f"Corrected {fact['id'][:8]}: {fact['text']}")
 
 
@@ -97,7 +97,7 @@ def correct(fact_id: str, text: str) -> None:
 @options.on_climb
 def forget(fact_id: str) -> None:
     """Erase a fact and every earlier value of it. It is not learned again."""
-    session.connect().request("DELETE", f"facts/{_checked(fact_id, 'fact', 'autolab facts')}/")
+    session.connect().request("DELETE", f"facts/{_checked_id(fact_id, 'fact', 'autolab facts')}/")
     output.result({"forgotten": fact_id}, f"Forgot {fact_id}.")
 
 
@@ -126,7 +126,7 @@ def _decide(verb: str, ids: tuple[str, ...], everything: bool, **body: str) -> l
     if bool(ids) == everything:
         raise click.UsageError("Give some ids, or --all.")
     client = session.connect()
-    chosen = [_checked(given, "proposal", "autolab facts review") for given in ids]
+    chosen = [_checked_id(given, "proposal", "autolab facts review") for given in ids]
     chosen = chosen or [proposal["id"] for proposal in client.get("facts/proposals/")]
     return [client.post(f"facts/proposals/{given}/{verb}/", **body) or {"rejected": given} for given in chosen]
 
@@ -212,9 +212,10 @@ def settings(use_account_memory: str | None, **given: object) -> None:
         switches |= client.get(_route("settings/", of_climb=of_climb))
     labels = ACCOUNT_SWITCHES | CLIMB_SWITCHES
     output.result(
-        switches, output.labelled((labels[name], _in_words(switches[name])) for name in labels if name in switches)
+        switches,
+        output.labelled((labels[name], _format_setting(switches[name])) for name in labels if name in switches),
     )
 
 
-def _in_words(value: object) -> str:
+def _format_setting(value: object) -> str:
     return ("on" if value else "off") if isinstance(value, bool) else str(value) or "the server's"

@@ -44,9 +44,9 @@ def init(yes: bool, start: bool, no_internet: bool, **flags: Any) -> None:
         raise click.UsageError("Give --no-internet or --internet on, not both.")
     flags["internet"] = "off" if no_internet else flags["internet"]
     root, settings, may_ask = Path.cwd(), given_settings(flags), not yes and output.can_ask()
-    _refuse_bad_place(root)
+    _check_folder(root)
     client = session.connect()
-    client.get("me/")  # Before any questions are asked in vain.
+    client.get("me/")  # Fail on a bad login now, before the user has answered any prompts.
     workspace = Workspace(State(root, client.url), client, settings)
     try:
         settings = _complete(settings, root, may_ask=may_ask, has_code=bool(workspace.selection.sizes))
@@ -65,7 +65,7 @@ def init(yes: bool, start: bool, no_internet: bool, **flags: Any) -> None:
     )
 
 
-def _refuse_bad_place(root: Path) -> None:
+def _check_folder(root: Path) -> None:
     state = State.find(root)
     if state and state.root == root:
         raise Refused(
@@ -78,7 +78,7 @@ def _refuse_bad_place(root: Path) -> None:
 
 
 def _complete(given: Json, root: Path, *, may_ask: bool, has_code: bool) -> Json:
-    """Fill in what the flags left out, by reading the objective or by asking. Never by guessing."""
+    """Fill in missing settings from the objective's text, or by prompting. An unclear goal is never guessed."""
 
     def ask(question: str, flags: str, **how: Any) -> str:
         if not may_ask:
@@ -128,17 +128,17 @@ def _create(workspace: "Workspace", settings: Json, *, may_ask: bool) -> Json:
 
 def _what_is_uploaded(workspace: "Workspace") -> list[str]:
     sizes = workspace.selection.sizes
-    tops: dict[str, list[int]] = {}
+    top_level: dict[str, list[int]] = {}
     for path, size in sizes.items():
-        tops.setdefault("".join(path.partition("/")[:2]), []).append(size)
+        top_level.setdefault("".join(path.partition("/")[:2]), []).append(size)
     ignored = workspace.ignored()
-    largest = sorted(sorted(tops, key=lambda top: -sum(tops[top]))[:FILES_LISTED])
+    largest = sorted(sorted(top_level, key=lambda top: -sum(top_level[top]))[:FILES_LISTED])
     return [
         f"Uploading {count(len(sizes), 'file')}, {size_in_words(sum(sizes.values()))}:"
         if sizes
         else "No files to upload.",
-        *(f"  {top}" + (f" ({count(len(tops[top]), 'file')})" if top.endswith("/") else "") for top in largest),
-        *([f"  and {len(tops) - len(largest)} more"] if len(tops) > len(largest) else []),
+        *(f"  {top}" + (f" ({count(len(top_level[top]), 'file')})" if top.endswith("/") else "") for top in largest),
+        *([f"  and {len(top_level) - len(largest)} more"] if len(top_level) > len(largest) else []),
         *(f"Left out {path}: {reason}." for path, reason in workspace.selection.left_out.items()),
         *([f"Git ignores {some(ignored)}. If runs need any of that, name it with --data."] if ignored else []),
     ]

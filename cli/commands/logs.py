@@ -1,4 +1,4 @@
-"""logs."""
+"""logs: printing or following a run's log."""
 
 import codecs
 import sys
@@ -24,7 +24,7 @@ def logs(wanted: str, follow: bool) -> None:
     """Print the log of a job's first run. For another of its runs, give that run's id."""
     climb = session.current_climb()
     run = _find_run(climb, wanted, follow)
-    pieces = _pieces(climb, run["id"], follow)
+    pieces = _log_pieces(climb, run["id"], follow)
     if output.wants_json():
         output.result({"run": run["id"], "log": as_displayed("".join(pieces))}, "")
     elif sys.stdout.isatty():
@@ -42,28 +42,28 @@ def _find_run(climb: Climb, wanted: str, follow: bool) -> Json:
     job = next((job for job in jobs if job["runs"] or job["ended_at"]), None)
     if job is None or not job["runs"]:
         raise Refused(f"{wanted} has not run, so it has no log.")
-    # After a repair, the newest code's first run. Of a baseline's runs, one that failed.
+    # Prefer the latest screening run, since a repaired job has several. A baseline has none, so prefer a failed run.
     screens = [run for run in job["runs"] if run["purpose"] == "screen"]
     return dict((screens[-1:] or [run for run in job["runs"] if run["problem"]] or job["runs"])[0])
 
 
-def _pieces(climb: Climb, run_id: str, follow: bool) -> Iterator[str]:
+def _log_pieces(climb: Climb, run_id: str, follow: bool) -> Iterator[str]:
     decoder, offset, attempt = codecs.getincrementaldecoder("utf-8")("replace"), 0, 0
 
-    def look() -> tuple[Json, bytes]:
-        """The run first: if it had ended by then, its log is whole."""
+    def fetch() -> tuple[Json, bytes]:
+        """Fetch the run's status before its log, so that the log is complete if the status says that it ended."""
         run = climb.get(f"runs/{run_id}/")
         start, chunks = offset if run["attempt"] == attempt else 0, list[bytes]()
         while chunk := climb.download(f"runs/{run_id}/log/", params={"offset": start + sum(map(len, chunks))}):
             chunks.append(chunk)
         return run, b"".join(chunks)
 
-    for run, news in polls(look):
+    for run, new_bytes in polls(fetch):
         if run["attempt"] != attempt and offset:
             offset = 0
             yield "\n[The run began again.]\n"
-        attempt, offset = run["attempt"], offset + len(news)
-        yield decoder.decode(news)
+        attempt, offset = run["attempt"], offset + len(new_bytes)
+        yield decoder.decode(new_bytes)
         if not follow or run["status"] not in _OPEN:
             return
 

@@ -1,4 +1,4 @@
-"""memory."""
+"""memory, and its subcommands."""
 
 from pathlib import Path
 from typing import BinaryIO
@@ -34,7 +34,7 @@ def memory(by: str | None, search: str | None) -> None:
     output.warn(*known["warnings"])
 
 
-def _content(command: options.Command) -> options.Command:
+def _content_options(command: options.Command) -> options.Command:
     for decorate in (
         options.on_climb,
         click.option("--exp", "jobs", metavar="ID", multiple=True, help="A job that it is about. May repeat."),
@@ -46,7 +46,7 @@ def _content(command: options.Command) -> options.Command:
     return command
 
 
-def _given(text: str | None, file: BinaryIO | None, **others: str | tuple[str, ...] | None) -> Json:
+def _given_fields(text: str | None, file: BinaryIO | None, **others: str | tuple[str, ...] | None) -> Json:
     if file and text is not None:
         raise click.UsageError("Give the text or a file, not both.")
     fields = {"text": read_text(file, _name_of(file), MAX_FILE_BYTES) if file else text, **others}
@@ -64,37 +64,37 @@ def _route(memory_id: str) -> str:
     return f"memories/{memory_id}/"
 
 
-def _tell_saved(saved: Json) -> None:
+def _print_saved(saved: Json) -> None:
     output.result(saved, f"Saved {saved['id'][:8]}: {saved['title']}")
     output.warn(*saved["warnings"])
 
 
 @memory.command()
 @click.argument("text", required=False)
-@_content
+@_content_options
 def add(text: str | None, file: BinaryIO | None, **others: str | tuple[str, ...] | None) -> None:
     """Tell the agent something, above all what you have already tried. It is kept word for word."""
-    fields = _given(text, file, **others)
+    fields = _given_fields(text, file, **others)
     if "text" not in fields:
         raise click.UsageError("Give the text, or a file with -f.")
-    _tell_saved(session.current_climb().post("memories/", **fields))
+    _print_saved(session.current_climb().post("memories/", **fields))
 
 
 @memory.command()
 @click.argument("memory_id", metavar="ID")
 @click.argument("text", required=False)
 @click.option("--if-version", "version", type=int, metavar="N", help="Refuse if it has changed since version N.")
-@_content
+@_content_options
 def edit(
     memory_id: str, text: str | None, file: BinaryIO | None, version: int | None, **others: str | tuple[str, ...] | None
 ) -> None:
     """Change a memory of your own. What you give replaces what it had, and the rest stays."""
-    fields = _given(text, file, **others)
+    fields = _given_fields(text, file, **others)
     if not fields:
         raise click.UsageError("Give the new text, or one of -f, --title, --ref and --exp.")
     climb, route = session.current_climb(), _route(memory_id)
     fields["version"] = climb.get(route)["version"] if version is None else version
-    _tell_saved(climb.client.json("PATCH", climb.route(route), json=fields))
+    _print_saved(climb.client.json("PATCH", climb.route(route), json=fields))
 
 
 @memory.command()

@@ -58,7 +58,9 @@ def attach(name: str) -> None:
 @options.on_climb
 def drain(name: str) -> None:
     """Let a node finish its runs, and give it no more until `nodes resume`."""
-    _act(name, "drain", f"{name} finishes its runs and gets no more. `autolab nodes resume {name}` undoes this.")
+    _post_action(
+        name, "drain", f"{name} finishes its runs and gets no more. `autolab nodes resume {name}` undoes this."
+    )
 
 
 @nodes.command()
@@ -66,10 +68,10 @@ def drain(name: str) -> None:
 @options.on_climb
 def resume(name: str) -> None:
     """Give runs again to a node that is drained or set aside."""
-    _act(name, "resume", f"{name} gets runs again.")
+    _post_action(name, "resume", f"{name} gets runs again.")
 
 
-def _act(name: str, verb: str, done: str) -> None:
+def _post_action(name: str, verb: str, done: str) -> None:
     climb = session.current_climb()
     node_id = _find(climb, name)["id"]
     climb.post(f"nodes/{node_id}/{verb}/")

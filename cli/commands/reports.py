@@ -40,4 +40,4 @@ def export(form: str | None) -> None:
     elif sys.stdout.isatty():
         click.echo(plain(content.decode(errors="replace")), nl=False)
     else:
-        sys.stdout.buffer.write(content)  # A patch holds the files' own bytes.
+        sys.stdout.buffer.write(content)  # Not decoded, because a patch must keep the files' exact bytes.

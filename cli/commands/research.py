@@ -10,7 +10,7 @@ from autolab.common.errors import Refused
 
 
 class Asking(click.Group):
-    """Whatever does not name a subcommand is a question."""
+    """A group whose default subcommand is `start`, so `research QUESTION` means `research start QUESTION`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         rest = list(args)
@@ -66,12 +66,12 @@ def start(waits: bool, **fields: str) -> None:
 
 
 def _until_ended(climb: Climb, job_id: str) -> Json:
-    told = ""
+    shown = ""
     for job in polls(lambda: climb.job(job_id)):
         if job["ended_at"]:
             break
-        if (progress := views.research_progress(job)) != told:
-            output.progress(told := progress)
+        if (progress := views.research_progress(job)) != shown:
+            output.progress(shown := progress)
     return job
 
 

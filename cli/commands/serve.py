@@ -1,4 +1,4 @@
-"""serve."""
+"""serve: running this machine as a node."""
 
 import math
 import socket
@@ -53,8 +53,8 @@ def serve(projects: tuple[str, ...], name: str | None, data: tuple[str, ...], **
     setup, layout = _setup(**choices), Layout(client.url, name or socket.gethostname())
     with registered(client, layout, wanted, setup) as registration:
         daemon = Daemon(registration, replace(layout, local_data=_local_data(registration.projects, data)), setup)
-        attend(daemon, lambda: _finishing(len(daemon.running)))
-        _introduce(layout.name, registration, setup)
+        attend(daemon, lambda: _draining_message(len(daemon.running)))
+        _print_startup(layout.name, registration, setup)
         daemon.serve()
 
 
@@ -79,7 +79,7 @@ def _setup(slots: int | None, gpus: str | None, wrap: str, idle_exit: object, en
     )
 
 
-def _introduce(name: str, registration: "Registration", setup: "Setup") -> None:
+def _print_startup(name: str, registration: "Registration", setup: "Setup") -> None:
     hardware = f"{count(setup.slots, 'slot')} and {count(len(setup.gpus), 'GPU')}"
     rights = "under --wrap" if setup.wrap else "with your user's rights"
     output.say(f"Serving {', '.join(registration.projects)} as {name}, with {hardware}.")
@@ -91,7 +91,7 @@ def _introduce(name: str, registration: "Registration", setup: "Setup") -> None:
 
 
 def _local_data(projects: Mapping[str, list[str]], pairs: tuple[str, ...]) -> dict[tuple[str, str], Path]:
-    """The workspace's own copies of its climb's data, and those that were named."""
+    """Map (climb, data path) to a local path: the current workspace's copy, unless --data PATH=DIR names one."""
     wanted, state = [(project, path) for project in projects for path in projects[project]], State.find(Path.cwd())
     found = {
         (project, path): (state.root / path).resolve()
@@ -109,5 +109,5 @@ def _local_data(projects: Mapping[str, list[str]], pairs: tuple[str, ...]) -> di
     return found
 
 
-def _finishing(runs: int) -> str:
+def _draining_message(runs: int) -> str:
     return f"Finishing {count(runs, 'run')} first. Press Ctrl-C again to end now." if runs else ""

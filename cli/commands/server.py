@@ -1,4 +1,4 @@
-"""server, and the commands that act on its data folder. The work is done by another program, `autolab.site`."""
+"""server, and the commands that act on its data folder. Each runs `autolab.site` as a separate program."""
 
 import importlib.util
 import json
@@ -53,7 +53,7 @@ def user() -> None:
 @options.json
 def add_user(name: str, admin: bool) -> None:
     """Add a user, and print how they log in."""
-    _print_credentials(_ask_site("add_user", name, "admin" if admin else ""))
+    _print_credentials(_run_site_command("add_user", name, "admin" if admin else ""))
 
 
 @user.command("token")
@@ -61,7 +61,7 @@ def add_user(name: str, admin: bool) -> None:
 @options.json
 def user_token(name: str) -> None:
     """Print a new token and sign-in link for a user who has lost theirs."""
-    _print_credentials(_ask_site("readmit", name))
+    _print_credentials(_run_site_command("readmit", name))
 
 
 def _print_credentials(made: dict[str, str]) -> None:
@@ -79,7 +79,7 @@ def backup(file: Path) -> None:
 
     The server may be running. Run this with its AUTOLAB_HOME and AUTOLAB_DATABASE_URL.
     """
-    made = _summary(file, _ask_site("backup", str(file)))
+    made = _summary(file, _run_site_command("backup", str(file)))
     saved = f"Saved {_contents(made)} in {file} ({size_in_words(made['size_bytes'])})."
     output.result(made, [saved, "It holds the server's secret key, so keep it private."])
 
@@ -92,7 +92,7 @@ def restore(file: Path) -> None:
 
     With AUTOLAB_DATABASE_URL set, this moves an installation from SQLite to PostgreSQL.
     """
-    made = _summary(file, _ask_site("restore", str(file)))
+    made = _summary(file, _run_site_command("restore", str(file)))
     restored = f"Restored {_contents(made)}, as of {made['created_at'][:16].replace('T', ' ')} UTC."
     output.result(made, [restored, "Start it with `autolab server`. Everyone's tokens still work."])
 
@@ -112,8 +112,8 @@ def _contents(summary: dict[str, Any]) -> str:
     return f"{', '.join(most)} and {last}"
 
 
-def _ask_site(*args: str) -> Any:
+def _run_site_command(*args: str) -> Any:
     done = subprocess.run(site_command(*args), stdout=subprocess.PIPE)
     if done.returncode:
-        raise click.exceptions.Exit(1)  # It has said why.
+        raise click.exceptions.Exit(1)  # The child has already printed the error.
     return json.loads(done.stdout)

@@ -36,28 +36,35 @@ def settings(context: click.Context, /, **flags: Any) -> None:
     climb = session.current_climb()
     before = climb.get()
     after = climb.change(**changes) if changes else before
-    output.warn(*after.get("warnings", []), *doubts_about(after), *_dropped(before, after), *_new_data(before, after))
+    output.warn(
+        *after.get("warnings", []),
+        *doubts_about(after),
+        *_dropped_item_warnings(before, after),
+        *_new_data_warnings(before, after),
+    )
     lines = output.labelled(
-        (key.removesuffix("_s"), _spell(key, value)) for key, value in after.items() if key not in _NOT_SETTINGS
+        (key.removesuffix("_s"), _format_setting(key, value))
+        for key, value in after.items()
+        if key not in _NOT_SETTINGS
     )
     if after["evaluation"] != before["evaluation"]:
         lines += ["", "This is a new evaluation version. Main is measured again, and earlier scores are not compared."]
     output.result(after, lines)
 
 
-def _dropped(before: Json, after: Json) -> list[str]:
+def _dropped_item_warnings(before: Json, after: Json) -> list[str]:
     lists = {key: items for key, items in before.items() if isinstance(items, list) and after[key]}
     gone = [(key, item) for key, items in lists.items() for item in items if item not in after[key]]
     return [f"--{key} replaces the whole list, so {item} is no longer in it." for key, item in gone]
 
 
-def _new_data(before: Json, after: Json) -> list[str]:
+def _new_data_warnings(before: Json, after: Json) -> list[str]:
     added = [path for path in after["data"] if path not in before["data"]]
     restart = f"If `autolab serve` is running here, start it again, so that it uses your copy of {some(added)}."
     return [restart] if added else []
 
 
-def _spell(key: str, value: object) -> str:
+def _format_setting(key: str, value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, list):

@@ -1,1 +1,1 @@
-"""A person's folder, tied to a climb. Its git data is in `.autolab/`; their own `.git` is only ever read."""
+"""A workspace: a user's folder linked to a climb. Its git data is in `.autolab/`; their `.git` is never written."""

@@ -1,4 +1,4 @@
-"""The files in a folder that git would not ignore, with those of submodules as plain files."""
+"""Listing the files in a folder that git would not ignore. Files in submodules are listed like any others."""
 
 import os
 import re
@@ -16,7 +16,8 @@ def unignored_files(root: Path, git: Git, prefix: str = "", skipped: Sequence[st
     folder = root / prefix
     inside = (path.removeprefix(prefix) for path in skipped if path.startswith(prefix))
     excludes = ["--exclude=/" + re.sub(r"[\\*?[ ]", r"\\\g<0>", path) for path in inside]
-    for name in dict.fromkeys(_as_their_git_lists(folder, excludes) or _as_gitignore_allows(folder, git, excludes)):
+    names = _list_with_user_repository(folder, excludes) or _list_with_empty_index(folder, git, excludes)
+    for name in dict.fromkeys(names):
         path = prefix + name.removesuffix("/")
         if (root / path).is_symlink() or (root / path).is_file():
             yield path
@@ -24,8 +25,11 @@ def unignored_files(root: Path, git: Git, prefix: str = "", skipped: Sequence[st
             yield from unignored_files(root, git, f"{path}/", skipped)
 
 
-def _as_their_git_lists(folder: Path, excludes: Sequence[str]) -> list[str]:
-    """Their repository also knows of ignore files above this folder, and of ignored files that they added anyway."""
+def _list_with_user_repository(folder: Path, excludes: Sequence[str]) -> list[str]:
+    """List files with the user's own repository. Empty if the folder is not in one.
+
+    This is tried first because it also honours ignore files in parent folders, and files added with `git add -f`.
+    """
     env = {
         name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     }
@@ -33,6 +37,6 @@ def _as_their_git_lists(folder: Path, excludes: Sequence[str]) -> list[str]:
     return [os.fsdecode(name) for name in done.stdout.split(b"\0") if name.strip(b"./")] if done.returncode == 0 else []
 
 
-def _as_gitignore_allows(folder: Path, git: Git, excludes: Sequence[str]) -> list[str]:
+def _list_with_empty_index(folder: Path, git: Git, excludes: Sequence[str]) -> list[str]:
     with Git(git.path, work_tree=folder).scratch_index() as blank:
         return blank.paths(*_UNTRACKED, *excludes)

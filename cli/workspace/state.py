@@ -1,4 +1,4 @@
-"""Which climb a folder belongs to, and where in its history it stands."""
+"""`.autolab/workspace.json`: which climb a folder belongs to, and which commit it has checked out."""
 
 import json
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ class State:
     url: str
     project: str = ""
     commit: str = ""
-    """What the files were last in step with."""
+    """The commit that was last checked out or uploaded. Local edits are relative to it."""
     job: str = ""
-    """The experiment that this commit is, unless it was taken as main."""
+    """The id of the experiment that `commit` belongs to. Empty if it was checked out as main."""
 
     @classmethod
     def find(cls, start: Path) -> Self | None:

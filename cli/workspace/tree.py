@@ -32,7 +32,7 @@ class Workspace:
         git = Git(folder / "git", work_tree=self.state.root, index=folder / "git" / "index")
         if not (git.path / "HEAD").exists():
             git.create()
-            (folder / ".gitignore").write_text("*\n")  # So that their own `git status` stays as it was.
+            (folder / ".gitignore").write_text("*\n")  # Hides `.autolab/` from the user's own `git status`.
         return git
 
     def fetch(self, commit: str) -> str:
@@ -43,47 +43,47 @@ class Workspace:
     def last_tree(self) -> str:
         return self.fetch(self.state.commit) if self.state.commit else EMPTY_TREE
 
-    def _is_set_aside(self, path: str) -> bool:
-        return matches(path, self.climb.get("exclude", [])) or is_within(path, self._data)
+    def _is_excluded(self, path: str) -> bool:
+        return matches(path, self.climb.get("exclude", [])) or is_within(path, self._data_paths)
 
     @property
-    def _data(self) -> list[str]:
+    def _data_paths(self) -> list[str]:
         return [str(PurePosixPath(path)) for path in (*self.climb.get("data", []), *self.climb.get("cache", []))]
 
     @cached_property
-    def _known(self) -> dict[str, Entry]:
+    def _committed_files(self) -> dict[str, Entry]:
         return self.git.entries(self.last_tree)
 
     @cached_property
     def selection(self) -> Selection:
-        """A file that the climb already has stays in it, even where it would now be ignored."""
+        """The files to upload. A file that is already in the climb stays in, even if git would now ignore it."""
         root = self.state.root
-        present = [path for path in self._known if _is_file(root, path) and not self._is_set_aside(path)]
-        paths = set(unignored_files(root, self.git, skipped=self._data))
-        return select(root, paths, self.climb.get("exclude", []), self._data, present)
+        present = [path for path in self._committed_files if _is_file(root, path) and not self._is_excluded(path)]
+        paths = set(unignored_files(root, self.git, skipped=self._data_paths))
+        return select(root, paths, self.climb.get("exclude", []), self._data_paths, present)
 
     def ignored(self) -> list[str]:
-        """What git keeps out of the top folder that a run might yet need."""
+        """Top-level files and folders that git ignores but that a run might need, such as a data set."""
         accounted_for = {
-            path.partition("/")[0] for path in (*self.selection.sizes, *self.selection.left_out, *self._data)
+            path.partition("/")[0] for path in (*self.selection.sizes, *self.selection.left_out, *self._data_paths)
         }
         return [
             path.name + "/" * path.is_dir()
             for path in sorted(self.state.root.iterdir())
-            if path.name not in accounted_for and not self._is_set_aside(path.name) and may_be_data(path)
+            if path.name not in accounted_for and not self._is_excluded(path.name) and may_be_data(path)
         ]
 
     def snapshot(self) -> str:
-        """The files as they are now, as a tree. The index is left holding it."""
+        """Write the selected files as a git tree and return its id. The index is left matching that tree."""
         git, paths = self.git, self.selection.sizes
         git.stage(dict.fromkeys(path for path in git.paths("ls-files", "-z") if path not in paths))
         git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=os.fsencode("\0".join(paths)))
         return git.line("write-tree")
 
     def current_tree(self) -> str:
-        """What would be submitted. A file that was excluded after it was uploaded is not thereby deleted."""
-        set_aside = {path: entry for path, entry in self._known.items() if self._is_set_aside(path)}
-        return self.git.tree_with(self.snapshot(), set_aside) if set_aside else self.snapshot()
+        """The tree that `submit` would send. A file that was uploaded and later excluded keeps its uploaded version."""
+        excluded = {path: entry for path, entry in self._committed_files.items() if self._is_excluded(path)}
+        return self.git.tree_with(self.snapshot(), excluded) if excluded else self.snapshot()
 
     def upload(self) -> str:
         commit = self.git.commit(self.current_tree(), self.state.commit or None, "Upload\n")
@@ -96,7 +96,7 @@ class Workspace:
                 return str(self.client.json("POST", "uploads/", data=body, timeout_s=600)["upload"])
 
     def mark(self, commit: str, job: str = "") -> None:
-        """Note which commit the files are now in step with."""
+        """Record the commit, and the experiment if any, that the files are now based on."""
         self.state.commit, self.state.job = commit, job
         self.state.save()
 
@@ -108,15 +108,19 @@ class Workspace:
         if not force and (edits := self.local_edits()) and self.current_tree() != target:
             raise Refused(f"You have edits in {some(edits)}.\nSubmit them first, or discard them with --force.")
         # As in git, force does not delete a file that was never part of any commit.
-        taken = [*self._known, *self.git.entries(target)]
-        added = {path: entry for path, entry in self.git.entries(self.snapshot()).items() if path not in self._known}
+        taken = [*self._committed_files, *self.git.entries(target)]
+        added = {
+            path: entry
+            for path, entry in self.git.entries(self.snapshot()).items()
+            if path not in self._committed_files
+        }
         kept = {path: e for path, e in added.items() if not is_within(path, taken) and not holds_any(path, taken)}
         changed = self._replace_files(self.git.tree_with(target, kept), force=force)
         self.mark(commit, job)
         return changed
 
     def pull(self, commit: str) -> list[str]:
-        """Move to a commit, and bring local edits along."""
+        """Move to a commit, and merge local edits into it. Returns the changed paths."""
         try:
             target = merge_trees(self.git, self.last_tree, self.fetch(commit), self.current_tree())
         except Conflict as conflict:
@@ -128,8 +132,8 @@ class Workspace:
         self.mark(commit)
         return changed
 
-    def move_to_part(self, commit: str, job: str) -> list[str]:
-        """Move to a commit that has only a part of the latest upload. Edits made since that upload are kept."""
+    def move_to_partial_commit(self, commit: str, job: str) -> list[str]:
+        """After `submit --alone`, move to its commit, which has only part of the upload. Later edits are kept."""
         target = merge_trees(self.git, self.git.tree_of(UPLOAD_REF), self.fetch(commit), self.current_tree())
         changed = self._replace_files(target, force=False)
         self.mark(commit, job)
@@ -138,10 +142,10 @@ class Workspace:
     def _replace_files(self, target: str, *, force: bool) -> list[str]:
         git, root, before = self.git, self.state.root, self.snapshot()
         wanted = git.entries(target)
-        target = git.tree_with(target, dict.fromkeys(filter(self._is_set_aside, wanted)))
+        target = git.tree_with(target, dict.fromkeys(filter(self._is_excluded, wanted)))
         changed = git.changed_paths(before, target)
-        ours = self.selection.sizes
-        in_the_way = [path for path in changed if path not in ours and _blocks(root, path, ours)]
+        selected = self.selection.sizes
+        in_the_way = [path for path in changed if path not in selected and _would_overwrite(root, path, selected)]
         if in_the_way and not force:
             raise Refused(f"This would overwrite your ignored {some(in_the_way)}.\nMove that away, or use --force.")
         git.run("read-tree", "--reset", "-u", target)
@@ -153,11 +157,11 @@ def _is_file(root: Path, path: str) -> bool:
     return ((root / path).is_symlink() or (root / path).is_file()) and not is_behind_a_link
 
 
-def _blocks(root: Path, path: str, ours: dict[str, int]) -> bool:
-    """Whether writing this path would destroy a file that is in no snapshot."""
+def _would_overwrite(root: Path, path: str, selected: dict[str, int]) -> bool:
+    """Whether writing this path would destroy a file that is not selected for upload, and so has no copy in git."""
     if (root / path).is_dir() and not (root / path).is_symlink():
         inside = (str(file.relative_to(root)) for file in (root / path).rglob("*"))
-        return any(_is_file(root, file) and file not in ours for file in inside)
+        return any(_is_file(root, file) and file not in selected for file in inside)
     return any(
-        _is_file(root, part) and part not in ours for part in map(str, [path, *PurePosixPath(path).parents[:-1]])
+        _is_file(root, part) and part not in selected for part in map(str, [path, *PurePosixPath(path).parents[:-1]])
     )
