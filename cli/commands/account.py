@@ -19,8 +19,8 @@ PROVIDERS = click.Choice(list(KEY_VARIABLES))
 
 
 @click.command()
-@click.option("--token", help="Use this token, and no browser.")
-@click.option("--password", is_flag=True, help="Be asked for your user name and password, and use no browser.")
+@click.option("--token", help="Log in with this token instead of a browser.")
+@click.option("--password", is_flag=True, help="Prompt for a user name and password instead of using a browser.")
 @options.on_server
 def login(token: str | None, password: bool) -> None:
     """Log in to a server, and make it the default.
@@ -86,7 +86,7 @@ def token() -> None:
 
 
 @token.command("create")
-@click.option("--name", required=True, help="What it is for.")
+@click.option("--name", required=True, help="What the token is for.")
 @options.on_server
 def create_token(name: str) -> None:
     """Make a token. It is shown only this once."""
@@ -106,7 +106,7 @@ def list_tokens() -> None:
 @click.argument("token_id", metavar="ID")
 @options.on_server
 def revoke_token(token_id: str) -> None:
-    """Make a token stop working."""
+    """Revoke a token, so that it stops working."""
     session.connect().request("DELETE", f"tokens/{session.segment(token_id)}/")
     output.result({"revoked": token_id}, f"Revoked {token_id}.")
 
@@ -118,7 +118,7 @@ def _keys_route() -> str:
 @click.group(cls=Standalone)
 @options.on_climb
 def keys() -> None:
-    """List your provider keys, which your climbs use instead of the server's. With --project, that climb's own."""
+    """List your provider API keys, which your climbs use instead of the server's. With --project, list a climb's."""
     found = session.connect().get(_keys_route())
     rows = [[key["provider"], f"added {key['created_at'][:10]}"] for key in found]
     output.result(found, output.table(rows, "There are none. Add one with `autolab keys add PROVIDER`."))

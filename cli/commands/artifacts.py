@@ -16,9 +16,9 @@ from autolab.common.files import is_safe_path
 @click.option("--get", "folder", metavar="DIR", type=click.Path(path_type=Path), help="Download them into this folder.")
 @options.on_climb
 def artifacts(wanted: str, folder: Path | None) -> None:
-    """List the files that a job's runs left in AUTOLAB_OUTPUT_DIR, or one run's.
+    """List the files that a job's runs, or a single run, saved in AUTOLAB_OUTPUT_DIR.
 
-    With --get, the first run's go into the folder itself, and those of each later run under runs/RUN.
+    With --get, the first run's files go directly into DIR, and each later run's into DIR/runs/RUN.
     """
     climb = session.current_climb()
     found = climb.job_or_run(wanted, "artifacts/")

@@ -13,21 +13,23 @@ from autolab.common.figures import count, figure
 
 
 @click.command()
-@click.option("--node", default="", metavar="NAME_OR_LABEL", help="Run it on such a node.")
+@click.option("--node", default="", metavar="NAME_OR_LABEL", help="Run on a node with this name or label.")
 @click.option(
-    "--sample-log", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Read this file and run nothing."
+    "--sample-log",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Read the score from this log file, and run nothing.",
 )
-@click.option("--metric", metavar="NAME", help="With --sample-log: look for this name. It then needs no climb.")
+@click.option("--metric", metavar="NAME", help="With --sample-log: the metric to look for. No climb is needed.")
 @options.on_climb
 def check(node: str, sample_log: Path | None, metric: str | None) -> None:
-    """See how the score is read, before any hours are spent.
+    """Check that the score is read correctly, before you start the climb.
 
-    Runs main once, for no verdict, and prints the interpreter, the duration, the metrics seen and the line that the
-    score came from. It warns of anything that could make a score depend on more than its commit, such as files that
-    the run writes under --data. The exit status is 1 if there is no score.
+    Runs main once and prints the interpreter, the duration, the metrics seen and the line that the score came from.
+    The run counts toward no verdict. It warns of anything that could make a score depend on more than its commit,
+    such as files that the run writes under --data. The exit status is 1 if there is no score.
     """
     if metric and not sample_log:
-        raise click.UsageError("--metric goes with --sample-log. To change the climb's, use `autolab settings`.")
+        raise click.UsageError("--metric goes with --sample-log. To change the climb's metric, use `autolab settings`.")
     if sample_log:
         scoring: Json = {"metric": metric, "direction": "minimize", "score": "last", "metric_regex": "", "require": []}
         seen = _check_log(sample_log, scoring if metric else session.current_climb().get())

@@ -23,7 +23,7 @@ PAGES = ("jobs", "chat", "memory", "references", "nodes", "settings")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path, file_okay=False))
 @options.on_server
 def clone(project: str, folder: Path | None) -> None:
-    """Make a workspace for a climb, holding its main."""
+    """Make a workspace for a climb, with main checked out."""
     from autolab.cli.workspace.tree import Workspace
 
     climb = Climb(session.connect(), session.checked_project(project))

@@ -16,7 +16,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 @click.command()
 @click.argument("job_id", metavar="[ID]", required=False)
-@click.option("--stat", is_flag=True, help="Only which files changed, and how much.")
+@click.option("--stat", is_flag=True, help="Show only which files changed, and by how much.")
 @options.on_climb
 def diff(job_id: str | None, stat: bool) -> None:
     """Show what an experiment changed, or without an id, your edits in this workspace."""
@@ -55,7 +55,7 @@ def checkout(target: str, force: bool) -> None:
 @click.command()
 @options.on_climb
 def pull() -> None:
-    """Bring this workspace up to main, keeping the edits that you have not submitted."""
+    """Update this workspace to main, keeping the edits that you have not submitted."""
     workspace = session.current_workspace(session.current_climb())
     left = workspace.state.job if workspace.state.commit != workspace.climb["main"] else ""
     _print_position(workspace.climb["main"], "", workspace.pull(workspace.climb["main"]))

@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 @click.group(cls=Standalone)
 @options.on_climb
 def compute() -> None:
-    """List the climb's pools of borrowed and rented machines, or offer it one."""
+    """List the climb's pools of Slurm or cloud machines, or start one."""
     pools = session.current_climb().get("pools/")
     lines = [line for pool in pools for line in ("", *_describe(pool))][1:]
-    output.result(pools, lines or "There are none. Offer one with `autolab compute serve --slurm` or `--skypilot`.")
+    output.result(pools, lines or "There are none. Start one with `autolab compute serve --slurm` or `--skypilot`.")
 
 
 def _describe(pool: Json) -> list[str]:
@@ -41,16 +41,20 @@ def _describe(pool: Json) -> list[str]:
 
 
 @compute.command()
-@click.option("--slurm", is_flag=True, help="Borrow machines with sbatch.")
-@click.option("--skypilot", is_flag=True, help="Rent machines with sky launch.")
-@click.option("--max", "max_machines", type=click.IntRange(1, 256), default=1, help="Machines at a time. By default 1.")
-@click.option("--price", type=NUMBER, metavar="USD_PER_HOUR", help="For one machine. It counts toward --max-cost.")
+@click.option("--slurm", is_flag=True, help="Get machines from Slurm, with sbatch.")
+@click.option("--skypilot", is_flag=True, help="Rent cloud machines, with sky launch.")
+@click.option(
+    "--max", "max_machines", type=click.IntRange(1, 256), default=1, help="The most machines at a time. By default 1."
+)
+@click.option(
+    "--price", type=NUMBER, metavar="USD_PER_HOUR", help="One machine's hourly price. It counts toward --max-cost."
+)
 @click.option("--name", help="The pool's name, and a label of its nodes. By default slurm or skypilot.")
-@click.option("--idle", type=DURATION, default="5m", help="How long a machine may have nothing to run. By default 5m.")
+@click.option("--idle", type=DURATION, default="5m", help="Release a machine after this long idle. By default 5m.")
 @click.option("--setup", metavar="CMD", default="", help="Shell commands for each new machine, before its node starts.")
 @click.option("--python", metavar="PATH", default="", help="A Python on the machines that already has AutoLab.")
 @click.option("--node-url", metavar="URL", help="Where the machines reach the server, if not at its usual address.")
-@click.option("--poll", type=DURATION, default="30s", help="How often to ask the provider. By default 30s.")
+@click.option("--poll", type=DURATION, default="30s", help="How often to poll the provider. By default 30s.")
 @click.option("--label", multiple=True, help="As for `autolab serve`.")
 @click.option("--data", metavar="PATH=DIR", multiple=True, help="As for `autolab serve`.")
 @click.option("--slots", type=click.IntRange(1, 1024), help="As for `autolab serve`.")
@@ -59,10 +63,10 @@ def _describe(pool: Json) -> list[str]:
 @options.project
 @options.url
 def serve(slurm: bool, skypilot: bool, args: tuple[str, ...], **choices: Any) -> None:
-    """Start machines while work waits, and give them back when it does not.
+    """Start machines when runs are waiting, and release them when they are idle.
 
     Run it where the scheduler's or the cloud's credentials are. ARGS, after `--`, go to `sbatch` or `sky launch`. The
-    first Ctrl-C lets busy machines finish their runs. The second gives them all back at once.
+    first Ctrl-C lets busy machines finish their runs. The second releases them all at once.
     """
     if slurm == skypilot:
         raise click.UsageError("Give one of --slurm and --skypilot.")
@@ -75,10 +79,10 @@ def serve(slurm: bool, skypilot: bool, args: tuple[str, ...], **choices: Any) ->
     taken = f"This machine is already serving pool {choices['name']}. Use another --name."
     with lock_folder(autolab_home() / "pools" / identity, "launcher", taken):
         launcher = _register_pool(climb, provider, identity, args, choices)
-        attend(launcher, lambda: "Busy machines finish their runs first. Press Ctrl-C again to give them back now.")
+        attend(launcher, lambda: "Busy machines finish their runs first. Press Ctrl-C again to release them now.")
         output.say(f"Serving {climb.project} as pool {choices['name']}, with {_describe_limits(choices)}.")
         launcher.serve()
-    output.say("Every machine has gone back.")
+    output.say("All machines have been released.")
 
 
 def _price(choices: Json) -> float:
@@ -121,7 +125,7 @@ def _check_url_and_price(provider: str, url: str, has_cap: bool, choices: Json) 
         output.warn(unreachable)
     if provider == "skypilot" and choices["price"] is None:
         if has_cap:
-            raise Refused("The climb has a --max-cost, which cannot be kept to without the machines' --price.")
+            raise Refused("The climb has a --max-cost, which cannot be enforced without the machines' --price.")
         output.warn("Without --price, what these machines cost is not counted.")
 
 
@@ -133,10 +137,10 @@ def _node_options(choices: Json) -> list[str]:
 
 @compute.command()
 @click.argument("name", required=False)
-@click.option("--now", is_flag=True, help="Give busy machines back too. Their runs go back into the queue.")
+@click.option("--now", is_flag=True, help="Release busy machines too. Their runs go back into the queue.")
 @options.on_climb
 def stop(name: str | None, now: bool) -> None:
-    """Stop a pool, or all of them. Idle machines go back at once, and busy ones when their runs end."""
+    """Stop a pool, or all of them. Idle machines are released at once, and busy ones when their runs end."""
     climb = session.current_climb()
     chosen = [pool for pool in climb.get("pools/") if name in (None, pool["name"], f"{pool['owner']}/{pool['name']}")]
     if name and not chosen:

@@ -6,9 +6,15 @@ from autolab.cli import options
 
 
 @click.command()
-@click.option("--experiments", type=click.IntRange(min=1), help="How many to try. By default 40, or 8 with a model.")
-@click.option("--port", type=click.IntRange(1, 65535), help="By default the usual one, or any that is free.")
-@click.option("--exit", "exits", is_flag=True, help="End when the climb does, instead of going on serving.")
+@click.option(
+    "--experiments", type=click.IntRange(min=1), help="How many experiments to try. By default 40, or 8 with a model."
+)
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    help="The server's port. By default the standard one, or any free port if that is taken.",
+)
+@click.option("--exit", "exits", is_flag=True, help="Exit when the climb ends, instead of leaving the server running.")
 @options.json
 def demo(experiments: int | None, port: int | None, exits: bool) -> None:
     """Watch a real climb: a small network learns to read digits.

@@ -22,10 +22,10 @@ _SERVER_SIDE_CHECKS = ("workers", "beat", "model", "search")
 @click.command()
 @options.on_climb
 def doctor() -> None:
-    """Check the server, its workers, the model, search, git and GPUs, and say how to mend each.
+    """Check the server, its workers, the model, search, git and GPUs, and say how to fix any problem.
 
-    Git and GPUs are this machine's. The model and each search service get one small request. In a workspace, the model
-    is that climb's. The exit status is 1 if anything failed.
+    Git and GPUs are checked on this machine. The model and each search service get one small request. In a workspace,
+    the climb's own model is checked. The exit status is 1 if anything failed.
     """
     findings = [*_check_server(), _check_git(), _check_gpus()]
     output.result(list(map(asdict, findings)), _lines(findings))
@@ -89,5 +89,5 @@ def _check_gpus() -> Finding:
         return Finding.failed("gpus", str(error), "Run nvidia-smi, and reload the driver or reboot if it fails too.")
     if not models:
         advice = "If it has some, check that nvidia-smi lists them, and that CUDA_VISIBLE_DEVICES does not hide them."
-        return Finding.off("gpus", "This machine shows none, so a node here would run on its CPU.", advice)
+        return Finding.off("gpus", "No GPU was found, so a node here would run on its CPU.", advice)
     return Finding.ok("gpus", f"{count(len(models), 'GPU')}: {kinds_of(models)}.")

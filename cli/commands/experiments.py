@@ -25,23 +25,26 @@ wait_flag = click.option("--wait", "waits", is_flag=True, help="Wait for the ver
 @click.option("-m", "--message", "idea", metavar="IDEA", default="", help="What this tries, and why.")
 @click.option("--name", default="", help="A short title.")
 @click.option("--no-code", is_flag=True, help="Queue only the idea. The agent writes the code.")
-@click.option("--soft", is_flag=True, help="Let the agent change what you give, as to repair your code.")
+@click.option("--soft", is_flag=True, help="Let the agent change what you submit, for example to fix your code.")
 @click.option(
     "--alone/--together",
     default=None,
     help="Leave out, or keep, the edits of earlier experiments that are in your files and not in main. "
-    "By default a terminal asks, and otherwise they are kept.",
+    "By default you are asked. Without a terminal, they are kept.",
 )
-@click.option("--run", metavar="CMD", default="", help="Run it with this command. A merge adopts the command too.")
-@click.option("--prep", metavar="CMD", default="", help="Prepare it with this command.")
-@click.option("--node", metavar="NAME_OR_LABEL", default="", help="Give it its first run only on such a node.")
+@click.option(
+    "--run", metavar="CMD", default="", help="Use this run command. If the experiment merges, main uses it too."
+)
+@click.option("--prep", metavar="CMD", default="", help="Use this prep command.")
+@click.option("--node", metavar="NAME_OR_LABEL", default="", help="Do the first run on a node with this name or label.")
 @click.option("--ref", "references", metavar="URL", multiple=True, help="A source for the idea. May repeat.")
 @wait_flag
 @options.on_climb
 def submit(no_code: bool, waits: bool, alone: bool | None = None, **fields: object) -> None:
     """Queue your files as an experiment, or only an idea.
 
-    What you give is locked, and the agent fills in the rest. The workspace moves to the new experiment, unless --soft.
+    The agent fills in what you leave out, and cannot change what you provide. The workspace moves to the new
+    experiment. With --soft, the agent may make changes and the workspace does not move.
     """
     climb = session.current_climb()
     if no_code:
@@ -105,7 +108,7 @@ def _report_queued(climb: Climb, job: Json, waits: bool) -> None:
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(min=1), help="How many. By default 30, and with --json all.")
+@click.option("--limit", type=click.IntRange(min=1), help="How many jobs to list. By default 30, and with --json all.")
 @options.on_climb
 def log(limit: int | None) -> None:
     """List the climb's jobs, newest first."""
@@ -132,7 +135,7 @@ def show(job_id: str) -> None:
 
 @click.command()
 @job_id
-@click.option("--timeout", "timeout_s", type=WAIT, help="Give up after this long: seconds, or as in 10m.")
+@click.option("--timeout", "timeout_s", type=WAIT, help="Give up after this long, such as 90 (seconds) or 10m.")
 @options.on_climb
 def wait(job_id: str, timeout_s: object) -> None:
     """Wait for a job to end, and show it. The exit status is 0 whatever its verdict."""
@@ -163,6 +166,6 @@ def _follow_up_command(verb: str, text: str) -> click.Command:
     return command
 
 
-retry = _follow_up_command("retry", "Try an experiment again, on today's main.")
-merge = _follow_up_command("merge", "Merge an experiment whatever its verdict. It runs once on today's main first.")
-revert = _follow_up_command("revert", "Take a merged experiment out of main. What is left runs once first.")
+retry = _follow_up_command("retry", "Try an experiment again, on the current main.")
+merge = _follow_up_command("merge", "Merge an experiment whatever its verdict. It first runs once on the current main.")
+revert = _follow_up_command("revert", "Remove a merged experiment from main. The resulting code first runs once.")

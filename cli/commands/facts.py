@@ -49,7 +49,7 @@ def _show(listed: list[Json], empty: str) -> None:
 @click.group(cls=Standalone)
 @options.on_climb
 def facts() -> None:
-    """List long-term facts: your account's, which follow you into every climb, and this climb's.
+    """List long-term facts: your account's, which apply in all your climbs, and this climb's.
 
     A fact is one sentence about you, your preferences, machines, work or colleagues. For what is known about the
     problem itself, such as what you have tried, see `autolab memory`.
@@ -61,11 +61,11 @@ def facts() -> None:
 @facts.command()
 @click.argument("text")
 @click.option("--category", type=click.Choice(CATEGORIES, case_sensitive=False), required=True)
-@click.option("--subject", default="", help="Names its document, as in plots or tundra.")
+@click.option("--subject", default="", help="The document to file it under, such as plots or a cluster's name.")
 @click.option("--this-climb", is_flag=True, help="Keep it in this climb, where every member sees it.")
 @options.on_climb
 def add(this_climb: bool, **fields: str) -> None:
-    """Remember a fact. One that memory already holds is not added again."""
+    """Remember a fact. A duplicate is not added again."""
     response = session.connect().request("POST", _route(of_climb=this_climb), json=fields)
     fact, verb = response.json(), "Saved" if response.status_code == 201 else "Already held as"
     output.result(fact, f"{verb} {fact['id'][:8]} in {_path(fact)}: {fact['text']}")
@@ -133,11 +133,11 @@ def _decide(verb: str, ids: tuple[str, ...], everything: bool, **body: str) -> l
 
 @review.command()
 @click.argument("ids", metavar="ID...", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="All that wait.")
+@click.option("--all", "everything", is_flag=True, help="Every fact that waits for review.")
 @click.option("--text", help="Your own wording, in place of the proposed one.")
 @options.on_climb
 def accept(ids: tuple[str, ...], everything: bool, text: str | None) -> None:
-    """Add them to memory."""
+    """Add proposed facts to memory."""
     if text is not None and len(ids) != 1:
         raise click.UsageError("--text goes with exactly one id.")
     accepted = _decide("accept", ids, everything, **({} if text is None else {"text": text}))
@@ -146,10 +146,10 @@ def accept(ids: tuple[str, ...], everything: bool, text: str | None) -> None:
 
 @review.command()
 @click.argument("ids", metavar="ID...", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="All that wait.")
+@click.option("--all", "everything", is_flag=True, help="Every fact that waits for review.")
 @options.on_climb
 def reject(ids: tuple[str, ...], everything: bool) -> None:
-    """Leave them out. They are not proposed again for 30 days."""
+    """Reject proposed facts. They are not proposed again for 30 days."""
     rejected = _decide("reject", ids, everything)
     output.result(rejected, f"Rejected {count(len(rejected), 'fact')}.")
 
@@ -174,7 +174,7 @@ def export_facts(file: str, this_climb: bool) -> None:
 @click.option("--this-climb", is_flag=True, help="Put all of them in this climb, and none in your account.")
 @options.on_climb
 def import_facts(file: BinaryIO, this_climb: bool) -> None:
-    """Read an export, or notes with one fact on each line. They wait for review, and none is proposed twice."""
+    """Import an export, or notes with one fact on each line. The facts wait for review, and none is proposed twice."""
     name = click.format_filename(Path(str(file.name)).name).replace("<stdin>", "")
     content = read_text(file, name or "standard input", MAX_FILE_BYTES)
     route = _route("import/", of_climb=this_climb or session.has_climb())
@@ -186,7 +186,7 @@ def import_facts(file: BinaryIO, this_climb: bool) -> None:
 @click.argument("state", type=ON_OFF)
 @options.on_climb
 def share(state: str) -> None:
-    """Let your account's facts into this climb's shared prompts. It matters only where there are other members."""
+    """Set whether this climb's shared prompts include your account's facts. It matters only if it has other members."""
     switches = session.connect().json("PATCH", _route("settings/", of_climb=True), json={"share": state})
     output.result(switches, f"Your account's facts are {'' if switches['share'] else 'not '}shared with this climb.")
 
@@ -194,15 +194,19 @@ def share(state: str) -> None:
 @facts.command()
 @click.option("--use-memory", type=ON_OFF, help="Off: nothing is read or written for you. Your facts are kept.")
 @click.option("--learn", type=ON_OFF, help="Learn from idle threads in the background.")
-@click.option("--review-everything", type=ON_OFF, help="On: even what you stated waits for review.")
-@click.option("--include-sensitive", type=ON_OFF, help="Health, finances, beliefs and the like.")
-@click.option("--idle-minutes", type=int, metavar="N", help="How long a thread is quiet before it is read.")
-@click.option("--noticing-model", metavar="PROVIDER:NAME", help="Empty: the server's.")
-@click.option("--curating-model", metavar="PROVIDER:NAME", help="Empty: the server's.")
-@click.option("--use-account-memory", type=ON_OFF, help="For this climb. Off: it sees only its own facts.")
+@click.option("--review-everything", type=ON_OFF, help="On: even facts that you stated yourself wait for review.")
+@click.option("--include-sensitive", type=ON_OFF, help="Also keep facts about health, finances, beliefs and the like.")
+@click.option(
+    "--idle-minutes", type=int, metavar="N", help="How long a thread must be idle before facts are learned from it."
+)
+@click.option("--noticing-model", metavar="PROVIDER:NAME", help="Extracts facts from threads. Empty: the server's.")
+@click.option("--curating-model", metavar="PROVIDER:NAME", help="Files new facts in documents. Empty: the server's.")
+@click.option(
+    "--use-account-memory", type=ON_OFF, help="Off: this climb sees only its own facts, and not your account's."
+)
 @options.on_climb
 def settings(use_account_memory: str | None, **given: object) -> None:
-    """Show or change the switches."""
+    """Show or change the settings for long-term memory."""
     client, switches = session.connect(), dict[str, object]()
     if use_account_memory is not None:
         client.json("PATCH", _route("settings/", of_climb=True), json={"use_account_memory": use_account_memory})

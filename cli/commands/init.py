@@ -27,7 +27,7 @@ _NEXT_STEPS = (
 
 
 @click.command()
-@click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
+@click.option("-y", "--yes", is_flag=True, help="Do not prompt.")
 @click.option("--start", is_flag=True, help="Start the climb too.")
 @click.option("--no-internet", is_flag=True, help="The same as --internet off.")
 @settings_flags
@@ -35,8 +35,8 @@ _NEXT_STEPS = (
 def init(yes: bool, start: bool, no_internet: bool, **flags: Any) -> None:
     """Make a climb from this folder.
 
-    The files are uploaded as they are, less what git ignores, environments, caches and secrets. Your own .git is not
-    touched. In an empty folder, the agent writes the first version.
+    The files are uploaded as they are, except for what git ignores, environments, caches and secrets. Your own .git
+    is not touched. In an empty folder, the agent writes the first version.
     """
     from autolab.cli.workspace.tree import Workspace
 
@@ -72,7 +72,7 @@ def _check_folder(root: Path) -> None:
             f"This folder is already a workspace of {state.project}.\nTo make a new climb, delete {FOLDER}/ first."
         )
     if root / FOLDER == autolab_home() or root == Path.home():
-        raise Refused("This is your home folder. Run `autolab init` in your project's own.")
+        raise Refused("This is your home folder. Run `autolab init` in your project's folder.")
     if (root / FOLDER).exists() and not (root / FOLDER / ".gitignore").exists():
         raise Refused(f"{FOLDER} here was not made by `autolab init`. Move it away first.")
 
@@ -92,7 +92,7 @@ def _complete(given: Json, root: Path, *, may_ask: bool, has_code: bool) -> Json
     require = given.get("require") or conditions_in(objective or "")
     if not metric and has_several_goals(objective or ""):
         flags = "--metric NAME, and set limits on the rest with --require, as in 'latency_ms<=50'"
-        metric = ask(f"{SEVERAL_GOALS} Under which name does your script print the one to climb", flags)
+        metric = ask(f"{SEVERAL_GOALS} Under which name does your script print the one to optimize", flags)
         require = require or _ask_for_limits()
     metric = metric or ask("Under which name does your script print the score", "--metric NAME")
     way = given.get("direction") or direction or read_objective(objective or "", metric)[1]
@@ -106,7 +106,7 @@ def _complete(given: Json, root: Path, *, may_ask: bool, has_code: bool) -> Json
 
 
 def _ask_for_limits() -> list[str]:
-    question = "Which limits must the other goals keep to, as in latency_ms<=50 (empty: none)"
+    question = "Which limits must the other metrics meet, such as latency_ms<=50 (empty: none)"
     while (answer := click.prompt(question, default="", show_default=False, err=True).strip()) and not conditions_in(
         answer
     ):
@@ -147,9 +147,9 @@ def _what_is_uploaded(workspace: "Workspace") -> list[str]:
 @click.command()
 @options.on_climb
 def push() -> None:
-    """Make your files the ones that the climb starts from, as after mending what `check` found.
+    """Upload your files as the climb's starting code, for example after fixing what `check` found.
 
-    It works until the first start. After that, main moves only by experiment: see `submit` and `merge`.
+    This works until the first start. After that, only experiments change main: see `submit` and `merge`.
     """
     pushed = starting_point.push(session.current_workspace(session.current_climb()))
     output.result(pushed, f"The climb starts from {pushed['main'][:8]}. {count(len(pushed['files']), 'file')} changed.")

@@ -88,7 +88,7 @@ def add(text: str | None, file: BinaryIO | None, **others: str | tuple[str, ...]
 def edit(
     memory_id: str, text: str | None, file: BinaryIO | None, version: int | None, **others: str | tuple[str, ...] | None
 ) -> None:
-    """Change a memory of your own. What you give replaces what it had, and the rest stays."""
+    """Change a memory of your own. Only the fields that you pass are replaced."""
     fields = _given_fields(text, file, **others)
     if not fields:
         raise click.UsageError("Give the new text, or one of -f, --title, --ref and --exp.")
@@ -118,7 +118,7 @@ def show(memory_id: str) -> None:
 @click.argument("memory_id", metavar="ID")
 @options.on_climb
 def remove(memory_id: str) -> None:
-    """Delete a memory: your own, or as the climb's admin, any."""
+    """Delete one of your memories. A climb's admin can delete anyone's."""
     climb = session.current_climb()
     climb.delete(_route(memory_id))
     output.result({"removed": memory_id}, f"Deleted {memory_id}.")

@@ -18,7 +18,10 @@ _TOKENS = {
 @click.command()
 @options.on_climb
 def cost() -> None:
-    """Show what the climb's model calls have cost, by step and model. Read and written are of the cache."""
+    """Show what the climb's model calls have cost, by step and model.
+
+    The columns `read` and `written` count tokens read from and written to the prompt cache.
+    """
     rows = session.current_climb().get("spending/")
     table = [["step", "model", "calls", *_TOKENS, "cost"], *map(_cost_row, rows)] if rows else []
     output.result(rows, output.table(table, "No model has been called."))
@@ -35,7 +38,10 @@ def _cost_row(row: Json) -> list[str]:
 @click.argument("usd", type=NUMBER, required=False)
 @options.on_server
 def credit(user: str | None, usd: object) -> None:
-    """Show your credit. A site admin can set a USER's: the most that their climbs may spend in all, or `none`."""
+    """Show your credit: the most that your climbs may spend in total.
+
+    A site admin can set a USER's credit to an amount in USD, or to `none` for no limit.
+    """
     if user and usd is None:
         raise click.UsageError("Give the amount too, or `none` for no limit.")
     client, body = session.connect(), {"credit_usd": None if usd is UNSET else usd}
@@ -48,10 +54,10 @@ def credit(user: str | None, usd: object) -> None:
 @click.argument("model", metavar="PROVIDER:NAME")
 @click.option("--input", "input_usd", type=NUMBER, required=True, metavar="USD")
 @click.option("--output", "output_usd", type=NUMBER, required=True, metavar="USD")
-@click.option("--cache-read", "cache_read_usd", type=NUMBER, metavar="USD", help="By default as for input.")
-@click.option("--cache-write", "cache_write_usd", type=NUMBER, metavar="USD", help="By default as for input.")
+@click.option("--cache-read", "cache_read_usd", type=NUMBER, metavar="USD", help="By default the same as --input.")
+@click.option("--cache-write", "cache_write_usd", type=NUMBER, metavar="USD", help="By default the same as --input.")
 @options.on_server
 def price(**fields: object) -> None:
-    """Set what a million of a model's tokens cost, so that a cap can apply to it. For site admins."""
+    """Set a model's price per million tokens, so that spending limits can apply to it. For site admins."""
     stored = session.connect().json("PUT", "prices/", json=fields)
     output.result(stored, f"From now on, calls to {stored['model']} are counted at that price.")

@@ -29,7 +29,7 @@ def _row(node: Json) -> list[str]:
 @nodes.command()
 @options.on_climb
 def add() -> None:
-    """Print the command that makes another machine a node. Your own login never goes there."""
+    """Print the command that makes another machine a node. That machine never gets your own token."""
     climb = session.current_climb()
     made = climb.post("join-tokens/")
     made |= join_commands(made["url"], made["join_token"])
@@ -38,7 +38,7 @@ def add() -> None:
         ["This server listens on loopback, so log in to the other machine with:", f"\n    {tunnel}\n"] if tunnel else []
     )
     lines += ["With AutoLab installed there, run this in the environment that your script needs:", f"\n    {command}\n"]
-    lines += ["It admits one machine, within 24 hours. On that machine the same command keeps working."]
+    lines += ["One machine can join with it, within 24 hours. On that machine the same command keeps working."]
     output.result(made, lines)
 
 
@@ -67,7 +67,7 @@ def drain(name: str) -> None:
 @click.argument("name")
 @options.on_climb
 def resume(name: str) -> None:
-    """Give runs again to a node that is drained or set aside."""
+    """Send runs again to a node that was drained, or set aside after repeated failures."""
     _post_action(name, "resume", f"{name} gets runs again.")
 
 
@@ -82,7 +82,7 @@ def _post_action(name: str, verb: str, done: str) -> None:
 @click.argument("name")
 @options.on_climb
 def remove(name: str) -> None:
-    """Take a node off this climb. Its runs go back into the queue, and with no climb left it stops."""
+    """Remove a node from this climb. Its runs go back into the queue. If it serves no other climb, it stops."""
     climb = session.current_climb()
     node = _find(climb, name)
     climb.delete(f"nodes/{node['id']}/")

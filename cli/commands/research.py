@@ -44,7 +44,7 @@ def research(context: click.Context) -> None:
     default="standard",
     help="1, 3 or 5 researchers. By default standard.",
 )
-@click.option("--context", metavar="TEXT", default="", help="What the researchers should know of your setting.")
+@click.option("--context", metavar="TEXT", default="", help="Background for the researchers, such as your setup.")
 @click.option(
     "--wait", "waits", is_flag=True, help="Wait, and print the report. The exit status is 1 if there is none."
 )
@@ -76,7 +76,7 @@ def _until_ended(climb: Climb, job_id: str) -> Json:
 
 
 @research.command("list")
-@click.option("--limit", type=click.IntRange(1, 500), default=30, help="How many. By default 30.")
+@click.option("--limit", type=click.IntRange(1, 500), default=30, help="How many jobs to list. By default 30.")
 @options.on_climb
 def list_jobs(limit: int) -> None:
     """List the recent deep research jobs, newest first."""
@@ -119,7 +119,9 @@ def cancel(job_id: str) -> None:
 
 
 @click.command()
-@click.option("--search", metavar="WORDS", default="", help="Only those that match, best first. An address will do.")
+@click.option(
+    "--search", metavar="WORDS", default="", help="Only sources that match these words or this URL, best first."
+)
 @options.on_climb
 def refs(search: str) -> None:
     """List every source that the climb's jobs and memories cite, and what cites it."""

@@ -27,21 +27,39 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--project", "projects", metavar="OWNER/SLUG", multiple=True, help="A climb to serve. May repeat.")
 @click.option("--name", help="The node's name. By default, the host's.")
-@click.option("--slots", type=click.IntRange(1, 1024), help="Runs at a time. By default one for each GPU, or one.")
+@click.option("--slots", type=click.IntRange(1, 1024), help="Concurrent runs. By default one for each GPU, or one.")
 @click.option("--gpus", metavar="0,1", help="The GPUs to use, or `none`. By default all that are visible.")
-@click.option("--share-gpus", is_flag=True, help="Use a GPU even while someone else does.")
+@click.option("--share-gpus", is_flag=True, help="Use a GPU even while someone else is using it.")
 @click.option("--label", "labels", multiple=True, help="A label for `submit --node`. May repeat.")
 @click.option("--data", metavar="PATH=DIR", multiple=True, help="Where this machine has a --data path. May repeat.")
-@click.option("--wrap", metavar="CMD", default="", help="Put this before each run, or `bubblewrap` for our recipe.")
-@click.option("--min-free", metavar="MB", type=click.IntRange(2), default=1024, help="Take no run with less disk left.")
-@click.option("--idle-exit", type=DURATION, help="End after this long with nothing to run, server or no server.")
-@click.option("--ends-in", type=DURATION, help="Take no run that needs longer. A Slurm job's limit is found by itself.")
+@click.option(
+    "--wrap",
+    metavar="CMD",
+    default="",
+    help="A command to prefix each run with, or `bubblewrap` for the built-in sandbox.",
+)
+@click.option(
+    "--min-free",
+    metavar="MB",
+    type=click.IntRange(2),
+    default=1024,
+    help="Accept no runs while less disk space than this is free.",
+)
+@click.option(
+    "--idle-exit", type=DURATION, help="Exit after this long with nothing to run, even if the server is unreachable."
+)
+@click.option(
+    "--ends-in",
+    type=DURATION,
+    help="How long this machine remains available. Runs that would not finish in time are not accepted. "
+    "A Slurm job's time limit is detected automatically.",
+)
 @options.url
 def serve(projects: tuple[str, ...], name: str | None, data: tuple[str, ...], **choices: Any) -> None:
     """Run experiments on this machine.
 
-    Start it in the environment that your script needs, since runs inherit it. The first Ctrl-C lets the runs in hand
-    finish. The second ends them, and they go back into the queue.
+    Start it in the environment that your script needs, since runs inherit it. The first Ctrl-C lets the current runs
+    finish. The second kills them, and they go back into the queue.
     """
     from autolab.node_agent.daemon import Daemon
     from autolab.node_agent.layout import Layout

@@ -44,7 +44,7 @@ def server(host: str, port: int, only: str | None) -> None:
 
 @server.group()
 def user() -> None:
-    """Let people in. Run this on the server's machine."""
+    """Add users and issue their tokens. Run this on the server's machine."""
 
 
 @user.command("add")

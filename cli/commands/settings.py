@@ -19,13 +19,15 @@ _NOT_SETTINGS = ("status", "main", "url", "warnings")
 
 @click.group(invoke_without_command=True)
 @settings_flags
-@click.option("--hardware", metavar="CLASS", help="The hardware class that confirms gains. Main is measured again.")
+@click.option(
+    "--hardware", metavar="CLASS", help="The hardware class on which gains are confirmed. Main is measured again on it."
+)
 @options.on_climb
 @click.pass_context
 def settings(context: click.Context, /, **flags: Any) -> None:
     """Show or change a climb's settings.
 
-    A flag that may repeat replaces the whole list, and '' empties it. `none` takes a limit away. Changing what defines
+    A flag that may repeat replaces the whole list, and '' empties it. `none` removes a limit. Changing what defines
     the score starts a new evaluation version, and main is measured again.
     """
     changes = given_settings(flags)
@@ -120,7 +122,7 @@ def remove_member(user: str) -> None:
 @settings.group(cls=Standalone)
 @options.on_climb
 def secret() -> None:
-    """List the variables that the climb's runs are given, and that are masked in their logs."""
+    """List the climb's secrets: environment variables that its runs get, and that are masked in their logs."""
     found = session.current_climb().get("secrets/")
     none = "There are none. Add one with `autolab settings secret set NAME`."
     output.result(found, output.table([[each["name"], f"set {each['set_at'][:10]}"] for each in found], none))
@@ -131,7 +133,7 @@ def secret() -> None:
 @click.argument("value", required=False)
 @options.on_climb
 def set_secret(name: str, value: str | None) -> None:
-    """Set a secret. Without a value it is asked for, or read from standard input, and stays out of your history."""
+    """Set a secret. Omit the value to keep it out of your shell history: it is then asked for, or read from stdin."""
     climb = session.current_climb()
     if value is None and "=" in name:
         name, _, value = name.partition("=")

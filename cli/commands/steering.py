@@ -15,7 +15,7 @@ def _report(status: Json) -> None:
 @click.command()
 @options.on_climb
 def start() -> None:
-    """Start the climb, resume it, or have it try again after it asked for help."""
+    """Start the climb, resume it, or have it try again when it needs attention."""
     climb = session.current_climb()
     starting_point.offer_to_push(climb, "`autolab submit` tries them as an experiment.")
     _report(climb.post("start/"))
@@ -25,7 +25,7 @@ def start() -> None:
 @click.option("--now", is_flag=True, help="Cancel running experiments too.")
 @options.on_climb
 def stop(now: bool) -> None:
-    """Start nothing new. Running experiments finish and are analyzed, and queued ones are kept."""
+    """Stop the climb. Nothing new starts, running experiments finish and are analyzed, and queued ones are kept."""
     _report(session.current_climb().post("stop/", now=now))
 
 
@@ -78,7 +78,7 @@ def say(text: str) -> None:
 @click.group(cls=Standalone)
 @options.on_climb
 def queue() -> None:
-    """List the experiments that have yet to run, first in line first."""
+    """List the experiments that have yet to run, in queue order."""
     jobs = session.current_climb().get("queue/")
     rows = [[job["id"][:8], job["status"], job["author"] or job["origin"], job["name"]] for job in jobs]
     output.result(jobs, output.table(rows, "The queue is empty."))
@@ -88,6 +88,6 @@ def queue() -> None:
 @click.argument("job_id", metavar="ID")
 @options.on_climb
 def top(job_id: str) -> None:
-    """Move an experiment to the front. Only runs that a verdict is waiting for go before it."""
+    """Move an experiment to the front of the queue. Only runs needed for a pending verdict go before it."""
     job = session.current_climb().post(f"jobs/{session.segment(job_id)}/top/")
     output.result(job, f"{job['id'][:8]} {job['name']} is first in the queue.")

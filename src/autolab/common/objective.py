@@ -123,5 +123,5 @@ def doubts_about(climb: Mapping[str, Any]) -> list[str]:
         text for text in conditions_in(f"{climb['objective']}\n{climb['constraints']}") if text not in required
     ]
     return warnings + [
-        f"No run is checked against {text}. To have it be, use --require '{text}'." for text in unchecked
+        f"No run is checked against {text}. To enforce it, use --require '{text}'." for text in unchecked
     ]
