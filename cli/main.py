@@ -9,7 +9,7 @@ import click
 from autolab import __version__
 from autolab.cli import options
 from autolab.cli.menu import Menu
-from autolab.cli.settings_flags import in_flags
+from autolab.cli.settings_flags import with_flag_names
 from autolab.common.errors import Refused
 from autolab.common.text import plain
 
@@ -42,7 +42,7 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
     except (Refused, OSError) as error:
-        status = _print_error(in_flags(str(error)), 1)
+        status = _print_error(with_flag_names(str(error)), 1)
     sys.exit(status if isinstance(status, int) else 0)
 
 

@@ -12,7 +12,7 @@ class Service(Protocol):
     def abort(self) -> None: ...
 
 
-def attend(service: Service, while_draining: Callable[[], str]) -> None:
+def set_up_foreground(service: Service, while_draining: Callable[[], str]) -> None:
     """Set up logging and signal handlers. The first Ctrl-C drains the service. A second one, or SIGTERM, aborts it."""
 
     def on_first_interrupt(*_: object) -> None:

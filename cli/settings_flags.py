@@ -101,7 +101,7 @@ def _for_api(key: str, value: object) -> object:
     return _WHEN_UNSET.get(key) if value is UNSET else value
 
 
-def in_flags(message: str) -> str:
+def with_flag_names(message: str) -> str:
     """Replace the API field at the start of a server error with its flag: "timeout_s: ..." becomes "--timeout: ..."."""
     key, separator, rest = message.partition(": ")
     options = settings_flags(click.Command("settings")).params

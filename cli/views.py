@@ -150,7 +150,7 @@ def agent_line(status: Json) -> str:
     return f"{agent_state(status).capitalize()}: {status['reason']}"
 
 
-def unless_running(status: Json) -> list[str]:
+def delay_notice(status: Json) -> list[str]:
     """The agent's status line if it is not running, to explain why the user's request may have to wait."""
     return [] if status["agent"] == "running" else [agent_line(status)]
 

@@ -16,7 +16,7 @@ from autolab.climbs.settings.api.members import MemberSerializer
 from autolab.climbs.settings.api.serializers import SettingsSerializer
 from autolab.climbs.settings.queries.advice import advice_on_settings
 from autolab.common.errors import Refused
-from autolab.common.objective import doubts_about
+from autolab.common.objective import objective_warnings
 from autolab.site.pages import fields, forms
 from autolab.site.pages.account import KeyForms
 from autolab.site.pages.base import ClimbPage
@@ -53,7 +53,7 @@ class SettingsForm(SettingsPage):
         self.say(
             "Saved. Earlier scores no longer compare, so main is measured again." if is_new_evaluation else "Saved."
         )
-        self.warn(*advice_on_settings(climb), *doubts_about(SettingsSerializer(climb).data))
+        self.warn(*advice_on_settings(climb), *objective_warnings(SettingsSerializer(climb).data))
 
 
 class General(SettingsForm):

@@ -11,7 +11,7 @@ from autolab.climbs.settings import archives
 from autolab.climbs.settings.actions import climbs
 from autolab.climbs.settings.api.serializers import NewClimbSerializer, SettingsSerializer
 from autolab.climbs.settings.queries.advice import advice_on_seeds, advice_on_settings
-from autolab.common.objective import SEVERAL_GOALS, conditions_in, doubts_about, has_several_goals, read_objective
+from autolab.common.objective import SEVERAL_GOALS, conditions_in, has_several_goals, objective_warnings, read_objective
 from autolab.site.pages import fields, forms
 from autolab.site.pages.base import Page
 
@@ -51,7 +51,7 @@ class Start(Page):
         climb = climbs.create(self.user, settings, upload)
         if "start" in self.request.POST:
             lifecycle.start(self.user, climb)
-        doubts = doubts_about(SettingsSerializer(climb).data)
+        doubts = objective_warnings(SettingsSerializer(climb).data)
         self.warn(*notes, *advice_on_settings(climb), *advice_on_seeds(climb), *doubts)
         return climb.get_absolute_url()
 

@@ -9,7 +9,7 @@ import click
 from autolab.cli import options, output, session
 from autolab.cli.groups import Standalone
 from autolab.cli.json_types import Json
-from autolab.cli.serving import attend
+from autolab.cli.serving import set_up_foreground
 from autolab.cli.session import Climb
 from autolab.cli.values import DURATION, NUMBER
 from autolab.common.addresses import is_loopback, tidy_url
@@ -79,7 +79,9 @@ def serve(slurm: bool, skypilot: bool, args: tuple[str, ...], **choices: Any) ->
     taken = f"This machine is already serving pool {choices['name']}. Use another --name."
     with lock_folder(autolab_home() / "pools" / identity, "launcher", taken):
         launcher = _register_pool(climb, provider, identity, args, choices)
-        attend(launcher, lambda: "Busy machines finish their runs first. Press Ctrl-C again to release them now.")
+        set_up_foreground(
+            launcher, lambda: "Busy machines finish their runs first. Press Ctrl-C again to release them now."
+        )
         output.say(f"Serving {climb.project} as pool {choices['name']}, with {_describe_limits(choices)}.")
         launcher.serve()
     output.say("All machines have been released.")

@@ -103,7 +103,7 @@ def _report_queued(climb: Climb, job: Json, waits: bool) -> None:
     if waits:
         _show(climb, until_ended(climb, job["id"]))
         return
-    delays = [] if output.wants_json() else views.unless_running(climb.get("status/"))
+    delays = [] if output.wants_json() else views.delay_notice(climb.get("status/"))
     output.result(job, [f"Queued {job['id'][:8]}: {job['name']}", *delays])
 
 

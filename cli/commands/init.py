@@ -14,7 +14,7 @@ from autolab.cli.workspace.state import FOLDER, State
 from autolab.common.errors import Refused
 from autolab.common.figures import count, size_in_words, some
 from autolab.common.home import autolab_home
-from autolab.common.objective import SEVERAL_GOALS, conditions_in, doubts_about, has_several_goals, read_objective
+from autolab.common.objective import SEVERAL_GOALS, conditions_in, has_several_goals, objective_warnings, read_objective
 
 if TYPE_CHECKING:
     from autolab.cli.workspace.tree import Workspace
@@ -54,7 +54,7 @@ def init(yes: bool, start: bool, no_internet: bool, **flags: Any) -> None:
     finally:
         if not workspace.state.project:
             shutil.rmtree(root / FOLDER, ignore_errors=True)
-    output.warn(*workspace.selection.warnings, *climb["warnings"], *doubts_about(climb))
+    output.warn(*workspace.selection.warnings, *climb["warnings"], *objective_warnings(climb))
     if start:
         climb["status"] = Climb(client, climb["project"]).post("start/")["status"]
     conditions = f", requiring {' and '.join(climb['require'])}" if climb["require"] else ""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from autolab.cli import options, output, session
-from autolab.cli.serving import attend
+from autolab.cli.serving import set_up_foreground
 from autolab.cli.values import DURATION
 from autolab.cli.workspace.state import State
 from autolab.common.errors import Refused
@@ -71,7 +71,7 @@ def serve(projects: tuple[str, ...], name: str | None, data: tuple[str, ...], **
     setup, layout = _setup(**choices), Layout(client.url, name or socket.gethostname())
     with registered(client, layout, wanted, setup) as registration:
         daemon = Daemon(registration, replace(layout, local_data=_local_data(registration.projects, data)), setup)
-        attend(daemon, lambda: _draining_message(len(daemon.running)))
+        set_up_foreground(daemon, lambda: _draining_message(len(daemon.running)))
         _print_startup(layout.name, registration, setup)
         daemon.serve()
 

@@ -11,7 +11,7 @@ from autolab.cli.settings_flags import given_settings, settings_flags
 from autolab.common.durations import format_duration
 from autolab.common.errors import Refused
 from autolab.common.figures import some
-from autolab.common.objective import doubts_about
+from autolab.common.objective import objective_warnings
 
 ROLES = click.Choice(["viewer", "researcher", "admin"])
 _NOT_SETTINGS = ("status", "main", "url", "warnings")
@@ -40,7 +40,7 @@ def settings(context: click.Context, /, **flags: Any) -> None:
     after = climb.change(**changes) if changes else before
     output.warn(
         *after.get("warnings", []),
-        *doubts_about(after),
+        *objective_warnings(after),
         *_dropped_item_warnings(before, after),
         *_new_data_warnings(before, after),
     )

@@ -72,7 +72,7 @@ def say(text: str) -> None:
     """Steer the agent. It reads this in its next steps, and a stopped climb keeps it until it resumes."""
     climb = session.current_climb()
     said = climb.post("say/", text=text)
-    output.result(said, ["The agent will read that in its next step.", *views.unless_running(climb.get("status/"))])
+    output.result(said, ["The agent will read that in its next step.", *views.delay_notice(climb.get("status/"))])
 
 
 @click.group(cls=Standalone)

@@ -6,8 +6,11 @@ marks a package that was split up.
 """
 
 OLD_NAMES = {
+    "cli.serving:attend": "cli.serving:set_up_foreground",
     "cli.session:Json": "cli.json_types:Json",
+    "cli.settings_flags:in_flags": "cli.settings_flags:with_flag_names",
     "cli.views:standing": "cli.views:score_summary",
+    "cli.views:unless_running": "cli.views:delay_notice",
     "climbs.access": "climbs.core.access",
     "climbs.actions": "",
     "climbs.actions.accounts": "climbs.accounts.actions.accounts",
@@ -205,6 +208,7 @@ OLD_NAMES = {
     "climbs.webhooks": "climbs.steps.webhooks",
     "climbs.worker": "climbs.engine.worker",
     "common.durations:spell_duration": "common.durations:format_duration",
+    "common.objective:doubts_about": "common.objective:objective_warnings",
     "common.protocol:Sighting": "common.protocol:ProviderState",
     "compute.provider:Seen": "compute.provider:ListedMachine",
     "compute.provider:last_words": "compute.provider:error_line",

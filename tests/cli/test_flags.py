@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autolab.common.durations import format_duration, parse_duration_s
-from autolab.common.objective import conditions_in, doubts_about, read_objective
+from autolab.common.objective import conditions_in, objective_warnings, read_objective
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,6 @@ def test_only_limits_that_can_be_checked_are_taken_from_words():
 
 def test_words_that_disagree_with_the_settings_are_pointed_out():
     climb = {"objective": "minimize loss", "constraints": "", "metric": "loss", "direction": "minimize", "require": []}
-    assert doubts_about(climb) == []
-    assert "will minimize loss" in doubts_about(climb | {"objective": "maximize accuracy"})[0]
-    assert "--require 'memory<=8'" in doubts_about(climb | {"constraints": "Keep memory <= 8."})[0]
+    assert objective_warnings(climb) == []
+    assert "will minimize loss" in objective_warnings(climb | {"objective": "maximize accuracy"})[0]
+    assert "--require 'memory<=8'" in objective_warnings(climb | {"constraints": "Keep memory <= 8."})[0]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from autolab.cli.commands.init import _complete
 from autolab.climbs.models import Climb
 from autolab.common.errors import Refused
-from autolab.common.objective import doubts_about, has_several_goals, read_objective
+from autolab.common.objective import has_several_goals, objective_warnings, read_objective
 from tests.site.pages.test_start import create
 from tests.support.pages import said
 
@@ -94,8 +94,8 @@ def test_without_a_terminal_init_says_which_flags_settle_it():
         _complete({"objective": BOTH}, Path("x"), may_ask=False, has_code=False)
     settled = _complete({"objective": BOTH, "metric": "val_acc"}, Path("x"), may_ask=False, has_code=False)
     assert settled["direction"] == "maximize"
-    assert "Only val_acc is scored" in doubts_about(settled | {"constraints": ""})[0]
-    assert doubts_about(settled | {"constraints": "", "require": ["latency_ms<=50"]}) == []
+    assert "Only val_acc is scored" in objective_warnings(settled | {"constraints": ""})[0]
+    assert objective_warnings(settled | {"constraints": "", "require": ["latency_ms<=50"]}) == []
 
 
 def test_in_a_terminal_init_asks_for_the_score_and_for_limits_on_the_rest():

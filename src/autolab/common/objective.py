@@ -107,7 +107,7 @@ def conditions_in(text: str) -> list[str]:
     return ["".join(filter(None, match.groups())) for match in found]
 
 
-def doubts_about(climb: Mapping[str, Any]) -> list[str]:
+def objective_warnings(climb: Mapping[str, Any]) -> list[str]:
     """Warnings for where the objective or constraints text disagrees with the settings. Only settings are enforced."""
     metric, direction = read_objective(climb["objective"], climb["metric"])
     metric, direction = (metric, direction) if direction else read_objective(climb["objective"])
