@@ -10,6 +10,7 @@ from autolab.cli.session import Climb
 from autolab.common.errors import Refused
 
 PATIENCE_S = 120
+STATUS_INTERVAL_S = 5
 Answer = TypeVar("Answer")
 
 
@@ -35,13 +36,30 @@ def polls(ask: Callable[[], Answer], timeout_s: float | None = None) -> Iterator
 
 
 def until_ended(climb: Climb, job_id: str, timeout_s: float | None = None) -> Json:
-    status = ""
+    status, warned, check_at = "", "", 0.0
     for job in polls(lambda: climb.job(job_id), timeout_s):
         if job["ended_at"]:
             return job
         if job["status"] != status:
-            status = job["status"]
+            status, check_at = job["status"], 0.0
             output.progress(f"{job['id'][:8]} is {status}.")
-            if (state := climb.get("status/"))["agent"] != "running":
-                output.progress(state["reason"])
+        if job["kind"] == "experiment" and time.monotonic() >= check_at:
+            check_at = time.monotonic() + STATUS_INTERVAL_S
+            if (obstacle := _obstacle(climb, job_id)) not in ("", warned):
+                output.warn(warned := obstacle)
     raise Refused(f"{job_id} is still {status} after {timeout_s:g} s. `autolab status` says what it waits for.")
+
+
+def _obstacle(climb: Climb, job_id: str) -> str:
+    """What a person must do before the experiment can go on, or an empty string."""
+    from autolab.common.client import Unreachable
+
+    try:
+        state = climb.get("status/")
+        # The job is read again, since its own verdict may be what completed the climb.
+        if state["agent"] not in ("stopped", "needs_attention", "no_llm") or (job := climb.job(job_id))["ended_at"]:
+            return ""
+    except Unreachable:
+        return ""
+    advice = " Run `autolab start` to resume it." if state["status"] == "completed" else ""
+    return f"{job['id'][:8]} is waiting. {state['reason']}{advice}"

@@ -68,6 +68,15 @@ def test_a_person_submits_watches_and_overrules(workspace):
     assert workspace.json("retry", job["id"], "--wait")["status"] == "merged"
 
 
+def test_waiting_on_a_stopped_climb_says_so_once_even_without_a_terminal(workspace):
+    workspace("start")
+    job = workspace.write({"config.py": "RATE = 2.0\n"}).json("submit")
+    workspace("stop")
+    workspace.status_when(lambda status: status["agent"] == "stopped")
+    said = workspace.site.attempt("wait", job["id"], "--timeout", "1", cwd=workspace.path).stderr
+    assert said.count(f"{job['id'][:8]} is waiting. The climb is stopped. Run `autolab start`") == 1
+
+
 def test_a_baseline_that_never_prints_the_metric_asks_for_help_and_recovers(folder):
     folder("init", "-y", "--start", "--objective", "minimize loss", "--run", "python -S train.py")
     folder.serve()
