@@ -18,24 +18,29 @@ MAX_CLIMB_BYTES = 20 * 1024**3
 
 
 def store(node: Node, run_id: str, attempt: int, path: str, size_bytes: int, chunks: Iterable[bytes]) -> None:
-    """The file is written between two looks under the lock, so that a slow upload holds nothing up."""
+    """Store an uploaded file.
+
+    The checks run under the climb's lock, before and after the file is written. The write itself takes no lock, so a
+    slow upload blocks nothing.
+    """
     with leases.run_transaction(node, run_id, attempt) as (_, run):
         artifact = Artifact(run=run, attempt=attempt, path=path, size_bytes=size_bytes)
-        _make_room(artifact)
+        _replace_old_and_check(artifact)
     try:
         artifact.file.parent.mkdir(parents=True, exist_ok=True)
         with artifact.file.open("wb") as file:
             if sum(map(file.write, chunks)) != size_bytes:
                 raise Refused("The upload was cut short.")
         with leases.run_transaction(node, run_id, attempt) as (_, artifact.run):
-            _make_room(artifact)
+            _replace_old_and_check(artifact)
             artifact.save()
     except BaseException:
         artifact.file.unlink(missing_ok=True)
         raise
 
 
-def _make_room(artifact: Artifact) -> None:
+def _replace_old_and_check(artifact: Artifact) -> None:
+    """Delete the artifacts that this one replaces, and check the run's status, the path and the size limits."""
     run = artifact.run
     if run.status != Run.Status.RUNNING:
         raise Fenced("This run has ended.")

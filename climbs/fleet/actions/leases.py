@@ -1,6 +1,6 @@
-"""A run in a node's hands: claimed, renewed, logged to and finished, or taken away.
+"""A node's lease on a run: claiming it, renewing it, appending to the log, and finishing or losing the run.
 
-A run keeps its row through all of this. Each claim raises its attempt number, and a node's write counts only if it
+A run keeps the same row throughout. Each claim increments its attempt number, and a node's write is accepted only if it
 names the latest attempt.
 """
 
@@ -63,7 +63,7 @@ def lose(run: Run) -> None:
 def _lose(run: Run, how: str) -> None:
     _set_running(run, False)
     lost_runs.count(run, how)
-    if run.purpose == Purpose.CHECK and run.losses >= Run.MAX_LOSSES:  # A check is about the machine.
+    if run.purpose == Purpose.CHECK and run.losses >= Run.MAX_LOSSES:  # A check tests the machine, so it fails.
         _store(run, Report(Ending.MACHINE_FAULT, run.detail))
 
 
@@ -73,7 +73,7 @@ def take(node: Node, climb_id: str, run_id: str, placement: Placement) -> Run | 
         if run:
             run.climb, now = climb, timezone.now()
             update(run, node=node, attempt=run.attempt + 1, hardware_class=placement.hardware_class, claimed_at=now)
-            run.log_path.unlink(missing_ok=True)  # A backup's files can be a little newer than its rows.
+            run.log_path.unlink(missing_ok=True)  # A restored backup may already have a log for this attempt.
             _set_running(run, True)
         return run
 
@@ -82,16 +82,16 @@ def _set_running(run: Run, running: bool) -> None:
     status, lease = (Run.Status.RUNNING, from_now(settings.RUN_LEASE_S)) if running else (Run.Status.READY, None)
     update(run, status=status, lease_expires_at=lease)
     if not running and run.claimed_at and run.node and run.node.ends_at:
-        # Otherwise a run that is longer than any allocation would use up one after another.
-        held_s = (min(timezone.now(), run.node.ends_at) - run.claimed_at).total_seconds()
-        update(run, outlasted_s=max(run.outlasted_s, held_s))
+        # Record how long it ran. Otherwise a run that is longer than any allocation would waste one after another.
+        ran_s = (min(timezone.now(), run.node.ends_at) - run.claimed_at).total_seconds()
+        update(run, outlasted_s=max(run.outlasted_s, ran_s))
     if run.job_id and run.job and run.job.status in (Job.Status.READY, Job.Status.RUNNING):
         busy = run.job.runs.filter(status=Run.Status.RUNNING).exists()
         update(run.job, status=Job.Status.RUNNING if busy else Job.Status.READY)
 
 
 def expire(run: Run) -> None:
-    """Offer the run to others. Its node can still take it back, until someone else claims it."""
+    """Requeue a run whose lease has expired. Its node can still resume it, until another node claims it."""
     with locked(run.climb_id):
         overdue = Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING, lease_expires_at__lt=timezone.now())
         if overdue_run := overdue.first():
@@ -104,6 +104,10 @@ def _claimed_by(node: Node, run_id: str, attempt: int) -> QuerySet[Run]:
 
 @contextmanager
 def run_transaction(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Climb, Run]]:
+    """Lock the climb for a node's write to a run. Raises Fenced if the node no longer owns this attempt.
+
+    If the lease had expired but nobody else has claimed the run, the node gets it back.
+    """
     mine = _claimed_by(node, run_id, attempt)
     climb_id = mine.values_list("climb_id", flat=True).first()
     if climb_id is None:
@@ -122,13 +126,15 @@ def run_transaction(node: Node, run_id: str, attempt: int) -> Iterator[tuple[Cli
 def heartbeat(node: Node, attempts: Mapping[str, int]) -> list[str]:
     """Renew the leases of these runs. Returns the ones that the node must kill."""
     mine = node.runs.filter(pk__in=attempts, status=Run.Status.RUNNING, climb__nodes=node)
-    usual = [run_id for run_id, attempt in mine.values_list("id", "attempt") if attempts[run_id] == attempt]
-    # This asks again whether the node holds them, so it needs no climb's lock.
-    node.runs.filter(pk__in=usual, status=Run.Status.RUNNING).update(lease_expires_at=from_now(settings.RUN_LEASE_S))
-    return [run_id for run_id in attempts if run_id not in usual and not _is_taken_back(node, run_id, attempts[run_id])]
+    current = [run_id for run_id, attempt in mine.values_list("id", "attempt") if attempts[run_id] == attempt]
+    # The UPDATE checks again that the node owns these runs, so no climb's lock is needed.
+    node.runs.filter(pk__in=current, status=Run.Status.RUNNING).update(lease_expires_at=from_now(settings.RUN_LEASE_S))
+    return [
+        run_id for run_id in attempts if run_id not in current and not _try_to_resume(node, run_id, attempts[run_id])
+    ]
 
 
-def _is_taken_back(node: Node, run_id: str, attempt: int) -> bool:
+def _try_to_resume(node: Node, run_id: str, attempt: int) -> bool:
     try:
         with run_transaction(node, run_id, attempt):
             return True
@@ -141,9 +147,9 @@ def append_log(node: Node, run_id: str, attempt: int, offset: int, chunk: bytes)
     if offset + len(chunk) > MAX_LOG_BYTES:
         raise Refused(f"A stored log holds at most {MAX_LOG_BYTES:,} bytes.")
     with transaction.atomic():
-        # Logs are most of what a server is sent, so the usual case locks only its own run.
-        usual = _claimed_by(node, run_id, attempt).filter(status=Run.Status.RUNNING).select_for_update(of=["self"])
-        for run in usual.only("climb", "attempt", "status").order_by():
+        # Log chunks are most of the server's traffic, so the common case locks only the run, not the climb.
+        running = _claimed_by(node, run_id, attempt).filter(status=Run.Status.RUNNING).select_for_update(of=["self"])
+        for run in running.only("climb", "attempt", "status").order_by():
             return _append(run, offset, chunk)
     with run_transaction(node, run_id, attempt) as (_, run):
         return _append(run, offset, chunk)
@@ -161,7 +167,7 @@ def _append(run: Run, offset: int, chunk: bytes) -> int:
 
 def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
     if Run.objects.filter(pk=run_id, node=node, attempt=attempt, claimed_at=None).exists():
-        return  # This attempt was already handed back.
+        return  # A duplicate report: this attempt has already been requeued.
     with run_transaction(node, run_id, attempt) as (climb, run):
         if run.status != Run.Status.RUNNING:
             return

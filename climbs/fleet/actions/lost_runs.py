@@ -1,7 +1,7 @@
 """Counting the attempts at a run that were lost with their node. Call these under the climb's lock.
 
-Nobody knows whether the run or the machine was to blame, so a run that is lost too often gets no verdict. It waits, and
-`queries.obstacles.why_held_back` asks a person to look.
+The cause could be either the run or the machine, so a run that is lost too often gets no verdict. It is held back, and
+`queries.obstacles.why_held_back` asks a person to investigate.
 """
 
 from django.conf import settings
@@ -14,7 +14,10 @@ _LOSSES_BEFORE_TRYING_ELSEWHERE = 2
 
 
 def count(run: Run, how: str) -> None:
-    """`how` follows the node's name. A node that has said goodbye, or whose allocation is over, ended normally."""
+    """Count the current attempt as lost, unless the node shut down cleanly or its allocation ended.
+
+    `how` completes the sentence "Node NAME ...", as in "went silent while running it".
+    """
     node = run.node
     if node is None or node.seen_at is None or node.time_left_s < settings.RUN_LEASE_S:
         return
@@ -24,16 +27,17 @@ def count(run: Run, how: str) -> None:
 
 
 def uncount(run: Run) -> None:
-    """Its latest attempt was no fault after all."""
+    """Undo `count` for the run's latest attempt, which turned out not to be a fault."""
     if run.losses and run.lost_attempt == run.attempt:
         update(run, faults=run.faults - 1, losses=run.losses - 1, lost_attempt=0, detail="")
 
 
 def uncount_on(climb: Climb, node: Node) -> None:
-    """The provider has taken the machine back, which is why it went silent."""
+    """Undo `count` for a node's runs, because it went silent only when the provider reclaimed its machine."""
     for run in climb.runs.filter(node=node, status=Run.Status.READY):
         uncount(run)
 
 
 def try_again(climb: Climb) -> None:
+    """Reset the loss counts of the climb's open runs, so that held-back runs are dispatched again."""
     climb.runs.filter(status__in=Run.OPEN, losses__gt=0).update(faults=F("faults") - F("losses"), losses=0)

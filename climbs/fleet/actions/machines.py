@@ -1,4 +1,4 @@
-"""A rented machine's life: recorded, started, joined, given back, and seen to be gone. Call these under the lock."""
+"""The lifecycle of a pool's machine, from its launch to its release. Call these under the climb's lock."""
 
 from datetime import datetime
 
@@ -24,7 +24,7 @@ WAIT_IN_QUEUE_S = 30 * 24 * 3600
 
 
 def order(pool: Pool) -> tuple[Machine, str]:
-    """The row comes first, so that no machine can exist which nobody would look for."""
+    """Create a machine's row and join token. The row precedes the launch, so that no machine is ever untracked."""
     taken = set(pool.machines.exclude(state=State.GONE).values_list("seat", flat=True))
     machine = pool.machines.create(seat=min(set(range(1, len(taken) + 2)) - taken), price_usd=pool.price_usd)
     token, secret = nodes.issue_join_token(pool.owner, pool.climb, WAIT_IN_QUEUE_S)
@@ -34,7 +34,7 @@ def order(pool: Pool) -> tuple[Machine, str]:
 
 
 def record_state(machine: Machine, seen: ProviderState, reason: str, at: datetime) -> None:
-    """`at` is when the launcher saw it, which may have been while the server was down."""
+    """Apply a state that the launcher saw. `at` is when it saw it, which may be while the server was down."""
     match seen:
         case ProviderState.LAUNCHED if machine.state == State.LAUNCHING:
             update(machine, state=State.STARTING if machine.alive_at else State.PENDING)
@@ -43,7 +43,7 @@ def record_state(machine: Machine, seen: ProviderState, reason: str, at: datetim
         case ProviderState.RUNNING if machine.state == State.PENDING:
             update(machine, state=State.STARTING, reason="", alive_at=at)
         case ProviderState.RUNNING | ProviderState.PENDING if machine.state == State.GONE:
-            update(machine, state=State.RELEASING, ended_at=None)  # A launch that was given up on went through.
+            update(machine, state=State.RELEASING, ended_at=None)  # An abandoned launch succeeded after all.
             record_state(machine, seen, reason, at)
         case ProviderState.RUNNING:
             update(machine, alive_at=max(at, machine.alive_at or at))
@@ -61,11 +61,14 @@ def _close(machine: Machine, why: str, at: datetime) -> None:
     else:
         lose(machine, why or ("It has ended." if machine.joined_at else "It ended before its node had joined."))
     update(machine, state=State.GONE, ended_at=at)
-    _meter(machine)
+    _update_cost(machine)
 
 
 def lose(machine: Machine, why: str) -> None:
-    """It has ended or is of no use. That is a failure, unless it did some work or there was none for it."""
+    """Release a machine that has ended or is unusable.
+
+    This counts as a failure of the pool, unless the machine produced a score, or it joined and no work is waiting.
+    """
     if machine.state not in Machine.WANTED:
         return
     has_worked = _has_worked(machine)
@@ -75,7 +78,7 @@ def lose(machine: Machine, why: str) -> None:
 
 
 def release(machine: Machine, why: str) -> None:
-    """Its node is turned away too, and so ends even if the launcher is not there to end it."""
+    """Mark a machine for shutdown. Its node is detached too, so it exits even if the launcher is not running."""
     if machine.state not in Machine.WANTED:
         return
     update(machine, state=State.RELEASING, reason=why)
@@ -104,8 +107,8 @@ def _count_failure(pool: Pool, why: str) -> None:
     failures = pool.failures + 1
     update(pool, failures=failures, failure=why, retry_at=from_now(autoscaling.backoff_s(failures)))
     if failures >= FAILURES_BEFORE_HELP:
-        way_out = "It keeps trying, ever more slowly. Mend the cause, and run `autolab compute serve` again."
-        ask_for_help(pool.climb, Climb.Trouble.MACHINES, f"Machines from pool {pool} keep failing. {why} {way_out}")
+        advice = "The pool keeps retrying, with longer delays. Fix the cause, and run `autolab compute serve` again."
+        ask_for_help(pool.climb, Climb.Trouble.MACHINES, f"Machines from pool {pool} keep failing. {why} {advice}")
 
 
 def reset_failures(pool: Pool) -> None:
@@ -114,7 +117,7 @@ def reset_failures(pool: Pool) -> None:
         clear_trouble(pool.climb, Climb.Trouble.MACHINES)
 
 
-def _meter(machine: Machine) -> None:
+def _update_cost(machine: Machine) -> None:
     until = machine.ended_at or timezone.now()
     paid_s = machine_costs.paid_s(machine.free_until, machine.alive_at, until, machine.pool.idle_s)
     update(machine, paid_s=paid_s, cost_usd=machine_costs.cost_usd(machine.price_usd, paid_s))
@@ -128,47 +131,47 @@ def reconcile_all() -> None:
 
 
 def reconcile(climb: Climb) -> None:
-    """Count what the climb's machines have cost, and give back those that it should no longer have."""
+    """Update the cost of the climb's machines, and release those that it should no longer have."""
     for pool in climb.pools.filter(machines__state__in=[*Machine.WANTED, State.RELEASING]).distinct():
         machines = list(pool.machines.exclude(state=State.GONE).select_related("node"))
-        is_awaited = any(machine.state in Machine.COMING for machine in machines)
-        if is_awaited and any(map(pools.Supply(pool).slots, pools.waiting_work(climb))):
+        has_starting_machine = any(machine.state in Machine.COMING for machine in machines)
+        if has_starting_machine and any(map(pools.Supply(pool).slots, pools.waiting_work(climb))):
             update(pool, needed_at=timezone.now())
         for machine in machines:
             if machine.state == State.SERVING:
-                _tend_serving(machine)
+                _reconcile_serving(machine)
             elif machine.state in Machine.COMING:
-                _tend_coming(machine)
-            _meter(machine)
-    _keep_to_cap(climb)
+                _reconcile_starting(machine)
+            _update_cost(machine)
+    _enforce_cap(climb)
 
 
-def _keep_to_cap(climb: Climb) -> None:
+def _enforce_cap(climb: Climb) -> None:
     paid_for = Machine.objects.filter(pool__climb=climb, state__in=Machine.WANTED, price_usd__gt=0)
     if paid_for.exists() and (cap := cap_of(climb)) and cap.left_usd <= 0:
         for machine in paid_for:
             release(machine, f"Nothing was left of {cap.name}.")
-        notify(climb, "cap_reached", f"Rented machines are going back, to keep within {cap.name}. {cap.way_out}")
+        notify(climb, "cap_reached", f"Releasing rented machines, to stay within {cap.name}. {cap.way_out}")
 
 
-def _why_over(pool: Pool) -> str:
+def _why_not_needed(pool: Pool) -> str:
     if not pool.is_open:
         return "The pool was stopped."
     climb = pool.climb
     return f"The climb is {climb.status}." if climb.stopped_at and not pools.waiting_work(climb) else ""
 
 
-def _tend_coming(machine: Machine) -> None:
+def _reconcile_starting(machine: Machine) -> None:
     pool = machine.pool
-    if why := _why_over(pool):
+    if why := _why_not_needed(pool):
         release(machine, why)
     elif pool.needed_at < from_now(-pool.idle_s):
-        release(machine, "No work waited for it any more.")
+        release(machine, "No work was waiting for it any more.")
     elif machine.state != State.PENDING and pool.is_online and machine.free_until < from_now(-START_WITHIN_S):
         lose(machine, f"Its node had not joined after {START_WITHIN_S // 60} minutes.")
 
 
-def _tend_serving(machine: Machine) -> None:
+def _reconcile_serving(machine: Machine) -> None:
     pool, node, attachment = machine.pool, machine.node, _attachment(machine)
     if node is None or attachment is None:
         release(machine, "Its node was removed.")
@@ -178,22 +181,22 @@ def _tend_serving(machine: Machine) -> None:
     if pool.failures and _has_worked(machine):
         reset_failures(pool)
     if not node.runs.filter(status=Run.Status.RUNNING).exists():
-        _tend_idle(machine, attachment)
+        _reconcile_idle(machine, attachment)
     elif not pool.is_open:
         update(attachment, is_drained=True)
 
 
-def _tend_idle(machine: Machine, attachment: Attachment) -> None:
-    """A node that has merely had nothing to do ends by itself, and says goodbye."""
+def _reconcile_idle(machine: Machine, attachment: Attachment) -> None:
+    """Release an idle machine that is unusable or not needed. The idle timeout is left to the node, which exits."""
     pool, node = machine.pool, attachment.node
-    if why := _why_over(pool) or ("It was drained." if attachment.is_drained else ""):
+    if why := _why_not_needed(pool) or ("It was drained." if attachment.is_drained else ""):
         release(machine, why)
     elif attachment.set_aside_for:
         lose(machine, f"Its node was set aside. {attachment.set_aside_for}")
     elif node.seen_at is None:
         lose(machine, f"Its node ended. {node.problem}".strip())
     elif dispatch.usual_demand(pool.climb).needs_s >= node.time_left_s:
-        release(machine, "Too little was left of its allocation for another run.")
+        release(machine, "Its allocation had too little time left for another run.")
     elif node.seen_at < from_now(-pool.idle_s - settings.RUN_LEASE_S) and not heartbeats.is_down(
         heartbeats.Component.WEB
     ):

@@ -1,7 +1,7 @@
-"""Telling a broken machine from a broken idea.
+"""Deciding whether a failed run was caused by its code or by its machine.
 
-A machine with a missing package or a sick GPU crashes just as bad code does. So a failure on a node that is in doubt is
-tried on another, and a node that fails at code which is known to work is set aside.
+A machine with a missing package or a faulty GPU crashes just as bad code does. So a run that fails on an untrusted node
+is retried on another, and a node that fails on code that is known to work is set aside: it gets only checks.
 """
 
 from django.db.models import QuerySet
@@ -22,17 +22,20 @@ _MAY_BE_THE_MACHINE = (Ending.CRASHED, Ending.PREP_FAILED, Ending.EVAL_FAILED, E
 
 
 def believed_ending(climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str) -> Ending | None:
-    """How the run has ended, or None if it should be executed again. Call it under the climb's lock."""
+    """Update the node's health, and return the ending to record, or None to execute the run again.
+
+    Call it under the climb's lock.
+    """
     if ending == Ending.SCORED:
-        _note_score(climb, attachment, run)
+        _handle_score(climb, attachment, run)
     elif ending == Ending.MACHINE_FAULT:
-        return _weigh_fault(climb, attachment, run, detail)
+        return _handle_machine_fault(climb, attachment, run, detail)
     elif ending in _MAY_BE_THE_MACHINE:
-        return _weigh_failure(climb, attachment, run, ending, detail)
+        return _handle_failure(climb, attachment, run, ending, detail)
     return None if ending == Ending.INTERRUPTED else ending
 
 
-def _note_score(climb: Climb, attachment: Attachment, run: Run) -> None:
+def _handle_score(climb: Climb, attachment: Attachment, run: Run) -> None:
     if attachment.set_aside_for:
         record(climb, "node_recovered", str(attachment.node))
     update(attachment, has_scored=True, failures=0, set_aside_for="")
@@ -40,17 +43,17 @@ def _note_score(climb: Climb, attachment: Attachment, run: Run) -> None:
         _set_aside(climb, other, f"It keeps failing at code that works on {attachment.node}. {run.detail}")
 
 
-def _weigh_fault(climb: Climb, attachment: Attachment, run: Run, detail: str) -> Ending | None:
+def _handle_machine_fault(climb: Climb, attachment: Attachment, run: Run, detail: str) -> Ending | None:
     if run.faults - run.losses >= FAILURES_BEFORE_CHECK and _is_trusted(attachment):
-        return Ending.CRASHED  # It brings down a machine that is well otherwise, as by filling its disk.
+        return Ending.CRASHED  # The run itself breaks healthy machines, for example by filling the disk.
     update(run, faults=run.faults + 1)
     update(attachment, failures=attachment.failures + 1)
     if attachment.failures >= FAILURES_BEFORE_CHECK:
         _set_aside(climb, attachment, f"It cannot execute runs: {detail}")
-    return Ending.MACHINE_FAULT if run.purpose == Purpose.CHECK else None  # A check is about the machine.
+    return Ending.MACHINE_FAULT if run.purpose == Purpose.CHECK else None  # A check tests this machine: no retry.
 
 
-def _weigh_failure(climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str) -> Ending | None:
+def _handle_failure(climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str) -> Ending | None:
     was_trusted = _is_trusted(attachment)
     update(attachment, failures=attachment.failures + 1)
     main_works = climb.main.runs.filter(evaluation=climb.evaluation, status=Run.Status.SUCCEEDED).exists()
@@ -59,7 +62,7 @@ def _weigh_failure(climb: Climb, attachment: Attachment, run: Run, ending: Endin
         if is_suspect:
             _set_aside(climb, attachment, f"Main, which has worked before, fails on it. {detail}")
         return ending
-    # A second time-out would cost hours.
+    # A timeout is not retried, because a second one could waste hours.
     if not was_trusted and ending != Ending.TIMED_OUT and _can_try_elsewhere(run, attachment.node):
         update(run, failed_on=[*run.failed_on, attachment.node_id])
         return None
@@ -69,6 +72,7 @@ def _weigh_failure(climb: Climb, attachment: Attachment, run: Run, ending: Endin
 
 
 def _is_trusted(attachment: Attachment) -> bool:
+    """Whether the node has produced a score, and has not failed since."""
     return attachment.has_scored and not attachment.failures
 
 
@@ -94,7 +98,7 @@ def _queue_check(climb: Climb, attachment: Attachment) -> None:
 
 
 def check_again() -> None:
-    """A node that is set aside runs main now and then. Once that has a score, it is back."""
+    """Periodically run main on each node that is set aside. A node whose check gets a score returns to service."""
     aside = Attachment.objects.exclude(set_aside_for="").exclude(checked_at__gt=from_now(-CHECK_EVERY_S))
     for attachment in aside.filter(climb__status=Climb.Status.ACTIVE, node__seen_at__gte=Node.online_since()):
         with locked(attachment.climb_id) as climb:
@@ -102,5 +106,5 @@ def check_again() -> None:
 
 
 def reset_failures(attachments: QuerySet[Attachment]) -> None:
-    """A person has done something that may have mended them."""
+    """Reset these nodes' health, after a person did something that may have fixed them, such as a restart."""
     attachments.update(failures=0, has_scored=False, set_aside_for="", checked_at=None)

@@ -1,4 +1,4 @@
-"""Attaching machines, and letting them go."""
+"""Registering nodes, and attaching them to climbs or detaching them."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -24,11 +24,11 @@ JOIN_WITHIN_S = 24 * 3600
 
 
 def register(user: User, climbs: Sequence[Climb], name: str, **facts: Any) -> tuple[Node, str]:
-    """Trade a person's token for one that can only do this node's work. Any earlier one stops working."""
+    """Create or update a node, and return it with a token for node routes only. Its previous token is revoked."""
     for climb in climbs:
         require_role(user, climb, Role.RESEARCHER)
     with transaction.atomic():
-        User.objects.select_for_update(no_key=True).get(pk=user.pk)  # Two machines may ask for one name at once.
+        User.objects.select_for_update(no_key=True).get(pk=user.pk)  # Two machines may register one name at once.
         node = _save(user, name, facts)
         node.attachments.filter(is_lasting=False).exclude(climb__in=climbs).delete()
         node.climbs.add(*climbs)
@@ -43,18 +43,18 @@ def register(user: User, climbs: Sequence[Climb], name: str, **facts: Any) -> tu
 
 
 def _save(user: User, name: str, facts: Mapping[str, Any]) -> Node:
-    if namesake := user.nodes.filter(name=name).exclude(identity=facts["identity"]).first():
-        if namesake.is_online:
+    if same_name := user.nodes.filter(name=name).exclude(identity=facts["identity"]).first():
+        if same_name.is_online:
             raise Refused(f"Another machine is serving as {name}. Give this one its own --name.")
-        namesake.attachments.all().delete()
-        namesake.join_tokens.all().delete()
+        same_name.attachments.all().delete()
+        same_name.join_tokens.all().delete()
     fresh = {"seen_at": timezone.now(), "problem": "", "taken_gpus": []}
     fresh["ends_at"] = None if facts["lasts_s"] is None else from_now(facts["lasts_s"])
     return Node.objects.update_or_create(owner=user, name=name, defaults={**facts, **fresh})[0]
 
 
 def issue_join_token(user: User, climb: Climb, within_s: float = JOIN_WITHIN_S) -> tuple[JoinToken, str]:
-    """With it a machine becomes this person's node, and never holds their own token."""
+    """Create a token that registers a machine as this user's node, so that it never needs their personal token."""
     require_role(user, climb, Role.RESEARCHER)
     secret = JOIN_PREFIX + secrets.token_urlsafe(32)
     fields = {"user": user, "climb": climb, "expires_at": from_now(within_s)}
@@ -65,7 +65,7 @@ def join(secret: str, name: str, **facts: Any) -> tuple[Node, str]:
     tokens = JoinToken.objects.filter(digest=Token.digest_of(secret), user__is_active=True)
     if climb_id := tokens.values_list("climb", flat=True).first():
         with locked(climb_id) as climb:
-            if (token := tokens.first()) and _admits(token, name, facts["identity"]):
+            if (token := tokens.first()) and _is_valid_for(token, name, facts["identity"]):
                 node, node_secret = register(token.user, [climb], name, **facts)
                 update(token, node=node)
                 if machine := token.machine:
@@ -75,14 +75,14 @@ def join(secret: str, name: str, **facts: Any) -> tuple[Node, str]:
     raise Refused("This join token has been used or has expired. `autolab nodes add` makes another.")
 
 
-def _admits(token: JoinToken, name: str, identity: str) -> bool:
+def _is_valid_for(token: JoinToken, name: str, identity: str) -> bool:
     if token.node is None:
         return token.expires_at > timezone.now()
     return token.node.name == name and secrets.compare_digest(token.node.identity.encode(), identity.encode())
 
 
 def attach(user: User, climb: Climb, name: str) -> Attachment:
-    """Only its owner lets a climb's members run code on a machine."""
+    """Attach one of the user's own nodes. Only a node's owner may let a climb's members run code on it."""
     require_role(user, climb, Role.RESEARCHER)
     node = user.nodes.filter(name=name, token__isnull=False).first()
     if node is None:
@@ -100,28 +100,28 @@ def attach(user: User, climb: Climb, name: str) -> Attachment:
 
 
 def set_drained(user: User, attachment: Attachment, is_drained: bool) -> None:
-    """Its owner speaks for the whole node. An admin of a climb speaks for that climb."""
-    _require_say_over(user, attachment)
-    concerned = attachment.node.attachments.all()
+    """Drain or resume a node: for all its climbs if the user owns it, and otherwise for this climb only."""
+    _require_node_owner_or_admin(user, attachment)
+    affected = attachment.node.attachments.all()
     if attachment.node.owner != user:
-        concerned = concerned.filter(pk=attachment.pk)
+        affected = affected.filter(pk=attachment.pk)
     with locked(attachment.climb_id) as climb:
-        concerned.update(is_drained=is_drained)
+        affected.update(is_drained=is_drained)
         if not is_drained:
-            node_health.reset_failures(concerned)
+            node_health.reset_failures(affected)
         record(climb, "node_drained" if is_drained else "node_resumed", attachment.node.name, user)
         steps.advance_soon(climb)
 
 
 def detach(user: User, attachment: Attachment) -> None:
-    _require_say_over(user, attachment)
+    _require_node_owner_or_admin(user, attachment)
     with locked(attachment.climb_id) as climb:
         remove_attachment(climb, attachment)
         record(climb, "node_removed", attachment.node.name, user)
 
 
 def remove_attachment(climb: Climb, attachment: Attachment) -> None:
-    """Its runs go back into the queue. A node that is left with no climb loses its token, and its daemon ends."""
+    """Detach a node and requeue its runs. A node with no climb left loses its token, and its daemon exits."""
     node = attachment.node
     attachment.delete()
     node.join_tokens.filter(climb=climb).delete()
@@ -134,19 +134,19 @@ def remove_attachment(climb: Climb, attachment: Attachment) -> None:
     steps.advance_soon(climb)
 
 
-def _require_say_over(user: User, attachment: Attachment) -> None:
+def _require_node_owner_or_admin(user: User, attachment: Attachment) -> None:
     require_role(user, attachment.climb, Role.VIEWER if attachment.node.owner == user else Role.ADMIN)
 
 
 def hear_from(node: Node, problem: str, taken_gpus: list[str]) -> None:
-    """As a rule nothing has changed, and then a claim need not wait for its turn to write."""
+    """Record that the node is alive. Skip the write if it is recent and unchanged, so claims rarely wait for a lock."""
     is_recent = node.seen_at and node.seen_at > from_now(-settings.RUN_LEASE_S / 12)
     if not is_recent or (problem, taken_gpus) != (node.problem, node.taken_gpus):
         update(node, seen_at=timezone.now(), problem=problem, taken_gpus=taken_gpus)
 
 
 def keep_alive(node: Node) -> None:
-    """A long poll may arrive just after its node's goodbye."""
+    """Update `seen_at`, unless the node has shut down: its last long poll may arrive just after its goodbye."""
     Node.objects.filter(pk=node.pk, seen_at__isnull=False).update(seen_at=timezone.now())
 
 

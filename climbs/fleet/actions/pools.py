@@ -1,4 +1,4 @@
-"""Offering a climb a pool, hearing from its launcher, and stopping it."""
+"""Registering a pool for a climb, syncing with its launcher, and stopping it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Orders:
 
 
 def offer(user: User, climb: Climb, name: str, launcher: str, **terms: Any) -> Pool:
-    """Offering a pool again takes over its machines, on the new terms."""
+    """Create or update a pool. A launcher that offers an existing pool takes over its machines, with the new terms."""
     require_role(user, climb, Role.RESEARCHER)
     with locked(climb.id) as climb:
         if before := climb.pools.filter(owner=user, name=name).first():
@@ -34,8 +34,8 @@ def offer(user: User, climb: Climb, name: str, launcher: str, **terms: Any) -> P
         now = timezone.now()
         fresh = {"launcher": launcher, "is_open": True, "offered_at": now, "seen_at": now, "needed_at": now}
         pool, _ = climb.pools.update_or_create(owner=user, name=name, defaults=terms | fresh | {"problem": ""})
-        for half_made in pool.machines.filter(state=Machine.State.LAUNCHING):
-            machines.release(half_made, "Its launcher ended during the launch.")
+        for interrupted in pool.machines.filter(state=Machine.State.LAUNCHING):
+            machines.release(interrupted, "Its launcher ended during the launch.")
         machines.reset_failures(pool)
         record(climb, "pool_offered", name, user)
         steps.advance_soon(climb)
@@ -50,7 +50,7 @@ def _check_takeover(pool: Pool, launcher: str, provider: str) -> None:
 
 
 def stop(user: User, pool: Pool, *, now: bool = False) -> None:
-    """Idle machines go back at once, and busy ones when their runs have ended."""
+    """Release idle machines at once, and busy ones when their runs end. With `now`, release them all at once."""
     require_role(user, pool.climb, Role.VIEWER if pool.owner == user else Role.ADMIN)
     with locked(pool.climb_id) as climb:
         pool = climb.pools.get(pk=pool.pk)
@@ -64,7 +64,10 @@ def stop(user: User, pool: Pool, *, now: bool = False) -> None:
 
 
 def exchange(user: User, pool: Pool, launcher: str, sightings: Sequence[Mapping[str, Any]], problem: str) -> Orders:
-    """Take in what the launcher has seen, and say which machines there should be. Repeating a call does no harm."""
+    """Record the machine states that the launcher saw, and return which to launch, keep and release.
+
+    It is safe to repeat a call.
+    """
     if pool.owner != user:
         raise Forbidden(f"Only {pool.owner} can serve pool {pool}.")
     require_role(user, pool.climb, Role.RESEARCHER)
@@ -75,12 +78,12 @@ def exchange(user: User, pool: Pool, launcher: str, sightings: Sequence[Mapping[
         with locked(pool.climb_id) as climb:
             pool = climb.pools.get(pk=pool.pk)
             for sighting in sightings:
-                _note(pool, **sighting)
+                _record_sighting(pool, **sighting)
             ordered = [machines.order(pool) for _ in range(pools.machines_to_start(pools.Supply(pool)))]
     return _orders(pool, ordered)
 
 
-def _note(pool: Pool, name: str, state: str, reason: str, age_s: float) -> None:
+def _record_sighting(pool: Pool, name: str, state: str, reason: str, age_s: float) -> None:
     if machine := pool.machines.filter(id__startswith=name.removeprefix(pool.prefix)).first():
         machines.record_state(machine, ProviderState(state), reason, from_now(-age_s))
 

@@ -32,13 +32,13 @@ def queue_run(
 
 
 def cancel_runs(runs: QuerySet[Run]) -> None:
-    """A node that is executing one hears of it at its next heartbeat. One that never started leaves no trace."""
+    """Cancel runs, and delete those that never started. A node learns of it at its next heartbeat."""
     runs.filter(status=Run.Status.READY, attempt=0).delete()
     runs.filter(status__in=Run.OPEN).update(status=Run.Status.CANCELLED, ended_at=timezone.now())
 
 
 def request_check(user: User, climb: Climb, node: str = "") -> Run:
-    """One run of main that counts for nothing, and goes ahead even while the climb is not active."""
+    """Queue a check: a run of main that no verdict uses, and that starts even if the climb is not active."""
     require_role(user, climb, Role.RESEARCHER)
     with locked(climb.id) as climb:
         if not climb.main.run_command:

@@ -1,4 +1,4 @@
-"""A climb's secrets. They go in, and only its runs are ever given them."""
+"""Storing a climb's secrets. Only its runs are given their values."""
 
 import re
 
@@ -28,13 +28,13 @@ def put(user: User, climb: Climb, name: str, value: str) -> Secret:
 
 def _check(name: str, value: str) -> None:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", name):
-        raise Refused("A secret is named as an environment variable is, as in HF_TOKEN.")
+        raise Refused("A secret's name must be a valid environment variable name, such as HF_TOKEN.")
     if name.startswith(("AUTOLAB_", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")):
         raise Refused(f"AutoLab sets {name} itself.")
     if len(value.strip()) < MIN_CHARACTERS:
         raise Refused(
-            f"A value of under {MIN_CHARACTERS} characters cannot be masked without spoiling the logs. "
-            f"If it is no secret, put {name}=VALUE in the run command."
+            f"A value of under {MIN_CHARACTERS} characters cannot be masked without garbling the logs. "
+            f"If it is not secret, put {name}=VALUE in the run command."
         )
     if len(value) > MAX_CHARACTERS or "\0" in value:
         raise Refused(f"A secret is text of at most {MAX_CHARACTERS:,} characters.")

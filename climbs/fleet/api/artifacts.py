@@ -1,4 +1,4 @@
-"""The files that runs left."""
+"""Listing and downloading the files that runs produced."""
 
 from pathlib import PurePosixPath
 
@@ -38,7 +38,7 @@ class RunArtifacts(ClimbView):
 class ArtifactFile(ClimbView):
     @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
     def get(self, request: Request, artifact: str, **_: str) -> FileResponse:
-        """Always as a download, since a run may have written anything."""
+        """Download an artifact. It is never shown inline, because a run could have written anything, such as HTML."""
         found = access.by_prefix(artifacts_of(self.climb.runs.all()), artifact, "artifact", "autolab artifacts ID")
         try:
             file, name = found.file.open("rb"), PurePosixPath(found.path).name

@@ -1,6 +1,6 @@
 """The long poll of idle nodes: a raw ASGI route that holds no thread and no database connection.
 
-It hands out nothing. It only returns when it is worth the node's while to claim: 204 says so, and 202 to ask again.
+It assigns no runs. Status 204 tells the node to claim, because a run may fit. Status 202 tells it to poll again.
 """
 
 import asyncio
@@ -42,13 +42,14 @@ class WaitingRoom:
         self._waiters: dict[str, Waiter] = {}
         self._offered_at: dict[str, float] = {}
         self._poller: asyncio.Task[None] | None = None
-        self._door, self._lookout = (ThreadPoolExecutor(1, f"waiting room {name}") for name in ("door", "lookout"))
+        self._auth_thread = ThreadPoolExecutor(1, "long poll auth")
+        self._poll_thread = ThreadPoolExecutor(1, "long poll query")
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
         free_gpus = parse_qs(scope["query_string"].decode("latin-1")).get("gpu", [])
         try:
-            waiter = await _ask(self._door, lambda: _waiter_for(authorization, free_gpus))
+            waiter = await _query_in(self._auth_thread, lambda: _waiter_for(authorization, free_gpus))
             status = 401
         except DatabaseError:
             waiter, status = None, 503
@@ -64,11 +65,14 @@ class WaitingRoom:
         self._waiters[waiter.node_id] = waiter
         if self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
-        ways_out = [asyncio.create_task(waiter.woken.wait()), asyncio.create_task(_hang_up(receive))]
+        waits = [
+            asyncio.create_task(waiter.woken.wait()),
+            asyncio.create_task(_wait_for_disconnect(receive)),
+        ]
         try:
-            await asyncio.wait(ways_out, timeout=settings.RUN_LEASE_S / 3, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(waits, timeout=settings.RUN_LEASE_S / 3, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            for task in ways_out:
+            for task in waits:
                 task.cancel()
             if self._waiters.get(waiter.node_id) is waiter:
                 del self._waiters[waiter.node_id]
@@ -76,7 +80,7 @@ class WaitingRoom:
     async def _poll(self) -> None:
         while self._waiters:
             with contextlib.suppress(DatabaseError):
-                self.wake_for(await _ask(self._lookout, _look_for_runs))
+                self.wake_for(await _query_in(self._poll_thread, _look_for_runs))
             await asyncio.sleep(POLL_S)
 
     def wake_for(self, demands: dict[str, Demand]) -> None:
@@ -96,7 +100,7 @@ class WaitingRoom:
                 unfit.add(demand)
 
 
-async def _ask(thread: ThreadPoolExecutor, query: Callable[[], Result]) -> Result:
+async def _query_in(thread: ThreadPoolExecutor, query: Callable[[], Result]) -> Result:
     def run() -> Result:
         try:
             return query()
@@ -107,7 +111,7 @@ async def _ask(thread: ThreadPoolExecutor, query: Callable[[], Result]) -> Resul
 
 
 def _look_for_runs() -> dict[str, Demand]:
-    """It keeps looking for a second, since going back to the event loop costs more than a look."""
+    """Poll for ready runs for up to a second. Returning to the event loop each time would cost more than the query."""
     for _ in range(round(1 / POLL_S)):
         if dispatch.any_ready():
             return dispatch.ready_demands()
@@ -124,6 +128,6 @@ def _waiter_for(authorization: str, free_gpus: list[str]) -> Waiter | None:
     return Waiter(node.id, dispatch.offer_of(node, node.attachments.order_by(), free_gpus))
 
 
-async def _hang_up(receive: Receive) -> None:
+async def _wait_for_disconnect(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass

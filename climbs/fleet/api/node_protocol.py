@@ -1,4 +1,4 @@
-"""A node's own routes: claim a run, keep it, send its log and report on it."""
+"""The routes that nodes call: claim a run, renew its lease, upload its log and artifacts, and report its result."""
 
 from collections import deque
 from dataclasses import asdict
@@ -44,11 +44,11 @@ class ConditionSerializer(Shape):
 
 class ClaimSerializer(ConditionSerializer):
     free_gpus = serializers.ListField(child=serializers.CharField())
-    holding = serializers.ListField(child=serializers.CharField(), max_length=1024, help_text="The runs it has.")
+    holding = serializers.ListField(child=serializers.CharField(), max_length=1024, help_text="The node's run ids.")
 
 
 class HeartbeatSerializer(ConditionSerializer):
-    attempts = serializers.DictField(child=_attempt(), help_text="Each run that it has, with its attempt.")
+    attempts = serializers.DictField(child=_attempt(), help_text="The node's runs, as {run id: attempt}.")
 
     def validate_attempts(self, attempts: dict[str, int]) -> dict[str, int]:
         if len(attempts) > 2048 or not all(run.isascii() and run.isalnum() for run in attempts):
@@ -57,7 +57,7 @@ class HeartbeatSerializer(ConditionSerializer):
 
 
 class LostSerializer(Shape):
-    lost = serializers.ListField(child=serializers.CharField(), help_text="The runs that it must kill.")
+    lost = serializers.ListField(child=serializers.CharField(), help_text="The runs that the node must kill.")
 
 
 class LogPositionSerializer(Shape):
@@ -84,7 +84,7 @@ class MeasurementSerializer(Shape):
 
 
 class EnvironmentSerializer(Shape):
-    python = serializers.CharField(max_length=100, help_text="Its version.")
+    python = serializers.CharField(max_length=100, help_text="The Python version.")
     packages = serializers.DictField(child=serializers.CharField(allow_blank=True, max_length=300))
 
     def validate_packages(self, packages: dict[str, str]) -> dict[str, str]:
@@ -117,7 +117,7 @@ class NodeView(APIView):
         return self.request.auth.node
 
     def hear(self, serializer: type[ConditionSerializer]) -> dict[str, Any]:
-        """Note the node's condition, and return what else it sent."""
+        """Validate the request, record the node's `problem` and `taken_gpus`, and return the other fields."""
         fields = validated(serializer, self.request.data)
         nodes.hear_from(self.node, fields.pop("problem"), fields.pop("taken_gpus"))
         return fields
@@ -126,7 +126,7 @@ class NodeView(APIView):
 class Claim(NodeView):
     @extend_schema(request=ClaimSerializer, responses={200: OpenApiTypes.OBJECT, 204: None})
     def post(self, request: Request) -> Response:
-        """Take a run. When there is none, `GET /api/v1/node/wait?gpu=0&gpu=1` returns once it is worth asking again."""
+        """Claim a run. If there is none, long-poll `GET /api/v1/node/wait?gpu=0&gpu=1` before claiming again."""
         assignment = claims.claim(self.node, **self.hear(ClaimSerializer))
         return Response(asdict(assignment)) if assignment else Response(status=204)
 
@@ -174,7 +174,7 @@ class Artifacts(NodeView):
         try:
             artifacts.store(self.node, run, size_bytes=body_size(request), chunks=chunks, **place)
         finally:
-            deque(chunks, maxlen=0)  # A sender that is cut off would never hear why.
+            deque(chunks, maxlen=0)  # Drain the body, or the client would see a reset instead of the error.
         return Response(status=204)
 
 

@@ -1,4 +1,4 @@
-"""Nodes, as people see, attach and remove them."""
+"""The routes that list, register, attach, drain and remove nodes."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -38,7 +38,7 @@ class NodeSerializer(Shape):
     labels = _names(source="node.labels")
     cpu = serializers.CharField(source="node.cpu")
     gpus = serializers.DictField(child=serializers.CharField(), source="node.gpus")
-    taken_gpus = _names("Those that someone else is using.", "node.taken_gpus")
+    taken_gpus = _names("The GPUs that someone else is using.", "node.taken_gpus")
     seen_at = serializers.DateTimeField(source="node.seen_at", allow_null=True)
 
     def get_problem(self, attachment: Attachment) -> str:
@@ -62,11 +62,11 @@ class MachineSerializer(AttachSerializer):
     cpu = serializers.CharField(max_length=150)
     gpus = serializers.DictField(child=serializers.CharField(max_length=150))
     lasts_s = Finite(
-        min_value=0, max_value=10**9, allow_null=True, default=None, help_text="Until its allocation ends."
+        min_value=0, max_value=10**9, allow_null=True, default=None, help_text="Seconds until its allocation ends."
     )
 
     def to_internal_value(self, data: Any) -> Any:
-        """The version comes first, since a node of another may send other fields."""
+        """Check the protocol version first, because a node with another version may send different fields."""
         version = data.get("protocol") if isinstance(data, dict) else None
         if isinstance(version, int) and version < protocol.OLDEST_VERSION:
             raise Outdated
@@ -97,19 +97,19 @@ class RegisteredSerializer(Shape):
 
 
 class JoinTokenSerializer(Shape):
-    url = serializers.CharField(help_text="The server's.")
+    url = serializers.CharField(help_text="The server's URL.")
     join_token = serializers.CharField()
     expires_at = serializers.DateTimeField()
 
 
-def _coders(climbs: Iterable[Climb]) -> list[str]:
+def _who_can_run_code(climbs: Iterable[Climb]) -> list[str]:
     coders = User.objects.filter(memberships__climb__in=climbs, memberships__role__in=Role.RESEARCHER.and_above())
     return sorted(set(coders.values_list("username", flat=True)))
 
 
 def _registered(node: Node, token: str) -> Response:
     climbs = list(node.climbs.select_related("owner"))
-    reply = {"token": token, "heartbeat_s": settings.HEARTBEAT_S, "coders": _coders(climbs)}
+    reply = {"token": token, "heartbeat_s": settings.HEARTBEAT_S, "coders": _who_can_run_code(climbs)}
     reply |= {"projects": {str(climb): climb.data for climb in climbs}}
     return Response(reply | {"drained": node.attachments.filter(is_drained=True).exists()}, status=201)
 
@@ -128,7 +128,7 @@ class Join(APIView):
 
     @extend_schema(request=JoinSerializer, responses={201: RegisteredSerializer})
     def post(self, request: Request) -> Response:
-        """Register with a join token, instead of a person's."""
+        """Register a node with a join token instead of a personal token."""
         return _registered(*nodes.join(**validated(JoinSerializer, request.data)))
 
 
@@ -149,7 +149,7 @@ class ClimbNodes(ClimbView):
     def post(self, request: Request, **_: str) -> Response:
         """Have one of your nodes serve this climb too."""
         attachment = nodes.attach(self.user, self.climb, **validated(AttachSerializer, request.data))
-        return Response({"name": attachment.node.name, "coders": _coders([self.climb])}, status=201)
+        return Response({"name": attachment.node.name, "coders": _who_can_run_code([self.climb])}, status=201)
 
 
 class NodeView(ClimbView):
@@ -176,6 +176,6 @@ class Drain(NodeView):
 class Resume(NodeView):
     @extend_schema(request=None, responses={204: None})
     def post(self, request: Request, **_: str) -> Response:
-        """Give runs again to a node that is drained or set aside."""
+        """Let a node that is drained or set aside take runs again."""
         nodes.set_drained(self.user, self.attachment, False)
         return Response(status=204)

@@ -1,4 +1,4 @@
-"""Pools of borrowed and rented machines, as people and launchers see them."""
+"""The routes that users and launchers call for pools of borrowed and rented machines."""
 
 from dataclasses import asdict
 
@@ -20,7 +20,7 @@ MAX_MACHINES = 256
 
 
 class RentedMachineSerializer(Shape):
-    name = serializers.CharField(help_text="At the provider.")
+    name = serializers.CharField(help_text="The machine's name at the provider.")
     node = serializers.CharField(source="node_name")
     state = serializers.CharField(help_text="launching, pending, starting, serving, releasing or gone.")
     reason = serializers.CharField()
@@ -34,7 +34,7 @@ class TermsSerializer(Shape):
     name = serializers.RegexField(r"\A[A-Za-z0-9][A-Za-z0-9_-]*\Z", max_length=40)
     provider = serializers.ChoiceField(Pool.Provider.choices)
     max_machines = serializers.IntegerField(min_value=1, max_value=MAX_MACHINES)
-    price_usd = Dollars(help_text="For one machine for an hour.")
+    price_usd = Dollars(help_text="The price of one machine for one hour.")
     idle_s = serializers.IntegerField(min_value=1, max_value=7 * 24 * 3600)
     labels = serializers.ListField(child=serializers.CharField(max_length=100), max_length=99, default=list)
 
@@ -62,7 +62,7 @@ class OfferSerializer(TermsSerializer):
 
 class OfferedSerializer(Shape):
     id = serializers.CharField()
-    prefix = serializers.CharField(help_text="Of its machines' names.")
+    prefix = serializers.CharField(help_text="The prefix of the pool's machine names.")
 
 
 class SightingSerializer(Shape):
@@ -83,9 +83,9 @@ class LaunchSerializer(Shape):
 
 
 class OrdersSerializer(Shape):
-    launch = LaunchSerializer(many=True, help_text="Each is given once.")
-    keep = serializers.ListField(child=serializers.CharField(), help_text="Any other of the pool's must be ended.")
-    release = serializers.ListField(child=serializers.CharField(), help_text="Those not yet known to be gone.")
+    launch = LaunchSerializer(many=True, help_text="Machines to launch. Each is listed in only one response.")
+    keep = serializers.ListField(child=serializers.CharField(), help_text="Shut down the pool's other machines.")
+    release = serializers.ListField(child=serializers.CharField(), help_text="Released machines that may still exist.")
     is_open = serializers.BooleanField()
 
 
@@ -113,7 +113,7 @@ class PoolView(ClimbView):
 class Exchange(PoolView):
     @extend_schema(request=NewsSerializer, responses=OrdersSerializer)
     def post(self, request: Request, **_: str) -> Response:
-        """A launcher says what it has seen, and is told which machines there should be."""
+        """Report the machine states that the launcher saw, and get the machines to launch, keep and release."""
         return Response(asdict(pools.exchange(self.user, self.pool, **validated(NewsSerializer, request.data))))
 
 

@@ -1,4 +1,4 @@
-"""Runs and their logs, as people read them."""
+"""The routes that show runs and their logs, and that queue checks."""
 
 from collections.abc import Callable
 from functools import cache, cached_property
@@ -52,9 +52,9 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
 class RunDetailSerializer(RunSerializer):
     duration_s = serializers.FloatField(allow_null=True)
-    python = serializers.CharField(source="environment.python", allow_null=True, help_text="Its version.")
+    python = serializers.CharField(source="environment.python", allow_null=True, help_text="The Python version.")
     packages = serializers.DictField(source="environment.packages", child=serializers.CharField(), allow_null=True)
-    data_warning = serializers.SerializerMethodField(help_text="What follows from its writes under --data.")
+    data_warning = serializers.SerializerMethodField(help_text="A warning, if the run wrote under --data.")
 
     class Meta(RunSerializer.Meta):
         fields = [
@@ -82,7 +82,7 @@ class OffsetSerializer(Shape):
 class Checks(ClimbView):
     @extend_schema(request=CheckSerializer, responses={201: RunDetailSerializer})
     def post(self, request: Request, **_: str) -> Response:
-        """Queue one run of main that counts for nothing."""
+        """Queue a check: one run of main that no verdict uses."""
         run = runs.request_check(self.user, self.climb, **validated(CheckSerializer, request.data))
         return Response(RunDetailSerializer(run).data, status=201)
 

@@ -1,4 +1,4 @@
-"""A climb's secrets. Only their names come back."""
+"""The routes for a climb's secrets. They return names, but never values."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers

@@ -1,4 +1,4 @@
-"""Which runs are ready, which nodes could take them, and what a node is told."""
+"""Which runs are ready, which nodes could take them, and the assignment that a node receives."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -21,16 +21,19 @@ UPCOMING = 8
 
 
 def ready_runs() -> QuerySet[Run]:
-    """In the order in which they should start."""
-    going = Q(climb__status=Climb.Status.ACTIVE) & ~Q(climb__trouble=Climb.Trouble.BASELINE, purpose=Purpose.SCREEN)
+    """The runs that may start now, in dispatch order."""
+    allowed = Q(climb__status=Climb.Status.ACTIVE) & ~Q(climb__trouble=Climb.Trouble.BASELINE, purpose=Purpose.SCREEN)
     waiting = Run.objects.filter(status=Run.Status.READY, losses__lt=Run.MAX_LOSSES)
-    return waiting.filter(going | Q(purpose=Purpose.CHECK)).order_by(
+    return waiting.filter(allowed | Q(purpose=Purpose.CHECK)).order_by(
         "priority", "job__rank", "job__created_at", "created_at", "seed"
     )
 
 
 def any_ready() -> bool:
-    """It is asked twenty times a second, and to build the query takes ten times as long as to run it."""
+    """Whether any run is ready.
+
+    This is called twenty times a second. The SQL is cached, because building it takes ten times as long as running it.
+    """
     with connection.cursor() as cursor:
         cursor.execute(*_first_ready_sql())
         return cursor.fetchone() is not None
@@ -43,8 +46,8 @@ def _first_ready_sql() -> tuple[str, Any]:
 
 def ready_demands(climb_ids: Collection[str] | None = None) -> dict[str, Demand]:
     runs = ready_runs() if climb_ids is None else ready_runs().filter(climb__in=climb_ids)
-    wishes = ("climb", "climb__gpus", "wanted_node", "wanted_class")
-    rows = runs.values_list("id", "purpose", "failed_on", *wishes, "climb__run_s", "climb__timeout_s", "outlasted_s")
+    needs = ("climb", "climb__gpus", "wanted_node", "wanted_class")
+    rows = runs.values_list("id", "purpose", "failed_on", *needs, "climb__run_s", "climb__timeout_s", "outlasted_s")
     demands, attachments_of = {}, cache(online_attachments)
     for run_id, purpose, failed_on, climb, gpus, node, hardware, *times_s in rows:
         demand = Demand(climb, gpus, node, hardware, purpose == Purpose.CHECK, needs_s=time_needed_s(*times_s))
@@ -64,17 +67,17 @@ def usual_demand(climb: Climb, hardware_class: str = "") -> Demand:
 
 
 def second_opinions(demand: Demand, failed_on: Collection[str], attachments: list[Attachment]) -> frozenset[str]:
-    """The nodes that could show whether it was the run that failed, or the machine."""
-    sound = (each for each in attachments if each.node_id not in failed_on and not each.failures)
-    return frozenset(each.node_id for each in sound if place(demand, idle_offer(each)))
+    """The ids of healthy nodes that could retry a failed run, to show whether the code or the machine was at fault."""
+    others = (each for each in attachments if each.node_id not in failed_on and not each.failures)
+    return frozenset(each.node_id for each in others if place(demand, idle_offer(each)))
 
 
 def offer_of(node: Node, attachments: Iterable[Attachment], free_gpus: Collection[str]) -> Offer:
-    willing = [attachment for attachment in attachments if not attachment.is_drained and not node.problem]
+    accepting = [attachment for attachment in attachments if not attachment.is_drained and not node.problem]
     return Offer(
         id=node.id,
-        climbs=frozenset(attachment.climb_id for attachment in willing),
-        checks_only=frozenset(attachment.climb_id for attachment in willing if attachment.set_aside_for),
+        climbs=frozenset(attachment.climb_id for attachment in accepting),
+        checks_only=frozenset(attachment.climb_id for attachment in accepting if attachment.set_aside_for),
         names=frozenset([node.name, *node.labels]),
         cpu=node.cpu,
         has_gpus=bool(node.gpus),
@@ -84,7 +87,7 @@ def offer_of(node: Node, attachments: Iterable[Attachment], free_gpus: Collectio
 
 
 def idle_offer(attachment: Attachment) -> Offer:
-    """What its node would offer if it had nothing to do."""
+    """What the node would offer if it were running nothing."""
     return offer_of(attachment.node, [attachment], attachment.node.gpus)
 
 
@@ -97,7 +100,10 @@ def _online(climb_id: str) -> QuerySet[Attachment]:
 
 
 def online_kinds(climb_id: str) -> dict[Attachment, int]:
-    """One node of each kind, and how many are like it in all but name. A large fleet has few kinds."""
+    """Group the online nodes by hardware and state, and map one node of each group to the group's size.
+
+    A large fleet has only a few such groups.
+    """
     traits = (f"node__{name}" for name in ("cpu", "gpus", "taken_gpus", "slots", "problem", "ends_at"))
     kinds = _online(climb_id).order_by().values("is_drained", "set_aside_for", *traits)
     sizes = dict(kinds.annotate(first=Min("id"), size=Count("*")).values_list("first", "size"))
@@ -105,7 +111,7 @@ def online_kinds(climb_id: str) -> dict[Attachment, int]:
 
 
 def candidates(climb_id: str, by_name: bool) -> list[Attachment]:
-    """Enough of the online nodes to tell whether any would fit a run."""
+    """The online nodes to test a run against: all of them if it asks for a node by name, or else one of each kind."""
     return online_attachments(climb_id) if by_name else list(online_kinds(climb_id))
 
 
@@ -137,7 +143,7 @@ def online_classes(climb: Climb) -> set[str]:
 
 
 def timeout_s(climb: Climb) -> int:
-    """Unless a person set it: three times as long as the baseline took, and at least ten minutes."""
+    """The climb's `--timeout` if set. Otherwise three times the baseline's duration, and at least ten minutes."""
     if climb.timeout_s:
         return climb.timeout_s
     first = Run.objects.filter(revision=climb.baseline_id, evaluation=climb.evaluation, status=Run.Status.SUCCEEDED)

@@ -1,4 +1,4 @@
-"""What the nodes have seen of runs depending on something other than their commit."""
+"""Warnings that a run may depend on more than its commit, based on what nodes have reported."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def _old_nodes(climb: Climb) -> str:
 
 
 def caveats_of(job: Job) -> list[str]:
-    """What a verdict must add, where the job's score may not belong to its commit alone."""
+    """Warnings to add to a job's verdict, if its score may depend on more than its commit."""
     runs = list(job.runs.exclude(ending="").values_list("warnings", "data_writes"))
     if not runs:
         return []
@@ -69,7 +69,10 @@ def environment_differences(job: Job) -> list[PackageDifference]:
 
 
 def lasting_files(climb: Climb) -> list[str]:
-    """Files through which one run could affect the next: those under --data, and others that several runs wrote."""
+    """Files through which one run could affect the next.
+
+    These are the files written under `--data`, and any outside the work tree that several recent runs of main wrote.
+    """
     recent = climb.main.runs.exclude(ending="").reverse().values_list("outside_writes", flat=True)[:RECENT_RUNS]
     writers = Counter(path for paths in recent for path in paths)
     return [*climb.data_writes, *(path for path, runs in writers.items() if runs > 1)]
@@ -78,7 +81,7 @@ def lasting_files(climb: Climb) -> list[str]:
 def likely_cause_of_drift(climb: Climb) -> str:
     """Why repeats of one commit may have stopped agreeing, and what to do, in a sentence or two."""
     if files := lasting_files(climb):
-        return f"Runs write {some(files)}, which later runs may read. Have the script start afresh in its own folder."
+        return f"Runs write {some(files)}, which later runs may read. Make each run start clean, in its own folder."
     return (
         "A run may be resuming from a checkpoint or a cache that an earlier one left outside its folder, "
         "or the data or the machine has changed."

@@ -1,4 +1,4 @@
-"""Why a run waits, when it is not just for its turn."""
+"""Explaining why a run cannot start, when it is not simply waiting in the queue."""
 
 from dataclasses import replace
 
@@ -16,20 +16,20 @@ def held_back_runs(climb: Climb) -> QuerySet[Run]:
 
 
 def why_held_back(run: Run | None) -> str:
-    """Empty unless the run was lost with its node too often to be tried again unasked."""
+    """Explain that a run was lost with its node too often to be retried automatically. Empty for any other run."""
     if run is None or run.losses < Run.MAX_LOSSES:
         return ""
     whose = f"experiment {run.job.short_id}" if run.job else "main"
-    or_cancel = f", or give it up with `autolab cancel {run.job.short_id}`" if run.job else ""
+    or_cancel = f", or cancel it with `autolab cancel {run.job.short_id}`" if run.job else ""
     return (
-        f"A run of {whose} is held back, because it was lost {run.losses} times. {run.detail} It may be bringing its "
-        f"machine down, as by using all its memory. Look at `autolab logs {run.short_id}` and at the machine, then try "
-        f"it again with `autolab start`{or_cancel}."
+        f"A run of {whose} is held back, because it was lost {run.losses} times. {run.detail} It may be crashing its "
+        f"machine, for example by using all its memory. Look at `autolab logs {run.short_id}` and at the machine, then "
+        f"try it again with `autolab start`{or_cancel}."
     )
 
 
 def why_stranded(climb: Climb) -> str:
-    """Why work that is ready, or would be proposed, has no node that could take it even when idle."""
+    """Why no node, even an idle one, could take the climb's ready or upcoming runs. Empty if all of them fit."""
     demands = list(dict.fromkeys(dispatch.ready_demands([climb.id]).values()))
     if climb.proposes and limits.experiments_left(climb):
         demands.append(dispatch.usual_demand(climb))
@@ -43,7 +43,7 @@ def _fits(demand: Demand, online: list[Attachment]) -> bool:
 
 
 def why_nothing_fits(climb: Climb, demand: Demand, online: list[Attachment]) -> str:
-    """Empty if some node does."""
+    """Why no online node fits the demand. Empty if one does."""
     if _fits(demand, online):
         return ""
     if pools.could_run(climb, demand):
@@ -69,6 +69,7 @@ def _why_no_node_fits(climb: Climb, demand: Demand, online: list[Attachment]) ->
 
 
 def _would_fit(demand: Demand, attachment: Attachment) -> bool:
+    """Whether the node would fit if nothing restricted it. `hindrance` lists the restrictions."""
     offer = dispatch.idle_offer(attachment)
     unhindered = replace(
         offer, climbs=frozenset([demand.climb]), checks_only=frozenset(), free_gpus=attachment.node.gpus
@@ -77,15 +78,15 @@ def _would_fit(demand: Demand, attachment: Attachment) -> bool:
 
 
 def hindrance(attachment: Attachment) -> str:
-    """What keeps an online node from giving all that it has, to follow its name. Empty if nothing does."""
+    """Why an online node is partly or wholly unavailable, as the rest of "Node NAME ...". Empty if it is available."""
     node = attachment.node
     if attachment.is_drained:
         return f"is drained. `autolab nodes resume {node}` gives it runs again."
     if attachment.set_aside_for:
-        return f"is set aside. {attachment.set_aside_for} Mend it, and run `autolab nodes resume {node}`."
+        return f"is set aside. {attachment.set_aside_for} Fix it, and run `autolab nodes resume {node}`."
     if node.problem:
         return f"takes no runs. {node.problem}"
     if node.taken_gpus:
         gpus = ", ".join(node.taken_gpus)
-        return f"leaves GPU {gpus} alone, since someone else is using it. `autolab serve --share-gpus` would not."
+        return f"leaves GPU {gpus} alone, since someone else is using it. `autolab serve --share-gpus` overrides that."
     return ""

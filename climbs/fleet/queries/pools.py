@@ -20,38 +20,39 @@ GONE_SHOWN = 5
 
 @dataclass
 class Supply:
-    """What a new machine from a pool would be like. That is learned from those that it has already supplied."""
+    """Predicts what a new machine from a pool could run, from the machines that the pool has already supplied."""
 
     pool: Pool
 
     @cached_property
-    def _examples(self) -> list[tuple[Node, Offer]]:
+    def _past_nodes(self) -> list[tuple[Node, Offer]]:
         nodes = Node.objects.filter(machines__pool=self.pool, machines__joined_at__gte=self.pool.offered_at).distinct()
-        return [(node, self._as_new(node)) for node in nodes]
+        return [(node, self._offer_when_new(node)) for node in nodes]
 
-    def _as_new(self, node: Node) -> Offer:
+    def _offer_when_new(self, node: Node) -> Offer:
         offer, climbs = dispatch.offer_of(node, [], []), frozenset([self.pool.climb_id])
         return replace(offer, climbs=climbs, free_gpus=node.gpus, time_left_s=node.lasts_s or math.inf)
 
     @property
     def is_known(self) -> bool:
-        return bool(self._examples)
+        return bool(self._past_nodes)
 
     def slots(self, demand: Demand) -> int:
-        if not self._examples:
+        """How many such runs one machine could hold. Until a machine has joined, assume one if the labels match."""
+        if not self._past_nodes:
             return int(demand.node in ("", self.pool.name, *self.pool.labels) and not demand.only)
-        return max(dispatch.slots_for(demand, node, offer) for node, offer in self._examples)
+        return max(dispatch.slots_for(demand, node, offer) for node, offer in self._past_nodes)
 
     def misfit(self, demand: Demand) -> str:
-        """Why its machines cannot take the run."""
+        """Why the pool's machines cannot take the run."""
         again = "Run `autolab compute serve` again, asking for"
         if self.slots(replace(demand, needs_s=0)):
             needed = count(math.ceil(demand.needs_s / 60), "minute")
             return f"A run needs {needed}, and the allocations of pool {self.pool} are shorter. {again} more time."
-        if demand.node or not self._examples:
+        if demand.node or not self._past_nodes:
             return ""
         needed = demand.hardware_class or f"{count(demand.gpus or 1, 'GPU')} of one model"
-        return f"A run needs {needed}, which the machines of pool {self.pool} have not had. {again} that."
+        return f"A run needs {needed}, which no machine of pool {self.pool} has had so far. {again} that."
 
     @cached_property
     def affordable(self) -> int:
@@ -63,7 +64,7 @@ class Supply:
 
     @cached_property
     def obstacle(self) -> str:
-        """Why it supplies no machine until a person acts."""
+        """Why the pool cannot supply a machine until a person acts. Empty if it can."""
         pool = self.pool
         if not pool.is_online:
             return f"The launcher of pool {pool} is not running. Run `autolab compute serve` again."
@@ -83,7 +84,10 @@ def could_run(climb: Climb, demand: Demand) -> bool:
 
 
 def promised_slots(climb: Climb) -> int:
-    """Those that are yet to come. A machine starts only for ready work, so work must be made ready for them too."""
+    """The slots that the climb's pools could still add.
+
+    A machine starts only when a run is ready for it, so the queue must be filled for these slots too.
+    """
     promised = 0
     for supply in supplies(climb):
         if not supply.obstacle and not supply.pool.failures:
@@ -95,7 +99,7 @@ def promised_slots(climb: Climb) -> int:
 
 
 def waiting_work(climb: Climb) -> list[Demand]:
-    """A check goes ahead on a stopped climb, but one from before the stop is no reason to rent."""
+    """The demands of the ready runs. On a stopped climb, only checks that were queued after the stop count."""
     demands = dispatch.ready_demands([climb.id])
     if demands and climb.stopped_at:
         recent = climb.runs.filter(status=Run.Status.READY, created_at__gt=climb.stopped_at)
@@ -108,17 +112,17 @@ def machines_to_start(supply: Supply) -> int:
     if not pool.is_open or pool.problem or (pool.retry_at and pool.retry_at > timezone.now()):
         return 0
     states = list(pool.machines.exclude(state=Machine.State.GONE).values_list("state", flat=True))
-    room = min(pool.max_machines - len(states), supply.affordable)
-    if pool.failures or (pool.price_usd and not supply.is_known):  # See what one brings, before paying for more.
-        room = min(room, 1 - sum(state in Machine.COMING for state in states))
-    fitting = [demand for demand in waiting_work(pool.climb) if supply.slots(demand)] if room > 0 else []
+    allowed = min(pool.max_machines - len(states), supply.affordable)
+    if pool.failures or (pool.price_usd and not supply.is_known):  # Try one machine before paying for more.
+        allowed = min(allowed, 1 - sum(state in Machine.COMING for state in states))
+    fitting = [demand for demand in waiting_work(pool.climb) if supply.slots(demand)] if allowed > 0 else []
     if not fitting:
         return 0
-    return min(room, autoscaling.machines_for(map(supply.slots, fitting), _spare_slots(pool.climb, fitting[-1])))
+    return min(allowed, autoscaling.machines_for(map(supply.slots, fitting), _spare_slots(pool.climb, fitting[-1])))
 
 
 def _spare_slots(climb: Climb, demand: Demand) -> int:
-    """Those that are free now, and those of machines on their way."""
+    """The slots that are free now, plus those of machines that are starting."""
     nodes = [each for each in dispatch.attachments_with_load(climb) if each.node.is_online]
     free = (dispatch.slots_for(demand, each.node, dispatch.idle_offer(each)) - vars(each)["busy"] for each in nodes)
     coming = (
@@ -129,7 +133,7 @@ def _spare_slots(climb: Climb, demand: Demand) -> int:
 
 
 def awaited(climb: Climb) -> str:
-    """What is known of the machine that has been on its way the longest."""
+    """Describe the machine that has been starting the longest, or else a pool that is waiting to retry."""
     machines = Machine.objects.filter(pool__climb=climb, state__in=Machine.COMING).select_related("pool")
     if machine := machines.first():
         why = f": {machine.reason}" if machine.reason else ""
@@ -139,7 +143,7 @@ def awaited(climb: Climb) -> str:
 
 
 def pools_of(climb: Climb) -> list[Pool]:
-    """Each has `cost_usd`, and `shown`: its machines, less all but the last few that have gone."""
+    """The climb's pools, annotated with `cost_usd` and `shown`: their live machines and the last few that ended."""
     machines = Machine.objects.filter(pool__climb=climb)
     lately_gone = machines.filter(state=Machine.State.GONE).order_by("-ended_at").values("id")[:GONE_SHOWN]
     shown = machines.filter(~Q(state=Machine.State.GONE) | Q(id__in=lately_gone)).order_by("-created_at")

@@ -1,4 +1,4 @@
-"""What a run left behind."""
+"""Reading a run's log, artifacts and failure reason."""
 
 import re
 
@@ -9,7 +9,7 @@ from autolab.climbs.models import Artifact, Climb, Revision, Run
 from autolab.common.text import as_displayed
 
 SEARCHED_BYTES = 2 * 1024**2
-_TROUBLE = re.compile(r"warning|error:|traceback|out of memory|overflow|\bnan\b", re.IGNORECASE)
+_PROBLEM_LINE = re.compile(r"warning|error:|traceback|out of memory|overflow|\bnan\b", re.IGNORECASE)
 
 
 def latest_scored_run(climb: Climb, revision: Revision) -> Run | None:
@@ -38,10 +38,10 @@ def log_tail(run: Run, characters: int) -> str:
 
 
 def log_excerpt(run: Run, characters: int) -> str:
-    """The end of the log, after any earlier lines that sound like trouble. A line that repeats is told once."""
+    """The end of the log, preceded by earlier lines that look like errors or warnings, without duplicates."""
     tail = log_tail(run, characters * 3 // 4)
     head = read_log(run, 0, SEARCHED_BYTES).decode(errors="replace")
-    lines = (as_displayed(line[-1000:]).strip()[:200] for line in head.split("\n") if _TROUBLE.search(line))
+    lines = (as_displayed(line[-1000:]).strip()[:200] for line in head.split("\n") if _PROBLEM_LINE.search(line))
     first_of_each: dict[str, str] = {}
     for line in lines:
         first_of_each.setdefault(re.sub(r"\d+", "", line), line)
@@ -50,7 +50,7 @@ def log_excerpt(run: Run, characters: int) -> str:
 
 
 def why_it_does_not_count(run: Run, metric: str) -> str:
-    """To follow "The run" or "The baseline"."""
+    """Why a run is not evidence, as the rest of a sentence that starts with "The run" or "The baseline"."""
     if run.score is not None:
         return f"broke a condition: {'; '.join(run.unmet)}."
     return failure(run.ending, metric, run.exit_code, run.detail, list(run.metrics))

@@ -1,4 +1,4 @@
-"""Whether a run fits what a node has free, and which hardware class that makes."""
+"""Whether a run fits a node's free resources, and which hardware class it would run on."""
 
 import math
 from collections.abc import Mapping
@@ -9,6 +9,8 @@ TO_START_AND_REPORT_S = 20
 
 @dataclass(frozen=True)
 class Demand:
+    """What a run needs from a node."""
+
     climb: str
     gpus: int | None
     """None takes one GPU on a node that has any, and the CPU elsewhere."""
@@ -16,12 +18,14 @@ class Demand:
     hardware_class: str = ""
     is_check: bool = False
     only: frozenset[str] = frozenset()
-    """If there are any, the ids of the only nodes that may have it."""
+    """The ids of the nodes that may take the run. Empty means any node."""
     needs_s: float = 0
 
 
 @dataclass(frozen=True)
 class Offer:
+    """What a node has available."""
+
     climbs: frozenset[str]
     names: frozenset[str]
     """The node's name and its labels."""
@@ -31,7 +35,7 @@ class Offer:
     """Each free GPU's model, by its name."""
     id: str = ""
     checks_only: frozenset[str] = frozenset()
-    """The climbs for which it is set aside."""
+    """The climbs that have set the node aside, and give it only checks."""
     time_left_s: float = math.inf
 
 
@@ -51,24 +55,28 @@ def place(demand: Demand, offer: Offer) -> Placement | None:
 
 
 def placements(gpus: int | None, offer: Offer) -> list[Placement]:
-    """One way to run for each model of GPU that has enough cards free. A run never mixes models."""
+    """One placement for each GPU model that has enough cards free. A run never mixes models."""
     count = int(offer.has_gpus) if gpus is None else gpus
     if count == 0:
         return [Placement(offer.cpu)]
     cards: dict[str, list[str]] = {}
     for index, model in offer.free_gpus.items():
-        if count == 1 or not index.startswith("MIG-"):  # CUDA shows a process only one slice.
+        if count == 1 or not index.startswith("MIG-"):  # A CUDA process can use only one MIG slice.
             cards.setdefault(model, []).append(index)
     return [Placement(f"{count} x {model}", tuple(free[:count])) for model, free in cards.items() if len(free) >= count]
 
 
 def keeping_for(placement: Placement, idle: Offer, offer: Offer) -> Offer:
-    """What is left to offer, while GPUs of one model are kept free until there are enough for this placement."""
+    """Return `offer` without the GPUs of this placement's model, which stay idle until enough of them are free."""
     model = idle.free_gpus[placement.gpus[0]]
     return replace(offer, free_gpus={gpu: other for gpu, other in offer.free_gpus.items() if other != model})
 
 
 def time_needed_s(usual_s: float | None, timeout_s: float | None, outlasted_s: float = 0) -> float:
-    """What must be left of an allocation. The default time limit is far too generous to go by."""
+    """How much time an allocation must have left to start a run.
+
+    The usual duration is preferred where it is known, because the default timeout is far longer than a run.
+    `outlasted_s` is the longest that this run has gone on before it lost its node.
+    """
     expected_s = (timeout_s or 0) if usual_s is None else min(1.25 * usual_s, timeout_s or math.inf)
     return max(expected_s, 1.05 * outlasted_s) + TO_START_AND_REPORT_S
