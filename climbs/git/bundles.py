@@ -1,4 +1,4 @@
-"""Taking in an uploaded git bundle. Its objects stay in quarantine until its tree has passed every check."""
+"""Importing an uploaded git bundle. Its objects stay in a quarantine folder until its tree passes every check."""
 
 import contextlib
 import os
@@ -30,7 +30,7 @@ _BROKEN = "The upload is not a whole git bundle of this climb. Submit it again."
 
 @dataclass(frozen=True, kw_only=True)
 class Quarantine(Git):
-    """It reads the repository's objects, and writes to a folder of its own."""
+    """A view of the repository that can read its objects, but writes new ones to a separate folder."""
 
     objects: Path
 
@@ -46,7 +46,7 @@ class Quarantine(Git):
             raise GitFailed(f"git index-pack failed: {done.stderr.decode(errors='replace').strip()}")
 
     def listing(self, tree: str) -> bytes:
-        """A tree can name one subtree many times over, and so list without end."""
+        """The output of `git ls-tree`, limited in size: a tiny tree that repeats subtrees can list endless paths."""
         command = ["git", "ls-tree", "-r", "-t", "-z", "--long", tree]
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=self.environment(), cwd="/"
@@ -62,7 +62,7 @@ class Quarantine(Git):
 
 
 def receive(repository: Git, bundle: Path) -> str:
-    """Returns the bundle's tree. No ref moves, and a bundle that is refused leaves nothing behind."""
+    """Import a bundle and return its tree. No ref moves, and a rejected bundle leaves nothing behind."""
     with _quarantine(repository) as quarantine:
         try:
             with bundle.open("rb") as file:
@@ -73,7 +73,7 @@ def receive(repository: Git, bundle: Path) -> str:
             _check_tree(quarantine, tree)
         except (GitFailed, ValueError) as error:
             raise Refused(_BROKEN) from error
-        # Git finds a pack by its index, so that goes last.
+        # Move the .idx file last, because git starts using a pack as soon as its index exists.
         for file_path in sorted((quarantine.objects / "pack").iterdir(), key=lambda path: path.suffix == ".idx"):
             file_path.replace(repository.path / "objects" / "pack" / file_path.name)
     return tree
@@ -96,7 +96,7 @@ def _quarantine(repository: Git) -> Iterator[Quarantine]:
 
 
 def _read_header(bundle: IO[bytes]) -> str:
-    """The uploaded commit. The file is left where its pack begins."""
+    """Return the uploaded commit's id, and leave the file positioned at the start of the pack."""
     if not re.fullmatch(rb"# v[23] git bundle\n", bundle.readline(100)):
         raise ValueError("it is not a bundle")
     commit = None
@@ -114,10 +114,10 @@ def _check_tree(quarantine: Quarantine, tree: str) -> None:
     folders = {""}
     entries = {}
     for record in quarantine.listing(tree).split(b"\0")[:-1]:
-        facts, _, path = os.fsdecode(record).partition("\t")
-        mode, _, name, size = facts.split()
+        metadata, _, path = os.fsdecode(record).partition("\t")
+        mode, _, name, size = metadata.split()
         check_length(path)
-        # A name that is there twice can be both a link to somewhere else, and a folder to write into.
+        # Reject duplicate paths. If one is both a symlink and a folder, a checkout could write outside the project.
         is_plain = mode in (_FOLDER, FILE, EXECUTABLE, SYMLINK) and path not in sizes and path not in folders
         if not (is_plain and is_safe_path(path) and path.rpartition("/")[0] in folders):
             raise Refused(f"The upload holds {path!r}, which is not a plain file inside the project.")
@@ -128,7 +128,7 @@ def _check_tree(quarantine: Quarantine, tree: str) -> None:
     check_sizes(sizes)
     if len(folders) > MAX_FILES:
         raise Refused(f"The upload has {len(folders):,} folders, and the limit is {MAX_FILES:,}.")
-    # Git drops the names that it would never check out, and writes every tree in just one way.
+    # Rebuild the tree and compare ids. Git drops names that it would never check out, and writes canonical trees.
     if quarantine.tree_with(EMPTY_TREE, entries) != tree:
         raise Refused("The upload holds a name or a folder that git could not check out as it is.")
 

@@ -1,4 +1,4 @@
-"""Recognising one edit inside other code, and taking it out again, line by line."""
+"""Detecting an edit inside other code, and reverting it, line by line."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 Lines = Counter[tuple[str, str]]
-"""Lines of a diff with their sign, each under the heading of its file."""
+"""Counts of a diff's lines, keyed by (file header, line). Each line keeps its leading + or -."""
 
 _WHOLE_FILE = ("new file mode", "deleted file mode", "new mode")
 
@@ -15,20 +15,20 @@ _WHOLE_FILE = ("new file mode", "deleted file mode", "new mode")
 class DiffLines(NamedTuple):
     all: Lines
     telling: Lines
-    """Those by which the edit can be recognised: what it wrote, and what it deleted without writing anything there."""
+    """The lines that identify the edit: those it added, and those it deleted in hunks that added nothing."""
 
 
 def lines_of(diff: str) -> DiffLines:
-    """Of the output of `git diff --unified=0 --full-index --no-renames`."""
+    """Parse the output of `git diff --unified=0 --full-index --no-renames`."""
     found = DiffLines(Counter(), Counter())
     for section in re.split(r"^diff --git ", diff, flags=re.MULTILINE)[1:]:
         header, *hunks = re.split(r"^@@ .*\n", section, flags=re.MULTILINE)
-        file, *facts = header.split("\n")
-        is_binary = any(fact.startswith("Binary files") for fact in facts)
-        whole = [fact for fact in facts if fact.startswith(("index",) if is_binary else _WHOLE_FILE)]
+        file, *metadata = header.split("\n")
+        is_binary = any(line.startswith("Binary files") for line in metadata)
+        whole = [line for line in metadata if line.startswith(("index",) if is_binary else _WHOLE_FILE)]
         written = [[line for line in hunk.split("\n") if line[:1] in ("+", "-")] for hunk in hunks]
         telling = [line for lines in written for line in [each for each in lines if each[0] == "+"] or lines]
-        # Blank lines and brackets are in any edit, so they count only where there is nothing else.
+        # Blank lines and lone brackets appear in many edits, so they count only if the edit has nothing else.
         telling = [line for line in telling if re.search(r"\w", line)] or telling
         found.all.update((file, line) for lines in (whole, *written) for line in lines)
         found.telling.update((file, line) for line in telling or whole)
@@ -44,7 +44,7 @@ class _Edit(NamedTuple):
 def take_out(
     before: Sequence[bytes], after: Sequence[bytes], now: Sequence[bytes], *, keep_rewritten: bool
 ) -> list[bytes] | None:
-    """`now` without the edit from `before` to `after`, or None if later edits are entangled with it.
+    """Revert the edit from `before` to `after` in `now`. Return None if later edits conflict with it.
 
     Unlike git's merge, it accepts later edits on neighbouring lines. With `keep_rewritten`, a part of the edit that has
     since been wholly rewritten is left as it is now.
@@ -68,7 +68,10 @@ def take_out(
 
 
 def _edits(old: Sequence[bytes], new: Sequence[bytes]) -> list[_Edit]:
-    """Where as many lines came as went, each is an edit of its own: a list of settings is edited that way."""
+    """The edits that turn `old` into `new`.
+
+    Replacing n lines with n lines counts as n one-line edits, because that is how a list of settings is changed.
+    """
     edits = []
     for tag, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if tag == "replace" and end - start == last - first:
@@ -79,5 +82,5 @@ def _edits(old: Sequence[bytes], new: Sequence[bytes]) -> list[_Edit]:
 
 
 def _overlap(one: _Edit, other: _Edit) -> bool:
-    """Two insertions at one place clash too, since nothing says which goes first."""
+    """Two insertions at the same place also overlap, because their order is ambiguous."""
     return (one.start < other.end and other.start < one.end) or (one.start, one.end) == (other.start, other.end)

@@ -27,11 +27,11 @@ class Repository(Git):
         return super().environment() | {"GIT_DEFAULT_REF_FORMAT": "files"}
 
     def receive(self, bundle: Path) -> str:
-        """Take in an uploaded bundle's objects and return its tree. It moves no ref."""
+        """Import an uploaded bundle's objects and return its tree. No ref moves."""
         return bundles.receive(self, bundle)
 
     def keep(self, commit: str, job_id: str | None) -> None:
-        """Give a commit a lasting ref, before any row names it."""
+        """Give a commit a permanent ref. Call it before any database row refers to the commit."""
         self._set_ref(f"refs/experiments/{job_id or 'start'}/{commit[:12]}", commit)
 
     def point_branch(self, commit: str) -> None:
@@ -39,7 +39,7 @@ class Repository(Git):
         self._set_ref("refs/heads/main", commit)
 
     def _set_ref(self, name: str, commit: str) -> None:
-        """In one rename. `git update-ref` takes a lock, which would stay for ever if it were killed."""
+        """Write a ref with an atomic rename. `git update-ref` would leave a stale lock file if it were killed."""
         ref, draft = self.path / name, self.path / f"tmp_{uuid.uuid4().hex}"
         if ref.exists() and ref.read_text() == f"{commit}\n":
             return

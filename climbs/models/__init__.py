@@ -1,4 +1,4 @@
-"""The rows. Invariants that a constraint can hold are held by one."""
+"""The database models. Wherever possible, a database constraint enforces their invariants."""
 
 from autolab.climbs.models.accounts import Token, User
 from autolab.climbs.models.billing import ModelCall, ModelPrice, ProviderKey

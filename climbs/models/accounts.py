@@ -1,4 +1,4 @@
-"""People, and the tokens that act for them."""
+"""Users and their tokens."""
 
 import hashlib
 

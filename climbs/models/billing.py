@@ -1,4 +1,4 @@
-"""Models, their keys, and what has been spent on them."""
+"""Language model calls, prices and API keys."""
 
 from decimal import Decimal
 
@@ -14,10 +14,14 @@ from autolab.common.errors import Refused
 
 
 class ModelCall(models.Model):
-    """It is written before the call, at the most that the call could cost. A killed call stays at that."""
+    """One call to a language model.
+
+    The row is written before the call, with the worst-case cost. If the process is killed during the call, that cost
+    stays.
+    """
 
     payer = models.ForeignKey(User, models.CASCADE, related_name="model_calls", db_index=False)
-    # Deleting a climb gives no credit back.
+    # The row outlives its climb, so deleting a climb does not refund the payer's credit.
     climb = models.ForeignKey(Climb, models.SET_NULL, null=True, related_name="model_calls", db_index=False)
     step = models.ForeignKey(Step, models.SET_NULL, null=True, related_name="model_calls")
     attempt = models.PositiveIntegerField(help_text="Its step's.")
@@ -38,7 +42,7 @@ class ModelCall(models.Model):
 
 
 class ModelPrice(models.Model):
-    """Dollars for a million tokens, set by a site admin. It comes before the published price."""
+    """A model's prices in dollars per million tokens, set by a site admin. They override the published ones."""
 
     model = models.CharField(primary_key=True, max_length=200, help_text="As provider:name.")
     input_usd = models.DecimalField(**DOLLARS)

@@ -1,4 +1,4 @@
-"""A climb, its members, its code and what has happened to it."""
+"""A climb, with its members, revisions and events."""
 
 from django.conf import settings
 from django.db import models
@@ -112,7 +112,7 @@ class Climb(Record):
 
     @property
     def main(self) -> "Revision":
-        """The column is empty only inside the transaction that creates the climb."""
+        """The current main. `head` is null only inside the transaction that creates the climb."""
         assert self.head is not None
         return self.head
 
@@ -130,11 +130,12 @@ class Climb(Record):
 
     @property
     def model_name(self) -> str:
-        """Empty where the climb has no model."""
+        """The climb's language model, or else the server's default. Empty if neither is set."""
         return self.model or str(settings.MODEL)
 
     @property
     def proposes(self) -> bool:
+        """Whether the climb generates experiments by itself, with a model or with the tuner."""
         return self.autogen and bool(self.model_name or self.can_tune)
 
     @property
@@ -159,7 +160,7 @@ class Climb(Record):
 
     @property
     def ranges(self) -> list[Range]:
-        """Where a person and the planner name the same setting, the person's range holds."""
+        """The ranges to tune. If a person and the planner name the same setting, the person's range wins."""
         return list({tuned.key: tuned for tuned in map(Range.parse, [*self.agent_tune, *self.tune])}.values())
 
     @property
@@ -200,7 +201,7 @@ class Membership(models.Model):
 
 
 class Revision(models.Model):
-    """A commit with its commands: the thing that a run executes, and that main points at. Its code never changes."""
+    """A commit with its run and prep commands. Runs execute a revision, and main is one. Its code never changes."""
 
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="revisions")
     commit = models.CharField(max_length=40, db_index=True)
@@ -239,7 +240,7 @@ class Revision(models.Model):
 
 
 class Event(models.Model):
-    """Something that a person did to a climb, or that they would want to know happened."""
+    """An entry in a climb's activity log: a person's action, or something that members should know about."""
 
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="events")
     actor = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")

@@ -1,4 +1,4 @@
-"""Text that is stored only under the server's secret key."""
+"""Encrypting stored secrets with a key derived from the server's SECRET_KEY."""
 
 import base64
 
@@ -17,7 +17,7 @@ def encrypt(text: str) -> str:
 
 
 def decrypt(ciphertext: str) -> str | None:
-    """None if it was stored under another secret key."""
+    """Return None if the text was encrypted under a different SECRET_KEY."""
     try:
         return _cipher().decrypt(ciphertext).decode()
     except InvalidToken:

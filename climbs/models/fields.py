@@ -1,4 +1,4 @@
-"""Pieces that several models declare."""
+"""Fields and a base class that several models share."""
 
 import secrets
 from enum import StrEnum
@@ -15,7 +15,7 @@ def new_id() -> str:
 
 
 def choices(values: type[StrEnum]) -> list[tuple[str, str]]:
-    """Choices from an enum that the pure rules own."""
+    """Django field choices from a plain enum, so that the enum's own module need not import Django."""
     return [(value.value, value.value.replace("_", " ")) for value in values]
 
 

@@ -1,4 +1,4 @@
-"""Letting in a new person, or a person's command line."""
+"""Invitations for new users, and browser approvals of `autolab login`."""
 
 from django.db import models
 
@@ -7,7 +7,7 @@ from autolab.climbs.models.fields import Record
 
 
 class Invitation(Record):
-    """A link that makes one account. It is deleted when it is used."""
+    """A link that creates one account. It is deleted when it is used."""
 
     digest = models.CharField(max_length=64, unique=True, editable=False)
     author = models.ForeignKey(User, models.CASCADE, related_name="+")
@@ -22,7 +22,7 @@ class Invitation(Record):
 
 
 class Approval(Record):
-    """A person's answer to an `autolab login`. It is deleted when that command collects it."""
+    """A user's approval or denial of an `autolab login`. It is deleted when that command collects its token."""
 
     code = models.CharField(max_length=14, unique=True, help_text="Made from a secret that only the command has.")
     user = models.ForeignKey(User, models.CASCADE, related_name="+")

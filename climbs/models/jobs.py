@@ -10,7 +10,10 @@ from autolab.climbs.verdicts.decisions import Outcome
 
 class Jobs(models.QuerySet["Job"]):
     def open(self, *statuses: str) -> "Jobs":
-        """Saying that they have not ended lets SQLite find them without reading the climb's whole history."""
+        """The jobs with one of these statuses, by default those in `Job.OPEN`.
+
+        `ended_at=None` is redundant, but it lets SQLite use an index instead of reading the climb's whole history.
+        """
         return self.filter(ended_at=None, status__in=statuses or Job.OPEN)
 
 
@@ -55,8 +58,9 @@ class Job(Record):
     PROPOSED = (Origin.PERSON, Origin.AGENT, Origin.TUNER)
     """The origins of new ideas. They count towards a climb's experiment limit."""
     MANUAL_MERGES = (Origin.MERGE, Origin.REVERT)
-    """The origins of jobs that merge on a person's word, whatever their score."""
+    """The origins of jobs that merge because a person asked for it, whatever their score."""
     RANK_OF_PEOPLE = -(10**9)
+    """The queue rank of jobs that people submit, which puts them ahead of generated ones."""
 
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.EXPERIMENT)
@@ -95,7 +99,7 @@ class Job(Record):
     )
     contains = models.JSONField(default=list, blank=True, help_text="The other jobs whose changes are in its code.")
     removes = models.JSONField(default=list, blank=True, help_text="The jobs whose changes its code takes out of main.")
-    # These two are copied from main's history whenever main moves, so that lists of jobs need not read it.
+    # These two are denormalized from main's history whenever main moves, so that job lists need not replay it.
     merged_in = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="+", help_text="The job that took it to main."
     )
@@ -150,7 +154,7 @@ class Job(Record):
 
     @property
     def change(self) -> Revision:
-        """Its code as it was written and first run, before any move onto a newer main."""
+        """The job's revision as it was written and first run, before any rebase onto a newer main."""
         return self.screen.revision if self.screen else self.code
 
     @property
@@ -163,14 +167,14 @@ class Job(Record):
 
     @property
     def source_count(self) -> int:
-        """A report can cite several passages of one source."""
+        """The number of distinct sources. A report can cite several passages of one."""
         return len({reference["url"] for reference in self.references})
 
     @property
     def reached_main(self) -> bool:
-        """Whether main holds its change now."""
+        """Whether main currently contains this job's change."""
         if self.origin == self.Origin.BASELINE and self.merged_in_id is None:
-            # Code of its own becomes main at its first score, whatever happens to the job afterwards.
+            # A baseline job's own revision becomes main at its first score, whatever happens to the job afterwards.
             was_merged = bool(self.revision and self.revision.job_id == self.id and self.revision.became_main_at)
         else:
             was_merged = self.status == self.Status.MERGED or self.merged_in_id is not None
@@ -178,12 +182,12 @@ class Job(Record):
 
     @property
     def shown_status(self) -> str:
-        """A revert that went through is stored as merged, since it moved main. To people it is no merge."""
+        """The status to display. A successful revert is stored as merged, since it moved main, but shows as applied."""
         return "applied" if (self.origin, self.status) == (self.Origin.REVERT, self.Status.MERGED) else self.status
 
     @property
     def status_text(self) -> str:
-        """Its status, and what has become of it since."""
+        """The status with any later merge or revert, such as "merged, then reverted in 1a2b3c4d"."""
         if self.reverted_in_id:
             return f"{self.shown_status}, then reverted in {self.reverted_in_id[:8]}"
         return (

@@ -10,7 +10,7 @@ from autolab.common.figures import count
 
 
 class Research(models.Model):
-    """What a deep research job has besides its Job, whose idea is the question and whose result is the summary."""
+    """The extra fields of a deep research job. The Job's `idea` is the question, and its `result` is the summary."""
 
     class Depth(models.TextChoices):
         QUICK = "quick"
@@ -41,7 +41,7 @@ class Research(models.Model):
 
     @property
     def progress(self) -> str:
-        """One line. It costs no query where `topics` is prefetched."""
+        """A one-line progress report. It needs no query if `topics` is prefetched."""
         topics = list(self.topics.all())
         if not topics:
             return "" if self.job.has_ended else "Splitting the question among the researchers."
@@ -53,7 +53,7 @@ class Research(models.Model):
 
 
 class Topic(models.Model):
-    """One researcher's part of the question, and how far they have come."""
+    """One researcher's part of the question, and its progress."""
 
     research = models.ForeignKey(Research, models.CASCADE, related_name="topics")
     step = models.OneToOneField(Step, models.SET_NULL, null=True, related_name="topic")
@@ -99,7 +99,7 @@ class Source(models.Model):
 
 
 class Pace(models.Model):
-    """When a search service or a site may next be asked, by any process of this installation."""
+    """The rate limit of a search service or a site: when it may next be called. All server processes share it."""
 
     name = models.CharField(primary_key=True, max_length=300)
     free_at = models.DateTimeField(default=timezone.now)
@@ -111,7 +111,7 @@ class Pace(models.Model):
 
 
 class CachedAnswer(models.Model):
-    """What a service or a page said, kept so that it is not asked again."""
+    """A cached response from a search service or a web page."""
 
     key = models.CharField(primary_key=True, max_length=64)
     value = models.JSONField()

@@ -37,6 +37,7 @@ class Node(Record):
 
     @staticmethod
     def online_since() -> datetime:
+        """The cutoff for being online: a node that was last seen before this time is offline."""
         return timezone.now() - timedelta(seconds=settings.RUN_LEASE_S)
 
     @property
@@ -49,11 +50,15 @@ class Node(Record):
 
     @property
     def own_gpus(self) -> list[str]:
+        """The GPUs that nobody else is using."""
         return [gpu for gpu in self.gpus if gpu not in self.taken_gpus]
 
 
 class Attachment(models.Model):
-    """A node serves a climb. It may be fit for one climb and not for another, so its record is kept for each."""
+    """Links a node to a climb that it serves.
+
+    A node may work for one climb and fail for another, so its health is tracked per attachment.
+    """
 
     node = models.ForeignKey(Node, models.CASCADE, related_name="attachments")
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="attachments")
@@ -83,7 +88,7 @@ class Attachment(models.Model):
 
 
 class JoinToken(models.Model):
-    """It makes one node. After that it is good only on that machine, for starting that node again."""
+    """A token that registers one node. Once used, it works only for restarting that node on the same machine."""
 
     digest = models.CharField(max_length=64, unique=True, editable=False)
     user = models.ForeignKey(User, models.CASCADE, related_name="+")

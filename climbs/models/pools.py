@@ -10,7 +10,10 @@ from autolab.climbs.models.nodes import Node
 
 
 class Pool(Record):
-    """What one `autolab compute serve` offers a climb. The server only says which machines should exist."""
+    """The machines that one `autolab compute serve` (the launcher) can start for a climb.
+
+    The server only decides which machines should exist. The launcher starts and stops them.
+    """
 
     class Provider(models.TextChoices):
         SLURM = "slurm", "Slurm"
@@ -44,7 +47,7 @@ class Pool(Record):
 
     @property
     def prefix(self) -> str:
-        """Whatever the provider lists under it is this pool's, even if no row says so."""
+        """Any machine at the provider whose name starts with this belongs to the pool, even if it has no row."""
         return f"autolab-{self.short_id}-"
 
     @property
@@ -59,7 +62,10 @@ class Pool(Record):
 
 
 class Machine(Record):
-    """It is written before it is launched, and is gone only once the provider no longer lists it."""
+    """One machine of a pool.
+
+    The row is created before the launch, and becomes `gone` only when the provider no longer lists the machine.
+    """
 
     class State(models.TextChoices):
         LAUNCHING = "launching"
@@ -94,7 +100,7 @@ class Machine(Record):
 
     @property
     def name(self) -> str:
-        """At the provider."""
+        """The machine's name at the provider."""
         return f"{self.pool.prefix}{self.short_id}"
 
     @property

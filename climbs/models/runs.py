@@ -14,7 +14,7 @@ from autolab.common.protocol import Ending
 
 
 class Environment(models.Model):
-    """A Python version and the packages beside it. Most of a climb's runs share a few of these."""
+    """A Python version and its installed packages. Most of a climb's runs share a few of these."""
 
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="environments")
     digest = models.CharField(max_length=64)
@@ -38,7 +38,7 @@ class Run(Record):
 
     OPEN = (Status.READY, Status.RUNNING)
     MAX_LOSSES = 5
-    """After this many, no node is given the run until a person says so."""
+    """A run that is lost with its node this many times is held back, until a person retries or cancels it."""
 
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="runs")
     job = models.ForeignKey(
@@ -130,7 +130,7 @@ class Run(Record):
 
 
 class Artifact(Record):
-    """A file that a run left in its output folder. It is stored under its id, so its path is only ever text."""
+    """A file that a run left in its output folder. It is stored under its id, so `path` never reaches the disk."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="artifacts")
     attempt = models.PositiveIntegerField(help_text="Its run's.")

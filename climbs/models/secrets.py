@@ -1,4 +1,4 @@
-"""Environment variables for a climb's runs, which nobody is shown."""
+"""Secret environment variables for a climb's runs. Their values are never shown to users."""
 
 from django.db import models
 from django.utils import timezone

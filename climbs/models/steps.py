@@ -37,9 +37,9 @@ class Step(models.Model):
     RESEARCHING = (Kind.SPLIT, Kind.RESEARCH, Kind.REPORT)
     """The steps of a deep research job, in their order."""
     QUICK = (Kind.ADVANCE, Kind.TUNE)
-    """These have a queue of their own, so that waiting on the outside world never delays a verdict."""
+    """These have their own Celery queue, so that waiting for a model or the web never delays a verdict."""
     ROUTINE = (Kind.ADVANCE, Kind.NOTIFY)
-    """These work from the rows alone, run again if asked for meanwhile, and leave no row of their own behind."""
+    """These take all their input from the database, rerun if scheduled while running, and are deleted when done."""
 
     climb = models.ForeignKey(Climb, models.CASCADE, related_name="steps", db_index=False)  # See the indexes.
     job = models.ForeignKey(Job, models.CASCADE, null=True, blank=True, related_name="steps")
@@ -82,7 +82,7 @@ class Step(models.Model):
 
 
 class Pulse(models.Model):
-    """When a periodic duty last ran. A gap shows that the server was down."""
+    """The latest heartbeat of one server component, such as the sweep. An old one shows that it has been down."""
 
     name = models.CharField(primary_key=True, max_length=32)
     at = models.DateTimeField()
