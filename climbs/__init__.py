@@ -1,1 +1,1 @@
-"""The record and its rules: climbs, jobs, runs, nodes, verdicts, git and access."""
+"""The Django app that stores climbs, jobs, runs and nodes, with the rules for verdicts, git and access."""

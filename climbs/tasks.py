@@ -1,4 +1,4 @@
-"""The Celery tasks. None carries any state: the database is the queue."""
+"""The Celery tasks. Their messages hold no state, because the database is the queue."""
 
 import itertools
 import logging
@@ -16,13 +16,13 @@ from autolab.climbs.engine.actions.sweep import sweep
 from autolab.climbs.steps.actions import heartbeats
 
 logger = logging.getLogger(__name__)
-_sweeping = threading.Lock()
-_thoroughness = itertools.cycle([True, False, False])
+_sweep_lock = threading.Lock()
+_every_third_time = itertools.cycle([True, False, False])
 
 
 @contextmanager
-def _riding_out_outages() -> Iterator[None]:
-    """They are nobody's bug, and get a line instead of a traceback. A later sweep makes up for the task."""
+def _logging_outages() -> Iterator[None]:
+    """Log a full disk or a database outage in one line, with no traceback. A later sweep redoes the lost work."""
     try:
         yield
     except Exception as error:
@@ -35,24 +35,27 @@ def _riding_out_outages() -> Iterator[None]:
 
 
 @shared_task(name="step")
-@_riding_out_outages()
+@_logging_outages()
 def step_task(step_id: int) -> None:
     worker.work_on(step_id)
 
 
 @shared_task(name="sweep")
-@_riding_out_outages()
+@_logging_outages()
 def sweep_task() -> None:
-    """Those that piled up while no worker ran, or behind a slow one, count as one."""
-    if _sweeping.acquire(blocking=False):
+    """Run the sweep, unless one is running or has just run.
+
+    Sweep messages pile up while no worker runs, or behind a slow sweep. Such a backlog causes only one sweep.
+    """
+    if _sweep_lock.acquire(blocking=False):
         try:
             if not 0 <= (heartbeats.silence_s(heartbeats.Component.SWEEP) or -1) < settings.SWEEP_S / 2:
-                sweep(is_thorough=next(_thoroughness))
+                sweep(is_thorough=next(_every_third_time))
         finally:
-            _sweeping.release()
+            _sweep_lock.release()
 
 
 @shared_task(name="pulse")
-@_riding_out_outages()
+@_logging_outages()
 def heartbeat_task(queue: str) -> None:
     heartbeats.record(heartbeats.Component(queue))

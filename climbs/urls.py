@@ -13,7 +13,7 @@ from autolab.climbs.literature import api as literature_api
 from autolab.climbs.progress.api import reports, status
 from autolab.climbs.settings.api import climbs, members
 
-_of_a_job = [
+_job_routes = [
     path("", experiments_api.JobDetail.as_view()),
     path("diff/", experiments_api.JobDiff.as_view()),
     path("artifacts/", artifacts.JobArtifacts.as_view()),
@@ -23,7 +23,7 @@ _of_a_job = [
     path("merge/", experiments_api.Merge.as_view()),
     path("revert/", experiments_api.Revert.as_view()),
 ]
-_of_a_climb: list[URLPattern | URLResolver] = [
+_climb_routes: list[URLPattern | URLResolver] = [
     path("", climbs.ClimbDetail.as_view()),
     path("status/", status.ClimbStatus.as_view()),
     path("push/", climbs.Push.as_view()),
@@ -48,7 +48,7 @@ _of_a_climb: list[URLPattern | URLResolver] = [
     path("queue/", experiments_api.Queue.as_view()),
     path("preview/", experiments_api.Preview.as_view()),
     path("jobs/", experiments_api.Jobs.as_view()),
-    path("jobs/<str:job>/", include(_of_a_job)),
+    path("jobs/<str:job>/", include(_job_routes)),
     path("checks/", runs.Checks.as_view()),
     path("checks/<str:run>/", runs.CheckDetail.as_view()),
     path("runs/<str:run>/", runs.RunDetail.as_view()),
@@ -56,7 +56,7 @@ _of_a_climb: list[URLPattern | URLResolver] = [
     path("runs/<str:run>/artifacts/", artifacts.RunArtifacts.as_view()),
     path("artifacts/<str:artifact>/", artifacts.ArtifactFile.as_view()),
 ]
-_of_this_node = [
+_node_routes = [
     path("claim/", node_protocol.Claim.as_view()),
     path("heartbeat/", node_protocol.Heartbeat.as_view()),
     path("goodbye/", node_protocol.Goodbye.as_view()),
@@ -78,8 +78,8 @@ urlpatterns = [
     path("prices/", billing_api.Prices.as_view()),
     path("uploads/", climbs.Uploads.as_view()),
     path("climbs/", climbs.Climbs.as_view()),
-    path("climbs/<str:owner>/<slug:slug>/", include(_of_a_climb)),
+    path("climbs/<str:owner>/<slug:slug>/", include(_climb_routes)),
     path("nodes/", nodes.Registration.as_view()),
     path("nodes/join/", nodes.Join.as_view()),
-    path("node/", include(_of_this_node)),
+    path("node/", include(_node_routes)),
 ]

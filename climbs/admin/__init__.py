@@ -1,4 +1,4 @@
-"""The Django admin. It reads every kind of row, and changes them only through the same actions as the API."""
+"""The Django admin. It shows every model, and changes rows only through the same actions as the API."""
 
 from django.contrib import admin
 from django.contrib.auth.models import Group

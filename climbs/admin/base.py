@@ -1,4 +1,4 @@
-"""An admin page with no forms."""
+"""Read-only admin pages, which change rows only through admin actions."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -23,7 +23,7 @@ class RecordAdmin(admin.ModelAdmin[Any]):
         return super().get_queryset(request).filter(self.shown)
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
-        """A filter typed into the address could otherwise spell out what the page leaves out."""
+        """Forbid URL filters on hidden fields. `?digest__startswith=a` would leak a value one character at a time."""
         return lookup.split("__")[0] not in (self.exclude or ()) and super().lookup_allowed(lookup, value, request)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -46,7 +46,11 @@ def register(
     shown: Q | None = None,
     acts: Mapping[str, Act] | None = None,
 ) -> None:
-    """Fields are named with spaces between them. An act is called with the site admin and each chosen row."""
+    """Register a read-only admin page for a model.
+
+    `columns`, `filters`, `search` and `hidden` are space-separated field names. `shown` filters the rows. `acts` maps
+    each admin action's label to a function, which is called with the site admin and each selected row.
+    """
     fields = {field.name: field for field in model._meta.concrete_fields}
     related = [name for name in fields if fields[name].is_relation and name in (*columns.split(), "climb", "user")]
     admin.site.register(

@@ -1,4 +1,4 @@
-"""The rows that a site admin can act on."""
+"""Admin pages that have actions, such as locking a user or stopping a climb."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The rows that a site admin can only read. No role opens a private thread, so what was said there is left out."""
+"""Admin pages with no actions. Private threads and their contents are hidden, even from site admins."""
 
 from django.db.models import Q
 

@@ -28,7 +28,7 @@ class SpendingSerializer(Shape):
 
 
 class PriceSerializer(Shape):
-    """Dollars for a million tokens."""
+    """A model's prices, in dollars per million tokens."""
 
     model = serializers.CharField(max_length=200)
     input_usd = Dollars()
@@ -63,7 +63,7 @@ class Prices(PersonView):
 
 
 class KeyView(PersonView):
-    """Under a climb, that climb's own keys. Elsewhere, the person's."""
+    """Serves a climb's keys if the URL names a climb, and the user's personal keys otherwise."""
 
     @property
     def climb(self) -> Climb | None:

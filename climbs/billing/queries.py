@@ -19,6 +19,8 @@ def spent_usd(calls: QuerySet[ModelCall]) -> Decimal:
 
 @dataclass(frozen=True)
 class Allowance:
+    """A spending limit: a climb's cap or a user's credit. `way_out` tells the user how to raise it."""
+
     name: str
     limit_usd: Decimal
     calls: QuerySet[ModelCall]
@@ -35,15 +37,15 @@ def machine_cost_usd(climb: Climb) -> Decimal:
 
 
 def cap_of(climb: Climb) -> Allowance | None:
-    """Model calls and machines share it."""
+    """The climb's `--max-cost`, which covers both model calls and rented machines."""
     if (cap := climb.max_cost_usd) is None:
         return None
     live = Machine.objects.filter(pool__climb=climb).exclude(state=Machine.State.GONE)
-    held_usd = machine_costs.cost_usd(
+    reserved_usd = machine_costs.cost_usd(
         sum(live.values_list("price_usd", flat=True), Decimal(0)), machine_costs.GIVING_BACK_S
     )
     name, way_out = f"the climb's cap of {money(cap)}", "Raise it with `autolab settings --max-cost USD`."
-    return Allowance(name, cap, climb.model_calls.all(), way_out, machine_cost_usd(climb) + held_usd)
+    return Allowance(name, cap, climb.model_calls.all(), way_out, machine_cost_usd(climb) + reserved_usd)
 
 
 def allowances(climb: Climb, payer: User) -> list[Allowance]:

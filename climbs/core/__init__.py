@@ -1,1 +1,1 @@
-"""What every subject needs: access checks, errors, locks, uploads and the base classes of the API."""
+"""Code that the other subpackages share: access checks, errors, locks, uploads and the API's base classes."""

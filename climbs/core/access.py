@@ -1,4 +1,4 @@
-"""Who may reach what. There is one function for each resource, and an outsider is told that it does not exist."""
+"""Access checks, with one function for each resource. A non-member is told that the resource does not exist."""
 
 from typing import TypeVar
 
@@ -16,11 +16,11 @@ def climbs_of(user: User) -> QuerySet[Climb]:
 
 
 def climb_for(user: User, project: str) -> Climb:
-    return _named(climbs_of(user), project)
+    return _find_climb(climbs_of(user), project)
 
 
 def climb_for_node(node: Node, project: str) -> Climb:
-    return _named(node.climbs.select_related("owner"), project)
+    return _find_climb(node.climbs.select_related("owner"), project)
 
 
 def job_for(climb: Climb, prefix: str) -> Job:
@@ -32,7 +32,7 @@ def run_for(climb: Climb, prefix: str) -> Run:
 
 
 def threads_of(user: User, climb: Climb) -> QuerySet[Thread]:
-    """No role opens another member's private thread."""
+    """The shared thread and the user's own. No role gives access to another member's private thread."""
     return climb.threads.filter(Q(owner=None) | Q(owner=user))
 
 
@@ -63,7 +63,7 @@ def require_site_admin(user: User) -> None:
         raise Forbidden("Only a site admin can do this.")
 
 
-def _named(climbs: QuerySet[Climb], project: str) -> Climb:
+def _find_climb(climbs: QuerySet[Climb], project: str) -> Climb:
     owner, _, slug = project.partition("/")
     climb = climbs.filter(owner__username=owner, slug=slug).first()
     if climb is None:
@@ -72,9 +72,10 @@ def _named(climbs: QuerySet[Climb], project: str) -> Climb:
 
 
 def by_prefix(rows: QuerySet[Row], prefix: str, noun: str, listing: str) -> Row:
+    """Find the one row whose id starts with `prefix`. `listing` is the command that an error suggests."""
     found = list(rows.filter(pk__startswith=prefix.lower())[:2]) if prefix.isalnum() else []
     if not found:
         raise Missing(f"No {noun} has an id that starts with {prefix!r}. `{listing}` lists them.")
     if len(found) > 1:
-        raise Refused(f"More than one {noun} has an id that starts with {prefix!r}. Give more of it.")
+        raise Refused(f"More than one {noun} has an id that starts with {prefix!r}. Give a longer prefix.")
     return found[0]

@@ -1,4 +1,4 @@
-"""Telling a full disk from other failures, since it is nobody's bug and passes once there is room."""
+"""Detecting a full disk. Unlike other failures it is not a bug, and it ends once space is freed."""
 
 import shutil
 
@@ -7,9 +7,9 @@ from django.db import DatabaseError
 
 from autolab.common.git import GitFailed
 
-FULL = "The server's disk is full. Make room on it, and work goes on by itself."
+FULL = "The server's disk is full. Free some space, and work resumes by itself."
 FULL_BELOW_BYTES = 1024**2
-_SIGNS = ("No space left on device", "Disk quota exceeded", "database or disk is full")
+_FULL_DISK_MESSAGES = ("No space left on device", "Disk quota exceeded", "database or disk is full")
 
 
 def free_bytes() -> int:
@@ -21,7 +21,7 @@ def is_full() -> bool:
 
 
 def is_to_blame_for(error: BaseException) -> bool:
-    """Git and SQLite do not always say why a write failed."""
+    """Whether a full disk caused the error. Git and SQLite do not always say so, so free space is checked too."""
     if isinstance(error, OSError | DatabaseError | GitFailed):
-        return any(sign in str(error) for sign in _SIGNS) or is_full()
+        return any(message in str(error) for message in _FULL_DISK_MESSAGES) or is_full()
     return error.__cause__ is not None and is_to_blame_for(error.__cause__)

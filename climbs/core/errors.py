@@ -1,21 +1,21 @@
-"""The kinds of refusal that callers tell apart."""
+"""Subclasses of `Refused` that callers handle differently, such as with different HTTP statuses."""
 
 from autolab import __version__
 from autolab.common.errors import Refused
 
 
 class Missing(Refused):
-    """It does not exist, or the caller may not know that it does."""
+    """The resource does not exist, or the caller is not allowed to know that it does."""
 
 
 class Forbidden(Refused):
-    """The caller can see it, but their role is too low for this."""
+    """The caller can see the resource, but their role does not allow this action."""
 
 
 class Fenced(Refused):
-    """The caller no longer holds the run or step that it is writing to, or what it read has since changed."""
+    """A stale write: the caller no longer owns the run or step, or the rows that it read have since changed."""
 
 
 class Outdated(Refused):
     def __init__(self) -> None:
-        super().__init__(f"This node is too old for the server. Install AutoLab {__version__} on it, and serve again.")
+        super().__init__(f"This node is too old for the server. Install AutoLab {__version__} on it, and restart it.")

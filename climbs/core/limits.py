@@ -26,11 +26,15 @@ def is_out_of_hours(climb: Climb) -> bool:
 
 
 def stop_policy_is_due(climb: Climb) -> bool:
-    """After each verdict, and every quarter of an hour for a policy that speaks of time."""
+    """Whether to check the stop policy now.
+
+    It is checked after each verdict. While runs are going it is also checked every 15 minutes, because a policy may
+    depend on time, as in "stop at midnight".
+    """
     if not climb.stop_policy or climb.baseline_id is None or climb.resumed_at is None:
         return False
     last = climb.steps.filter(kind=Step.Kind.STOP_CHECK).values_list("created_at", flat=True).last()
     since = max(last or climb.resumed_at, climb.resumed_at)
-    has_news = climb.jobs.filter(ended_at__gt=since).exclude(status=Job.Status.CANCELLED).exists()
+    has_new_verdict = climb.jobs.filter(ended_at__gt=since).exclude(status=Job.Status.CANCELLED).exists()
     is_working = climb.runs.filter(status=Run.Status.RUNNING).exists()
-    return has_news or (is_working and timezone.now() - since > STOP_CHECK_EVERY)
+    return has_new_verdict or (is_working and timezone.now() - since > STOP_CHECK_EVERY)

@@ -1,4 +1,4 @@
-"""How every action writes: under its climb's lock, and only the fields it means to."""
+"""Helpers with which actions write: lock the climb, and save only the fields that changed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from autolab.climbs.models import Climb, Event, User
 
 @contextmanager
 def locked(climb_id: str) -> Iterator[Climb]:
-    """One lock covers a climb with its jobs, runs and steps. Rows read before it was taken may be stale."""
+    """Open a transaction that locks a climb, and with it its jobs, runs and steps. Rows read earlier may be stale."""
     with transaction.atomic():
         yield Climb.objects.select_for_update(no_key=True).get(pk=climb_id)
 

@@ -1,4 +1,4 @@
-"""Connecting to an address that a person or a model gave, without letting it lead into the server's own network."""
+"""HTTP requests to URLs from a user or a model, with protection against server-side request forgery (SSRF)."""
 
 import contextlib
 import ipaddress
@@ -18,11 +18,11 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class Unreachable(Refused):
-    """It may be reached another time."""
+    """The host could not be reached. A later attempt may succeed."""
 
 
 class Private(Refused):
-    """It is not on the public internet."""
+    """The host is not on the public internet."""
 
 
 def address_of(host: str, *, may_be_private: bool) -> str:
@@ -48,7 +48,10 @@ def is_public(text: str) -> bool:
 def request(
     url: SplitResult, headers: dict[str, str], body: bytes | None = None, *, timeout_s: float, may_be_private: bool
 ) -> Iterator[BaseHTTPResponse]:
-    """Connects to the very address that was checked, and follows no redirect. The time covers reading the reply."""
+    """Send a GET, or a POST if there is a body. `timeout_s` includes reading the response.
+
+    It connects to the IP address that was checked, so a second DNS lookup cannot change it. Redirects are not followed.
+    """
     host = url.hostname or ""
     connection = _connection(url, address_of(host, may_be_private=may_be_private), min(timeout_s, CONNECT_TIMEOUT_S))
     target = (url.path or "/") + (f"?{url.query}" if url.query else "")
@@ -57,7 +60,7 @@ def request(
         connection.connect()
         connection.timeout = timeout_s
         assert connection.sock
-        with _cut_after(timeout_s, connection.sock, host):
+        with _deadline(timeout_s, connection.sock, host):
             connection.request("GET" if body is None else "POST", target, body, headers, preload_content=False)
             with contextlib.closing(connection.getresponse()) as response:
                 yield response
@@ -74,21 +77,24 @@ def _connection(url: SplitResult, address: str, timeout_s: float) -> HTTPConnect
 
 
 @contextlib.contextmanager
-def _cut_after(timeout_s: float, stream: socket.socket, host: str) -> Iterator[None]:
-    """A socket's own time-out starts again with every byte, so a reply that drips would never end."""
-    was_cut = threading.Event()
+def _deadline(timeout_s: float, stream: socket.socket, host: str) -> Iterator[None]:
+    """Shut the socket down after `timeout_s` in total.
 
-    def cut() -> None:
-        was_cut.set()
+    A socket's own timeout restarts with every byte, so it would never end a response that trickles in.
+    """
+    timed_out = threading.Event()
+
+    def shut_down() -> None:
+        timed_out.set()
         with contextlib.suppress(OSError):
             socket.socket.shutdown(stream, socket.SHUT_RDWR)
 
-    timer = threading.Timer(timeout_s, cut)
+    timer = threading.Timer(timeout_s, shut_down)
     timer.daemon = True
     timer.start()
     try:
         yield
     finally:
         timer.cancel()
-        if was_cut.is_set():
+        if timed_out.is_set():
             raise Unreachable(f"{host} took too long to answer.")

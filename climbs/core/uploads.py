@@ -1,4 +1,4 @@
-"""Git bundles that have been sent, and wait for the request that uses them."""
+"""Temporary storage for uploaded git bundles, until a later request uses them."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -31,13 +31,14 @@ def store(user: User, size: int, chunks: Iterable[bytes]) -> str:
         with path.open("wb") as file:
             file.writelines(chunks)
     except OSError:
-        path.unlink(missing_ok=True)  # Or the upload that filled the disk would keep it full.
+        path.unlink(missing_ok=True)  # Otherwise an upload that filled the disk would keep it full.
         raise
     return upload_id
 
 
 @contextmanager
 def taken(user: User, upload_id: str) -> Iterator[Path]:
+    """Yield the path of an upload, and delete the file afterwards."""
     path = _folder() / f"{user.pk}-{upload_id}"
     if not upload_id.isalnum() or not path.exists():
         raise Refused("That upload has expired or was already used. Send it again.")
@@ -49,6 +50,6 @@ def taken(user: User, upload_id: str) -> Iterator[Path]:
 
 def delete_abandoned() -> None:
     for path in _folder().glob("*"):
-        with suppress(FileNotFoundError):  # It has just been used.
+        with suppress(FileNotFoundError):  # A request has just used and deleted it.
             if time.time() - path.stat().st_mtime > KEEP_S:
                 path.unlink()

@@ -6,7 +6,7 @@ MAX_BACKOFF_S = 60
 
 
 class Postponed(Exception):
-    """Something outside is in the way. With a trouble, only a person can move it."""
+    """The step must be retried later, for an external reason. `trouble` is set if a person must fix the cause."""
 
     def __init__(self, reason: str, delay_s: float = MAX_BACKOFF_S, trouble: Climb.Trouble | None = None) -> None:
         super().__init__(reason)
@@ -14,4 +14,4 @@ class Postponed(Exception):
 
 
 class GaveUp(Exception):
-    """This step will never succeed, but others may."""
+    """This step has failed for good, and must not be retried. Other steps may still succeed."""

@@ -1,4 +1,4 @@
-"""Which steps a climb lets begin."""
+"""Which steps may start, given their climb's status and trouble."""
 
 from autolab.climbs.models import Climb, Step
 
@@ -11,6 +11,7 @@ HELD_BY: dict[str, tuple[Step.Kind, ...]] = {
     Climb.Trouble.TUNER: (Step.Kind.TUNE,),
     Climb.Trouble.INTERNAL_ERROR: (Step.Kind.TUNE, *_NEED_A_MODEL),
 }
+"""The kinds of step that each trouble blocks."""
 
 
 def may_start(step: Step, climb: Climb) -> bool:
@@ -19,9 +20,9 @@ def may_start(step: Step, climb: Climb) -> bool:
     if step.kind in HELD_BY.get(climb.trouble, ()) or (step.kind in _NEED_A_MODEL and not climb.model_name):
         return False
     if step.kind in Step.RESEARCHING:
-        return True  # A job that was allowed to start completes, even after a stop.
+        return True  # Deep research that has started runs to its end, even if the climb is stopped.
     if step.kind == Step.Kind.SUMMARIZE and climb.status == Climb.Status.COMPLETED:
-        return True  # Its last summary is the one that people read.
+        return True  # A completed climb still needs its final summary, which is the one that people read.
     # A run that finishes while its climb is stopping is still analyzed.
     finishing = step.kind == Step.Kind.ANALYZE and climb.stopped_at is not None and step.created_at > climb.stopped_at
     return climb.is_active or finishing

@@ -1,4 +1,7 @@
-"""Telling the workers that a step is due. A nudge may be lost or doubled: the sweep and the claim make up for both."""
+"""Telling the workers that a step is due.
+
+A lost message is harmless, because the sweep resends it. So is a duplicate, because only one worker can claim the step.
+"""
 
 import contextlib
 import logging
@@ -19,7 +22,7 @@ def wake_worker(step: Step) -> None:
 
 
 def send(task: str, argument: int | str, queue_name: str) -> None:
-    """Never blocks and never fails, whatever state the broker is in."""
+    """Send a Celery task from a background thread, so that a slow or broken broker never blocks or fails the caller."""
     with contextlib.suppress(queue.Full):
         _outbox().put_nowait((task, argument, queue_name))
 
@@ -27,14 +30,14 @@ def send(task: str, argument: int | str, queue_name: str) -> None:
 @cache
 def _outbox() -> Outbox:
     outbox = Outbox(maxsize=1000)
-    threading.Thread(target=_publish, args=[outbox], name="nudges", daemon=True).start()
+    threading.Thread(target=_publish, args=[outbox], name="wakeups", daemon=True).start()
     return outbox
 
 
 def _publish(outbox: Outbox) -> None:
     from celery import Celery
 
-    # An app of its own. Celery's current one would, in a process that made none, send to a default broker.
+    # Use a separate app. In a process that has not created one, Celery's `current_app` sends to a default broker.
     app = Celery(set_as_current=False, fixups=[])
     app.config_from_object(settings, namespace="CELERY")
     was_failing = False

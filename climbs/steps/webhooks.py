@@ -1,4 +1,4 @@
-"""Posting a notice to an address that a person gave."""
+"""Posting a notification to a webhook URL that a user gave."""
 
 import json
 from collections.abc import Iterator
@@ -22,6 +22,8 @@ _HEADERS = {
 
 
 class Undelivered(Refused):
+    """A notification was not delivered. `may_pass` means that the failure may be temporary, so a retry could work."""
+
     def __init__(self, message: str, *, may_pass: bool) -> None:
         super().__init__(message)
         self.may_pass = may_pass
@@ -44,12 +46,12 @@ def parse(url: str) -> SplitResult:
 
 
 def masked(url: str) -> str:
-    """The rest of a webhook's address is its password."""
+    """Show only the scheme and host. The rest of a webhook URL is a secret."""
     return f"{urlsplit(url).scheme}://{urlsplit(url).hostname}/…" if url else ""
 
 
 def check(url: str, *, may_be_private: bool) -> None:
-    """Refuse now what could never be delivered. A name that does not resolve at this moment may do so later."""
+    """Reject a URL that can never work. A DNS failure is accepted, because it may be temporary."""
     try:
         with _as_undelivered():
             outbound.address_of(parse(url).hostname or "", may_be_private=may_be_private)

@@ -16,7 +16,7 @@ SIGN_IN_LINK_S = 24 * 3600
 
 
 def add_user(username: str, *, site_admin: bool = False) -> User:
-    """They have no password until they choose one. A token or a sign-in link lets them in."""
+    """Create a user with no password. Until they choose one, they sign in with a token or a sign-in link."""
     user = User(username=username, is_staff=site_admin, is_superuser=site_admin)
     user.set_unusable_password()
     try:
@@ -37,18 +37,18 @@ def set_password(user: User, password: str) -> None:
 
 
 def set_locked(actor: User, user: User, is_locked: bool) -> None:
-    """A locked account's password, links, tokens and nodes all stop working. What it made stays."""
-    _require_say_over(actor, user)
+    """Locking an account disables its password, sign-in links, tokens and nodes. Its data is kept."""
+    _require_other_site_admin(actor, user)
     update(user, is_active=not is_locked)
 
 
 def set_site_admin(actor: User, user: User, is_site_admin: bool) -> None:
-    _require_say_over(actor, user)
+    _require_other_site_admin(actor, user)
     update(user, is_staff=is_site_admin, is_superuser=is_site_admin)
 
 
-def _require_say_over(actor: User, user: User) -> None:
-    """So that a site admin is always left."""
+def _require_other_site_admin(actor: User, user: User) -> None:
+    """Site admins cannot lock or demote themselves, so at least one always remains."""
     require_site_admin(actor)
     if user == actor:
         raise Refused("Another site admin must do this to your own account.")
@@ -57,7 +57,7 @@ def _require_say_over(actor: User, user: User) -> None:
 def issue_token(
     user: User, name: str, kind: Token.Kind = Token.Kind.PERSONAL, node: Node | None = None
 ) -> tuple[Token, str]:
-    """The secret is returned this once. Only its hash is kept."""
+    """Return a new token and its secret. Only the secret's hash is stored, so it cannot be shown again."""
     secret = f"autolab_{secrets.token_urlsafe(32)}"
     expires_at = from_now(SIGN_IN_LINK_S) if kind == Token.Kind.SIGN_IN else None
     fields = {"name": name, "kind": kind, "node": node, "expires_at": expires_at}

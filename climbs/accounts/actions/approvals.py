@@ -1,7 +1,8 @@
-"""`autolab login`, approved in a browser.
+"""Approving `autolab login` in a browser.
 
-The command makes up a secret and shows its code. Nothing is stored until someone who is signed in answers for that
-code, and only the secret collects the token. So a stranger can write no row, and a code that is overheard is no use.
+The command generates a secret and shows a code derived from it. Nothing is stored until a signed-in user approves or
+denies that code, and collecting the token requires the secret. So anonymous requests cannot write to the database, and
+someone who sees the code cannot get the token.
 """
 
 import base64
@@ -35,11 +36,11 @@ def answer(user: User, code: str, *, is_granted: bool) -> None:
     Approval.objects.filter(expires_at__lte=timezone.now()).delete()
     fields = {"user": user, "is_granted": is_granted, "expires_at": from_now(COLLECT_WITHIN_S)}
     if Approval.objects.get_or_create(code=code, defaults=fields)[0].user != user:
-        raise Refused("Someone else has already answered for this code.")
+        raise Refused("Someone else has already approved or denied this login.")
 
 
 def collect(secret: str, name: str) -> str | None:
-    """A new token, once. None while nobody has answered."""
+    """Exchange an approved login's secret for a new token, only once. Return None until the user has answered."""
     answers = Approval.objects.filter(code=code_of(secret), expires_at__gt=timezone.now(), user__is_active=True)
     if (approval := answers.first()) is None:
         return None

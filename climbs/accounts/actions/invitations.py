@@ -16,12 +16,12 @@ GOOD_FOR_S = 7 * 24 * 3600
 
 
 def open_invitations() -> QuerySet[Invitation]:
-    """One ends with its author's authority."""
+    """The invitations that have not expired, and whose author is still an active site admin."""
     return Invitation.objects.filter(expires_at__gt=timezone.now(), author__is_active=True, author__is_superuser=True)
 
 
 def invite(actor: User, note: str) -> str:
-    """The link's path. Only its hash is kept."""
+    """Create an invitation and return its URL path. Only a hash of the secret in the path is stored."""
     require_site_admin(actor)
     Invitation.objects.filter(expires_at__lte=timezone.now()).delete()
     secret = secrets.token_urlsafe(24)

@@ -63,7 +63,7 @@ class Login(APIView):
 
     @extend_schema(request=LoginSerializer, responses={201: NewTokenSerializer})
     def post(self, request: Request) -> Response:
-        """Trade a password for a token."""
+        """Exchange a user name and password for a token."""
         fields = validated(LoginSerializer, request.data)
         user = authenticate(request._request, username=fields["username"], password=fields["password"])
         if user is None:
@@ -80,7 +80,7 @@ class Me(PersonView):
 class SignInLinks(PersonView):
     @extend_schema(request=None, responses={201: LinkSerializer})
     def post(self, request: Request) -> Response:
-        """A link that signs a browser in, once."""
+        """Create a single-use link that signs a browser in."""
         return Response({"url": public_url(self.context, accounts.issue_sign_in_path(self.user))}, status=201)
 
 

@@ -14,14 +14,14 @@ from autolab.climbs.core.api.base import Shape, public_url, validated
 
 
 class ApprovalRequestSerializer(Shape):
-    secret = serializers.CharField(min_length=32, max_length=200, help_text="Random, and the same each time it asks.")
+    secret = serializers.CharField(min_length=32, max_length=200, help_text="Random, and the same for every poll.")
     name = serializers.CharField(max_length=100, default="login", help_text="What to call the token.")
 
 
 class ApprovalSerializer(Shape):
     code = serializers.CharField()
-    url = serializers.CharField(help_text="Where a person approves.")
-    token = serializers.CharField(allow_null=True, help_text="Null until they have.")
+    url = serializers.CharField(help_text="The page where the user approves the login.")
+    token = serializers.CharField(allow_null=True, help_text="Null until the login is approved.")
 
 
 class Approvals(APIView):
@@ -30,7 +30,7 @@ class Approvals(APIView):
 
     @extend_schema(request=ApprovalRequestSerializer, responses=ApprovalSerializer)
     def post(self, request: Request) -> Response:
-        """Ask for a token, and ask again until a person has answered in a browser."""
+        """Request a token. Poll this route until the user has approved or denied the login in a browser."""
         fields = validated(ApprovalRequestSerializer, request.data)
         code = approvals.code_of(fields["secret"])
         url = public_url({"request": request}, f"/approve/{code}/?{urlencode({'name': fields['name']})}")

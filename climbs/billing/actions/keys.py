@@ -1,4 +1,4 @@
-"""Provider keys. They go in, and only the model client ever reads them."""
+"""Storing model providers' API keys. Only the model client reads them: the API never returns one."""
 
 from django.db.models import QuerySet
 
@@ -12,7 +12,7 @@ from autolab.common.keys import KEY_VARIABLES
 
 
 def keys_of(user: User, climb: Climb | None) -> QuerySet[ProviderKey]:
-    """A climb's own keys, or without one the person's."""
+    """The climb's keys, or the user's personal keys if `climb` is None."""
     if climb is None:
         return user.provider_keys.all()
     require_role(user, climb, Role.ADMIN)
@@ -21,7 +21,7 @@ def keys_of(user: User, climb: Climb | None) -> QuerySet[ProviderKey]:
 
 def add(user: User, climb: Climb | None, provider: str, key: str) -> ProviderKey:
     if provider not in KEY_VARIABLES:
-        raise Refused(f"There is no provider {provider}. There are: {', '.join(KEY_VARIABLES)}.")
+        raise Refused(f"There is no provider {provider}. Choose one of: {', '.join(KEY_VARIABLES)}.")
     holder = {"climb": climb} if climb else {"user": user}
     stored, _ = keys_of(user, climb).update_or_create(
         provider=provider, defaults={**holder, "ciphertext": encrypt(key)}

@@ -1,4 +1,4 @@
-"""Keeping model calls within a climb's cap and an account's credit, however many run at once."""
+"""Enforcing a climb's cost cap and an account's credit, even when many model calls run at once."""
 
 from decimal import ROUND_UP, Decimal
 
@@ -18,9 +18,9 @@ WAIT_FOR_OTHERS_S = 2
 
 
 def reserve(step: Step, model: str, worst_case_usd: Decimal | None) -> ModelCall:
-    """Count a call as spent at its worst, before it is made. Raises Postponed if that would pass a limit."""
+    """Record a call at its worst-case cost before it is made. Raises Postponed if that would exceed a limit."""
     with steps.step_transaction(step) as climb:
-        # Their other climbs draw on the same credit.
+        # Lock the owner too, because their other climbs spend the same credit.
         payer = User.objects.select_for_update(no_key=True).get(pk=climb.owner_id)
         for allowance in allowances(climb, payer):
             _check(allowance, model, worst_case_usd)
@@ -30,23 +30,25 @@ def reserve(step: Step, model: str, worst_case_usd: Decimal | None) -> ModelCall
 
 def _check(allowance: Allowance, model: str, worst_case_usd: Decimal | None) -> None:
     if worst_case_usd is None:
-        way_out = f"A site admin can set one with `autolab price {model} --input USD --output USD`."
+        advice = f"A site admin can set one with `autolab price {model} --input USD --output USD`."
         raise Postponed(
-            f"{model} has no known price, so {allowance.name} cannot be kept to. {way_out}", trouble=Climb.Trouble.MONEY
+            f"{model} has no known price, so {allowance.name} cannot be enforced. {advice}", trouble=Climb.Trouble.MONEY
         )
     left_usd = allowance.left_usd
     if worst_case_usd <= left_usd:
         return
     in_flight = allowance.calls.filter(is_settled=False, step__status=Step.Status.RUNNING, step__attempt=F("attempt"))
     if in_flight.exists():
-        raise Postponed(f"Waiting to see how much of {allowance.name} other calls leave.", WAIT_FOR_OTHERS_S)
+        raise Postponed(
+            f"Waiting for other calls to finish, to see what is left of {allowance.name}.", WAIT_FOR_OTHERS_S
+        )
     left, needed = money(max(left_usd, Decimal(0))), money(worst_case_usd)
     problem = f"Only {left} is left of {allowance.name}, and the next call could cost {needed}."
     raise Postponed(f"{problem} {allowance.way_out}", trouble=Climb.Trouble.MONEY)
 
 
 def settle(call: ModelCall, cost_usd: Decimal | None, **tokens: int) -> None:
-    """Not fenced: the call was paid for even if its step has since been lost."""
+    """Record a call's actual cost. The step's lease is not checked: the call is paid for even if that has expired."""
     update(call, is_settled=True, cost_usd=_rounded(cost_usd), **tokens)
 
 
@@ -55,7 +57,7 @@ def _rounded(usd: Decimal | None) -> Decimal | None:
 
 
 def set_credit(actor: User, username: str, credit_usd: Decimal | None) -> User:
-    """The most that all of a person's climbs may ever have spent. None is no limit."""
+    """Set the limit on the total that all of a user's climbs ever spend. None means no limit."""
     require_site_admin(actor)
     user = User.objects.filter(username=username).first()
     if user is None:
@@ -73,8 +75,8 @@ def set_price(actor: User, model: str, **rates_usd: Decimal | None) -> ModelPric
 
 
 def try_again(climbs: list[Climb], trouble: Climb.Trouble) -> None:
-    """Something has changed that may have cured this trouble."""
-    for troubled in (climb for climb in climbs if climb.trouble == trouble):
-        with locked(troubled.id) as climb:
+    """Resume the climbs that are blocked by `trouble`, after a change that may have fixed it, such as a new key."""
+    for blocked_climb in (climb for climb in climbs if climb.trouble == trouble):
+        with locked(blocked_climb.id) as climb:
             clear_trouble(climb, trouble)
             steps.wake_all(climb)

@@ -4,13 +4,17 @@ from datetime import datetime, timedelta
 from decimal import ROUND_UP, Decimal
 
 GIVING_BACK_S = 300
-"""Held back from the cap for each machine, since ending one takes time."""
+"""The time that a machine takes to shut down. Its cost is reserved from the cap for each machine."""
 ENDS_ITSELF_S = 600
-"""How long after its node has ended a machine may still be there."""
+"""How long a machine may keep running after its node has exited, before it shuts itself down."""
 
 
 def paid_s(free_until: datetime, alive_at: datetime | None, until: datetime, idle_s: float) -> float:
-    """A machine that nobody has seen for a while is taken to have ended itself. If it turns up, the gap is paid for."""
+    """The seconds to charge for, from `free_until` to `until`.
+
+    A machine that has not been seen since `alive_at` is assumed to have shut itself down after its idle timeout. If it
+    is seen again, the gap is charged too.
+    """
     if alive_at is None:
         return 0
     return max(0, (min(until, alive_at + timedelta(seconds=idle_s + ENDS_ITSELF_S)) - free_until).total_seconds())

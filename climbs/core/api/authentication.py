@@ -1,4 +1,4 @@
-"""Bearer tokens, and keeping people's routes and nodes' routes apart."""
+"""Bearer token authentication, and the permissions that separate users' routes from nodes' routes."""
 
 import base64
 from typing import Any
@@ -11,7 +11,7 @@ from autolab.climbs.models import Token, User
 
 
 def token_in(header: str) -> Token | None:
-    """Plain git cannot be asked for a bearer token, so one is also taken as the password of basic authentication."""
+    """Look up the token in an Authorization header. It may also be a Basic password, which is what plain git sends."""
     scheme, _, secret = header.partition(" ")
     if scheme.lower() == "basic":
         try:

@@ -1,4 +1,4 @@
-"""What the API's views and serializers are built from."""
+"""Base classes and helpers for the API's views and serializers."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -18,7 +18,7 @@ from autolab.common.errors import Refused
 
 
 class Shape(serializers.Serializer[Any]):
-    """A request or reply that is not a row."""
+    """A serializer for a request or response that has no model."""
 
 
 class Finite(serializers.FloatField):
@@ -30,7 +30,7 @@ class Finite(serializers.FloatField):
 
 
 class Dollars(Finite):
-    """A plain number in JSON, and exact in the record."""
+    """An amount of money: a number in JSON, and a Decimal in the database."""
 
     def to_internal_value(self, data: Any) -> Any:
         if not 0 <= (value := super().to_internal_value(data)) < 10**8:
@@ -82,7 +82,7 @@ class PersonView(APIView):
 
 
 class ClimbView(PersonView):
-    """A route under one climb. Outsiders are turned away before anything else is looked at."""
+    """A route under one climb. Non-members get a 404 before the request is validated."""
 
     @cached_property
     def climb(self) -> Climb:

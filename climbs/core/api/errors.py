@@ -1,4 +1,4 @@
-"""Every error leaves the API as {"detail": "a line or two for a person"}."""
+"""The API's exception handler. Every error is returned as {"detail": "a short, readable message"}."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -17,7 +17,7 @@ _STATUS = {Missing: 404, Forbidden: 403, Fenced: 409}
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if disk.is_to_blame_for(error):
-        return None  # It is no fault of the request's, and is answered alike on every route.
+        return None  # The site's middleware handles a full disk, in the same way for every route.
     if isinstance(error, Climb.DoesNotExist):
         error = Missing("The climb has just been deleted.")
     if isinstance(error, exceptions.NotAuthenticated):

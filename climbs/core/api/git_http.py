@@ -60,7 +60,7 @@ def _send_pack(request: HttpRequest, repository: Repository, version: int) -> Ht
 def _upload_pack(repository: Repository, version: int, wants: bytes, *options: str) -> Iterator[bytes]:
     command = ["git", "-c", "uploadpack.allowAnySHA1InWant=true", "upload-pack", "--stateless-rpc", *options, "."]
     env = repository.environment() | {"GIT_PROTOCOL": f"version={version}"}
-    # From a file, so that git never waits on a full pipe while we are still writing to it.
+    # Pass stdin as a file. With a pipe, git could block on its full stdout while we are still writing to its stdin.
     with tempfile.TemporaryFile() as stdin:
         stdin.write(wants)
         stdin.seek(0)

@@ -1,4 +1,4 @@
-"""JSON that either database can store, and that is not nested beyond reason."""
+"""A JSON parser that rejects deep nesting, and strings that PostgreSQL or SQLite cannot store."""
 
 import re
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ class JSONParser(parsers.JSONParser):
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
         try:
-            # JSON is UTF-8, whichever of Python's codecs the request names.
+            # JSON is always UTF-8. Ignore the request's charset, which could name any Python codec.
             data = super().parse(stream, media_type, {**(parser_context or {}), "encoding": "utf-8-sig"})
         except RecursionError as error:
             raise ParseError(_TOO_DEEP) from error
@@ -27,7 +27,7 @@ class JSONParser(parsers.JSONParser):
 
 def _check(value: object, field: str, depth_left: int) -> None:
     if isinstance(value, str) and _NOT_TEXT.search(value):
-        raise ParseError(f"{field or 'The JSON'} holds a NUL or half of a character, which is not text.")
+        raise ParseError(f"{field or 'The JSON'} contains a NUL or an unpaired surrogate, which is not valid text.")
     if isinstance(value, dict | list) and not depth_left:
         raise ParseError(_TOO_DEEP)
     if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""Asking a person for help."""
+"""Marking a climb as needing attention, and clearing that mark."""
 
 from autolab.climbs.core.locks import update
 from autolab.climbs.models import Climb
@@ -7,9 +7,13 @@ from autolab.climbs.steps.queries import HELD_BY
 
 
 def ask_for_help(climb: Climb, trouble: Climb.Trouble, reason: str) -> None:
-    """The first trouble stands, since later ones tend to follow from it, unless the new one holds more work back."""
-    holds_runs = trouble == Climb.Trouble.BASELINE != climb.trouble
-    if not climb.trouble or holds_runs or set(HELD_BY.get(trouble, ())) > set(HELD_BY.get(climb.trouble, ())):
+    """Mark the climb as needing attention, and send a notification.
+
+    An existing trouble is kept, because later ones are usually its consequences. The new one replaces it only if it
+    blocks more work.
+    """
+    newly_blocks_runs = trouble == Climb.Trouble.BASELINE != climb.trouble
+    if not climb.trouble or newly_blocks_runs or set(HELD_BY.get(trouble, ())) > set(HELD_BY.get(climb.trouble, ())):
         update(climb, trouble=trouble, attention=reason)
         notify(climb, "needs_attention", reason)
 

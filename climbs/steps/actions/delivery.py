@@ -21,7 +21,7 @@ def deliver(step: Step) -> None:
 
 
 def _post(step: Step, climb: Climb, event: Event) -> str:
-    """Returns why the event was given up on, if it was."""
+    """Post one event. Return "" on success, or the error if delivery failed for good. Raises Postponed to retry."""
     link = f"\n{settings.PUBLIC_URL}{climb.get_absolute_url()}" if settings.PUBLIC_URL else ""
     title = f"{climb}: {event.kind.replace('_', ' ')}"
     try:

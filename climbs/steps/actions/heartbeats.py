@@ -1,4 +1,4 @@
-"""Signs of life from each part of the server, and forgiving the leases that could not be renewed while one was down."""
+"""Heartbeats of the server's components. After an outage, leases are extended, since nobody could renew them."""
 
 from enum import StrEnum
 from typing import Any
@@ -19,7 +19,7 @@ class Component(StrEnum):
 
 
 def silence_s(part: Component) -> float | None:
-    """None if it has never been heard."""
+    """Seconds since the component's last heartbeat, or None if it has never sent one."""
     last = Pulse.objects.filter(name=part).values_list("at", flat=True).first()
     return None if last is None else (timezone.now() - last).total_seconds()
 
@@ -29,7 +29,7 @@ def is_down(part: Component) -> bool:
 
 
 def record(part: Component) -> None:
-    """The leases come first, so that a sweep that finds the part alive also finds them renewed."""
+    """Record a heartbeat. Leases are extended first, so a sweep that sees the heartbeat does not expire them."""
     if part in (Component.WEB, Component.SWEEP) and is_down(part):
         _renew(Run.objects.filter(status=Run.Status.RUNNING), settings.RUN_LEASE_S)
         if part == Component.SWEEP:
@@ -40,6 +40,6 @@ def record(part: Component) -> None:
 
 
 def _renew(rows: QuerySet[Any], lease_s: float) -> None:
-    # One at a time. Without their climbs' locks, holding several rows could deadlock with an action.
+    # Update one row at a time. The climbs are not locked, so locking several rows could deadlock with an action.
     for row in rows.only("pk"):
         rows.filter(pk=row.pk).update(lease_expires_at=from_now(lease_s))

@@ -1,4 +1,4 @@
-"""A step's life: scheduled, claimed under a lease, saved as it goes, finished."""
+"""The lifecycle of a step: schedule it, claim it under a lease, save its progress and finish it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,12 +17,15 @@ from autolab.climbs.steps.queries import may_start
 
 
 def schedule(climb: Climb, kind: Step.Kind, job: Job | None = None) -> None:
-    """Make sure that such a step is open. Call it under the climb's lock, in the transaction that causes it."""
+    """Queue a step, unless one of this kind is already waiting or running for the same climb and job.
+
+    Call it under the climb's lock, in the transaction that makes the step necessary.
+    """
     step = climb.steps.filter(kind=kind, job=job, status__in=Step.OPEN).defer("transcript").first()
     if step is None:
         announce(Step.objects.create(climb=climb, kind=kind, job=job))
     elif kind in Step.ROUTINE and step.status == Step.Status.RUNNING:
-        # It may already have read the rows that this transaction changes.
+        # The running step may already have read the rows that this transaction changes, so it must run again.
         update(step, again=True)
 
 
@@ -31,6 +34,7 @@ def advance_soon(climb: Climb) -> None:
 
 
 def announce(step: Step) -> None:
+    """Wake a worker for the step once the current transaction commits."""
     transaction.on_commit(partial(wakeups.wake_worker, step))
 
 
@@ -50,25 +54,25 @@ def claim(step_id: int) -> Step | None:
         return step
 
 
-def _held(step: Step) -> QuerySet[Step]:
+def _still_claimed(step: Step) -> QuerySet[Step]:
     return Step.objects.filter(pk=step.pk, attempt=step.attempt, status=Step.Status.RUNNING)
 
 
 def renew(step: Step) -> None:
-    _held(step).update(lease_expires_at=from_now(settings.STEP_LEASE_S))
+    _still_claimed(step).update(lease_expires_at=from_now(settings.STEP_LEASE_S))
 
 
 @contextmanager
 def step_transaction(step: Step) -> Iterator[Climb]:
-    """The transaction for a step's writes. A worker that lost the step, however it happened, gets no further."""
+    """Lock the climb for a step's writes. Raises Fenced if this worker no longer owns the step, for any reason."""
     with locked(step.climb_id) as climb:
-        if not _held(step).exists():
+        if not _still_claimed(step).exists():
             raise Fenced(f"Step {step} was cancelled, or has passed to another worker.")
         yield climb
 
 
 def save_progress(step: Step) -> None:
-    """Store the transcript and state. Inside `holding`, they commit together with that block's effects."""
+    """Save the transcript and state. Inside `step_transaction`, they commit with that block's other writes."""
     with step_transaction(step):
         step.save(update_fields=["transcript", "state"])
 
@@ -79,8 +83,8 @@ def finish(step: Step) -> None:
             close(step, Step.Status.DONE)
             advance_soon(climb)
             return
-        again = _held(step).filter(again=True).exists()
-        _held(step).delete()
+        again = _still_claimed(step).filter(again=True).exists()
+        _still_claimed(step).delete()
         if again:
             schedule(climb, Step.Kind(step.kind))
 
@@ -101,6 +105,7 @@ def release(step: Step, delay_s: float = 0, problem: str = "") -> None:
 
 
 def wake_all(climb: Climb) -> None:
+    """Make the climb's waiting steps due now, and reset their crash counts."""
     for step in climb.steps.filter(status=Step.Status.WAITING).defer("transcript"):
         update(step, crashes=0)
         release(step)

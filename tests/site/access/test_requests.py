@@ -48,8 +48,8 @@ def test_a_body_of_unknown_length_is_refused_and_not_taken_for_empty(lab, header
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        (r'{"name": "a\u0000"}', "name holds a NUL"),
-        (r'{"gpus": {"\ud800": "x"}}', "gpus holds a NUL or half of a character"),
+        (r'{"name": "a\u0000"}', "name contains a NUL"),
+        (r'{"gpus": {"\ud800": "x"}}', "gpus contains a NUL or an unpaired surrogate"),
         ("[" * 40 + "]" * 40, "nested"),
         ("[" * 100_000, "nested"),
         ('{"name": NaN}', "JSON parse error"),
