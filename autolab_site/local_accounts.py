@@ -7,7 +7,7 @@ import re
 from django.conf import settings
 
 from autolab.climbs.accounts.actions import accounts
-from autolab.climbs.core.api.authentication import token_in
+from autolab.climbs.core.api.authentication import token_from_header
 from autolab.climbs.models import User
 from autolab.common.addresses import DEFAULT_URL
 from autolab.common.errors import Refused
@@ -40,7 +40,7 @@ def _account_name() -> str:
 def _follow_address(url: str) -> None:
     """When the server moves to another port, this machine's login moves with it."""
     logins = Logins.load()
-    ours = {address: token for address, token in logins.tokens.items() if token_in(f"Bearer {token}")}
+    ours = {address: token for address, token in logins.tokens.items() if token_from_header(f"Bearer {token}")}
     if ours and url not in ours:
         logins.add(url, next(iter(ours.values())), as_default=logins.default in ours)
 

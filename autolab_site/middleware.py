@@ -32,7 +32,7 @@ class RequestLimitsMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, TooManyAttempts):
             return _refuse(request, 429, str(error), {"Retry-After": str(error.wait_s)})
-        if disk.is_to_blame_for(error):
+        if disk.is_full_disk_error(error):
             logger.error("%s", disk.FULL)
             return _refuse(request, 507, disk.FULL)
         if isinstance(error, OperationalError | InterfaceError):

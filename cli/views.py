@@ -31,7 +31,8 @@ def job_title(job: Json) -> str:
 def _follow_up_note(job: Json) -> str:
     if job["reverted_in"]:
         return f"reverted in {job['reverted_in'][:8]}"
-    return f"merged in {job['merged_in'][:8]}" if job["merged_in"] else ""
+    again = " again" if job["status"] == "merged" else ""
+    return f"merged{again} in {job['merged_in'][:8]}" if job["merged_in"] else ""
 
 
 def numbered_sources(references: list[Json]) -> list[str]:

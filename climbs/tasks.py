@@ -26,7 +26,7 @@ def _logging_outages() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if disk.is_to_blame_for(error):
+        if disk.is_full_disk_error(error):
             logger.error("%s", disk.FULL)
         elif isinstance(error, OperationalError | InterfaceError):
             logger.error("The database failed, so work waits until it is back: %s", str(error).partition("\n")[0])

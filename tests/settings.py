@@ -27,7 +27,7 @@ from autolab.site.settings import *  # noqa: E402, F403
 
 os.environ.pop("AUTOLAB_DATABASE_URL", None)
 
-# Tests in this process do their steps themselves, and nothing reads their nudges.
+# Tests in this process do their steps themselves, and nothing reads the Celery messages.
 CELERY_BROKER_URL, CELERY_BROKER_TRANSPORT, CELERY_BROKER_TRANSPORT_OPTIONS = "memory://localhost", "memory", {}
 WHITENOISE_AUTOREFRESH = True  # Otherwise every test client would first list all the static files.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -10,7 +10,7 @@ from autolab.climbs.core import access
 from autolab.climbs.core.api.base import public_url
 from autolab.climbs.fleet.actions import nodes, pools
 from autolab.climbs.fleet.queries.dispatch import attachments_with_load
-from autolab.climbs.fleet.queries.obstacles import hindrance
+from autolab.climbs.fleet.queries.obstacles import why_unavailable
 from autolab.climbs.fleet.queries.pools import pools_of
 from autolab.climbs.models import Attachment, Node, Pool, Run
 from autolab.common.joining import join_commands
@@ -33,7 +33,7 @@ class NodeCard:
 
     @property
     def hindrance(self) -> str:
-        return hindrance(self.attachment) if self.node.is_online else ""
+        return why_unavailable(self.attachment) if self.node.is_online else ""
 
 
 class Nodes(ClimbPage):

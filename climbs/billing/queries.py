@@ -42,7 +42,7 @@ def cap_of(climb: Climb) -> Allowance | None:
         return None
     live = Machine.objects.filter(pool__climb=climb).exclude(state=Machine.State.GONE)
     reserved_usd = machine_costs.cost_usd(
-        sum(live.values_list("price_usd", flat=True), Decimal(0)), machine_costs.GIVING_BACK_S
+        sum(live.values_list("price_usd", flat=True), Decimal(0)), machine_costs.SHUTDOWN_S
     )
     name, way_out = f"the climb's cap of {money(cap)}", "Raise it with `autolab settings --max-cost USD`."
     return Allowance(name, cap, climb.model_calls.all(), way_out, machine_cost_usd(climb) + reserved_usd)

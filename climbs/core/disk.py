@@ -20,8 +20,8 @@ def is_full() -> bool:
     return settings.DATA_DIR.exists() and free_bytes() < FULL_BELOW_BYTES
 
 
-def is_to_blame_for(error: BaseException) -> bool:
+def is_full_disk_error(error: BaseException) -> bool:
     """Whether a full disk caused the error. Git and SQLite do not always say so, so free space is checked too."""
     if isinstance(error, OSError | DatabaseError | GitFailed):
         return any(message in str(error) for message in _FULL_DISK_MESSAGES) or is_full()
-    return error.__cause__ is not None and is_to_blame_for(error.__cause__)
+    return error.__cause__ is not None and is_full_disk_error(error.__cause__)

@@ -74,7 +74,7 @@ def _record(step: Step, error: Exception) -> None:
         step_failures.postpone(step, error)
     elif isinstance(error, GaveUp):
         step_failures.give_up(step, str(error))
-    elif disk.is_to_blame_for(error):
+    elif disk.is_full_disk_error(error):
         logger.error("%s", disk.FULL)
         _put_back(step, settings.SWEEP_S, disk.FULL)
     elif isinstance(error, OperationalError | InterfaceError):

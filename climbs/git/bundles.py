@@ -67,7 +67,7 @@ def receive(repository: Git, bundle: Path) -> str:
         try:
             with bundle.open("rb") as file:
                 commit, start = _read_header(file), file.tell()
-                packs.check_weight(file)
+                packs.check_unpacked_size(file)
             quarantine.take_pack(bundle, start)
             tree = quarantine.tree_of(commit)
             _check_tree(quarantine, tree)

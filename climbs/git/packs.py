@@ -17,7 +17,7 @@ MAX_UNPACKED_BYTES = MAX_TREE_BYTES + 50 * 1024**2
 _OFFSET_DELTA, _NAMED_DELTA = 6, 7
 
 
-def check_weight(pack: IO[bytes]) -> None:
+def check_unpacked_size(pack: IO[bytes]) -> None:
     """Raise Refused if the pack has too many objects or unpacks to too many bytes, and ValueError if it is invalid."""
     signature, _, objects = struct.unpack(">4sII", _read_exactly(pack, 12))
     if signature != b"PACK":

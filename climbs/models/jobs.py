@@ -190,9 +190,10 @@ class Job(Record):
         """The status with any later merge or revert, such as "merged, then reverted in 1a2b3c4d"."""
         if self.reverted_in_id:
             return f"{self.shown_status}, then reverted in {self.reverted_in_id[:8]}"
-        return (
-            f"{self.shown_status}, then merged in {self.merged_in_id[:8]}" if self.merged_in_id else self.shown_status
-        )
+        if self.merged_in_id:
+            again = " again" if self.status == self.Status.MERGED else ""
+            return f"{self.shown_status}, then merged{again} in {self.merged_in_id[:8]}"
+        return self.shown_status
 
     @property
     def is_trial(self) -> bool:

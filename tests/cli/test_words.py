@@ -43,6 +43,7 @@ def test_a_wait_is_in_seconds_or_any_other_unit(text, seconds):
 def test_an_overruled_experiment_says_where_it_went():
     job = {"id": "a" * 32, "name": "Wider", "status": "discarded", "merged_in": "b" * 32, "reverted_in": None}
     assert views.job_title(job) == "aaaaaaaa Wider (discarded, then merged in bbbbbbbb)"
+    assert views.job_title(job | {"status": "merged"}) == "aaaaaaaa Wider (merged, then merged again in bbbbbbbb)"
 
 
 def test_a_group_runs_itself_only_when_no_subcommand_is_named():

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 from decimal import ROUND_UP, Decimal
 
-GIVING_BACK_S = 300
+SHUTDOWN_S = 300
 """The time that a machine takes to shut down. Its cost is reserved from the cap for each machine."""
-ENDS_ITSELF_S = 600
+SELF_SHUTDOWN_S = 600
 """How long a machine may keep running after its node has exited, before it shuts itself down."""
 
 
@@ -17,7 +17,7 @@ def paid_s(free_until: datetime, alive_at: datetime | None, until: datetime, idl
     """
     if alive_at is None:
         return 0
-    return max(0, (min(until, alive_at + timedelta(seconds=idle_s + ENDS_ITSELF_S)) - free_until).total_seconds())
+    return max(0, (min(until, alive_at + timedelta(seconds=idle_s + SELF_SHUTDOWN_S)) - free_until).total_seconds())
 
 
 def cost_usd(price_usd: Decimal, seconds: float) -> Decimal:

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from autolab.climbs.models import Token, User
 
 
-def token_in(header: str) -> Token | None:
+def token_from_header(header: str) -> Token | None:
     """Look up the token in an Authorization header. It may also be a Basic password, which is what plain git sends."""
     scheme, _, secret = header.partition(" ")
     if scheme.lower() == "basic":
@@ -29,7 +29,7 @@ class TokenAuthentication(authentication.BaseAuthentication):
         header = request.headers.get("Authorization")
         if not header:
             return None
-        token = token_in(header)
+        token = token_from_header(header)
         if token is None:
             raise exceptions.AuthenticationFailed("The server does not accept this token. Run `autolab login`.")
         return token.user, token

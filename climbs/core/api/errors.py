@@ -16,7 +16,7 @@ _STATUS = {Missing: 404, Forbidden: 403, Fenced: 409}
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
-    if disk.is_to_blame_for(error):
+    if disk.is_full_disk_error(error):
         return None  # The site's middleware handles a full disk, in the same way for every route.
     if isinstance(error, Climb.DoesNotExist):
         error = Missing("The climb has just been deleted.")

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHt
 from django.views.decorators.csrf import csrf_exempt
 
 from autolab.climbs.core import access
-from autolab.climbs.core.api.authentication import token_in
+from autolab.climbs.core.api.authentication import token_from_header
 from autolab.climbs.core.errors import Missing
 from autolab.climbs.git.repository import Repository
 
@@ -19,7 +19,7 @@ _SERVICE = "git-upload-pack"
 
 @csrf_exempt
 def serve(request: HttpRequest, owner: str, slug: str, route: str) -> HttpResponseBase:
-    token = token_in(request.headers.get("Authorization", ""))
+    token = token_from_header(request.headers.get("Authorization", ""))
     if token is None:
         challenge = {"WWW-Authenticate": 'Basic realm="AutoLab"'}
         return _refuse(401, "Give an AutoLab token as the password.", challenge)

@@ -54,7 +54,7 @@ def _each(rows: Iterable[Row], duty: Callable[[Row], None]) -> None:
         except Climb.DoesNotExist:
             continue  # It has just been deleted.
         except Exception as error:
-            if disk.is_to_blame_for(error) or (isinstance(error, DatabaseError) and not connection.is_usable()):
+            if disk.is_full_disk_error(error) or (isinstance(error, DatabaseError) and not connection.is_usable()):
                 raise  # The other rows would fare no better.
             logger.exception("The sweep failed on %r.", row)
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from autolab.climbs.core.errors import Outdated
 from autolab.climbs.fleet.actions import leases
 from autolab.climbs.fleet.queries import dispatch
-from autolab.climbs.fleet.rules.placement import Demand, keeping_for, place
+from autolab.climbs.fleet.rules.placement import Demand, place, without_reserved_gpus
 from autolab.climbs.models import Attachment, Node, Run
 from autolab.common import protocol
 from autolab.common.protocol import Assignment
@@ -30,7 +30,7 @@ def claim(node: Node, free_gpus: Collection[str], holding: Collection[str]) -> A
                 _catch_up_idle_climbs(attachments, shares, demand, demands.values())
                 return dispatch.assignment_of(run, placement)
         elif (later := place(demand, idle)) and len(later.gpus) > 1 and _reserve(node, run_id):
-            offer, idle = keeping_for(later, idle, offer), keeping_for(later, idle, idle)
+            offer, idle = without_reserved_gpus(later, idle, offer), without_reserved_gpus(later, idle, idle)
     return None
 
 

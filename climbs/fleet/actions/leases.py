@@ -174,7 +174,7 @@ def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
         isolation.note_data_writes(climb, report.data_writes)
         attachment = node.attachments.get(climb=climb)
         Attachment.objects.filter(pk=attachment.pk).update(served_s=F("served_s") + slot_seconds(run))
-        ending = node_health.believed_ending(climb, attachment, run, Ending(report.ending), report.detail)
+        ending = node_health.judge_ending(climb, attachment, run, Ending(report.ending), report.detail)
         if ending is None:
             _set_running(run, False)
             update(run, claimed_at=None, detail=report.detail)

@@ -21,7 +21,7 @@ CHECK_EVERY_S = 600
 _MAY_BE_THE_MACHINE = (Ending.CRASHED, Ending.PREP_FAILED, Ending.EVAL_FAILED, Ending.NO_METRIC, Ending.TIMED_OUT)
 
 
-def believed_ending(climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str) -> Ending | None:
+def judge_ending(climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str) -> Ending | None:
     """Update the node's health, and return the ending to record, or None to execute the run again.
 
     Call it under the climb's lock.
@@ -80,7 +80,7 @@ def _can_try_elsewhere(run: Run, node: Node) -> bool:
     if len(run.failed_on) >= MAX_SECOND_OPINIONS:
         return False
     online = dispatch.online_attachments(run.climb_id)
-    return bool(dispatch.second_opinions(dispatch.demand_of(run), [*run.failed_on, node.id], online))
+    return bool(dispatch.nodes_to_retry_on(dispatch.demand_of(run), [*run.failed_on, node.id], online))
 
 
 def _set_aside(climb: Climb, attachment: Attachment, why: str) -> None:

@@ -138,7 +138,7 @@ def _require_node_owner_or_admin(user: User, attachment: Attachment) -> None:
     require_role(user, attachment.climb, Role.VIEWER if attachment.node.owner == user else Role.ADMIN)
 
 
-def hear_from(node: Node, problem: str, taken_gpus: list[str]) -> None:
+def record_heartbeat(node: Node, problem: str, taken_gpus: list[str]) -> None:
     """Record that the node is alive. Skip the write if it is recent and unchanged, so claims rarely wait for a lock."""
     is_recent = node.seen_at and node.seen_at > from_now(-settings.RUN_LEASE_S / 12)
     if not is_recent or (problem, taken_gpus) != (node.problem, node.taken_gpus):

@@ -15,7 +15,7 @@ from urllib.parse import parse_qs
 from django.conf import settings
 from django.db import DatabaseError, close_old_connections
 
-from autolab.climbs.core.api.authentication import token_in
+from autolab.climbs.core.api.authentication import token_from_header
 from autolab.climbs.fleet.actions import nodes
 from autolab.climbs.fleet.queries import dispatch
 from autolab.climbs.fleet.rules.placement import Demand, Offer, place
@@ -120,7 +120,7 @@ def _look_for_runs() -> dict[str, Demand]:
 
 
 def _waiter_for(authorization: str, free_gpus: list[str]) -> Waiter | None:
-    token = token_in(authorization)
+    token = token_from_header(authorization)
     node = token.node if token else None
     if node is None:
         return None

@@ -119,7 +119,7 @@ class NodeView(APIView):
     def hear(self, serializer: type[ConditionSerializer]) -> dict[str, Any]:
         """Validate the request, record the node's `problem` and `taken_gpus`, and return the other fields."""
         fields = validated(serializer, self.request.data)
-        nodes.hear_from(self.node, fields.pop("problem"), fields.pop("taken_gpus"))
+        nodes.record_heartbeat(self.node, fields.pop("problem"), fields.pop("taken_gpus"))
         return fields
 
 

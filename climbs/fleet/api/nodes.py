@@ -16,7 +16,7 @@ from autolab.climbs.core.api.base import ClimbView, Finite, PersonView, Shape, p
 from autolab.climbs.core.errors import Outdated
 from autolab.climbs.fleet.actions import nodes
 from autolab.climbs.fleet.queries.dispatch import attachments_with_load
-from autolab.climbs.fleet.queries.obstacles import hindrance
+from autolab.climbs.fleet.queries.obstacles import why_unavailable
 from autolab.climbs.models import Attachment, Climb, Node, Role, User
 from autolab.common import protocol
 from autolab.common.errors import Refused
@@ -42,7 +42,7 @@ class NodeSerializer(Shape):
     seen_at = serializers.DateTimeField(source="node.seen_at", allow_null=True)
 
     def get_problem(self, attachment: Attachment) -> str:
-        found = hindrance(attachment) if attachment.node.is_online else ""
+        found = why_unavailable(attachment) if attachment.node.is_online else ""
         return found and f"It {found}"
 
 

@@ -51,7 +51,7 @@ def ready_demands(climb_ids: Collection[str] | None = None) -> dict[str, Demand]
     demands, attachments_of = {}, cache(online_attachments)
     for run_id, purpose, failed_on, climb, gpus, node, hardware, *times_s in rows:
         demand = Demand(climb, gpus, node, hardware, purpose == Purpose.CHECK, needs_s=time_needed_s(*times_s))
-        only = second_opinions(demand, failed_on, attachments_of(climb)) if failed_on else frozenset()
+        only = nodes_to_retry_on(demand, failed_on, attachments_of(climb)) if failed_on else frozenset()
         demands[run_id] = replace(demand, only=only)
     return demands
 
@@ -66,7 +66,7 @@ def usual_demand(climb: Climb, hardware_class: str = "") -> Demand:
     return Demand(climb.id, climb.gpus, "", hardware_class, needs_s=time_needed_s(climb.run_s, climb.timeout_s))
 
 
-def second_opinions(demand: Demand, failed_on: Collection[str], attachments: list[Attachment]) -> frozenset[str]:
+def nodes_to_retry_on(demand: Demand, failed_on: Collection[str], attachments: list[Attachment]) -> frozenset[str]:
     """The ids of healthy nodes that could retry a failed run, to show whether the code or the machine was at fault."""
     others = (each for each in attachments if each.node_id not in failed_on and not each.failures)
     return frozenset(each.node_id for each in others if place(demand, idle_offer(each)))

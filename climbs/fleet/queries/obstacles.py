@@ -47,7 +47,7 @@ def why_nothing_fits(climb: Climb, demand: Demand, online: list[Attachment]) -> 
     if _fits(demand, online):
         return ""
     if pools.could_run(climb, demand):
-        return pools.awaited(climb) or "It waits for a machine from a pool."
+        return pools.describe_wait(climb) or "It waits for a machine from a pool."
     in_pools = (supply.obstacle or supply.misfit(demand) for supply in pools.supplies(climb))
     return next(filter(None, in_pools), "") or _why_no_node_fits(climb, demand, online)
 
@@ -57,7 +57,7 @@ def _why_no_node_fits(climb: Climb, demand: Demand, online: list[Attachment]) ->
     if not online:
         return f"No node is online. Run {serve} on a machine."
     if hindered := next((attachment for attachment in online if _would_fit(demand, attachment)), None):
-        return f"Node {hindered.node} {hindrance(hindered)}"
+        return f"Node {hindered.node} {why_unavailable(hindered)}"
     if _fits(replace(demand, needs_s=0), online):
         return f"A run could not finish before the node's allocation ends. Run {serve} in a new one."
     if demand.node:
@@ -69,7 +69,7 @@ def _why_no_node_fits(climb: Climb, demand: Demand, online: list[Attachment]) ->
 
 
 def _would_fit(demand: Demand, attachment: Attachment) -> bool:
-    """Whether the node would fit if nothing restricted it. `hindrance` lists the restrictions."""
+    """Whether the node would fit if nothing restricted it. `why_unavailable` lists the restrictions."""
     offer = dispatch.idle_offer(attachment)
     unhindered = replace(
         offer, climbs=frozenset([demand.climb]), checks_only=frozenset(), free_gpus=attachment.node.gpus
@@ -77,7 +77,7 @@ def _would_fit(demand: Demand, attachment: Attachment) -> bool:
     return place(demand, unhindered) is not None
 
 
-def hindrance(attachment: Attachment) -> str:
+def why_unavailable(attachment: Attachment) -> str:
     """Why an online node is partly or wholly unavailable, as the rest of "Node NAME ...". Empty if it is available."""
     node = attachment.node
     if attachment.is_drained:

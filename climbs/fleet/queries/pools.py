@@ -132,7 +132,7 @@ def _spare_slots(climb: Climb, demand: Demand) -> int:
     return int(sum(max(0, slots) for slots in free)) + sum(coming)
 
 
-def awaited(climb: Climb) -> str:
+def describe_wait(climb: Climb) -> str:
     """Describe the machine that has been starting the longest, or else a pool that is waiting to retry."""
     machines = Machine.objects.filter(pool__climb=climb, state__in=Machine.COMING).select_related("pool")
     if machine := machines.first():

@@ -66,7 +66,7 @@ def placements(gpus: int | None, offer: Offer) -> list[Placement]:
     return [Placement(f"{count} x {model}", tuple(free[:count])) for model, free in cards.items() if len(free) >= count]
 
 
-def keeping_for(placement: Placement, idle: Offer, offer: Offer) -> Offer:
+def without_reserved_gpus(placement: Placement, idle: Offer, offer: Offer) -> Offer:
     """Return `offer` without the GPUs of this placement's model, which stay idle until enough of them are free."""
     model = idle.free_gpus[placement.gpus[0]]
     return replace(offer, free_gpus={gpu: other for gpu, other in offer.free_gpus.items() if other != model})

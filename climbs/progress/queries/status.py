@@ -93,7 +93,7 @@ def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
         completion=climb.completion,
         attention=climb.attention or why_held_back(held_back_runs(climb).first()),
         stranded=why_stranded(climb),
-        awaited=pools.awaited(climb),
+        awaited=pools.describe_wait(climb),
         running=climb.runs.filter(status=Run.Status.RUNNING).exclude(purpose=Purpose.CHECK).count(),
         ready=dispatch.ready_runs().filter(climb=climb).count(),
         steps=tuple(step.kind for step in working),

@@ -156,4 +156,4 @@ def test_a_damaged_pack_is_weighed_or_refused_and_never_read_past_its_end(data):
         pack[data.draw(st.integers(0, len(pack) - 1))] = data.draw(st.integers(0, 255))
     cut = data.draw(st.integers(0, len(pack) - 21))
     with pytest.raises((Refused, ValueError)):
-        packs.check_weight(io.BytesIO(pack[:8] + struct.pack(">I", len(bundle.objects)) + pack[12:cut]))
+        packs.check_unpacked_size(io.BytesIO(pack[:8] + struct.pack(">I", len(bundle.objects)) + pack[12:cut]))
