@@ -1,4 +1,4 @@
-"""Jobs: listing and reading them, and what people ask of them."""
+"""The jobs API: list, read, submit, cancel, merge, revert and reorder."""
 
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -22,7 +22,7 @@ MAX_DIFF_CHARACTERS = 5_000_000
 class ReferenceSerializer(Shape):
     url = serializers.CharField()
     title = serializers.CharField()
-    quote = serializers.CharField(required=False, help_text="Words that the agent read there, checked against it.")
+    quote = serializers.CharField(required=False, help_text="The agent's quote, checked against the source.")
     spot = serializers.CharField(required=False, help_text="The page or section of the quote.")
 
 
@@ -48,7 +48,9 @@ class EvidenceSerializer(Shape):
     scores = serializers.ListField(child=serializers.FloatField())
     base_scores = serializers.ListField(child=serializers.FloatField())
     gain = serializers.FloatField(help_text="Positive is better, whatever the direction.")
-    interval = serializers.ListField(child=serializers.FloatField(), allow_null=True, help_text="90%, for the gain.")
+    interval = serializers.ListField(
+        child=serializers.FloatField(), allow_null=True, help_text="The gain's 90% interval."
+    )
     noise = serializers.FloatField(allow_null=True)
     one_seed_only = serializers.BooleanField()
     remark = serializers.CharField()
@@ -64,14 +66,18 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     references = ReferenceSerializer(many=True)
     evidence = EvidenceSerializer(allow_null=True)
     made_from = serializers.SlugRelatedField[Job](
-        "id", source="sources", many=True, read_only=True, help_text="The jobs that it combines, retries or overrules."
+        "id",
+        source="sources",
+        many=True,
+        read_only=True,
+        help_text="The jobs that it combines, retries, merges by hand or reverts.",
     )
     contains = serializers.ListField(child=serializers.CharField(), help_text="The jobs whose changes are in its code.")
     removes = serializers.ListField(child=serializers.CharField(), help_text="The jobs whose changes it takes out.")
-    in_main = serializers.BooleanField(source="reached_main", help_text="Whether main holds its change now.")
+    in_main = serializers.BooleanField(source="reached_main", help_text="Whether its change is in main now.")
     runs = RunSerializer(many=True)
-    cost_usd = Dollars(allow_null=True, help_text="Of its calls to a model.")
-    delay = serializers.CharField(allow_null=True, help_text="Why a step of it has to wait.")
+    cost_usd = Dollars(allow_null=True, help_text="The cost of its model calls.")
+    delay = serializers.CharField(allow_null=True, help_text="Why one of its steps is postponed.")
     research = ResearchSerializer(allow_null=True)
 
     class Meta:
@@ -91,7 +97,7 @@ class PackageDifferenceSerializer(Shape):
 
 
 class JobDetailSerializer(JobSerializer):
-    packages = serializers.SerializerMethodField(help_text="How its latest run's differ from those of its base.")
+    packages = serializers.SerializerMethodField(help_text="Packages that differ between its latest run and its base.")
 
     class Meta(JobSerializer.Meta):
         fields = [*JobSerializer.Meta.fields, "packages"]
@@ -109,14 +115,14 @@ class SubmissionSerializer(Shape):
     node = serializers.CharField(required=False, allow_blank=True, max_length=100)
     references = serializers.ListField(child=serializers.CharField(max_length=2000), required=False, max_length=20)
     soft = serializers.BooleanField(default=False, help_text="Let the agent change the fields that are given.")
-    upload = serializers.CharField(required=False, help_text="The id of an uploaded bundle. Without it, only an idea.")
-    edited_from = serializers.CharField(source="parent", required=False, help_text="The commit under the upload.")
+    upload = serializers.CharField(required=False, help_text="An uploaded bundle's id. Omit it to queue an idea.")
+    edited_from = serializers.CharField(source="parent", required=False, help_text="The upload's parent commit.")
     alone = serializers.BooleanField(default=False, help_text="Leave out earlier experiments that are not in main.")
 
 
 class PreviewSerializer(Shape):
-    upload = serializers.CharField(help_text="The id of an uploaded bundle. It is used up.")
-    edited_from = serializers.CharField(source="parent", help_text="The commit under the upload.")
+    upload = serializers.CharField(help_text="The id of an uploaded bundle. It can be used only once.")
+    edited_from = serializers.CharField(source="parent", help_text="The upload's parent commit.")
 
 
 class DiffSerializer(Shape):
@@ -147,7 +153,8 @@ class Jobs(JobView):
         submission = submissions.Submission(**validated(SubmissionSerializer, request.data))
         job = submissions.submit(self.user, self.climb, submission)
         reply = self.reply(job, 201)
-        # The workspace takes this commit for its own. With a newer main's files in it, it would seem to delete them.
+        # The workspace records this commit as its parent. If it were the rebased one, the workspace would lack the
+        # newer main's changes, and its next upload would seem to delete them.
         if job.revision and (sent := as_written(job)).base:
             reply.data |= {"commit": sent.commit, "base": sent.base.commit}
         return reply
@@ -156,7 +163,7 @@ class Jobs(JobView):
 class Preview(JobView):
     @extend_schema(request=PreviewSerializer, responses=JobSerializer(many=True))
     def post(self, request: Request, **_: str) -> Response:
-        """The experiments that are not in main, and whose changes an upload would take along. Nothing is queued."""
+        """List the unmerged experiments whose changes are included in an upload. Nothing is queued."""
         found = submissions.preview(self.user, self.climb, **validated(PreviewSerializer, request.data))
         jobs = with_details(self.climb.jobs.filter(pk__in=[job.id for job in found]))
         return Response(JobSerializer(jobs, many=True).data)
@@ -204,7 +211,7 @@ class Revert(JobView):
 class Queue(JobView):
     @extend_schema(responses=JobSerializer(many=True))
     def get(self, request: Request, **_: str) -> Response:
-        """The jobs that have yet to run, first in line first."""
+        """The jobs that have yet to run, in queue order."""
         return Response(JobSerializer(with_details(queue_of(self.climb)), many=True).data)
 
 

@@ -1,4 +1,4 @@
-"""Which earlier jobs' changes are in some code, and that code without them."""
+"""Finding which earlier jobs' changes some code includes, and removing them from it."""
 
 import re
 from collections import Counter
@@ -34,7 +34,10 @@ def contained_jobs(repository: Repository, job: Job, tree: str, base: Revision, 
 
 
 def as_written(job: Job) -> Revision:
-    """A person's first revision is what they sent, and only it knows which experiment their workspace was on."""
+    """The job's code before any rebase.
+
+    For a person's job, that is its first revision: the only one that records which experiment it `follows`.
+    """
     return (job.revisions.order_by("id").first() if job.author_id else None) or job.change
 
 
@@ -43,14 +46,14 @@ def lines_between(repository: Repository, old: str, new: str) -> edits.DiffLines
 
 
 def own_lines(repository: Repository, revision: Revision) -> edits.Lines:
-    """What a revision changes, less what it took over from the experiment that it follows."""
+    """The lines that a revision changes, except those inherited from the experiment that it follows."""
     base = (revision.base or revision).tree
     inherited = lines_between(repository, base, revision.follows.tree).all if revision.follows else Counter()
     return lines_between(repository, base, revision.tree).telling - inherited
 
 
 def without_jobs(repository: Repository, tree: str, jobs: Iterable[Job]) -> str:
-    """Lines of theirs that have since been rewritten stay as they are. Raises Conflict."""
+    """`tree` with these jobs' changes undone, except on lines that were rewritten since. Raises Conflict."""
     for revision in sorted(map(as_written, jobs), key=lambda revision: -revision.id):
         tree = _tree_without(repository, (revision.base or revision).tree, revision.tree, tree, keep_rewritten=True)
     return tree
@@ -81,14 +84,14 @@ def _tree_without(repository: Repository, before: str, after: str, now: str, *, 
         paths = conflict.paths
     listings = [repository.entries(tree) for tree in (before, after, now)]
     files = {path: _file_without(repository, [files.get(path) for files in listings], keep_rewritten) for path in paths}
-    if entangled := [path for path, entry in files.items() if entry is None]:
-        raise Conflict(entangled)
+    if conflicting := [path for path, entry in files.items() if entry is None]:
+        raise Conflict(conflicting)
     others_undone = repository.tree_with(before, {path: listings[1][path] for path in paths})
     return repository.tree_with(merge_trees(repository, after, now, others_undone), files)
 
 
 def _file_without(repository: Repository, versions: list[Entry | None], keep_rewritten: bool) -> Entry | None:
-    """Of a file's three versions: before the edit, after it and now."""
+    """The file with an edit undone, or None on a conflict. `versions` are: before the edit, after it, and now."""
     entries = [entry for entry in versions if entry and entry.mode in (FILE, EXECUTABLE)]
     texts = [repository.read_blob(entry.blob) for entry in entries]
     if len(texts) < 3 or any(b"\0" in text or text.count(b"\n") > MAX_LINES_COMPARED for text in texts):

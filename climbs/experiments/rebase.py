@@ -1,4 +1,4 @@
-"""Moving an experiment's change onto other code, or taking it out again."""
+"""Rebasing an experiment's change onto other code, and undoing it."""
 
 from dataclasses import replace
 
@@ -28,8 +28,9 @@ def rebase_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
     try:
         return _merge(repository, ancestor, onto, change.draft)
     except Conflict as conflict:
-        # Its author may have edited lines that an earlier experiment of theirs has since taken to main.
-        earlier = _merged_forerunner(change)
+        # The change may build on an earlier experiment that has since merged. If so, use that experiment's
+        # version of the conflicting files as the merge base.
+        earlier = _merged_predecessor(change)
         if earlier is None:
             raise
         files = repository.entries(earlier.tree)
@@ -44,9 +45,11 @@ def rebase_clean_files(repository: Repository, change: Revision, onto: str) -> s
         return merge_trees(repository, ancestor, onto, change.tree)
     except Conflict as conflict:
         before = repository.entries(ancestor)
-        clashing = [path for path in repository.changed_paths(ancestor, change.tree) if is_within(path, conflict.paths)]
+        conflicting = [
+            path for path in repository.changed_paths(ancestor, change.tree) if is_within(path, conflict.paths)
+        ]
         return merge_trees(
-            repository, ancestor, onto, repository.tree_with(change.tree, {p: before.get(p) for p in clashing})
+            repository, ancestor, onto, repository.tree_with(change.tree, {p: before.get(p) for p in conflicting})
         )
 
 
@@ -62,7 +65,7 @@ def undo(repository: Repository, job: Job, onto: Draft, revert: Revert | None = 
     return contents.without_change(repository, before, after, onto)
 
 
-def _merged_forerunner(revision: Revision) -> Revision | None:
+def _merged_predecessor(revision: Revision) -> Revision | None:
     earlier = revision.follows
     while earlier and not (earlier.job and earlier.job.reached_main):
         earlier = earlier.follows

@@ -1,8 +1,8 @@
-"""Making the record that 0.1.0 stored say what main holds.
+"""Upgrading data from 0.1.0, so that it records which changes are in main.
 
 0.1.0 did not store what a job contains or takes out, and in two cases main lost merged changes without a trace in the
-rows. This works both out from the rows and the repository. A migration calls it with the models of its time, which have
-fields but no methods.
+rows. This module reconstructs both from the rows and the repository. A migration calls it with Django's historical
+models, which have fields but no methods.
 """
 
 from collections.abc import Iterable
@@ -23,33 +23,33 @@ from autolab.scores.conditions import Condition
 
 def complete_record(climb: Any) -> None:
     repository = Repository(settings.DATA_DIR / "repositories" / f"{climb.id}.git")
-    _name_mended_baselines(climb)
-    _note_contents(climb, repository)
+    _link_baseline_fixes(climb)
+    _record_contents(climb, repository)
     history = _replay(climb, repository)
-    _note_open_reverts(climb, history)
-    _hold_back_stale_mend(climb, repository, history)
+    _record_unapplied_reverts(climb, history)
+    _block_stale_baseline_fix(climb, repository, history)
     climb.jobs.exclude(merged_in=None, reverted_in=None).update(merged_in=None, reverted_in=None)
     for job in history.ever_held:
-        if (marks := (history.merged_in(job), history.reverted_in(job))) != (None, None):
-            climb.jobs.filter(pk=job).update(merged_in=marks[0], reverted_in=marks[1])
+        if (links := (history.merged_in(job), history.reverted_in(job))) != (None, None):
+            climb.jobs.filter(pk=job).update(merged_in=links[0], reverted_in=links[1])
     _start_from_latest_commands(climb, history)
-    _correct_trials(climb)
+    _correct_trial_ideas(climb)
     _clear_scores_that_do_not_count(climb)
 
 
-def _name_mended_baselines(climb: Any) -> None:
-    """One that was tried again under other commands reached main as a revision with no job."""
+def _link_baseline_fixes(climb: Any) -> None:
+    """Give a job to each baseline fix that was retried with other commands, and so became main without one."""
     for revision in climb.revisions.filter(job=None, became_main_at__isnull=False, base__became_main_at=None):
-        mend = revision.base
-        while mend and mend.job_id is None:
-            mend = mend.base
-        if mend and (job := climb.jobs.filter(revision=revision).last()):
+        fix = revision.base
+        while fix and fix.job_id is None:
+            fix = fix.base
+        if fix and (job := climb.jobs.filter(revision=revision).last()):
             climb.revisions.filter(pk=revision.pk).update(job=job)
-            job.sources.add(mend.job)
+            job.sources.add(fix.job)
 
 
-def _note_contents(climb: Any, repository: Repository) -> None:
-    """Oldest first, since a job takes over the contents of those that it was made from."""
+def _record_contents(climb: Any, repository: Repository) -> None:
+    """Fill in each job's `contains`. Go oldest first, since a job inherits the contents of its sources."""
     made_from = climb.jobs.filter(sources__isnull=False).exclude(origin="revert").values("pk")
     following = climb.revisions.exclude(follows=None).values("job")
     for job in (climb.jobs.filter(pk__in=made_from) | climb.jobs.filter(pk__in=following)).order_by("created_at"):
@@ -89,23 +89,29 @@ def _replay(climb: Any, repository: Repository) -> MainHistory:
 def _effect(
     climb: Any, repository: Repository, history: MainHistory, main: Main, job: Change
 ) -> tuple[list[str], list[str]]:
-    """What a move contained and removed. A revert may be the move's own job, or have been retried or merged by hand."""
+    """The `contains` and `removes` of a job that moved main.
+
+    The job may be a revert itself, or contain one that was retried or merged by hand.
+    """
     contains, removes = list(job.contains), list(job.removes)
     reverts = [each for each in (job, *map(history.changes.__getitem__, job.contains)) if each.origin == "revert"]
     for target in (source for revert in reverts for source in revert.sources if source in history.held):
         plan = history.revert_of(target)
         contains, removes = [*contains, *plan.restores], [*removes, *plan.removes]
     if job.origin in ("baseline", "revert"):
-        removes += _lost(climb, repository, history, main)
+        removes += _lost_changes(climb, repository, history, main)
     return list(dict.fromkeys(contains)), list(dict.fromkeys(removes))
 
 
-def _lost(climb: Any, repository: Repository, history: MainHistory, main: Main) -> Iterable[str]:
-    """The merged changes that a mended baseline from an old folder, or the revert of a trial, dropped on the way."""
+def _lost_changes(climb: Any, repository: Repository, history: MainHistory, main: Main) -> Iterable[str]:
+    """The merged jobs whose changes `main` silently dropped.
+
+    In 0.1.0, a baseline fix from an outdated workspace could do that, and so could the revert of a trial.
+    """
     same = [move for move in history.moves if (move.after.tree, move.after.commands) == (main.tree, main.commands)]
     if same:
-        held_then = MainHistory([move.after for move in history.moves[: same[-1].place + 1]], history.changes).held
-        return sorted(history.held - held_then)
+        in_main_then = MainHistory([move.after for move in history.moves[: same[-1].place + 1]], history.changes).held
+        return sorted(history.held - in_main_then)
     try:
         gone = contents.lines_between(repository, main.tree, history.moves[-1].after.tree).all
         lost = []
@@ -118,33 +124,33 @@ def _lost(climb: Any, repository: Repository, history: MainHistory, main: Main) 
     return lost
 
 
-def _note_open_reverts(climb: Any, history: MainHistory) -> None:
-    """Also those that ended without moving main, since a person can still retry or merge them."""
+def _record_unapplied_reverts(climb: Any, history: MainHistory) -> None:
+    """Fill in `contains` and `removes` for unapplied reverts, even ended ones, which can still be retried or merged."""
     for job in climb.jobs.filter(origin="revert").exclude(status="merged"):
         for target in job.sources.filter(pk__in=history.held).values_list("id", flat=True):
             plan = history.revert_of(target)
             climb.jobs.filter(pk=job.pk).update(contains=list(plan.restores), removes=list(plan.removes))
 
 
-def _hold_back_stale_mend(climb: Any, repository: Repository, history: MainHistory) -> None:
-    """A mended baseline that has yet to get a score must not go on to replace main's files with an old folder's."""
-    mend = climb.jobs.filter(origin="baseline", author__isnull=False).exclude(revision=None).last()
-    if mend is None or climb.baseline_id or mend.revision.became_main_at:
+def _block_stale_baseline_fix(climb: Any, repository: Repository, history: MainHistory) -> None:
+    """Keep a baseline fix that has no score yet from replacing main's files with those of an outdated workspace."""
+    fix = climb.jobs.filter(origin="baseline", author__isnull=False).exclude(revision=None).last()
+    if fix is None or climb.baseline_id or fix.revision.became_main_at:
         return
-    code = mend.revision
-    as_main = Main(code.id, code.created_at, mend.id, code.tree, (code.run_command, code.prep_command))
-    lost = list(_lost(climb, repository, history, as_main))
-    climb.jobs.filter(pk=mend.pk).update(removes=lost)
+    code = fix.revision
+    as_main = Main(code.id, code.created_at, fix.id, code.tree, (code.run_command, code.prep_command))
+    lost = list(_lost_changes(climb, repository, history, as_main))
+    climb.jobs.filter(pk=fix.pk).update(removes=lost)
     for job in climb.jobs.filter(origin="baseline", ended_at=None, revision__commit=code.commit):
         if lost or job.revision.base_id != climb.head_id:
             ended = {"status": "cancelled", "ended_at": timezone.now()}
-            result = "Cancelled by an upgrade of AutoLab, since it was not made on today's main."
+            result = "Cancelled by an upgrade of AutoLab, since it was not made on current main."
             job.runs.filter(status__in=["ready", "running"]).update(**ended)
             climb.jobs.filter(pk=job.pk).update(**ended, result=result)
 
 
 def _start_from_latest_commands(climb: Any, history: MainHistory) -> None:
-    """Otherwise the effect of a new command would count as the climb's gain."""
+    """Move the baseline to the latest change of commands, whose effect would otherwise count as the climb's gain."""
     places = {move.after.revision: move.place for move in history.moves}
     later = history.moves[places.get(climb.baseline_id, len(places)) + 1 :]
     if changes := [move.after for move in later if move.kind is Kind.COMMANDS]:
@@ -153,8 +159,8 @@ def _start_from_latest_commands(climb: Any, history: MainHistory) -> None:
         climb.events.create(kind="measured_afresh", text="Main's commands were changed.", created_at=changes[-1].since)
 
 
-def _correct_trials(climb: Any) -> None:
-    """Their ideas named the values of the main that they were proposed on, which are wrong on any other."""
+def _correct_trial_ideas(climb: Any) -> None:
+    """Rewrite trials' ideas. 0.1.0 quoted main's values in them, which are wrong once a trial is on another main."""
     for job in climb.jobs.filter(origin="tuner").select_related("screen").defer("screen__series").iterator():
         has_moved = job.screen is not None and job.screen.revision_id != job.revision_id
         if has_moved or job.merged_in_id or job.ended_at is None:

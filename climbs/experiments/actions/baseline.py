@@ -27,6 +27,7 @@ def open_baseline(climb: Climb) -> Job | None:
 
 
 def advance(turn: Turn) -> bool:
+    """Make the baseline's next change: create its job, queue a run, record its first score, or end it."""
     job = open_baseline(turn.climb)
     if job is None:
         return _begin(turn)
@@ -36,7 +37,7 @@ def advance(turn: Turn) -> bool:
         return _end_when_measured(turn, job)
     runs = list(comparable_runs(turn.climb).filter(job=job, revision=job.revision))
     if first := next((run for run in runs if run.counts), None):
-        _adopt(turn, job, first)
+        _make_main(turn, job, first)
     elif failed := next((run for run in runs if run.status not in Run.OPEN), None):
         _fail(turn, job, failed)
     elif len(runs) < min(turn.climb.repeats or PARALLEL_RUNS, PARALLEL_RUNS, dispatch.slot_count(turn.climb) or 1):
@@ -50,15 +51,15 @@ def advance(turn: Turn) -> bool:
 def _begin(turn: Turn) -> bool:
     if turn.climb.baseline_id is not None or not turn.climb.is_active or turn.climb.trouble == Climb.Trouble.BASELINE:
         return False
-    mend = _mend_to_try_again(turn.climb)
+    fix = _fix_to_retry(turn.climb)
     with turn.writing() as climb:
         if open_baseline(climb) is None:
             revision = climb.main
             job = Job(climb=climb, origin=Job.Origin.BASELINE, name="Baseline")
-            if mend:
+            if fix:
                 job.save()
-                jobs.take_over(job, [mend])
-                revision = _on_main(climb, mend.code, job)
+                jobs.inherit_changes(job, [fix])
+                revision = _fix_on_main(climb, fix.code, job)
             if revision.run_command and revision.tree != EMPTY_TREE:
                 job.idea = "Run the code as it is, to learn its score and how much that varies from seed to seed."
                 job.status, job.revision, job.locked = Job.Status.READY, revision, ["name", "idea", "code"]
@@ -68,39 +69,37 @@ def _begin(turn: Turn) -> bool:
     return True
 
 
-def _mend_to_try_again(climb: Climb) -> Job | None:
-    """A person's mended baseline that has yet to get a score, unless main now works without it or has moved on."""
-    mend = climb.jobs.filter(origin=Job.Origin.BASELINE, author__isnull=False).exclude(revision=None).last()
-    if (
-        mend is None
-        or mend.reached_main
-        or mend.reverted_in_id
-        or (mend.code.base or mend.code).tree != climb.main.tree
-    ):
+def _fix_to_retry(climb: Climb) -> Job | None:
+    """The latest baseline fix that a person submitted, if it never got a score and should be run again.
+
+    It is not retried if main's files have changed since, or if main now works without it.
+    """
+    fix = climb.jobs.filter(origin=Job.Origin.BASELINE, author__isnull=False).exclude(revision=None).last()
+    if fix is None or fix.reached_main or fix.reverted_in_id or (fix.code.base or fix.code).tree != climb.main.tree:
         return None
-    if mend.removes:  # It would drop merged changes, which nobody has asked for this time.
+    if fix.removes:  # It would take merged changes out of main, and an automatic retry must not do that.
         return None
     counted = climb.runs.filter(status=Run.Status.SUCCEEDED, unmet=[]).exclude(purpose=Purpose.CHECK)
-    if counted.filter(Q(created_at__gt=mend.created_at) | Q(revision=climb.main, evaluation=climb.evaluation)).exists():
+    if counted.filter(Q(created_at__gt=fix.created_at) | Q(revision=climb.main, evaluation=climb.evaluation)).exists():
         return None
-    changes_protected_files = revisions.evaluation_version(climb, mend.code.tree) != climb.evaluation
-    return None if changes_protected_files and not (mend.author and has_role(mend.author, climb, Role.ADMIN)) else mend
+    changes_protected_files = revisions.evaluation_version(climb, fix.code.tree) != climb.evaluation
+    return None if changes_protected_files and not (fix.author and has_role(fix.author, climb, Role.ADMIN)) else fix
 
 
-def _on_main(climb: Climb, mended: Revision, job: Job) -> Revision:
-    """Main has the files that it had then. If it has other commands by now, those are used."""
-    commands = mended if mended.base_id == climb.head_id else climb.main
-    draft = Draft(mended.tree, commands.run_command, commands.prep_command)
+def _fix_on_main(climb: Climb, fixed: Revision, job: Job) -> Revision:
+    """The fix as a new revision on main, whose files are unchanged. If main has newer commands, those are used."""
+    commands = fixed if fixed.base_id == climb.head_id else climb.main
+    draft = Draft(fixed.tree, commands.run_command, commands.prep_command)
     return Revision.objects.create(
-        climb=climb, job=job, commit=mended.commit, base=climb.main, structure=new_id(), **vars(draft)
+        climb=climb, job=job, commit=fixed.commit, base=climb.main, structure=new_id(), **vars(draft)
     )
 
 
-def _adopt(turn: Turn, job: Job, first: Run) -> None:
+def _make_main(turn: Turn, job: Job, first: Run) -> None:
     version = revisions.evaluation_version(turn.climb, job.code.tree)
     with turn.writing(job) as climb:
         revisions.move_main(climb, job.code)
-        # A mended baseline may bring other protected files, and its runs are the first under them.
+        # A baseline fix may change protected files. Its runs then belong to the new evaluation version.
         job.runs.filter(revision=job.code, evaluation=climb.evaluation).update(evaluation=version)
         update(climb, baseline=job.code, reference_class=first.hardware_class, evaluation=version)
 
@@ -128,7 +127,7 @@ def _end_when_measured(turn: Turn, job: Job) -> bool:
 
 
 def measure_afresh(climb: Climb, why: str) -> None:
-    """Earlier scores no longer compare, so main becomes the baseline and open experiments run again."""
+    """Start a new baseline from main and run open experiments again, because earlier scores are not comparable."""
     if job := open_baseline(climb):
         jobs.end(job, Job.Status.CANCELLED, why)
     cancel_runs(climb.runs.exclude(purpose=Purpose.CHECK))
@@ -142,7 +141,7 @@ def measure_afresh(climb: Climb, why: str) -> None:
 
 
 def _under_current_commands(climb: Climb, change: Revision) -> Revision:
-    """An experiment that has main's commands follows them. One with a command of its own stays as it is."""
+    """The experiment's revision with main's new commands, unless the experiment changed a command itself."""
     old = change.base
     if old is None or (new := revisions.with_current_commands(climb, old)) == old:
         return change

@@ -1,4 +1,4 @@
-"""The one open confirmation: putting its candidate together on current main, and merging or rejecting it."""
+"""The open confirmation, of which a climb has at most one: rebasing its candidate, and merging or rejecting it."""
 
 from django.db.models import F
 
@@ -27,13 +27,13 @@ def open_confirmation(turn: Turn, candidates: list[Job]) -> None:
         except Conflict as conflict:
             _conflicts_with_main(turn, job, conflict)
             return
-        if objection := _objection_to(climb, alone):
-            _withdraw(turn, job, objection)
+        if reason := _why_not_confirmable(climb, alone):
+            _withdraw(turn, job, reason)
             return
         try:
             draft = rebase.rebase_job(climb.repository, job, draft) if members else alone
         except Conflict:
-            continue  # It clashes only with a better member, so its own turn may still come.
+            continue  # It conflicts only with a better member, so it may still be confirmed later.
         members.append(job)
     if len(members) == 1 and not members[0].has_ended:
         _open_alone(turn, members[0], draft)
@@ -41,11 +41,11 @@ def open_confirmation(turn: Turn, candidates: list[Job]) -> None:
         _open_combination(turn, members, draft)
 
 
-def _objection_to(climb: Climb, draft: Draft) -> str:
+def _why_not_confirmable(climb: Climb, draft: Draft) -> str:
     if draft == climb.main.draft:
         return "Main already has this change."
     if revisions.evaluation_version(climb, draft.tree) != climb.evaluation:
-        return "On today's main it changes protected files, so its score cannot be compared with main's."
+        return "On current main it changes protected files, so its score cannot be compared with main's."
     return ""
 
 
@@ -73,7 +73,7 @@ def _open_combination(turn: Turn, members: list[Job], draft: Draft) -> None:
     revision = revisions.commit(turn.climb, job, draft, turn.climb.main, tuned=tuned)
     with turn.writing(*members):
         job.save()
-        jobs.take_over(job, members)
+        jobs.inherit_changes(job, members)
         revision.save()
         update(job, revision=revision)
 
@@ -86,7 +86,7 @@ def _conflicts_with_main(turn: Turn, job: Job, conflict: Conflict) -> None:
     diff = visible_diff(turn.climb, (job.change.base or job.change).draft, job.change.draft)
     with turn.writing(job):
         task = f"This looked promising, but main has since changed {files}. Other files have its edits already."
-        task += " Make the rest on today's main. Where both set the same thing, this experiment's value wins."
+        task += " Make the rest on current main. Where both set the same thing, this experiment's value wins."
         jobs.send_back(job, f"{task} The whole change was:\n{diff[:8000]}", keep_code=False)
 
 
@@ -111,7 +111,7 @@ def accept(turn: Turn, holder: Job, evidence: Evidence) -> None:
         merge(climb, holder, results.comparison(climb.metric, evidence, "a confirmed gain"))
         if holder.origin == Job.Origin.COMBINATION:
             for member in turn.open_experiments.members:
-                _credit(member, holder, len(turn.open_experiments.members) - 1)
+                _end_merged_member(member, holder, len(turn.open_experiments.members) - 1)
 
 
 def merge(climb: Climb, job: Job, result: str) -> None:
@@ -124,8 +124,12 @@ def merge(climb: Climb, job: Job, result: str) -> None:
         notify(climb, "new_best", f"{job}. {result}")
 
 
-def _credit(member: Job, combination: Job, others: int) -> None:
-    """A near miss stays inconclusive, since nothing was learned about it alone. It still shows where it went."""
+def _end_merged_member(member: Job, combination: Job, others: int) -> None:
+    """End a member of a merged combination.
+
+    A near miss has already ended and stays inconclusive, since nothing was learned about it alone. Its `merged_in`
+    still names the combination.
+    """
     if not member.has_ended:
         result = f"Merged in {combination.short_id}, together with {count(others, 'other')}."
         jobs.end(member, Job.Status.MERGED, f"{result} The gain was confirmed for them as a whole.")
@@ -139,7 +143,7 @@ def reject(turn: Turn, holder: Job, outcome: Outcome, evidence: Evidence) -> Non
 
 
 def close_if_broken(turn: Turn) -> bool:
-    """A candidate that crashes or breaks a condition even once is not fit to be main."""
+    """End the open confirmation if any of its runs crashed or broke a condition. Such code must not become main."""
     holder = turn.open_experiments.holder
     failures = turn.open_experiments.samples.failures(holder.revision_id) if holder else []
     if holder is None or not failures:

@@ -1,4 +1,4 @@
-"""The moves of a job's life that several actions share. All are called under the climb's lock."""
+"""Changes to a job's state that several actions share. Call them under the climb's lock."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -31,21 +31,23 @@ def make_ready(climb: Climb, job: Job, revision: Revision) -> None:
     update(job, status=Job.Status.READY, revision=revision, screen=screen)
 
 
-def take_over(job: Job, sources: Sequence[Job]) -> None:
-    """Note that a job's code is these jobs' changes, made on today's main."""
+def inherit_changes(job: Job, sources: Sequence[Job]) -> None:
+    """Set `sources`, `contains` and `removes` for a job whose code is its sources' changes, rebased onto main."""
     contained = [each for source in sources for each in source.contains]
     removed = [each for source in sources for each in source.removes]
-    held = {each.id for each in Job.objects.filter(pk__in=[*contained, *removed]) if each.reached_main}
+    in_main = {each.id for each in Job.objects.filter(pk__in=[*contained, *removed]) if each.reached_main}
     job.sources.set(sources)
-    contains = [*(each for each in contained if each not in held), *(source.id for source in sources)]
+    contains = [*(each for each in contained if each not in in_main), *(source.id for source in sources)]
     update(
-        job, contains=list(dict.fromkeys(contains)), removes=[each for each in dict.fromkeys(removed) if each in held]
+        job,
+        contains=list(dict.fromkeys(contains)),
+        removes=[each for each in dict.fromkeys(removed) if each in in_main],
     )
 
 
 def may_recode(job: Job) -> bool:
-    is_the_agents = "code" not in job.locked and not job.is_trial
-    return is_the_agents and job.origin in (Job.Origin.BASELINE, *Job.PROPOSED) and job.codings < MAX_RECODINGS
+    agent_may_edit = "code" not in job.locked and not job.is_trial
+    return agent_may_edit and job.origin in (Job.Origin.BASELINE, *Job.PROPOSED) and job.codings < MAX_RECODINGS
 
 
 def send_back(job: Job, instructions: str, *, keep_code: bool) -> None:
@@ -67,14 +69,14 @@ def store_evidence(climb: Climb, job: Job, evidence: Evidence) -> None:
 
 
 def end(job: Job, status: Job.Status, result: str, *, combinable: bool = False) -> None:
-    """A merged job's runs that have started go on, as main's. Everything else of it stops."""
+    """End a job, and cancel its steps and runs. If it merged, runs that have started finish and count as main's."""
     cancel_runs(job.runs.filter(status=Run.Status.READY) if status == Job.Status.MERGED else job.runs.all())
     steps.cancel_all(job.steps.all())
     result = f"{result} {first_sentences(job.explanation, max(1, 3 - len(sentences(result))))}".strip()
     result = " ".join([result, *isolation.caveats_of(job)])
     update(job, status=status, result=result, ended_at=timezone.now(), holds_main=False, combinable=combinable)
     if status != Job.Status.MERGED and job.score is not None and _broke_a_condition(job):
-        update(job, score=None)  # Its runs keep theirs. Beside other jobs' scores it would look as if it counted.
+        update(job, score=None)  # In a list of jobs it would look like a valid score. Its runs keep theirs.
 
 
 def _broke_a_condition(job: Job) -> bool:
@@ -85,10 +87,8 @@ def _broke_a_condition(job: Job) -> bool:
 def fail(climb: Climb, job: Job, result: str) -> None:
     end(job, Job.Status.FAILED, result)
     if job.origin == Job.Origin.BASELINE:
-        way_out = (
-            "Mend the code and run `autolab submit`, or change `autolab settings`, or run `autolab start` to retry."
-        )
-        ask_for_help(climb, Climb.Trouble.BASELINE, f"{result} {way_out}")
+        advice = "Fix the code and run `autolab submit`, or change `autolab settings`, or run `autolab start` to retry."
+        ask_for_help(climb, Climb.Trouble.BASELINE, f"{result} {advice}")
     elif _keeps_failing(climb):
         reason = f"{FAILURES_BEFORE_HELP} experiments in a row failed. The last: {result}"
         ask_for_help(climb, Climb.Trouble.FAILURES, f"{reason} See `autolab log`, then run `autolab start`.")

@@ -1,4 +1,4 @@
-"""A person's merge or revert. It is a linked job that runs once on current main, and then merges whatever it scores."""
+"""Manual merges and reverts. Each is a linked job that runs once on current main, and merges whatever its score."""
 
 from autolab.climbs.core.access import require_role
 from autolab.climbs.core.locks import locked, record, update
@@ -46,7 +46,7 @@ def _linked_job(user: User, source: Job, origin: Job.Origin, idea: str) -> Job:
 
 
 def _plan(climb: Climb, job: Job, source: Job) -> tuple[Draft, Revert | None]:
-    """What main would become. Raises Refused, or Conflict, if the job cannot be done on today's main."""
+    """What main would become. Raises Refused or Conflict if the job cannot be applied to current main."""
     revert = None
     if job.origin == Job.Origin.MERGE:
         draft = rebase.rebase_job(climb.repository, source, climb.main.draft)
@@ -60,9 +60,9 @@ def _plan(climb: Climb, job: Job, source: Job) -> tuple[Draft, Revert | None]:
     return draft, revert
 
 
-def _note_contents(job: Job, source: Job, revert: Revert | None) -> None:
+def _record_contents(job: Job, source: Job, revert: Revert | None) -> None:
     if revert is None:
-        jobs.take_over(job, [source])
+        jobs.inherit_changes(job, [source])
     else:
         job.sources.add(source)
         update(job, contains=list(revert.restores), removes=list(revert.removes))
@@ -75,7 +75,7 @@ def _queue(job: Job, source: Job) -> Job:
         if source.follow_ups.filter(origin=job.origin, status__in=Job.OPEN).exists():
             raise Refused(f"A {job.origin} of {source.short_id} is already under way.")
         job.save()
-        _note_contents(job, source, revert)
+        _record_contents(job, source, revert)
         revision.save()
         update(job, revision=revision)
         record(climb, f"{job.origin}_requested", str(source), job.author)
@@ -84,12 +84,12 @@ def _queue(job: Job, source: Job) -> Job:
 
 
 def advance(turn: Turn) -> bool:
-    """It waits for any open confirmation, and then goes ahead of all that are waiting."""
+    """Advance the next manual merge or revert. It waits for the open confirmation, but not for waiting experiments."""
     experiments = turn.open_experiments
     if not experiments.manual_merges or turn.climb.baseline_id is None:
         return False
     if experiments.holder is None:
-        _take_main(turn, experiments.manual_merges[0])
+        _open_confirmation(turn, experiments.manual_merges[0])
         return True
     if experiments.holder not in experiments.manual_merges:
         return False
@@ -102,8 +102,8 @@ def advance(turn: Turn) -> bool:
     return bool(sample.readings) or not sample.pending
 
 
-def _take_main(turn: Turn, job: Job) -> None:
-    """It is worked out again from its source, since main may have gained or lost a part of that meanwhile."""
+def _open_confirmation(turn: Turn, job: Job) -> None:
+    """Rebuild the job's code from its source, since main may have gained or lost part of that change meanwhile."""
     source = job.sources.get()
     try:
         draft, revert = _plan(turn.climb, job, source)
@@ -111,19 +111,19 @@ def _take_main(turn: Turn, job: Job) -> None:
         raise
     except Refused as problem:
         with turn.writing(job):
-            jobs.end(job, Job.Status.INCONCLUSIVE, f"Main moved before its turn came. {problem}")
+            jobs.end(job, Job.Status.INCONCLUSIVE, f"Main changed while it was waiting. {problem}")
         return
     revision = confirming.on_main(turn.climb, job, draft)
     with turn.writing(job):
         revision.save()
         update(job, revision=revision, holds_main=True)
-        _note_contents(job, source, revert)
+        _record_contents(job, source, revert)
 
 
 def _merge(turn: Turn, job: Job, sample: Sample) -> None:
     version = revisions.evaluation_version(turn.climb, job.code.tree)
     evidence = compare(turn.open_experiments.snapshot(), sample) if version == turn.climb.evaluation else None
-    result = f"Reverted by {job.author}." if job.origin == Job.Origin.REVERT else f"Merged on {job.author}'s word."
+    result = f"Reverted by {job.author}." if job.origin == Job.Origin.REVERT else f"Merged by hand by {job.author}."
     with turn.writing(job) as climb:
         update(job, score=sample.readings[0].score)
         if evidence:

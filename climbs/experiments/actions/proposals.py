@@ -1,4 +1,4 @@
-"""What the agent and the tuner add to the record. Each is called inside its step's `holding`."""
+"""The ideas, trials, code and analyses that the agent and the tuner store. Call each inside `step_transaction`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ def withdraw(job: Job, reason: str) -> None:
 
 
 def hand_to_tuner(climb: Climb, specs: list[str], trials: int) -> None:
-    """These replace whatever the planner handed over before."""
+    """Give the tuner ranges to search and a number of trials, replacing any that the planner gave it before."""
     update(climb, agent_tune=specs, agent_trials_left=trials, tuned_out="")
 
 
@@ -59,6 +59,7 @@ def add_trial(climb: Climb, job: Job, revision: Revision) -> None:
 
 
 def note_tuned_out(climb: Climb, structure: str) -> None:
+    """Record that the tuner has tried every value for revisions with this `structure`."""
     update(climb, tuned_out=structure, agent_tune=[], agent_trials_left=0)
 
 

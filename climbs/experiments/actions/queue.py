@@ -20,7 +20,7 @@ def move_to_top(user: User, job: Job) -> Job:
 
 
 def first_rank_for_agent(climb: Climb) -> int:
-    """Ahead of its own earlier ideas, and never of a person's."""
+    """A rank that puts a job ahead of the agent's earlier ideas, but behind every job that a person queued."""
     return min([0, *(rank for rank in _ranks(climb) if rank > Job.RANK_OF_PEOPLE)]) - 1
 
 

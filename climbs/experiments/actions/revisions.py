@@ -33,7 +33,7 @@ def commit(climb: Climb, job: Job, draft: Draft, base: Revision, *, tuned: bool 
 
 
 def with_commands(revision: Revision, run_command: str, prep_command: str) -> Revision:
-    """The same commit under other commands. Its scores start afresh."""
+    """A new revision of the same commit with other commands. It shares no scores with the old one."""
     return Revision.objects.create(
         climb_id=revision.climb_id,
         commit=revision.commit,
@@ -46,9 +46,9 @@ def with_commands(revision: Revision, run_command: str, prep_command: str) -> Re
 
 
 def with_current_commands(climb: Climb, base: Revision) -> Revision:
-    """An earlier main to build on, under any commands that a person has set since."""
+    """The earlier main `base`, with any run or prep command that a person has set since."""
     main = base
-    while main.became_main_at is None and main.base:  # It is itself an earlier main under newer commands.
+    while main.became_main_at is None and main.base:  # `base` may itself be an earlier result of this function.
         main = main.base
     run, prep = main_histories([climb])[climb.id].commands_for(main.id)
     same = climb.revisions.filter(commit=main.commit, run_command=run, prep_command=prep)
@@ -56,7 +56,7 @@ def with_current_commands(climb: Climb, base: Revision) -> Revision:
 
 
 def move_main(climb: Climb, revision: Revision) -> None:
-    """Every move starts from current main. Its job must already say what it contains and removes."""
+    """Make a revision main. It must be based on current main, and its job's `contains` and `removes` must be set."""
     assert climb.head_id in (revision.id, revision.base_id)
     is_a_move = climb.head_id != revision.id
     update(revision, became_main_at=timezone.now())
@@ -64,8 +64,8 @@ def move_main(climb: Climb, revision: Revision) -> None:
     if is_a_move and revision.job_id:
         history = main_histories([climb])[climb.id]
         for job in (*history.moves[-1].added, *history.moves[-1].removed):
-            marks = {"merged_in": history.merged_in(job), "reverted_in": history.reverted_in(job)}
-            Job.objects.filter(pk=job).update(**marks, combinable=False)
+            links = {"merged_in": history.merged_in(job), "reverted_in": history.reverted_in(job)}
+            Job.objects.filter(pk=job).update(**links, combinable=False)
 
 
 def evaluation_version(climb: Climb, tree: str) -> str:
@@ -73,7 +73,7 @@ def evaluation_version(climb: Climb, tree: str) -> str:
     entries = climb.repository.entries(tree) if climb.protect else {}
     protected = {path: entry.blob for path, entry in entries.items() if matches(path, climb.protect)}
     reading = [climb.metric, climb.direction, climb.pick, climb.metric_regex, sorted(climb.require)]
-    # These count only where they are set, so that versions that were stored before they existed stay valid.
+    # These are hashed only if set, so that versions stored before these fields existed stay valid.
     optional = {"cache": sorted(climb.cache), "command_changes": climb.command_changes}
     extra = [{name: value} for name, value in optional.items() if value]
     definition = json.dumps([reading, climb.eval_command, protected, climb.gpus, *extra], sort_keys=True)

@@ -1,4 +1,4 @@
-"""From an experiment's first run to its end, or to its place in line for confirmation."""
+"""Screening: after an experiment's first run, it either ends or waits for confirmation."""
 
 import itertools
 
@@ -16,7 +16,7 @@ from autolab.common.files import matches
 
 
 def note_failure(turn: Turn) -> bool:
-    """A run with no score, or one that broke a condition, needs no comparing."""
+    """Mark an experiment as a loss, without comparing it, if its run gave no score or broke a condition."""
     for job in turn.analyzing:
         if not job.outcome and job.screen and not job.screen.counts:
             result = f"The run {why_it_does_not_count(job.screen, turn.climb.metric)}"
@@ -32,9 +32,9 @@ def classify(turn: Turn, job: Job, outcome: Outcome, evidence: Evidence) -> None
     paths = turn.climb.repository.changed_paths(base.tree, job.change.tree) if base else []
     protected = [path for path in paths if matches(path, turn.climb.protect)]
     if protected and revisions.evaluation_version(turn.climb, job.change.tree) != turn.climb.evaluation:
-        _set_aside(turn, job, protected)
+        _end_as_incomparable(turn, job, protected)
         return
-    if outcome != Outcome.LOSS and base and _only_reseeds(turn.climb, base, job.change, paths):
+    if outcome != Outcome.LOSS and base and _changes_only_seeds(turn.climb, base, job.change, paths):
         outcome = Outcome.LOSS
         result = results.comparison(turn.climb.metric, evidence, "but only a seed changed, so it is discarded")
     with turn.writing(job) as climb:
@@ -42,8 +42,8 @@ def classify(turn: Turn, job: Job, outcome: Outcome, evidence: Evidence) -> None
         update(job, outcome=outcome, result=result)
 
 
-def _set_aside(turn: Turn, job: Job, protected: list[str]) -> None:
-    """Only a person's code gets here, or code written before the files were protected."""
+def _end_as_incomparable(turn: Turn, job: Job, protected: list[str]) -> None:
+    """End an experiment that changes protected files. Only a person's code can, or code older than the protection."""
     result = (
         f"{turn.climb.metric} {figure(job.score or 0)}, which cannot be compared with main's, because it changes the "
         f"protected {', '.join(protected)}. `autolab merge {job.short_id}` adopts it as a new evaluation version."
@@ -52,7 +52,7 @@ def _set_aside(turn: Turn, job: Job, protected: list[str]) -> None:
         jobs.end(job, Job.Status.INCONCLUSIVE, result)
 
 
-def _only_reseeds(climb: Climb, base: Revision, change: Revision, paths: list[str]) -> bool:
+def _changes_only_seeds(climb: Climb, base: Revision, change: Revision, paths: list[str]) -> bool:
     def text(revision: Revision, path: str) -> str:
         return (climb.repository.read_file(revision.tree, path) or b"").decode(errors="replace")
 
@@ -62,7 +62,7 @@ def _only_reseeds(climb: Climb, base: Revision, change: Revision, paths: list[st
 
 
 def conclude(turn: Turn) -> bool:
-    """Have the model look at each screened experiment once, and then act on the outcome."""
+    """Have the model review each screened experiment once, and then act on the outcome."""
     for job in (job for job in turn.analyzing if job.outcome):
         # There is nothing to explain about a trial that lost.
         wants_review = turn.climb.model_name and not job.review and not (job.is_trial and job.outcome == Outcome.LOSS)

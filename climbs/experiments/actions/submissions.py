@@ -41,7 +41,7 @@ class _Upload:
     tree: str
     parent: Revision
     base: Revision
-    """The main that it changes."""
+    """The revision of main that the upload is a change to."""
     contained: list[Job]
 
     @property
@@ -55,7 +55,7 @@ def submit(user: User, climb: Climb, submission: Submission) -> Job:
     if submission.upload:
         sent = _receive(job, submission)
         if job.origin == Job.Origin.BASELINE:
-            return _add(job, _mend_on_main(job, sent), sent=sent)
+            return _add(job, _rebase_baseline_fix(job, sent), sent=sent)
         return _add(job, sent)
     if not submission.idea:
         raise Refused("An experiment with no code needs an idea. Give one with -m.")
@@ -63,7 +63,7 @@ def submit(user: User, climb: Climb, submission: Submission) -> Job:
 
 
 def preview(user: User, climb: Climb, upload: str, parent: str) -> list[Job]:
-    """The experiments that are not in main, and whose changes this upload would take along."""
+    """The unmerged experiments whose changes are included in this upload."""
     require_role(user, climb, Role.RESEARCHER)
     return _read_upload(Job(climb=climb, author=user), upload, parent).unmerged
 
@@ -92,12 +92,12 @@ def _job_for(user: User, climb: Climb, submission: Submission) -> Job:
 
 
 def _lacks_working_code(climb: Climb) -> bool:
-    """Then submitted code becomes the baseline, since there is nothing to compare it with."""
+    """Whether submitted code should become the baseline, because there is no working code to compare it with."""
     last = climb.jobs.filter(origin=Job.Origin.BASELINE).last()
     is_unusable = climb.main.tree == EMPTY_TREE or not climb.main.run_command
     has_failed = last is not None and last.status in (Job.Status.FAILED, Job.Status.CANCELLED)
-    is_mended = last is not None and not last.has_ended and last.revision_id is not None
-    return climb.baseline_id is None and (is_unusable or has_failed) and not is_mended
+    has_open_fix = last is not None and not last.has_ended and last.revision_id is not None
+    return climb.baseline_id is None and (is_unusable or has_failed) and not has_open_fix
 
 
 def _read_upload(job: Job, upload: str, parent_commit: str) -> _Upload:
@@ -108,20 +108,21 @@ def _read_upload(job: Job, upload: str, parent_commit: str) -> _Upload:
     parent = climb.revisions.filter(commit=parent_commit).order_by("id").last()
     if parent is None:
         raise Refused("This code was not edited from any commit of the climb. Run `autolab pull` first.")
-    # A person's merge puts the same code on main under another commit.
+    # Match by tree, because a manual merge puts the same files on main under another commit.
     mains = climb.revisions.exclude(became_main_at=None).filter(tree=parent.tree).order_by("became_main_at")
     base = mains.last() or parent.base or parent
     return _Upload(tree, parent, base, contents.contained_jobs(climb.repository, job, tree, base, parent))
 
 
-def _alone(job: Job, upload: _Upload) -> _Upload:
+def _without_unmerged(job: Job, upload: _Upload) -> _Upload:
+    """The upload without the changes of earlier, unmerged experiments, for `submit --alone`."""
     repository = job.climb.repository
-    # With no edits since the last submission, it is that submission's own edits that are sent alone.
-    again = [each for each in upload.contained if contents.as_written(each).tree == upload.tree]
+    # If nothing was edited since the last submission, keep that submission's edits and drop only earlier ones.
+    resubmitted = [each for each in upload.contained if contents.as_written(each).tree == upload.tree]
     parent = upload.parent
     while parent.tree == upload.tree and parent != upload.base:
         parent = parent.follows or upload.base
-    upload = replace(upload, parent=parent, contained=[each for each in upload.contained if each not in again])
+    upload = replace(upload, parent=parent, contained=[each for each in upload.contained if each not in resubmitted])
     try:
         tree = contents.without_jobs(repository, upload.tree, upload.unmerged)
     except Conflict as conflict:
@@ -131,7 +132,7 @@ def _alone(job: Job, upload: _Upload) -> _Upload:
             "Submit them together, or take the earlier edits out by hand."
         ) from conflict
     left = contents.contained_jobs(repository, job, tree, upload.base, parent)
-    return replace(upload, tree=tree, contained=[each for each in left if each not in again])
+    return replace(upload, tree=tree, contained=[each for each in left if each not in resubmitted])
 
 
 def _receive(job: Job, submission: Submission) -> Revision:
@@ -140,12 +141,12 @@ def _receive(job: Job, submission: Submission) -> Revision:
     upload = _read_upload(job, submission.upload, submission.parent)
     edited = upload.tree
     if submission.alone:
-        upload = _alone(job, upload)
+        upload = _without_unmerged(job, upload)
     parent, base = upload.parent, revisions.with_current_commands(climb, upload.base)
-    # A mended baseline keeps the commands of an earlier try at one, unless the settings have changed them since.
-    is_another_try = is_baseline and parent.job and parent.job.origin == job.origin and parent.base == base
-    usual = parent if is_another_try else base
-    draft = Draft(upload.tree, job.run_command or usual.run_command, job.prep_command or usual.prep_command)
+    # A baseline fix keeps the commands of the baseline that it was edited from, unless the settings changed since.
+    follows_baseline = is_baseline and parent.job and parent.job.origin == job.origin and parent.base == base
+    defaults = parent if follows_baseline else base
+    draft = Draft(upload.tree, job.run_command or defaults.run_command, job.prep_command or defaults.prep_command)
     if not draft.run_command:
         raise Refused("This climb has no run command yet. Give one with --run.")
     if not is_baseline:
@@ -158,14 +159,14 @@ def _receive(job: Job, submission: Submission) -> Revision:
     return revision
 
 
-def _mend_on_main(job: Job, sent: Revision) -> Revision:
-    """A baseline becomes main at its first score, with no confirmation. So it is carried onto main before it runs."""
+def _rebase_baseline_fix(job: Job, sent: Revision) -> Revision:
+    """Rebase a baseline fix onto main before it runs, since its first score makes it main with no confirmation."""
     climb, main = job.climb, job.climb.main
     try:
         draft = rebase.rebase_code(climb.repository, sent, main.draft)
     except Conflict as conflict:
         raise Refused(
-            f"Your files are from an older main, and your edits conflict with today's in {some(conflict.paths)}.\n"
+            f"Your files are from an older main, and your edits conflict with current main in {some(conflict.paths)}.\n"
             "Save them with `autolab diff`, run `autolab checkout main --force`, make them again, and submit."
         ) from conflict
     protected = [path for path in climb.repository.changed_paths(main.tree, draft.tree) if matches(path, climb.protect)]
@@ -194,7 +195,7 @@ def _name_after_files(climb: Climb, old_tree: str, new_tree: str) -> str:
 
 
 def _add(job: Job, revision: Revision | None, source: Job | None = None, sent: Revision | None = None) -> Job:
-    """`sent` is the code as it was uploaded, where `revision` is that code on a newer main."""
+    """Save and queue a job. If `revision` was rebased onto a newer main, `sent` is the code as it was uploaded."""
     with locked(job.climb_id) as climb:
         if job.origin == Job.Origin.BASELINE:
             if (climb.head_id, climb.evaluation, climb.baseline_id) != (job.climb.head_id, job.climb.evaluation, None):
@@ -209,7 +210,7 @@ def _add(job: Job, revision: Revision | None, source: Job | None = None, sent: R
         job.rank = Job.RANK_OF_PEOPLE
         job.save()
         if source and revision:
-            jobs.take_over(job, [source])
+            jobs.inherit_changes(job, [source])
         elif source:
             job.sources.add(source)
         if sent:
@@ -222,7 +223,7 @@ def _add(job: Job, revision: Revision | None, source: Job | None = None, sent: R
 
 
 def submit_again(user: User, source: Job) -> Job:
-    """The same change as a new experiment on current main. One that never had code is coded afresh."""
+    """Queue the same change as a new experiment on current main. If the source has no code, the agent writes it."""
     climb = source.climb
     if source.origin == Job.Origin.BASELINE:
         raise Refused("`autolab start` runs a failed baseline again.")
@@ -247,14 +248,14 @@ def cancel(user: User, job: Job) -> Job:
         if job.follow_ups.filter(holds_main=True).exists():
             confirming.abandon(climb, f"{user} cancelled {job.short_id}, which was part of it.")
         jobs.end(job, Job.Status.CANCELLED, f"Cancelled by {user}.")
-        _keep_from_coming_back(climb, job)
+        _prevent_recreation(climb, job)
         record(climb, "cancelled", str(job), user)
         steps.advance_soon(climb)
     return job
 
 
-def _keep_from_coming_back(climb: Climb, job: Job) -> None:
-    """The climb would otherwise make the very same baseline or combination again at once."""
+def _prevent_recreation(climb: Climb, job: Job) -> None:
+    """Keep the advance step from recreating a baseline or combination that has just been cancelled."""
     if job.origin == Job.Origin.BASELINE and climb.baseline_id is None:
         reason = "The baseline was cancelled. Run `autolab start` to try it again, or `autolab submit` other code."
         ask_for_help(climb, Climb.Trouble.BASELINE, reason)

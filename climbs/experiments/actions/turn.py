@@ -1,4 +1,4 @@
-"""One move of the advance step: read the record, do any git work, then write only if the reading still holds."""
+"""One move of the advance step: read the rows, do any git work, then write only if those rows are unchanged."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,10 +31,12 @@ class Turn:
         """Compare and swap: main, the evaluation and these jobs must be as they were read."""
         with steps.step_transaction(self.step) as climb:
             now = Job.objects.filter(pk__in=[job.pk for job in jobs]).values_list("id", "status", "screen")
-            if _premises(climb) != _premises(self.climb) or set(now) != {(j.id, j.status, j.screen_id) for j in jobs}:
+            if _compared_fields(climb) != _compared_fields(self.climb) or set(now) != {
+                (j.id, j.status, j.screen_id) for j in jobs
+            }:
                 raise Stale
             yield climb
 
 
-def _premises(climb: Climb) -> tuple[object, ...]:
+def _compared_fields(climb: Climb) -> tuple[object, ...]:
     return climb.head_id, climb.evaluation, climb.reference_class, climb.status, climb.resumed_at

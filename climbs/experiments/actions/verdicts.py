@@ -1,4 +1,4 @@
-"""Asking the verdict rule what is next, and carrying that out."""
+"""Asking the verdict rule for its next decision, and executing it."""
 
 from typing import assert_never
 
@@ -21,11 +21,11 @@ def apply_rule(turn: Turn) -> bool:
         return False
     decision = decide(turn.open_experiments.snapshot())
     if decision is not None:
-        _carry_out(turn, decision)
+        _execute(turn, decision)
     return decision is not None
 
 
-def _carry_out(turn: Turn, decision: decisions.Decision) -> None:
+def _execute(turn: Turn, decision: decisions.Decision) -> None:
     jobs_by_id, holder = turn.open_experiments.jobs, turn.open_experiments.holder
     match decision:
         case decisions.MeasureMain(runs):
@@ -42,10 +42,10 @@ def _carry_out(turn: Turn, decision: decisions.Decision) -> None:
             confirming.open_confirmation(turn, [jobs_by_id[job_id] for job_id in members])
         case _:
             assert holder is not None
-            _carry_out_on_confirmation(turn, holder, decision)
+            _execute_on_confirmation(turn, holder, decision)
 
 
-def _carry_out_on_confirmation(
+def _execute_on_confirmation(
     turn: Turn, holder: Job, decision: decisions.Repeat | decisions.Accept | decisions.Reject
 ) -> None:
     match decision:
@@ -65,8 +65,8 @@ def measure_main(turn: Turn, runs: int) -> None:
     with turn.writing() as climb:
         if failure := _persistent_failure(climb, turn.open_experiments.samples.runs(climb.head_id)):
             reason = f"Main's last {FAILED_REPEATS_BEFORE_HELP} runs failed. The latest {failure}"
-            way_out = "Mend the cause and run `autolab start`, or undo a merge with `autolab revert ID`."
-            ask_for_help(climb, Climb.Trouble.BASELINE, f"{reason} {way_out}")
+            advice = "Fix the cause and run `autolab start`, or undo a merge with `autolab revert ID`."
+            ask_for_help(climb, Climb.Trouble.BASELINE, f"{reason} {advice}")
             return
         job = baseline.open_baseline(climb)
         job = job if job and job.revision_id == climb.head_id else None
@@ -76,19 +76,19 @@ def measure_main(turn: Turn, runs: int) -> None:
 
 def _measure_base(turn: Turn, job: Job, runs: int) -> None:
     assert job.screen
-    rival, hardware = turn.open_experiments.rival_of(job), job.screen.hardware_class
+    base, hardware = turn.open_experiments.rival_of(job), job.screen.hardware_class
     with turn.writing(job) as climb:
-        if failure := _persistent_failure(climb, turn.open_experiments.samples.runs(rival.id, hardware)):
+        if failure := _persistent_failure(climb, turn.open_experiments.samples.runs(base.id, hardware)):
             jobs.end(
                 job, Job.Status.INCONCLUSIVE, f"There is nothing to compare it with: on {hardware}, main {failure}"
             )
             return
         for _ in range(runs):
-            queue_run(climb, rival, Purpose.REPEAT, hardware=hardware)
+            queue_run(climb, base, Purpose.REPEAT, hardware=hardware)
 
 
 def _persistent_failure(climb: Climb, runs: list[Run]) -> str:
-    """Why the latest runs all failed, or nothing if they did not."""
+    """If the latest runs all failed, why the last one did. Otherwise an empty string."""
     ended = [run for run in runs if run.ended_at and climb.resumed_at and run.ended_at >= climb.resumed_at]
     latest = ended[-FAILED_REPEATS_BEFORE_HELP:]
     if len(latest) < FAILED_REPEATS_BEFORE_HELP or any(run.counts for run in latest):

@@ -1,4 +1,4 @@
-"""How much work should be waiting for the slots, and whose turn it is to supply it."""
+"""How many experiments should be queued to keep the slots busy, and how many the planner and the tuner each add."""
 
 import math
 from datetime import timedelta
@@ -20,7 +20,7 @@ SOUND_AFTER_S = 60
 
 def jobs_wanted(climb: Climb) -> dict[Step.Kind, int]:
     """How many experiments the tuner and the planner should each add now."""
-    if not (climb.proposes and _has_sound_main(climb) and (slots := _slots(climb))):
+    if not (climb.proposes and _main_works(climb) and (slots := _slots(climb))):
         return {}
     sources = {}
     if climb.can_tune:
@@ -31,7 +31,7 @@ def jobs_wanted(climb: Climb) -> dict[Step.Kind, int]:
     share = math.ceil(slots / len(sources))
     depth = {Step.Kind.TUNE: lookahead.trial_depth(share, climb.run_s)}
     if climb.model_name:
-        depth[Step.Kind.PLAN] = lookahead.depth(share, *_pace(climb))
+        depth[Step.Kind.PLAN] = lookahead.depth(share, *_lead_and_run_s(climb))
     if Job.Origin.AGENT in waiting and _planner_awaits_results(climb):
         depth[Step.Kind.PLAN] = 0
     left = limits.experiments_left(climb)
@@ -43,7 +43,7 @@ def _slots(climb: Climb) -> int:
 
 
 def _planner_awaits_results(climb: Climb) -> bool:
-    """It proposed fewer than it was asked for, and nothing has been learned since."""
+    """Whether the last plan had fewer ideas than were asked for, and no job has ended since."""
     last = climb.steps.filter(kind=Step.Kind.PLAN, status=Step.Status.DONE).defer("transcript").last()
     return (
         last is not None
@@ -52,8 +52,8 @@ def _planner_awaits_results(climb: Climb) -> bool:
     )
 
 
-def _pace(climb: Climb) -> tuple[float | None, float | None]:
-    """How long it has lately taken to plan and code an idea, and to run one."""
+def _lead_and_run_s(climb: Climb) -> tuple[float | None, float | None]:
+    """The lead time to plan and code an idea, and the duration of a run, from the medians of recent ones."""
 
     def typical_s(rows: QuerySet[Any], end: str) -> float | None:
         spans = rows.exclude(started_at=None).values_list("started_at", end)[:7]
@@ -62,11 +62,11 @@ def _pace(climb: Climb) -> tuple[float | None, float | None]:
     done = climb.steps.filter(status=Step.Status.DONE).order_by("-id")
     plan_s, code_s = (typical_s(done.filter(kind=kind), "ended_at") for kind in (Step.Kind.PLAN, Step.Kind.CODE))
     run_s = typical_s(climb.runs.filter(status=Run.Status.SUCCEEDED).order_by("-seed"), "finished_at")
-    # A slot that frees just after a plan has begun waits for that one, and then for the next.
+    # Planning counts twice: a slot that becomes free just after a plan began waits for it, and then for the next.
     return plan_s and 2 * plan_s + (code_s or 2 * plan_s), run_s
 
 
-def _has_sound_main(climb: Climb) -> bool:
+def _main_works(climb: Climb) -> bool:
     if climb.baseline_id is not None:
         return True
     long_ago = timezone.now() - timedelta(seconds=SOUND_AFTER_S)
@@ -74,13 +74,13 @@ def _has_sound_main(climb: Climb) -> bool:
 
 
 def next_to_code(climb: Climb) -> list[Job]:
-    """Those already begun, and then by the queue's order. Only the baseline is coded before main works."""
+    """The jobs to code: those already begun, then in queue order. Until main works, only the baseline is coded."""
     uncoded = climb.jobs.open(Job.Status.QUEUED, Job.Status.CODING)
-    if not _has_sound_main(climb):
+    if not _main_works(climb):
         uncoded = uncoded.filter(origin=Job.Origin.BASELINE)
     begun_first = Case(When(status=Job.Status.CODING, then=0), default=1)
     in_order = list(uncoded.order_by(begun_first, "rank", "created_at")[:MAX_CODERS])
-    # With no node, the agent's own ideas would only go stale at a price.
+    # With no node, coding the agent's own ideas would cost money, and the code would go stale before it ran.
     return in_order if not in_order or _slots(climb) else [job for job in in_order if job.origin != Job.Origin.AGENT]
 
 

@@ -13,8 +13,8 @@ def with_cost(jobs: QuerySet[Job]) -> QuerySet[Job]:
 
 def with_details(jobs: QuerySet[Job]) -> QuerySet[Job]:
     runs = Run.objects.select_related("node", "revision", "climb").defer("series")
-    held = Step.objects.filter(job=OuterRef("pk"), status=Step.Status.WAITING).exclude(problem="")
-    jobs = with_cost(jobs).annotate(delay=Subquery(held.values("problem")[:1]))
+    postponed = Step.objects.filter(job=OuterRef("pk"), status=Step.Status.WAITING).exclude(problem="")
+    jobs = with_cost(jobs).annotate(delay=Subquery(postponed.values("problem")[:1]))
     related = Prefetch("runs", runs), "sources", "research__topics"
     return jobs.select_related("revision__base", "author", "research").prefetch_related(*related)
 
@@ -33,7 +33,7 @@ def earlier_try(climb: Climb, draft: Draft, base: Revision, besides: Job | None 
 
 
 def visible_diff(climb: Climb, old: Draft, new: Draft) -> str:
-    """A change as a model may see it: with no trace of hidden files."""
+    """A diff to show to a model, with no trace of hidden files."""
     changed = climb.repository.changed_paths(old.tree, new.tree)
     visible = [path for path in changed if not climb.file_rules.is_hidden(path)]
     diff = climb.repository.diff(old.tree, new.tree, "--no-renames", "--", *visible) if visible else ""
@@ -43,7 +43,7 @@ def visible_diff(climb: Climb, old: Draft, new: Draft) -> str:
 
 
 def workable_jobs(climb: Climb) -> QuerySet[Job]:
-    """Open jobs, less those that wait for a model that the climb does not have."""
+    """Open jobs, except those that still need coding when the climb has no model."""
     jobs = climb.jobs.open()
     return jobs if climb.model_name else jobs.exclude(status__in=[Job.Status.QUEUED, Job.Status.CODING])
 

@@ -1,4 +1,4 @@
-"""Reading main's history from the rows."""
+"""Loading main's history from the database."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from autolab.climbs.models import Climb, Job, Revision
 
 
 def main_history(climb: Climb) -> MainHistory:
-    """It changes only when main moves, so each process reads it once for each main. Callers must not change it."""
+    """Main's history, cached in each process until main moves. The result is shared, so do not modify it."""
     return _history_up_to(climb, climb.main.id, climb.main.became_main_at)
 
 
@@ -22,14 +22,14 @@ def _history_up_to(climb: Climb, *_main: object) -> MainHistory:
 
 
 def main_histories(climbs: Collection[Climb]) -> dict[str, MainHistory]:
-    """Read afresh, in two queries for any number of climbs."""
+    """Each climb's history, uncached, in two queries for any number of climbs."""
     mains, changes = read_mains(Revision.objects.filter(climb__in=climbs), Job.objects.all())
     return {climb.id: MainHistory(mains[climb.id], changes) for climb in climbs}
 
 
 def read_mains(revisions: QuerySet[Revision], jobs: QuerySet[Job]) -> tuple[dict[str, list[Main]], dict[str, Change]]:
-    """Each climb's mains in order, and every job that had a part in them."""
-    # A new baseline takes main on again, so the time of a merge is read from its job.
+    """For each climb, the revisions that have been main, in order. Also every job that they involve, by id."""
+    # A new baseline resets main's `became_main_at`, so the time of a merge is read from its job.
     since = Coalesce("job__ended_at", "became_main_at")
     rows = revisions.filter(became_main_at__isnull=False).order_by("became_main_at", "id")
     columns = ("tree", "run_command", "prep_command", "job__contains", "job__removes")

@@ -1,4 +1,4 @@
-"""Where a climb's open experiments stand, as rows and as the snapshot that the verdict rule is given."""
+"""The state of a climb's open experiments, both as model instances and as the verdict rule's snapshot."""
 
 from autolab.climbs.core import limits
 from autolab.climbs.experiments.queries.jobs import has_screens_ahead
@@ -12,6 +12,8 @@ NEAR_MISS_MEMORY = 40
 
 
 class OpenExperiments:
+    """`holder` is the job whose confirmation is open. `members` are the experiments that it confirms."""
+
     def __init__(self, climb: Climb) -> None:
         self.climb = climb
         jobs = Job.objects.select_related("revision", "screen__revision__base")
@@ -44,7 +46,7 @@ class OpenExperiments:
                 self.samples.with_outdated(self.holder.revision_id), self._experiments(self.members)
             )
         screens = climb.runs.filter(purpose=Purpose.SCREEN, ended_at__gte=climb.main.became_main_at)
-        is_quiet = not has_screens_ahead(climb)
+        nothing_to_screen = not has_screens_ahead(climb)
         return Snapshot(
             policy=climb.policy,
             main=self.samples.with_outdated(climb.head_id),
@@ -55,8 +57,8 @@ class OpenExperiments:
             confirmation=confirmation,
             slots=max(1, dispatch.slot_count(climb, climb.reference_class)),
             screened_on_main=screens.exclude(score=None).count(),
-            closing=is_quiet and limits.experiments_left(climb) == 0,
-            has_spare_slots=is_quiet and not climb.proposes,
+            closing=nothing_to_screen and limits.experiments_left(climb) == 0,
+            has_spare_slots=nothing_to_screen and not climb.proposes,
             main_is_held=bool(self.manual_merges) and confirmation is None,
             drift=self.samples.drift,
             latest_screened=self._experiments(self.latest_screened),
@@ -64,10 +66,10 @@ class OpenExperiments:
         )
 
     def rival_of(self, job: Job) -> Revision:
-        """The revision that a job's screening run competes with: as a rule, the main that it was built on."""
+        """The revision that a job's screening run is compared with: usually the main that it was built on."""
         assert job.screen
         main, base, hardware = self.climb.main, job.change.base, job.screen.hardware_class
-        # A trial sets every tuned value, so it is the same program on any main that differs only in those.
+        # A trial sets every tuned value, so it is the same program on any main that differs only in tuned values.
         if base is None or (job.is_trial and job.change.structure == main.structure):
             return main
         is_broken = self.samples.failures(base.id, hardware) and not self.samples.of(base.id, hardware).readings
@@ -78,13 +80,13 @@ class OpenExperiments:
 
     def _experiment(self, job: Job) -> Experiment:
         assert job.screen
-        rival, hardware = self.rival_of(job), job.screen.hardware_class
+        base, hardware = self.rival_of(job), job.screen.hardware_class
         on_reference = hardware == self.climb.reference_class
         return Experiment(
             id=job.id,
             screen=reading_of(job.screen),
-            base=self.samples.with_outdated(rival.id, hardware),
-            base_is_main=on_reference and rival.id == self.climb.head_id,
+            base=self.samples.with_outdated(base.id, hardware),
+            base_is_main=on_reference and base.id == self.climb.head_id,
             ran_on_main=on_reference and job.change.base_id == self.climb.head_id,
             is_trial=job.is_trial,
             tries=job.tries,

@@ -15,7 +15,7 @@ from autolab.climbs.verdicts.outdated import since_drift, still_counting
 from autolab.climbs.verdicts.snapshot import Drift, Purpose, Reading, Sample
 
 NOISE_MEMORY_RUNS = 120
-_WEIGHED = (
+_LOADED_FIELDS = (
     *("revision", "seed", "purpose", "status", "claimed_at", "ended_at", "wanted_class", "hardware_class"),
     *("score", "score_line", "resolution", "limited", "unmet"),
 )
@@ -29,7 +29,7 @@ def reading_of(run: Run) -> Reading:
 
 
 def times_of(claimed_at: datetime | None, ended_at: datetime | None) -> tuple[float, float]:
-    """A reading's start and end. Nodes' clocks may disagree with each other, so these are the server's."""
+    """A run's start and end as timestamps. They are the server's, because nodes' clocks may disagree."""
     return (claimed_at.timestamp(), ended_at.timestamp()) if claimed_at and ended_at else (0.0, 0.0)
 
 
@@ -42,7 +42,7 @@ def _comparable(runs: QuerySet[Run], climb: Climb) -> QuerySet[Run]:
 
 
 class Samples:
-    """The runs of some revisions, and of every recently repeated one, read in one query so that they agree."""
+    """The runs of main, the given revisions and recently repeated ones, read in one query for consistency."""
 
     def __init__(self, climb: Climb, revision_ids: Iterable[int | None] = ()) -> None:
         self.reference_class, self.main_id = climb.reference_class, climb.head_id
@@ -50,8 +50,8 @@ class Samples:
         wanted = {climb.head_id, *revision_ids, *repeats.values_list("revision", flat=True)[:NOISE_MEMORY_RUNS]}
         self._samples: dict[tuple[int | None, str], Sample] = {}
         self._runs: defaultdict[tuple[int | None, str], list[Run]] = defaultdict(list)
-        # With the climb in the query, SQLite would read all of its runs.
-        runs = _comparable(Run.objects.filter(revision__in=wanted - {None}), climb).only(*_WEIGHED)
+        # Do not filter by climb here: SQLite would then scan all of the climb's runs.
+        runs = _comparable(Run.objects.filter(revision__in=wanted - {None}), climb).only(*_LOADED_FIELDS)
         for run in runs.order_by("seed"):
             hardware = run.wanted_class if run.status == Run.Status.READY else run.hardware_class
             self._runs[run.revision_id, hardware or self.reference_class].append(run)
@@ -60,11 +60,11 @@ class Samples:
         return self._runs.get((revision_id, hardware_class or self.reference_class), [])
 
     def of(self, revision_id: int | None, hardware_class: str = "") -> Sample:
-        """The runs that a revision's score rests on."""
+        """The runs that count towards a revision's score."""
         return still_counting(self.with_outdated(revision_id, hardware_class), self.drift)
 
     def with_outdated(self, revision_id: int | None, hardware_class: str = "") -> Sample:
-        """Also the runs from before the score drifted."""
+        """Like `of`, but including the runs from before the score drifted."""
         key = (revision_id, hardware_class or self.reference_class)
         if key not in self._samples:
             runs = self.runs(*key)

@@ -1,7 +1,7 @@
-"""The moves of main in order, and which jobs' changes it holds after them. Every view of main derives from this.
+"""Every change of main in order, and which jobs' changes are in main as a result. All views of main derive from this.
 
-A change counts as held from its merge until a revert takes it out. That a later experiment edits the same lines again
-does not take it out.
+A job's change is in main (`MainHistory.held`) from its merge until it is reverted, even if a later experiment edits
+the same lines again.
 """
 
 from collections import defaultdict
@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 class Kind(StrEnum):
     BASELINE = "baseline"
-    """The code that the climb was made with, a push before its start, or a baseline that was written or mended."""
+    """The climb's initial code, a push before its start, or a baseline that was written or fixed."""
     MERGE = "merge"
     MANUAL_MERGE = "manual_merge"
     REVERT = "revert"
@@ -26,7 +26,7 @@ _KIND_OF_ORIGIN = {"baseline": Kind.BASELINE, "merge": Kind.MANUAL_MERGE, "rever
 
 
 class Change(NamedTuple):
-    """A job, as far as main's history needs to know it."""
+    """The fields of a job that main's history needs."""
 
     id: str
     name: str
@@ -37,7 +37,7 @@ class Change(NamedTuple):
 
     @property
     def has_own_edits(self) -> bool:
-        """A combination, a retry, a manual merge and a revert only put other jobs' changes in or take them out."""
+        """False for a combination, retry, manual merge or revert, which only adds or removes other jobs' changes."""
         return not any(source in self.contains or source in self.removes for source in self.sources)
 
 
@@ -59,9 +59,9 @@ class Move:
     after: Main
     job: Change | None
     number: int
-    """Of a merge, counted from 1. It is 0 for every other move."""
+    """The merge's number, counted from 1, or 0 if this move is not a merge."""
     added: tuple[str, ...]
-    """The jobs whose changes main holds after this move and did not before."""
+    """The jobs whose changes this move added to main, starting with its own job."""
     removed: tuple[str, ...]
 
 
@@ -71,7 +71,7 @@ class Revert:
 
     move: Move
     is_whole_move: bool
-    """Otherwise the job came in together with changes that stay."""
+    """False if the job was merged together with other changes, which stay in main."""
     built_on: tuple[str, ...]
     """Members of the same combination that the job contains. They were merged in their own right, and stay."""
     removes: tuple[str, ...]
@@ -98,7 +98,7 @@ class MainHistory:
         return self._merged_by.keys()
 
     def merged_in(self, job: str) -> str | None:
-        """The other job that last took this one's change to main."""
+        """The job that last merged this job's change, unless that was the job itself."""
         move = self._merged_by.get(job)
         return move.job.id if move and move.job and move.job.id != job else None
 
@@ -107,12 +107,15 @@ class MainHistory:
         return self._moves_of[job][-1].after.job if job in self._merged_by and job not in self.held else None
 
     def has_code_of(self, revision: int | None) -> set[int]:
-        """The mains that have the same files and commands as this one, itself included."""
+        """The ids of the revisions of main that have the same files and commands as this one, itself included."""
         code = {(move.after.tree, move.after.commands) for move in self.moves if move.after.revision == revision}
         return {move.after.revision for move in self.moves if (move.after.tree, move.after.commands) in code}
 
     def commands_for(self, revision: int) -> tuple[str, str]:
-        """An earlier main's commands, with what people have set since. A merged command may need its code."""
+        """An earlier main's run and prep commands, updated with changes that people have since made in the settings.
+
+        A command that came with a later merge is not applied, since it may need that merge's code.
+        """
         first, *later = dropwhile(lambda move: move.after.revision != revision, self.moves)
         run, prep = first.after.commands
         for move in later:
@@ -136,7 +139,7 @@ class MainHistory:
         for each in (*added, *removed):
             self._moves_of[each].append(move)
         for each in added:
-            # What a revert brings back is still the work of its own merge.
+            # A change that a revert restores stays credited to its original merge.
             if kind is not Kind.REVERT or each not in self._merged_by:
                 self._merged_by[each] = move
         return move
@@ -145,18 +148,20 @@ class MainHistory:
         added = [each for each in job.contains if each not in self.held]
         removed = [each for each in job.removes if each in self.held]
         if not (job.has_own_edits or self._with_own_edits([*added, *removed])):
-            # It makes a held change once more, as when a person goes back to an earlier trial's values.
+            # The job reapplies a change that is already in main, as when a person restores an earlier trial's values.
             added += [each for each in job.contains if each in job.sources and each not in added]
         self.held.update([job.id, *added])
         self.held.difference_update(removed)
         if removed or any(each in self._merged_by for each in added):
-            emptied = [each for each in self.held if each != job.id and self._has_no_effect_left(self.changes[each])]
-            self.held.difference_update(emptied)
-            removed += sorted(each for each in emptied if each not in added)
+            without_effect = [
+                each for each in self.held if each != job.id and self._has_no_effect_left(self.changes[each])
+            ]
+            self.held.difference_update(without_effect)
+            removed += sorted(each for each in without_effect if each not in added)
         return (job.id, *(each for each in added if each in self.held)), tuple(removed)
 
     def _has_no_effect_left(self, job: Change) -> bool:
-        """As for a combination whose members have all been reverted, or a revert whose target is back in main."""
+        """True for a combination whose members have all been reverted, or a revert whose target is back in main."""
         return not (
             job.has_own_edits
             or self._with_own_edits(job.contains) & self.held
@@ -171,7 +176,7 @@ class MainHistory:
         return bool(earlier) and job in earlier[-1].added
 
     def revert_of(self, job_id: str) -> Revert:
-        """For a job whose change main holds."""
+        """Plan the revert of a job whose change is in main."""
         job, move = self.changes[job_id], self._merged_by[job_id]
         assert move.job
         built_on = tuple(each for each in job.contains if each in move.job.sources) if job != move.job else ()

@@ -1,4 +1,4 @@
-"""The sentences of a Result that come from the record."""
+"""The sentences of a job's result that are built from its evidence, and not written by a model."""
 
 from statistics import fmean
 
@@ -19,7 +19,7 @@ def comparison(metric: str, evidence: Evidence, conclusion: str) -> str:
 
 
 def first_impression(outcome: Outcome, evidence: Evidence) -> str:
-    """What follows the size of the gain, after one run."""
+    """The `conclusion` for `comparison` after an experiment's screening run."""
     if outcome is Outcome.PROMISING:
         return "which has yet to be confirmed"
     if outcome is Outcome.NEAR_MISS:

@@ -1,4 +1,4 @@
-"""Seeds written into code. They hide a program's noise, and changing one is luck rather than progress."""
+"""Finding hard-coded seeds. They hide a program's noise, and a gain from changing one is only luck."""
 
 import re
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _SEEDER = (
     r"|random\.key|SeedSequence|PCG64|MT19937|Philox|Rngs|srand(?:48|om)?|NewSource|MersenneTwister|Xoshiro"
     r"|(?:mt19937(?:_64)?|default_random_engine)(?: \w+)?"
 )
-# An open string ends with its line. Giving up on it instead would take quadratic time.
+# An unterminated string matches to the end of its line. Failing to match it would take quadratic time.
 _STRING = r""""(?>(?:[^"\\\n]|\\.)*)"?+|'(?>(?:[^'\\\n]|\\.)*)'?+"""
 _TYPE = r"(?:int|Optional\[int\]|int \| None|[ui](?:32|64)|number)"
 _ASSIGNED = rf"""["']?\]?[ \t]*(?::[ \t]*{_TYPE}[ \t]*=|:=|<-|[:=])[ \t]*"""
@@ -36,7 +36,7 @@ _SEEDS = [
         rf"\#define[ \t]+{_NAME}[ \t]+",
     )
 ]
-# These leave a program's noise in view, but changing them is still only a change of seed.
+# These do not hide a program's noise, but editing one is still only a change of seed.
 _SEED_VARIATIONS = [
     re.compile(rf"""{_NAME}(?:["'\])]|, ?[0-9]+)* ?(?:[+*^]|:?-) ?{_NUMBER}"""),  # An offset, or a shell's fallback.
     re.compile(rf"(?<![a-zA-Z])(?i:seeds){_ASSIGNED}[\[(](?P<number>[0-9][0-9, ]*)[\])]"),  # A list of them.
@@ -76,7 +76,7 @@ class SeedLine:
     path: str
     line: int
     text: str
-    fix: str | None  # The line reading AUTOLAB_SEED instead, where its language can. In Python it needs `import os`.
+    fix: str | None  # The line rewritten to read AUTOLAB_SEED, if possible. In Python it needs `import os`.
 
 
 def may_hold_seeds(path: str) -> bool:
@@ -102,7 +102,9 @@ def changes_only_seeds(versions: Iterable[tuple[str, str]]) -> bool:
     for pair in versions:
         old, new = (LINE_END.sub("\n", text.removeprefix("\ufeff")) for text in pair)
         comments = _SLASH_STYLE if _LOOKS_LIKE_C.search(old) or _LOOKS_LIKE_C.search(new) else _HASH_STYLE
-        (old_code, old_seeds), (new_code, new_seeds) = (_split_seeds(_bare(text, comments)) for text in (old, new))
+        (old_code, old_seeds), (new_code, new_seeds) = (
+            _split_seeds(_without_comments(text, comments)) for text in (old, new)
+        )
         if old_code != new_code:
             return False
         has_new_seed |= old_seeds != new_seeds
@@ -114,7 +116,7 @@ def _spans(code: str, patterns: Iterable[re.Pattern[str]]) -> list[_Span]:
 
 
 def _by_line(code: str, spans: list[_Span]) -> dict[int, list[_Span]]:
-    """The spans under their lines' indexes, and counted from those lines' starts."""
+    """Group spans by line index, with offsets relative to the start of the line."""
     found: dict[int, list[_Span]] = {}
     index = counted_to = 0
     for start, end in spans:
@@ -126,7 +128,7 @@ def _by_line(code: str, spans: list[_Span]) -> dict[int, list[_Span]]:
 
 
 def _blank_prose(token: re.Match[str], language: _Language) -> str:
-    """Comments, docstrings and sentences in quotes become spaces. A quoted single word may be a key or a flag."""
+    """Replace a comment, docstring or quoted sentence with spaces. Keep a quoted word, which may be a key or flag."""
     is_sentence = language is not _SHELL and (token["block"] or re.search("[ =]", token[0]))
     return re.sub(r"[^\n]", " ", token[0]) if token["comment"] or is_sentence else token[0]
 
@@ -141,13 +143,16 @@ def _fix(line: str, spans: list[_Span], language: _Language) -> str | None:
     return line.strip()
 
 
-def _bare(text: str, comments: re.Pattern[str]) -> str:
+def _without_comments(text: str, comments: re.Pattern[str]) -> str:
     code = comments.sub(lambda token: "" if token["comment"] else token[0], text)
     return "\n".join(line.rstrip() for line in code.split("\n") if line.strip())
 
 
 def _split_seeds(code: str) -> tuple[list[str], list[str]]:
-    """The code around the seeds, and the seeds. A list of seeds leaves its commas, since its length is a setting."""
+    """Split code into the text around its seeds, and the seeds.
+
+    The commas of a list of seeds count as text, so a longer list is more than a change of seed.
+    """
     around, seeds, done = [], [], 0
     for start, end in _spans(code, [*_SEEDS, *_SEED_VARIATIONS]):
         around.append(re.sub(r" ?= ?$", "=", code[done:start]) + "," * code.count(",", start, end))

@@ -15,7 +15,7 @@ def test_a_person_can_merge_a_change_that_only_simplifies_and_it_runs_first(lab)
     merge = lab.settle().job(merge)
     assert (merge["status"], merge["made_from"], merge["author"]) == ("merged", [simpler["id"]], "owner")
     assert merge["runs"][0]["commit"] == lab.status()["main"]
-    assert merge["result"].startswith("Merged on owner's word.")
+    assert merge["result"].startswith("Merged by hand by owner.")
     assert (lab.job(simpler)["status"], lab.job(simpler)["merged_in"]) == (simpler["status"], merge["id"])
     assert "leave main as it is" in refusal(lab.act("merge", simpler))
 
