@@ -1,1 +1,1 @@
-"""What moves a climb on: starting and stopping it, the advance step, the sweep and the worker."""
+"""What drives a climb: starting and stopping it, the advance step, the sweep and the worker."""

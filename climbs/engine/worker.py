@@ -19,64 +19,64 @@ from autolab.climbs.steps.errors import GaveUp, Postponed
 
 logger = logging.getLogger(__name__)
 _handlers: dict[str, str] = {}
-_in_hand: dict[int, Step] = {}
-_leaving = threading.Event()
-# Two threads that enter a library by different modules can each be handed the other's, half imported.
-_importing = threading.Lock()
-_shares: dict[tuple[Step.Kind, ...], threading.Semaphore] = {
+_running_steps: dict[int, Step] = {}
+_shutting_down = threading.Event()
+# Two threads that import different modules of one library can each see the other's module half initialized.
+_import_lock = threading.Lock()
+_thread_quotas: dict[tuple[Step.Kind, ...], threading.Semaphore] = {
     Step.THINKING: threading.Semaphore(24),
     Step.RESEARCHING: threading.Semaphore(10),
 }
 
 
 def register(kind: Step.Kind, handler: str) -> None:
-    """Name a step's function by its dotted path, so that only a process that runs such steps imports it.
+    """Register a step's handler by its dotted path, so that only a process that runs such steps imports it.
 
-    It may be called again for the same step, and must write only inside `steps.holding`.
+    The handler may be called again for the same step, and must write only inside `steps.step_transaction`.
     """
     _handlers[kind] = handler
 
 
 def work_on(step_id: int) -> None:
-    """The agent and deep research each have a share of the threads, so that neither holds up the other, or chat."""
+    """Run a step. The agent and deep research each have a quota of threads, so neither blocks the other, or chat."""
     kind = Step.objects.filter(pk=step_id).values_list("kind", flat=True).first()
-    share = next((share for kinds, share in _shares.items() if kind in kinds), None)
-    if share is None:
+    quota = next((quota for kinds, quota in _thread_quotas.items() if kind in kinds), None)
+    if quota is None:
         _work_on(step_id)
-    elif share.acquire(blocking=False):  # Otherwise the sweep will offer it again.
+    elif quota.acquire(blocking=False):  # Otherwise the sweep will resend the step.
         try:
             _work_on(step_id)
         finally:
-            share.release()
+            quota.release()
 
 
 def _work_on(step_id: int) -> None:
     with contextlib.suppress(Fenced, Climb.DoesNotExist):
-        if not _leaving.is_set() and (step := steps.claim(step_id)):
+        if not _shutting_down.is_set() and (step := steps.claim(step_id)):
             _handle(step)
 
 
 def _handle(step: Step) -> None:
     with _renewing_lease(step):
         try:
-            with _importing:
+            with _import_lock:
                 handler = import_string(_handlers[step.kind])
             handler(step)
             steps.finish(step)
         except (Fenced, Climb.DoesNotExist):
             raise
         except Exception as error:
-            _record(step, error)
+            _handle_error(step, error)
 
 
-def _record(step: Step, error: Exception) -> None:
+def _handle_error(step: Step, error: Exception) -> None:
     if isinstance(error, Postponed):
         step_failures.postpone(step, error)
     elif isinstance(error, GaveUp):
         step_failures.give_up(step, str(error))
     elif disk.is_full_disk_error(error):
         logger.error("%s", disk.FULL)
-        _put_back(step, settings.SWEEP_S, disk.FULL)
+        _requeue(step, settings.SWEEP_S, disk.FULL)
     elif isinstance(error, OperationalError | InterfaceError):
         raise error  # Nothing can be recorded now. The step's lease runs out, as if its worker had died.
     else:
@@ -84,20 +84,23 @@ def _record(step: Step, error: Exception) -> None:
         step_failures.crash(step, f"{type(error).__name__}: {error}")
 
 
-def _put_back(step: Step, delay_s: float = 0, problem: str = "") -> None:
+def _requeue(step: Step, delay_s: float = 0, problem: str = "") -> None:
     with steps.step_transaction(step):
         steps.release(step, delay_s, problem)
 
 
 def hand_back(after_s: float) -> None:
-    """This worker is about to end. What it cannot finish need not wait for a lease, or count as a crash."""
-    _leaving.set()
+    """At shutdown, give running steps `after_s` to finish, and requeue the rest.
+
+    They then need not wait for their leases to expire, and do not count as crashes.
+    """
+    _shutting_down.set()
     deadline = time.monotonic() + after_s
-    while _in_hand and time.monotonic() < deadline:
+    while _running_steps and time.monotonic() < deadline:
         time.sleep(0.02)
-    for step in list(_in_hand.values()):
+    for step in list(_running_steps.values()):
         with contextlib.suppress(Fenced, Climb.DoesNotExist):
-            _put_back(step)
+            _requeue(step)
 
 
 @contextlib.contextmanager
@@ -111,9 +114,9 @@ def _renewing_lease(step: Step) -> Iterator[None]:
             connection.close()
 
     threading.Thread(target=renew, name=f"lease of {step}", daemon=True).start()
-    _in_hand[threading.get_ident()] = step
+    _running_steps[threading.get_ident()] = step
     try:
         yield
     finally:
-        _in_hand.pop(threading.get_ident(), None)
+        _running_steps.pop(threading.get_ident(), None)
         done.set()

@@ -24,9 +24,9 @@ from autolab.common.protocol import UPLOAD_REF
 from autolab.common.selection import Selection, select
 
 MAX_ARCHIVE_BYTES = MAX_TREE_BYTES
-# An archive also holds what is then left out: .git, environments and whatever is ignored.
+# These are higher than an upload's limits, since an archive may also contain .git, environments and ignored files.
 MAX_UNPACKED_BYTES, MAX_MEMBERS = 2 * MAX_TREE_BYTES, 3 * MAX_FILES
-_SMALLER = "Pack only the code, as with `git archive`, or use `autolab init`."
+_SIZE_ADVICE = "Pack only the code, as with `git archive`, or use `autolab init`."
 _UNREADABLE = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, KeyError, ValueError)
 
 
@@ -35,7 +35,7 @@ class Member:
     name: str
     size: int
     mode: int
-    """With its type, as `stat` gives it."""
+    """The file type and permissions, as in `st_mode`."""
     read: Callable[[], bytes]
 
 
@@ -56,7 +56,7 @@ def upload(user: User, archive: IO[bytes], exclude: Sequence[str], data: Sequenc
 
 
 def _unpack(archive: IO[bytes], folder: Path) -> Path:
-    """Returns the project's folder, which is the archive's only one if it holds nothing else."""
+    """Unpack into `folder` and return the project's root: the archive's top folder, if it contains nothing else."""
     folder.mkdir()
     try:
         for member in _within_limits(_members(archive)):
@@ -66,7 +66,7 @@ def _unpack(archive: IO[bytes], folder: Path) -> Path:
     except (RuntimeError, NotImplementedError) as error:
         raise Refused("The archive has a password, or is packed in a way that cannot be read here.") from error
     except (*_UNREADABLE, OSError) as error:
-        if isinstance(error, OSError) and error.errno:  # A decompressor's own have none.
+        if isinstance(error, OSError) and error.errno:  # A real I/O error: a decompressor's have no errno.
             raise
         raise Refused("That is not a whole zip or tar archive.") from error
     tops = list(folder.iterdir())
@@ -84,7 +84,7 @@ def _zip_members(archive: IO[bytes]) -> Iterator[Member]:
         for info in packed.infolist():
             name, mode = _zip_name(info), info.external_attr >> 16
             if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise NotImplementedError  # The others are unpacked with no bound on their size.
+                raise NotImplementedError  # `zipfile` decompresses other methods with no limit on the size.
             kind = stat.S_IFDIR if name.endswith("/") else stat.S_IFMT(mode) or stat.S_IFREG
             yield Member(name, info.file_size, kind | stat.S_IMODE(mode), partial(_read_zipped, packed, info))
 
@@ -95,7 +95,7 @@ def _read_zipped(packed: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
 
 
 def _zip_name(info: zipfile.ZipInfo) -> str:
-    """Some programs write UTF-8 without saying so, and some on Windows write backslashes."""
+    """The member's name. Some programs write UTF-8 without setting its flag, and some on Windows write backslashes."""
     name = info.filename.replace("\\", "/")
     try:
         return name if info.flag_bits & 0x800 else name.encode("cp437").decode()
@@ -106,7 +106,7 @@ def _zip_name(info: zipfile.ZipInfo) -> str:
 class _TarHeader(tarfile.TarInfo):
     @classmethod
     def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> "_TarHeader":
-        """A long name or an extended header is read whole, whatever size it claims."""
+        """Reject a huge long-name or extended header, which `tarfile` would read into memory whatever its size."""
         info = super().frombuf(buf, encoding, errors)
         if not info.isreg() and info.size > 1024**2:
             raise ValueError("a header is too large")
@@ -131,9 +131,9 @@ def _within_limits(members: Iterator[Member]) -> Iterator[Member]:
     for number, member in enumerate(members, 1):
         total += member.size
         if total > MAX_UNPACKED_BYTES:
-            raise Refused(f"The archive unpacks to more than {size_in_words(MAX_UNPACKED_BYTES)}. {_SMALLER}")
+            raise Refused(f"The archive unpacks to more than {size_in_words(MAX_UNPACKED_BYTES)}. {_SIZE_ADVICE}")
         if number > MAX_MEMBERS:
-            raise Refused(f"The archive holds more than {MAX_MEMBERS:,} files. {_SMALLER}")
+            raise Refused(f"The archive holds more than {MAX_MEMBERS:,} files. {_SIZE_ADVICE}")
         yield member
 
 
@@ -141,8 +141,12 @@ def _write(member: Member, folder: Path) -> None:
     parts = [part for part in member.name.split("/") if part not in ("", ".")]
     if member.name.startswith("/") or ".." in parts:
         raise Refused(f"The archive holds {member.name[:200]!r}, which is not a path inside the project.")
-    is_litter = "__MACOSX" in parts or any(part.startswith("._") for part in parts[-1:])
-    if is_litter or not is_safe_path("/".join(parts)) or not (stat.S_ISREG(member.mode) or stat.S_ISLNK(member.mode)):
+    is_macos_metadata = "__MACOSX" in parts or any(part.startswith("._") for part in parts[-1:])
+    if (
+        is_macos_metadata
+        or not is_safe_path("/".join(parts))
+        or not (stat.S_ISREG(member.mode) or stat.S_ISLNK(member.mode))
+    ):
         return
     bundles.check_length("/".join(parts))
     path = folder.joinpath(*parts)

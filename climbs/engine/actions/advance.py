@@ -1,4 +1,4 @@
-"""The step that moves a climb on. It looks at the rows and does whatever is due, so it is safe to run at any time."""
+"""The advance step, which reads a climb's rows and does whatever is due. It is safe to run at any time."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from autolab.climbs.experiments.actions import baseline, confirming, manual_merg
 from autolab.climbs.experiments.actions.turn import Stale, Turn
 from autolab.climbs.models import Climb, Step
 
-# In order of urgency. Each makes at most one change, and says whether it did.
+# In order of urgency. Each makes at most one change, and returns whether it did.
 MOVES: tuple[Callable[[Turn], bool], ...] = (
     baseline.advance,
     screening.note_failure,

@@ -1,4 +1,4 @@
-"""Noticing what is wrong only once it has lasted: a silent node, work that no node fits, idle slots."""
+"""Alarms for problems that matter only if they last: a silent node, work that no node can run, idle slots."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -26,7 +26,7 @@ class Symptom:
 
 
 def watch(climb: Climb) -> None:
-    """Each symptom raises one alarm, and can raise another only after it has gone away."""
+    """Notify once for each symptom that has lasted `after_s`. It can notify again only after it has cleared."""
     symptoms, now = _symptoms(climb), timezone.now()
     if not symptoms and not climb.alarms:
         return

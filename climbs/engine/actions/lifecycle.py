@@ -22,12 +22,12 @@ from autolab.common.figures import count, figure
 
 
 def start(user: User, climb: Climb) -> Climb:
-    """Take the climb live, resume it, or have it try again after asking for help."""
+    """Start the climb, resume it, or have it try again after it asked for help."""
     require_role(user, climb, Role.RESEARCHER)
     with locked(climb.id) as climb:
         now = timezone.now()
-        is_spent = limits.experiments_left(climb) == 0 and not workable_jobs(climb).exists()
-        if climb.status == Climb.Status.COMPLETED and (is_spent or limits.is_out_of_hours(climb)):
+        is_at_limit = limits.experiments_left(climb) == 0 and not workable_jobs(climb).exists()
+        if climb.status == Climb.Status.COMPLETED and (is_at_limit or limits.is_out_of_hours(climb)):
             raise Refused(f"{climb.completion}\nRaise the limit with `autolab settings`, then start it again.")
         update(climb, status=Climb.Status.ACTIVE, started_at=climb.started_at or now, resumed_at=now)
         update(climb, stopped_at=None, completion="")
@@ -55,7 +55,10 @@ def stop(user: User, climb: Climb, *, now: bool = False) -> Climb:
 
 
 def _interrupt(climb: Climb, why: str) -> None:
-    """Queued work stays queued. A confirmation loses only its running runs, and a step resumes where it was."""
+    """Cancel running work, for `stop --now`.
+
+    Queued work stays queued. A confirmation loses only its running runs, and a plan or code step resumes later.
+    """
     for job in climb.jobs.filter(status=Job.Status.RUNNING):
         jobs.end(job, Job.Status.CANCELLED, why)
     deep_research.cancel_all(climb, why)
@@ -66,7 +69,10 @@ def _interrupt(climb: Climb, why: str) -> None:
 
 
 def finish_baseline(turn: Turn) -> bool:
-    """The verdict rule asks for too few runs where it already knows the noise, as under an earlier metric."""
+    """Queue another run of main if the baseline still has too few.
+
+    The verdict rule does not ask for them if it already knows the noise, as it may from an earlier metric.
+    """
     climb, job = turn.climb, baseline.open_baseline(turn.climb)
     if job is None or job.revision_id != climb.head_id or climb.baseline_id is None:
         return False
@@ -78,7 +84,7 @@ def finish_baseline(turn: Turn) -> bool:
 
 
 def complete_on_target(turn: Turn) -> bool:
-    """One lucky run must not end the night, so a main that seems to have reached the target is first repeated."""
+    """Complete the climb once main reaches `--target`. Main is repeated first, so that one lucky run cannot end it."""
     climb = turn.climb
     if not climb.is_active or climb.target is None or climb.baseline_id is None or climb.trouble:
         return False
@@ -90,7 +96,7 @@ def complete_on_target(turn: Turn) -> bool:
     if drift.is_ongoing or drift.wants_run:
         return False  # It may be drift that reached the target, and not the code.
     if climb.jobs.open().filter(author__isnull=False).exclude(revision=None).exists():
-        return False  # What a person asked for comes first. It may be a revert.
+        return False  # Finish people's open jobs first: one of them may be a revert.
     if not baseline_is_measured(climb.policy, main):
         verdicts.measure_main(turn, runs=1)
         return True
@@ -98,7 +104,7 @@ def complete_on_target(turn: Turn) -> bool:
 
 
 def complete_on_limit(turn: Turn) -> bool:
-    """Hours end at once, as a stop does. At the experiment limit, what has been begun is settled first."""
+    """Complete the climb at once at `--max-hours`, or at `--max-experiments` when all open work has ended."""
     climb = turn.climb
     if climb.is_active and limits.is_out_of_hours(climb):
         return _complete(turn, f"The climb reached its limit of {climb.max_hours:g} hours.")
@@ -116,7 +122,7 @@ def _complete(turn: Turn, why: str) -> bool:
 
 
 def complete(climb: Climb, why: str) -> None:
-    """As with a stop, what is running finishes and is analyzed."""
+    """Mark the climb completed. As with a stop, running experiments finish and are analyzed."""
     if climb.is_active:
         update(climb, status=Climb.Status.COMPLETED, completion=why, stopped_at=timezone.now(), alarms={})
         steps.cancel_all(climb.steps.filter(kind__in=[Step.Kind.PLAN, Step.Kind.TUNE]))

@@ -1,4 +1,4 @@
-"""Keeping enough experiments planned and coded that a freed slot always finds one ready, and the summary current."""
+"""Scheduling steps so that a free slot always finds an experiment ready, and the climb's summary stays current."""
 
 from autolab.climbs.core import limits
 from autolab.climbs.experiments.actions.turn import Turn
@@ -17,18 +17,18 @@ def refill_queue(turn: Turn) -> bool:
     is_planning = (Step.Kind.PLAN, None) in (*due, *under_way)
     if climb.model_name and not climb.trouble and news.summary_is_due(climb, is_planning=is_planning):
         due.append((Step.Kind.SUMMARIZE, None))
-    unbegun = [(kind, job) for kind, job in due if (kind, job.id if job else None) not in under_way]
-    if unbegun:
-        with turn.writing(*(job for _, job in unbegun if job)) as climb:
-            for kind, job in unbegun:
+    unscheduled = [(kind, job) for kind, job in due if (kind, job.id if job else None) not in under_way]
+    if unscheduled:
+        with turn.writing(*(job for _, job in unscheduled if job)) as climb:
+            for kind, job in unscheduled:
                 steps.schedule(climb, kind, job)
-    return bool(unbegun)
+    return bool(unscheduled)
 
 
 def _due(climb: Climb) -> list[Work]:
-    room = backlog.jobs_wanted(climb)
-    due: list[Work] = [(kind, None) for kind in room if room[kind] > 0]
-    if Step.Kind.PLAN in room and climb.needs_replan:
+    wanted = backlog.jobs_wanted(climb)
+    due: list[Work] = [(kind, None) for kind in wanted if wanted[kind] > 0]
+    if Step.Kind.PLAN in wanted and climb.needs_replan:
         due.append((Step.Kind.PLAN, None))
     if climb.model_name:
         due += [(Step.Kind.CODE, job) for job in backlog.next_to_code(climb)]

@@ -1,4 +1,4 @@
-"""What becomes of a step that cannot finish."""
+"""Handling a step that cannot finish: postponing it, retrying it or giving up."""
 
 from autolab.climbs.chat.actions import messages
 from autolab.climbs.core.locks import update
@@ -33,7 +33,7 @@ def give_up(step: Step, problem: str) -> None:
         if step.kind == Step.Kind.CHAT:
             messages.reply(step, f"I could not answer. {problem}")
         elif step.kind in (Step.Kind.SUMMARIZE, Step.Kind.LEARN):
-            pass  # What was remembered before stays, and no experiment waits for it.
+            pass  # The existing summary and facts stay, and no experiment depends on these steps.
         elif step.kind in Step.RESEARCHING:
             deep_research.give_up(climb, step, problem)
         elif job is None:
@@ -54,7 +54,11 @@ def _count_failed_plan(climb: Climb, step: Step) -> None:
 
 
 def lose_worker(step: Step) -> None:
-    """A reboot or a kill is seldom the step's doing, and must not stop a climb. One that kills every worker must."""
+    """Requeue a step whose worker died.
+
+    A reboot or a kill is seldom the step's fault, and must not stop a climb. But a step that keeps losing its worker
+    may be the cause, so after `MAX_LOST_WORKERS` each loss counts as a crash.
+    """
     with steps.step_transaction(step):
         update(step, workers_lost=step.workers_lost + 1)
         if step.workers_lost <= MAX_LOST_WORKERS:
@@ -64,12 +68,12 @@ def lose_worker(step: Step) -> None:
 
 
 def crash(step: Step, problem: str) -> None:
-    """A bug. Try again, ever more slowly, and tell a person if it keeps happening."""
+    """Handle a bug in a step: retry with exponential backoff, and tell a person if it keeps happening."""
     with steps.step_transaction(step) as climb:
         problem = plain(problem).partition("\n")[0][:300]
         update(step, crashes=step.crashes + 1)
         steps.release(step, min(2**step.crashes - 2, MAX_BACKOFF_S), problem)
-        if step.kind in Step.RESEARCHING:  # No experiment waits for it, so it never holds the climb up.
+        if step.kind in Step.RESEARCHING:  # No experiment depends on research, so it never blocks the climb.
             if step.crashes >= CRASHES_BEFORE_GIVING_UP:
                 steps.close(step, Step.Status.FAILED, problem)
                 deep_research.give_up(climb, step, "It kept hitting an internal error. The server's log has it.")

@@ -1,4 +1,4 @@
-"""The periodic duty that makes up for whatever was lost: a message, a worker, a node, a ref."""
+"""The periodic task that recovers from a lost Celery message, worker, node or git ref."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -19,43 +19,46 @@ from autolab.climbs.steps.queries import may_start
 
 logger = logging.getLogger(__name__)
 Row = TypeVar("Row")
-_duties: list[str] = []
+_registered: list[str] = []
 
 
 def register(duty: str) -> None:
-    """Have every sweep call a function of a package that this one may not import, named by its dotted path."""
-    _duties.append(duty)
+    """Have every sweep call the function at this dotted path. It is for packages that this one may not import."""
+    _registered.append(duty)
 
 
 def sweep(*, is_thorough: bool = True) -> None:
-    """Only a thorough one sees to what can wait a little, which is most of an idle server's work."""
+    """Expire leases, resend due steps and call the registered functions.
+
+    A thorough sweep also does the less urgent checks, which are most of an idle server's work.
+    """
     heartbeats.record(heartbeats.Component.SWEEP)
-    now, hears_nodes = timezone.now(), not heartbeats.is_down(heartbeats.Component.WEB)
+    now, is_web_up = timezone.now(), not heartbeats.is_down(heartbeats.Component.WEB)
     open_steps = Step.objects.select_related("climb").defer("transcript")
-    if hears_nodes:
+    if is_web_up:
         _each(Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=now).only("climb"), leases.expire)
     _each(open_steps.filter(status=Step.Status.RUNNING, lease_expires_at__lt=now), _expire_step)
     _each(open_steps.filter(status=Step.Status.WAITING, due_at__lte=now), _resend)
-    _each(_duties, lambda duty: import_string(duty)())
+    _each(_registered, lambda path: import_string(path)())
     if is_thorough:
         active = list(Climb.objects.filter(status=Climb.Status.ACTIVE))
-        _each(active if hears_nodes else [], alarms.watch)
+        _each(active if is_web_up else [], alarms.watch)
         _each(active, _advance)
         _each(Climb.objects.select_related("head"), _repair_branch)
         Token.objects.filter(expires_at__lt=now).delete()
         uploads.delete_abandoned()
 
 
-def _each(rows: Iterable[Row], duty: Callable[[Row], None]) -> None:
-    """One bad row is left for the next sweep, and never blocks the rest."""
+def _each(rows: Iterable[Row], action: Callable[[Row], None]) -> None:
+    """Call `action` on each row. A row that fails is left for the next sweep, and never blocks the rest."""
     for row in rows:
         try:
-            duty(row)
+            action(row)
         except Climb.DoesNotExist:
             continue  # It has just been deleted.
         except Exception as error:
             if disk.is_full_disk_error(error) or (isinstance(error, DatabaseError) and not connection.is_usable()):
-                raise  # The other rows would fare no better.
+                raise  # The other rows would fail too.
             logger.exception("The sweep failed on %r.", row)
 
 
@@ -72,7 +75,7 @@ def _resend(step: Step) -> None:
 
 
 def _advance(climb: Climb) -> None:
-    """Some things change with time alone: an hour limit is reached, a node goes quiet."""
+    """Schedule an advance, since time alone can change things: `--max-hours` is reached, or a node goes silent."""
     with locked(climb.id) as climb:
         steps.advance_soon(climb)
 

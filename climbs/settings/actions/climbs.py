@@ -36,8 +36,8 @@ COMMANDS = ("run_command", "prep_command")
 
 
 def create(user: User, fields: Mapping[str, Any], upload: str = "") -> Climb:
-    climb = Climb(owner=user, slug=slugify(fields["name"])[:60].strip("-_") or "climb", **_own_fields(fields))
-    _check_outside_world(user, climb, fields)
+    climb = Climb(owner=user, slug=slugify(fields["name"])[:60].strip("-_") or "climb", **_climb_fields(fields))
+    _check_endpoints(user, climb, fields)
     climb.repository.create()
     try:
         tree = EMPTY_TREE
@@ -51,7 +51,7 @@ def create(user: User, fields: Mapping[str, Any], upload: str = "") -> Climb:
     return climb
 
 
-def _own_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+def _climb_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if name not in COMMANDS}
 
 
@@ -74,8 +74,8 @@ def _save_new(climb: Climb, draft: Draft) -> None:
         ) from error
 
 
-def _check_outside_world(user: User, climb: Climb, fields: Mapping[str, Any]) -> None:
-    """Only a site admin decides which of the server's neighbours it talks to."""
+def _check_endpoints(user: User, climb: Climb, fields: Mapping[str, Any]) -> None:
+    """Check the webhook URL and local models. Only a site admin may point the server at a private address."""
     if "notify_url" in fields:
         climb.notify_privately, climb.notify_problem = user.is_superuser, ""
     if fields.get("notify_url"):
@@ -122,7 +122,7 @@ def _check_unstarted(climb: Climb, edited_from: str) -> None:
             "Use `autolab submit`, and then `autolab merge ID` to keep the change whatever it scores."
         )
     if waiting := climb.jobs.open().exclude(revision=None).first():
-        raise Refused(f"{waiting} is queued on today's main. Run `autolab cancel {waiting.short_id}` first.")
+        raise Refused(f"{waiting} is queued on current main. Run `autolab cancel {waiting.short_id}` first.")
     if not climb.revisions.filter(Q(commit=climb.main.commit) | Q(base__commit=climb.main.commit), commit=edited_from):
         raise Refused("Main has changed since you took these files. Run `autolab pull` first.")
 
@@ -137,10 +137,10 @@ def change_settings(user: User, climb: Climb, fields: Mapping[str, Any]) -> Clim
 
 def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Climb | None:
     main, version_before = proposed.main, proposed.evaluation
-    own = {name: value for name, value in _own_fields(fields).items() if value != getattr(proposed, name)}
+    own = {name: value for name, value in _climb_fields(fields).items() if value != getattr(proposed, name)}
     for name, value in own.items():
         setattr(proposed, name, value)
-    _check_outside_world(user, proposed, fields)
+    _check_endpoints(user, proposed, fields)
     if "notify_url" in fields:
         own |= {"notify_privately": proposed.notify_privately, "notify_problem": ""}
     draft = Draft(main.tree, *(fields.get(name, getattr(main, name)) for name in COMMANDS))
@@ -164,12 +164,12 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
 
 def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> None:
     redefines_score = version != climb.evaluation or "reference_class" in own
-    forgotten: dict[str, Any] = {"tuned_out": ""}
+    cleared: dict[str, Any] = {"tuned_out": ""}
     if "gpus" in own:
-        forgotten["reference_class"] = ""
+        cleared["reference_class"] = ""
     if own.keys() & {"data", "cache"}:
-        forgotten["data_writes"] = []
-    update(climb, **forgotten | own, evaluation=version)
+        cleared["data_writes"] = []
+    update(climb, **cleared | own, evaluation=version)
     if draft != climb.main.draft:
         revisions.move_main(climb, revisions.with_commands(climb.main, draft.run_command, draft.prep_command))
         baseline.measure_afresh(climb, "Main's commands were changed.")
@@ -182,7 +182,7 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
     if own.keys() & {"objective", "constraints"}:
         update(climb, needs_replan=True)
     if own.keys() != {"autogen"}:
-        # The change may be the cure for whatever the climb asked about, so it tries again.
+        # The change may fix the problem that the climb asked for help with, so let it try again.
         clear_trouble(climb)
         node_health.reset_failures(climb.attachments.exclude(set_aside_for=""))
         update(climb, resumed_at=timezone.now())
@@ -190,7 +190,7 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
 
 
 def _withdraw_proposals(climb: Climb) -> None:
-    """From now on only what people queue is run. That includes what they moved to the top."""
+    """Cancel the agent's and the tuner's queued jobs, except those that a person moved to the top."""
     steps.cancel_all(climb.steps.filter(kind__in=[Step.Kind.PLAN, Step.Kind.TUNE]))
     for job in backlog.queue_of(climb).filter(origin__in=Job.PROPOSED, rank__gt=Job.RANK_OF_PEOPLE):
         jobs.end(

@@ -33,7 +33,7 @@ def warnings_for_adding(climb: Climb) -> list[str]:
 
 
 def remove(actor: User, climb: Climb, username: str) -> None:
-    """Anyone but the owner may also leave by themselves."""
+    """Remove a member. That needs the admin role, except that any member but the owner may remove themselves."""
     require_role(actor, climb, Role.VIEWER if username == actor.username else Role.ADMIN)
     with locked(climb.id) as climb:
         membership = climb.memberships.filter(user__username=username).first()
@@ -47,6 +47,6 @@ def remove(actor: User, climb: Climb, username: str) -> None:
 
 
 def _detach_nodes(climb: Climb, user: User) -> None:
-    """A node's token would otherwise go on reading the climb's code and reporting its scores."""
+    """Detach the user's nodes, whose tokens could otherwise still read the climb's code and report scores."""
     for attachment in climb.attachments.filter(node__owner=user):
         nodes.remove_attachment(climb, attachment)

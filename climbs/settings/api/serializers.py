@@ -77,7 +77,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
         }
 
     def get_fields(self) -> dict[str, Any]:
-        """A serializer has a `data` of its own, so that field cannot be declared by its real name."""
+        """Rename `data_paths` to `data`, which cannot be declared because DRF's serializers use that attribute."""
         return {"data" if name == "data_paths" else name: field for name, field in super().get_fields().items()}
 
     def validate_data(self, paths: list[str]) -> list[str]:
@@ -99,7 +99,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
 
 
 class NewClimbSerializer(SettingsSerializer):
-    upload = serializers.CharField(required=False, help_text="The id of an uploaded bundle. Without it, no code.")
+    upload = serializers.CharField(required=False, help_text="An uploaded bundle's id. Omit it for no code.")
 
     class Meta(SettingsSerializer.Meta):
         fields = [*(name for name in SettingsSerializer.Meta.fields if name != "hardware"), "upload"]

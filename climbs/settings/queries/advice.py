@@ -17,11 +17,13 @@ def advice_on_settings(climb: Climb) -> list[str]:
     program = climb.repository.program(climb.main.draft)
     try:
         advice = overrides(program, climb.ranges) if climb.tune else []
-    except Refused as error:  # A merge took the name away.
+    except Refused as error:  # A merge removed a tuned name from the code.
         advice = [str(error)]
     for flag, globs in (("--protect", climb.protect), ("--hide", climb.hide), ("--edit", climb.edit)):
-        idle = [glob for glob in globs if program.paths and not any(matches(path, [glob]) for path in program.paths)]
-        advice += [f"{flag} {glob} matches no file." for glob in idle]
+        unmatched = [
+            glob for glob in globs if program.paths and not any(matches(path, [glob]) for path in program.paths)
+        ]
+        advice += [f"{flag} {glob} matches no file." for glob in unmatched]
     if climb.eval_command and not climb.protect and not climb.edit:
         advice.append("The agent can change what --eval runs. Name its files with --protect.")
     return [*advice, *filter(None, [tradeoff(climb.policy)])]
@@ -33,7 +35,9 @@ def advice_on_seeds(climb: Climb) -> list[str]:
     if "AUTOLAB_SEED" in main.run_command or repository.files_containing(main.tree, "AUTOLAB_SEED"):
         return []
     suspects = repository.files_containing(main.tree, "seed|random|rng|rand|mt19937")
-    paths = [path for path in suspects if may_hold_seeds(path) and not _is_held_fixed(climb, path)][:MAX_FILES_SEARCHED]
+    paths = [path for path in suspects if may_hold_seeds(path) and not _should_be_deterministic(climb, path)][
+        :MAX_FILES_SEARCHED
+    ]
     lines = (line for path in paths for line in hard_coded_seeds(path, repository.read_file(main.tree, path) or b""))
     return [
         f"{line.path}:{line.line} fixes the seed, so verdicts would rest on one seed only: {line.text}\n"
@@ -42,8 +46,8 @@ def advice_on_seeds(climb: Climb) -> list[str]:
     ]
 
 
-def _is_held_fixed(climb: Climb, path: str) -> bool:
-    """What makes the data, or judges a run, should do the same every time."""
+def _should_be_deterministic(climb: Climb, path: str) -> bool:
+    """Whether a fixed seed is right for this file, because it prepares the data or scores a run."""
     only_in_prep = set(climb.main.prep_command.split()) - set(climb.main.run_command.split())
     is_prep_script = path in only_in_prep and path.endswith((".py", ".sh"))  # Prep may also compile the program.
     return is_prep_script or matches(path, climb.protect)

@@ -8,7 +8,7 @@ from autolab.common.errors import Refused
 
 
 def tunable_values(climb: Climb, draft: Draft, ranges: list[Range]) -> dict[str, int | float]:
-    """Their present values. Refuses one that is not there, or is in a file that the tuner may not change."""
+    """The current value for each range. Raises Refused if one is missing, or in a file that the tuner may not edit."""
     for tuned in ranges:
         if tuned.file and (reason := climb.file_rules.why_locked(tuned.file)):
             raise Refused(f"{tuned.key} cannot be tuned, because {reason}.")
