@@ -14,12 +14,12 @@ from autolab.climbs.models import Message, Thread
 
 class ActionSerializer(Shape):
     kind = serializers.CharField()
-    id = serializers.CharField(help_text="Of the job, memory, fact or message that it made or changed.")
+    id = serializers.CharField(help_text="The id of the job, memory, fact or message that it made or changed.")
     text = serializers.CharField()
 
 
 class DocumentUsedSerializer(Shape):
-    id = serializers.CharField(help_text="Of a document of facts.")
+    id = serializers.CharField(help_text="The id of a document of facts.")
     path = serializers.CharField()
     how = serializers.CharField(help_text="`loaded` with the prompt, or `read` while answering.")
 
@@ -67,13 +67,13 @@ class ThreadSerializer(serializers.ModelSerializer[Thread]):
 
 
 class BranchSerializer(Shape):
-    at = serializers.CharField(required=False, help_text="The last message to take along. By default, the latest.")
+    at = serializers.CharField(required=False, help_text="The last message to copy. By default, the latest.")
 
 
 class Say(ClimbView):
     @extend_schema(request=TextSerializer, responses={201: MessageSerializer})
     def post(self, request: Request, **_: str) -> Response:
-        """Steer the agent. It gets no reply."""
+        """Steer the agent. The message gets no reply."""
         message = messages.say(self.user, self.climb, **validated(TextSerializer, request.data))
         return Response(MessageSerializer(message).data, status=201)
 
@@ -81,7 +81,7 @@ class Say(ClimbView):
 class ThreadView(ClimbView):
     @property
     def thread(self) -> Thread:
-        """The shared one, where the route names none."""
+        """The thread in the URL, or the shared thread if the URL has none."""
         named = self.kwargs.get("thread")
         return access.thread_for(self.user, self.climb, named) if named else threads.shared(self.climb)
 
@@ -97,7 +97,7 @@ class Messages(ThreadView):
 
     @extend_schema(request=TextSerializer, responses={201: AskedSerializer})
     def post(self, request: Request, **_: str) -> Response:
-        """Chat with the agent. Read the message again to get its reply, or the `draft` of it."""
+        """Chat with the agent. Poll the message for its `reply`, or for the `draft` while that is being written."""
         message = messages.ask(self.user, self.climb, thread=self.thread, **validated(TextSerializer, request.data))
         return Response(AskedSerializer(message).data, status=201)
 

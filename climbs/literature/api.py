@@ -1,4 +1,4 @@
-"""Deep research jobs. They are cancelled as any job is."""
+"""The deep research API. To cancel a research job, use the jobs API."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ class QuestionSerializer(Shape):
     depth = serializers.ChoiceField(Research.Depth.choices, required=False)
 
     def get_fields(self) -> dict[str, Any]:
-        """A serializer has a `context` of its own, so that field cannot be declared by its real name."""
+        """Rename `background` to `context`, which cannot be declared because DRF's serializers use that attribute."""
         return {"context" if name == "background" else name: field for name, field in super().get_fields().items()}
 
 

@@ -22,7 +22,7 @@ class Service:
 
     @property
     def prefix(self) -> str:
-        """Of its environment variables."""
+        """The prefix of its environment variables, such as `AUTOLAB_SEMANTIC_SCHOLAR`."""
         return f"AUTOLAB_{self.name.upper().replace(' ', '_')}"
 
     @property
@@ -35,7 +35,7 @@ class Service:
 
     @property
     def pace_s(self) -> float:
-        """The least time between the end of one request and the start of the next."""
+        """The rate limit: the minimum time between the end of one request and the start of the next."""
         return _seconds(f"{self.prefix}_PACE_S", self.default_pace_s)
 
     @property
@@ -57,7 +57,7 @@ def has_web_search() -> bool:
 
 
 def readable_hosts() -> list[str]:
-    """A host that is named may be a private one."""
+    """The hosts whose pages may be read. `*` allows any public host, and a host listed by name may be private."""
     hosts = (_variable("AUTOLAB_READ_HOSTS") or ANY_PUBLIC_HOST).lower().replace(",", " ").split()
     return [host for host in hosts if host != OFF]
 

@@ -18,7 +18,7 @@ _KEPT_STATE = {"model", "quirks", "turns", "is_done"}
 
 
 def say(user: User, climb: Climb, text: str) -> Message:
-    """Direction for every later step. It needs no reply, so it is kept whatever state the climb is in."""
+    """Post a message that steers all later steps. It needs no reply, so it is accepted in any state of the climb."""
     with locked(climb.id) as climb:
         message = _write(user, climb, threads.shared(climb), text)
         steer_by(climb, message)
@@ -26,7 +26,10 @@ def say(user: User, climb: Climb, text: str) -> Message:
 
 
 def steer_by(climb: Climb, message: Message, meaning: str = "") -> Message:
-    """Every member can see what steers the climb, so a private message is copied into the shared thread."""
+    """Make a message steer the agent.
+
+    Every member must be able to see what steers the climb, so a private message is copied to the shared thread.
+    """
     assert message.author
     require_role(message.author, climb, Role.RESEARCHER)
     if message.thread.is_private:
@@ -39,13 +42,13 @@ def steer_by(climb: Climb, message: Message, meaning: str = "") -> Message:
 
 
 def ask_for_replan(climb: Climb) -> None:
-    """People have said something new, so the planner should look at the queue again even if it is full."""
+    """Have the planner review the queue even if it is full, because people have given new directions."""
     update(climb, needs_replan=True)
     steps.advance_soon(climb)
 
 
 def ask(user: User, climb: Climb, text: str, thread: Thread | None = None) -> Message:
-    """Any member may. What the agent then does for them, it does with their rights."""
+    """Post a message for the agent to answer. Any member may, and the agent acts with that member's permissions."""
     if not climb.model_name:
         raise Refused("Chat needs a model. Set one with `autolab settings --model`, or steer with `autolab say`.")
     with locked(climb.id) as climb:
@@ -59,7 +62,7 @@ def ask(user: User, climb: Climb, text: str, thread: Thread | None = None) -> Me
 
 
 def ask_in_private(user: User, climb: Climb, text: str, *, uses_memory: bool) -> Message:
-    """The first message of a new thread. If it is refused, no thread is left behind."""
+    """Start a private thread with this message. If the message is refused, no thread is created."""
     with locked(climb.id) as climb:
         return ask(user, climb, text, threads.start(user, climb, uses_memory=uses_memory))
 
@@ -83,15 +86,16 @@ def _add(thread: Thread, **fields: Any) -> Message:
 
 
 def show_draft(step: Step, words: str) -> None:
-    """One statement, which a worker that has lost the step cannot make take effect."""
-    held = Step.objects.filter(pk=step.pk, attempt=step.attempt, status=Step.Status.RUNNING)
-    Message.objects.filter(step__in=held, reply=None).update(draft=plain(words))
+    """Store the reply so far. It is a single UPDATE, which has no effect if this worker has lost the step."""
+    claimed = Step.objects.filter(pk=step.pk, attempt=step.attempt, status=Step.Status.RUNNING)
+    Message.objects.filter(step__in=claimed, reply=None).update(draft=plain(words))
 
 
 def reply(step: Step, text: str) -> None:
-    """Call it inside the step's `holding`. A message has one reply, however often its step is run.
+    """Store the agent's reply, once, however often the step runs. Call it inside `step_transaction`.
 
-    The step keeps nothing that was said, so a fact that is forgotten later has no copy there.
+    The conversation is cleared from the step's transcript and state, so that a fact which is forgotten later leaves no
+    copy there.
     """
     asked = Message.objects.select_related("thread").get(step=step)
     if not Message.objects.filter(reply_to=asked).exists():

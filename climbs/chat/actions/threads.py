@@ -8,12 +8,12 @@ MAX_COPIED = 200
 
 
 def shared(climb: Climb) -> Thread:
-    """It is made when it is first needed."""
+    """The climb's shared thread, which is created on first use."""
     return climb.threads.get_or_create(owner=None)[0]
 
 
 def start(user: User, climb: Climb, title: str = "", *, uses_memory: bool = True) -> Thread:
-    """A private thread. Whether it uses memory is settled here, for good."""
+    """Create a private thread. `uses_memory` cannot be changed later."""
     return Thread.objects.create(climb=climb, owner=user, title=title, uses_memory=uses_memory)
 
 
@@ -39,7 +39,7 @@ def _copy(message: Message, thread: Thread, reply_to: Message | None) -> Message
 
 
 def delete(thread: Thread) -> None:
-    """Facts that were learned from it stay, and so does what was passed on to the shared thread."""
+    """Delete a private thread. Facts learned from it stay, and so do messages copied to the shared thread."""
     if not thread.is_private:
         raise Refused("The shared thread is part of the climb's record, and cannot be deleted.")
     with locked(thread.climb_id):

@@ -1,4 +1,7 @@
-"""A deep research job's life: started, split into topics, researched, and reported or given up."""
+"""A deep research job's lifecycle: started, split into topics, researched, and reported or given up.
+
+`start` takes the climb's lock. Call the other actions with the lock already held.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -20,7 +23,7 @@ MAX_CONTEXT_CHARACTERS = 10_000
 
 
 def start(user: User | None, climb: Climb, question: str, context: str = "", depth: str = "standard") -> Job:
-    """With no user, it is the agent that starts it, out of its own budget."""
+    """Start a deep research job. If `user` is None, the agent started it, and the agent's daily limit applies."""
     if user:
         require_role(user, climb, Role.RESEARCHER)
     question, context = plain(question).strip(), plain(context).strip()
@@ -53,13 +56,12 @@ def _check(question: str, context: str, depth: str) -> None:
 
 
 def cancel_all(climb: Climb, why: str) -> None:
-    """This and what follows are called under the climb's lock."""
     for job in running_research(climb):
         jobs.end(job, Job.Status.CANCELLED, why)
 
 
 def assign(job: Job, questions: Sequence[str]) -> None:
-    """Send one researcher after each question."""
+    """Create a topic and a researcher's step for each question."""
     for question in questions:
         step = Step.objects.create(climb_id=job.climb_id, job=job, kind=Step.Kind.RESEARCH)
         Topic.objects.create(research_id=job.id, step=step, question=question)
@@ -67,7 +69,7 @@ def assign(job: Job, questions: Sequence[str]) -> None:
 
 
 def note_activity(step: Step, activity: str, *, searches: int = 0, opened: str = "", problem: str = "") -> None:
-    """Only a researcher's step has anywhere to show it."""
+    """Record a researcher's progress on its topic. Other steps have no topic, so for them this does nothing."""
     for topic in Topic.objects.filter(step=step):
         read = topic.opened + [opened] * (opened not in ("", *topic.opened))
         update(topic, activity=activity, searches=topic.searches + searches, opened=read)
@@ -75,7 +77,7 @@ def note_activity(step: Step, activity: str, *, searches: int = 0, opened: str =
 
 
 def end_topic(climb: Climb, step: Step, findings: Sequence[Mapping[str, Any]], gaps: str) -> None:
-    """The last researcher to finish has the report written, unless there is nothing to base one on."""
+    """Store a researcher's findings. After the last topic, schedule the report, or fail if nothing was found."""
     assert step.job
     update(Topic.objects.get(step=step), findings=list(findings), gaps=gaps, activity="", ended_at=timezone.now())
     topics = list(Topic.objects.filter(research_id=step.job.id))
@@ -89,7 +91,7 @@ def end_topic(climb: Climb, step: Step, findings: Sequence[Mapping[str, Any]], g
 
 
 def give_up(climb: Climb, step: Step, problem: str) -> None:
-    """One researcher's failure leaves a gap in the report. The lead's or the writer's ends the job."""
+    """Handle a failed step. A research step leaves a gap in the report, and a split or report step fails the job."""
     if step.kind == Step.Kind.RESEARCH:
         end_topic(climb, step, [], f"The researcher failed. {problem}")
     else:
@@ -107,7 +109,7 @@ def complete(
 
 
 def _end(climb: Climb, step: Step, status: Job.Status, result: str) -> None:
-    """The step that ends the job is left open, to save its transcript and finish."""
+    """End the job. Unlike `jobs.end`, this leaves its step open, so that it can save its transcript and finish."""
     assert step.job
     update(step.job, status=status, result=result.strip(), ended_at=timezone.now())
     record(climb, f"research_{status}", str(step.job))

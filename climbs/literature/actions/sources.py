@@ -1,4 +1,4 @@
-"""What a climb has found and opened. All are called inside a step's `holding`."""
+"""Recording the sources that a climb has found and opened. Call this inside `step_transaction`."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def note(
     abstract: str = "",
     passages: Sequence[tuple[str, str]] = (),
 ) -> Source:
-    """Add to what is known of a source. A search engine's word on its title never replaces the source's own."""
+    """Create or update a source. A title from a search engine never replaces a confirmed one."""
     source = source_for(climb, link.key) or Source.objects.create(climb=climb, key=link.key, url=link.url)
     if is_confirmed or not source.is_confirmed:
         earlier = source.titles if source.is_confirmed else []

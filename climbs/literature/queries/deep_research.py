@@ -25,16 +25,21 @@ def running_research(climb: Climb) -> QuerySet[Job]:
 
 
 def asked_before(climb: Climb, question: str) -> Job | None:
-    """One that a person cancelled counts, so that the agent does not start it again."""
+    """An earlier job with this question, unless it failed. Cancelled jobs count, so the agent does not restart them."""
     return research_jobs(climb).filter(idea__iexact=question).exclude(status=Job.Status.FAILED).last()
 
 
 def why_none_can_start(climb: Climb, *, by_agent: bool = False) -> str:
-    """The reason and when to try again, or nothing. It holds only as long as the climb's lock does."""
-    return _why_not_now(climb, by_agent) or _why_unpaid(climb) or _daily_limit(climb, by_agent) or _crowding(climb)
+    """Why no job can start and when to try again, or an empty string. It is reliable only under the climb's lock."""
+    return (
+        _why_unavailable(climb, by_agent)
+        or _why_no_budget_or_model(climb)
+        or _daily_limit(climb, by_agent)
+        or _concurrency_limit(climb)
+    )
 
 
-def _why_not_now(climb: Climb, by_agent: bool) -> str:
+def _why_unavailable(climb: Climb, by_agent: bool) -> str:
     """People may do research before the first start, and after the climb has completed."""
     if not climb.internet:
         return "Internet research is off for this climb. Try again after `autolab settings --internet on`."
@@ -45,17 +50,17 @@ def _why_not_now(climb: Climb, by_agent: bool) -> str:
     return ""
 
 
-def _why_unpaid(climb: Climb) -> str:
+def _why_no_budget_or_model(climb: Climb) -> str:
     for allowance in allowances(climb, climb.owner):
         if allowance.left_usd <= 0:
             return f"Nothing is left of {allowance.name}. {allowance.way_out} Then try again."
     if climb.trouble in (Climb.Trouble.MONEY, Climb.Trouble.MODEL, Climb.Trouble.INTERNAL_ERROR):
-        return f"Research cannot start until this is mended: {climb.attention}"
+        return f"Research cannot start until this is fixed: {climb.attention}"
     return ""
 
 
 def _daily_limit(climb: Climb, by_agent: bool) -> str:
-    """Cancelled and failed jobs count too, since they spent money and asked the services."""
+    """Cancelled and failed jobs count too, since they spent money and called the search services."""
     who, limit = ("The agent has", DAILY_BY_AGENT) if by_agent else ("People have", DAILY_BY_PEOPLE)
     recent = research_jobs(climb).filter(research__by_agent=by_agent, created_at__gt=timezone.now() - DAY)
     starts = list(recent.reverse().values_list("created_at", flat=True)[:limit])
@@ -66,7 +71,7 @@ def _daily_limit(climb: Climb, by_agent: bool) -> str:
     return f"{who} started {limit} deep research jobs in 24 hours, which is the limit. Try again in {wait}."
 
 
-def _crowding(climb: Climb) -> str:
+def _concurrency_limit(climb: Climb) -> str:
     running = [job.short_id for job in running_research(climb)]
     if len(running) < AT_ONCE:
         return ""

@@ -6,7 +6,7 @@ from autolab.climbs.models import Climb, Source
 
 
 def source_for(climb: Climb, key: str) -> Source | None:
-    """A preprint also answers to the key of its published version, unless that was found for itself."""
+    """The source with this key. A published paper that has no row of its own resolves to its preprint."""
     found = climb.found_sources.filter(Q(key=key) | Q(alias=key))
     return min(found, key=lambda source: source.key != key, default=None)
 

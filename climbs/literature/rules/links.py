@@ -1,4 +1,4 @@
-"""Telling which source an address means. One paper has many: abstract, PDF, versions, DOI and mirrors."""
+"""Normalizing URLs to one key per source. A paper has many URLs: abstract, PDF, versions, DOI and mirrors."""
 
 import hashlib
 import re
@@ -21,14 +21,14 @@ class Link:
     key: str
     """The same for every address of one source."""
     url: str
-    """Its usual address. Empty where the text is no address at all."""
+    """The canonical URL. Empty if the text is not an address."""
     arxiv_id: str = ""
     version: str = ""
     doi: str = ""
 
 
 def link_of(address: str) -> Link:
-    """It takes any text, since people's references are stored as they wrote them."""
+    """Parse a URL, DOI or arXiv id. Any other text is accepted too, since people's references are stored as written."""
     address = address.strip().removeprefix("<").removesuffix(">")
     parts = _web_address(address)
     place = unquote(_host(parts) + parts.path if parts else address).lower().rstrip("/.")
@@ -38,10 +38,10 @@ def link_of(address: str) -> Link:
         return Link(f"arxiv:{name}", f"https://arxiv.org/abs/{name}{version}", arxiv_id=name, version=version)
     if doi:
         spelled = quote(doi[1], safe="/():;", errors="replace")
-        return Link(_bounded(f"doi:{spelled}"), f"https://doi.org/{spelled}", doi=doi[1])
+        return Link(_shorten_key(f"doi:{spelled}"), f"https://doi.org/{spelled}", doi=doi[1])
     if parts is None:
-        return Link(_bounded(f"text:{quote(address.lower(), errors='replace')}"), "")
-    return Link(_bounded(_page_key(parts)), parts._replace(fragment="").geturl())
+        return Link(_shorten_key(f"text:{quote(address.lower(), errors='replace')}"), "")
+    return Link(_shorten_key(_page_key(parts)), parts._replace(fragment="").geturl())
 
 
 def _web_address(address: str) -> SplitResult | None:
@@ -64,5 +64,5 @@ def _page_key(parts: SplitResult) -> str:
     return f"web:{place}?{urlencode(query, errors='replace')}".removesuffix("?")
 
 
-def _bounded(key: str) -> str:
+def _shorten_key(key: str) -> str:
     return key if len(key) <= MAX_KEY_LENGTH else f"{key[:100]}#{hashlib.sha256(key.encode()).hexdigest()}"

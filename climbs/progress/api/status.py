@@ -16,7 +16,7 @@ class TallySerializer(Shape):
     experiments = serializers.DictField(
         source="outcomes",
         child=serializers.IntegerField(),
-        help_text="Those that have ended, by outcome. Merged means that main holds the change now.",
+        help_text="Ended experiments, by outcome. Merged means that the change is in main now.",
     )
     follow_ups = serializers.IntegerField(help_text="Second looks, combinations, manual merges and reverts.")
     merges = serializers.IntegerField(help_text="How often a merge has moved main.")
@@ -39,7 +39,7 @@ class StatusSerializer(Shape):
     best = serializers.FloatField(allow_null=True)
     best_runs = serializers.IntegerField()
     noise = serializers.FloatField(allow_null=True)
-    cost_usd = Dollars(help_text="Of models and machines together.")
+    cost_usd = Dollars(help_text="The total cost of models and rented machines.")
     model_cost_usd, machine_cost_usd = Dollars(), Dollars()
     max_cost_usd = Dollars(source="climb.max_cost_usd", allow_null=True)
     model = serializers.CharField(source="climb.model_name")

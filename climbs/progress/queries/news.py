@@ -1,4 +1,4 @@
-"""When a climb has news enough to pay for a new summary."""
+"""Whether enough has happened in a climb to justify the cost of a new summary."""
 
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -9,7 +9,7 @@ from django.utils import timezone
 from autolab.climbs.models import Climb, Job, Step
 
 MEMORY_CHANGED = "memory_changed"
-"""The kind of event by which memory tells of its news."""
+"""The kind of event that is recorded when the climb's memory changes."""
 VERDICTS_IN_A_SUMMARY = 5
 TRIALS_IN_A_SUMMARY = 25
 GAP_AFTER_PEOPLE = timedelta(minutes=1)
@@ -19,7 +19,7 @@ MAX_DOUBLINGS = 6
 
 
 def verdicts_of(climb: Climb) -> QuerySet[Job]:
-    """The new ideas that have been tried to the end."""
+    """The experiments from people, the agent and the tuner that have ended, other than by being cancelled."""
     tried = climb.jobs.filter(kind=Job.Kind.EXPERIMENT, origin__in=Job.PROPOSED)
     return tried.filter(
         status__in=[Job.Status.MERGED, Job.Status.DISCARDED, Job.Status.INCONCLUSIVE, Job.Status.FAILED]
@@ -27,24 +27,27 @@ def verdicts_of(climb: Climb) -> QuerySet[Job]:
 
 
 def summary_is_due(climb: Climb, *, is_planning: bool) -> bool:
-    """A summary that failed is not tried again without more news, and each failure in a row doubles the gap."""
+    """Whether to write a new summary.
+
+    A failed summary is retried only after something new happens, and each failure in a row doubles the minimum wait.
+    """
     latest = list(
         climb.steps.filter(kind=Step.Kind.SUMMARIZE).reverse().values_list("created_at", "status")[:MAX_DOUBLINGS]
     )
     since = latest[0][0] if latest else climb.created_at
     if climb.status == Climb.Status.COMPLETED:
-        return _has_last_results(climb, since)
+        return _has_final_results(climb, since)
     waited = timezone.now() - since
     if not climb.is_active or (is_planning and waited < LONGEST_WAIT_FOR_PLANS):
         return False
     failures = len(list(takewhile(lambda step: step[1] == Step.Status.FAILED, latest)))
     gap = waited / 2**failures if latest else timedelta.max
-    return (gap >= GAP_AFTER_PEOPLE and _was_told(climb, since)) or (
+    return (gap >= GAP_AFTER_PEOPLE and _has_new_input(climb, since)) or (
         gap >= GAP_AFTER_RESULTS and _has_results(climb, since)
     )
 
 
-def _was_told(climb: Climb, since: datetime) -> bool:
+def _has_new_input(climb: Climb, since: datetime) -> bool:
     return (
         climb.events.filter(kind=MEMORY_CHANGED, created_at__gt=since).exists()
         or climb.messages.filter(steers=True, created_at__gt=since).exists()
@@ -58,7 +61,7 @@ def _has_results(climb: Climb, since: datetime) -> bool:
     return merges.exists() or ideas.count() >= VERDICTS_IN_A_SUMMARY or verdicts.count() >= TRIALS_IN_A_SUMMARY
 
 
-def _has_last_results(climb: Climb, since: datetime) -> bool:
-    """A completed climb's summary is the one that people read, so it gets a last one when all is in."""
-    is_settling = climb.jobs.open(Job.Status.RUNNING, Job.Status.ANALYZING).exists()
-    return not is_settling and verdicts_of(climb).filter(ended_at__gt=since).exists()
+def _has_final_results(climb: Climb, since: datetime) -> bool:
+    """Whether a completed climb needs a final summary. People read that one, so it waits for the last results."""
+    has_work_left = climb.jobs.open(Job.Status.RUNNING, Job.Status.ANALYZING).exists()
+    return not has_work_left and verdicts_of(climb).filter(ended_at__gt=since).exists()

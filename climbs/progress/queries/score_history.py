@@ -29,12 +29,12 @@ class Merge(NamedTuple):
     id: str
     name: str
     number: int = 0
-    """Among all of the climb's merges, as in the report."""
+    """Its position among all of the climb's merges, as numbered in the report."""
     is_reverted: bool = False
 
 
 class Level(NamedTuple):
-    """One of the revisions that main has been."""
+    """One of the revisions that main has been, with its score: one step of the progress chart."""
 
     since: datetime
     score: float
@@ -50,7 +50,7 @@ class Tried(NamedTuple):
     status: str
     score: float | None
     gain_elsewhere: float | None = None
-    """A score from outside the reference class compares only with main's score there."""
+    """Set if it ran on another hardware class than the climb's: its gain over main's score on that hardware."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Tally:
     follow_ups: int
     """Second looks, combinations, and people's merges and reverts. They do not count towards the experiment limit."""
     outcomes: dict[str, int] = field(default_factory=dict)
-    """Experiments only. One counts as merged while main holds its change, however that got there."""
+    """Experiments only. One counts as merged while its change is in main, whichever job merged it."""
     merges: int = 0
     reverts: int = 0
 
@@ -70,9 +70,9 @@ class Tally:
 
 
 def levels_of(climbs: Collection[Climb]) -> dict[str, list[Level]]:
-    """For each climb, from its baseline to its main. A main with no run that counts is left out."""
+    """Each climb's levels, from its baseline to current main. A revision with no run that counts is left out."""
     mains = Revision.objects.filter(climb__in=climbs, became_main_at__gte=F("climb__baseline__became_main_at"))
-    readings = _readings_of(mains.filter(became_main_at__isnull=False))  # Which lets the database use its index.
+    readings = _readings_of(mains.filter(became_main_at__isnull=False))  # The filter enables an index.
     histories = main_histories(climbs) if len(climbs) > 1 else {climb.id: main_history(climb) for climb in climbs}
     return {climb.id: list(_levels(climb, histories[climb.id], readings)) for climb in climbs}
 
@@ -96,7 +96,10 @@ def _merge_of(move: Move, history: MainHistory) -> Merge | None:
 
 
 def sample_of_main(climb: Climb, samples: Samples, history: MainHistory) -> Sample:
-    """The runs behind main's shown score. Where main is the baseline's code again, a gain could only be noise."""
+    """The runs behind main's displayed score.
+
+    If main has the baseline's code again, these are the baseline's runs, since any difference would only be noise.
+    """
     return samples.of(climb.baseline_id if climb.head_id in history.has_code_of(climb.baseline_id) else climb.head_id)
 
 
@@ -123,11 +126,11 @@ def with_verdicts(climb: Climb) -> QuerySet[Job]:
 def tally_of(climb: Climb, history: MainHistory | None = None) -> Tally:
     history = history or main_history(climb)
     verdicts, outcomes = Counter[str](), Counter[str]()
-    groups = with_verdicts(climb).order_by().values_list("status", "kind", "origin")  # As the index has them.
+    groups = with_verdicts(climb).order_by().values_list("status", "kind", "origin")  # Matches the index.
     for status, _, origin, number in groups.annotate(number=Count("*")):
         verdicts[status] += number
         outcomes[status] += number if origin in Job.PROPOSED else 0
-    # One query for each mark, since an index finds each and would not find their union.
+    # Two queries, since `merged_in` and `reverted_in` each have an index, which an OR would not use.
     marked = climb.jobs.values_list("id", "status", "origin", "reverted_in")
     for _, status, origin, revert in {
         *marked.filter(merged_in__isnull=False),
@@ -141,12 +144,12 @@ def tally_of(climb: Climb, history: MainHistory | None = None) -> Tally:
 
 
 class Timeline:
-    """The experiments since the score was last defined anew, numbered from 1. Only the ids are read of them all."""
+    """The experiments that ended since the latest new baseline, numbered from 1. Only their ids are loaded up front."""
 
     def __init__(self, climb: Climb) -> None:
-        afresh = climb.events.filter(kind="measured_afresh").values_list("created_at", flat=True).last()
+        reset_at = climb.events.filter(kind="measured_afresh").values_list("created_at", flat=True).last()
         self._climb = climb
-        self._jobs = with_verdicts(climb).filter(ended_at__gt=afresh or climb.created_at)
+        self._jobs = with_verdicts(climb).filter(ended_at__gt=reset_at or climb.created_at)
         self._ids = list(self._jobs.values_list("id", flat=True))
 
     def __len__(self) -> int:

@@ -1,4 +1,4 @@
-"""What `status` warns of."""
+"""The warnings that `autolab status` shows."""
 
 from autolab.climbs.experiments.queries.samples import Samples
 from autolab.climbs.fleet.queries import isolation
@@ -14,9 +14,10 @@ from autolab.common.figures import figures
 
 
 def warnings_of(climb: Climb, samples: Samples, noise: Noise | None) -> list[str]:
-    doubts = [_drift(climb, samples), _improving_candidate(climb, samples)]
-    doubts += _doubts(climb, samples.of(climb.head_id), noise)
-    return [text for text in (*isolation.warnings_of(climb), *doubts, tradeoff(climb.policy), *_gaps(climb)) if text]
+    warnings = [_drift(climb, samples), _improving_candidate(climb, samples)]
+    warnings += _score_warnings(climb, samples.of(climb.head_id), noise)
+    warnings = [*isolation.warnings_of(climb), *warnings, tradeoff(climb.policy), *_setup_warnings(climb)]
+    return [text for text in warnings if text]
 
 
 def _drift(climb: Climb, samples: Samples) -> str:
@@ -37,7 +38,7 @@ def _drift(climb: Climb, samples: Samples) -> str:
 
 
 def _improving_candidate(climb: Climb, samples: Samples) -> str:
-    """Main may be steady while an experiment's own code resumes from its earlier runs."""
+    """Warn if one experiment's runs keep improving while main is steady, as when its code resumes a checkpoint."""
     if samples.drift.changes_s:
         return ""
     for sample in reversed(samples.history()):
@@ -50,35 +51,41 @@ def _improving_candidate(climb: Climb, samples: Samples) -> str:
     return ""
 
 
-def _doubts(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:
-    """Reasons to take this climb's verdicts with care."""
-    doubts = []
+def _score_warnings(climb: Climb, main: Sample, noise: Noise | None) -> list[str]:
+    """Reasons to doubt the climb's verdicts: a fixed seed, coarse rounding, or a main that breaks a condition."""
+    warnings = []
     step = rounding(main.readings)
     if noise and noise.deterministic:
         digits = "If it rounds the score, print more digits. " if step else ""
-        doubts.append(
+        warnings.append(
             "Repeats give the same score, so verdicts rest on one seed only. "
             f"If the script sets a seed, have it use AUTOLAB_SEED. {digits}"
             "Send that with `autolab submit`, and keep it with `autolab merge ID`."
         )
     elif noise and noise.sd < step:
-        doubts.append(f"{climb.metric} is printed in steps of {step:g}, which hides smaller gains. Print more digits.")
+        warnings.append(
+            f"{climb.metric} is printed in steps of {step:g}, which hides smaller gains. Print more digits."
+        )
     for limit in climb.policy.limits:
         values = [reading.limited[limit.name] for reading in main.readings if limit.name in reading.limited]
         if values and not limit.holds(mean := sum(values) / len(values)):
-            doubts.append(f"Main itself does not meet {limit}: its mean is {mean:.6g}.")
-    return doubts
+            warnings.append(f"Main itself does not meet {limit}: its mean is {mean:.6g}.")
+    return warnings
 
 
-def _gaps(climb: Climb) -> list[str]:
-    """What the person asked for, and is not getting."""
-    gaps = [f"A notice was not delivered: {climb.notify_problem}"] if climb.notify_problem else []
+def _setup_warnings(climb: Climb) -> list[str]:
+    """Features that are configured but not working: notifications, secrets, pools, the stop policy and prices."""
+    warnings = [f"A notice was not delivered: {climb.notify_problem}"] if climb.notify_problem else []
     if unreadable := [secret.name for secret in climb.secrets.all() if decrypt(secret.ciphertext) is None]:
-        gaps.append(f"Runs get no {', '.join(unreadable)}, which was stored under another secret key. Set it again.")
-    gaps += [f"Pool {pool}: {pool.problem}" for pool in climb.pools.exclude(problem="")]
+        warnings.append(
+            f"Runs get no {', '.join(unreadable)}, which was stored under another secret key. Set it again."
+        )
+    warnings += [f"Pool {pool}: {pool.problem}" for pool in climb.pools.exclude(problem="")]
     if climb.stop_policy and not climb.model_name:
-        gaps.append("The stop policy needs a model to read it, and there is none.")
+        warnings.append("The stop policy needs a model to read it, and there is none.")
     unpriced_calls = climb.model_calls.filter(cost_usd=None).exclude(model__startswith="local:")
     if unpriced := unpriced_calls.values_list("model", flat=True).last():
-        gaps.append(f"Calls made while {unpriced} had no known price are not in the cost. See `autolab price --help`.")
-    return gaps
+        warnings.append(
+            f"Calls made while {unpriced} had no known price are not in the cost. See `autolab price --help`."
+        )
+    return warnings

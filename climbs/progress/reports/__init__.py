@@ -1,1 +1,1 @@
-"""What a climb found, to take away: a report, a table of its experiments, and its merges as patches."""
+"""A climb's downloads: a report, a table of its experiments, and its merges as patches."""

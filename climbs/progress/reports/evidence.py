@@ -7,7 +7,7 @@ from autolab.common.figures import figure
 
 
 def worth(evidence: Mapping[str, Any]) -> str:
-    """As in "0.12 (90% interval 0.1 to 0.14)". Positive is better."""
+    """The gain as text, such as "0.12 (90% interval 0.1 to 0.14)". Positive is better."""
     gain = figure(evidence["gain"], 3)
     if interval := evidence["interval"]:
         return f"{gain} (90% interval {figure(interval[0], 3)} to {figure(interval[1], 3)})"

@@ -28,7 +28,7 @@ _SECTIONS = {
 
 
 def text(words: str) -> str:
-    """People's and models' words, as one line that Markdown leaves as it is."""
+    """Escape text from a person or a model, so that Markdown shows it literally and on one line."""
     return _MARKUP.sub(r"\\\g<0>", " ".join(plain(words).split()))
 
 
@@ -71,7 +71,7 @@ def _merged(climb: Climb, history: MainHistory) -> Iterator[str]:
     if not history.merges:
         yield "Nothing."
     else:
-        yield "A gain is against the main of its time, and positive is better."
+        yield "Each gain is measured against main as it was before that merge. Positive is better."
     shown = climb.jobs.select_related("revision__base").in_bulk(history.ever_held)
     merges = [(move, shown[move.added[0]]) for move in history.merges]
     rows = [
@@ -86,12 +86,12 @@ def _merged(climb: Climb, history: MainHistory) -> Iterator[str]:
         if move.number:
             yield from _merge(move, [shown[job] for job in move.added], history)
         elif move.kind is Kind.BASELINE and len(move.added) > 1:
-            yield "### With a mended baseline"
-            yield _listed([shown[job] for job in move.added[1:]], history)
+            yield "### Merged as part of a baseline fix"
+            yield _job_list([shown[job] for job in move.added[1:]], history)
 
 
 def _earlier_merges(climb: Climb, history: MainHistory) -> str:
-    """Their scores may be of another metric or command, and the summary leaves their gains out."""
+    """A note on merges from before the current baseline, whose scores may be of another metric or command."""
     since = climb.baseline.became_main_at if climb.baseline else None
     last = max((move.number for move in history.merges if since is None or move.after.since <= since), default=0)
     if not last:
@@ -102,7 +102,7 @@ def _earlier_merges(climb: Climb, history: MainHistory) -> str:
     )
 
 
-def _listed(jobs: list[Job], history: MainHistory) -> str:
+def _job_list(jobs: list[Job], history: MainHistory) -> str:
     return "\n".join(
         f"- **{text(job.name)}** (`{job.short_id}`{', reverted' * (job.id not in history.held)})."
         + (f" {text(job.idea)}" if job.idea not in ("", job.name) else "")
@@ -117,7 +117,7 @@ def _merge(move: Move, jobs: list[Job], history: MainHistory) -> Iterator[str]:
     yield f"**Idea.** {text(job.idea)}" if job.idea not in ("", job.name) else ""
     if contained:
         yield "**It contains:**"
-        yield _listed(contained, history)
+        yield _job_list(contained, history)
     yield f"**Result.** {text(job.result)}"
     if job.code.base and job.code.run_command != job.code.base.run_command:
         yield f"The run command became: {text(job.code.run_command)}"
@@ -157,7 +157,7 @@ def _cost(status: Status) -> Iterator[str]:
     runs = status.climb.runs.exclude(ending="").aggregate(
         number=Count("id"), time=Sum(F("finished_at") - F("started_at"))
     )
-    took, calls = _in_words((runs["time"] or timedelta()).total_seconds()), breakdown(status.climb)
+    took, calls = _duration((runs["time"] or timedelta()).total_seconds()), breakdown(status.climb)
     yield "## What it cost"
     rent = f", and rented machines {money(status.machine_cost_usd)}" if status.machine_cost_usd else ""
     yield f"Models cost {money(status.model_cost_usd)}{rent}. {count(runs['number'], 'run')} took {took}."
@@ -169,7 +169,7 @@ def _cost(status: Status) -> Iterator[str]:
     yield "\n".join(["| Step | Model | Calls | Cost |", "|---|---|---|---|", *rows]) if rows else ""
 
 
-def _in_words(seconds: float) -> str:
+def _duration(seconds: float) -> str:
     if seconds < 120:
         return count(round(seconds), "second")
     return f"{seconds / 60:.1f} minutes" if seconds < 7200 else f"{seconds / 3600:,.1f} hours"

@@ -34,7 +34,10 @@ def as_mailbox(climb: Climb) -> bytes:
 
 
 def _patches(climb: Climb) -> list[Patch]:
-    """`git am` stops at an empty patch, so a change of commands alone is told in a neighbour's message."""
+    """One patch for each change to main's files.
+
+    `git am` stops at an empty patch, so a change to the commands alone is noted in an adjacent patch's message.
+    """
     history = main_history(climb)
     mains = climb.revisions.select_related("job__author").in_bulk([move.after.revision for move in history.moves])
     contained = climb.jobs.in_bulk([job for move in history.moves for job in move.added[1:]])

@@ -1,4 +1,4 @@
-"""Every experiment, one to a row."""
+"""The CSV, TSV and JSON exports, with one row per experiment."""
 
 import csv
 import io
@@ -64,7 +64,7 @@ def as_tsv(climb: Climb) -> bytes:
 
 
 def cell(value: object) -> object:
-    """Text is one line, which no spreadsheet takes for a formula. The JSON has it as it was written."""
+    """Put text on one line, and escape it if a spreadsheet would read it as a formula. The JSON keeps the original."""
     if not isinstance(value, str):
         return value
     text = " ".join(plain(value).split())

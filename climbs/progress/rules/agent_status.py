@@ -1,4 +1,4 @@
-"""What the agent is doing and why, from facts about the rows. The first match wins."""
+"""What the agent is doing and why, given `Facts` about the climb. The first matching rule wins."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -23,13 +23,13 @@ class Facts:
     stranded: str = ""
     """Why work waits for a node, if it does."""
     awaited: str = ""
-    """What is known of a machine that is on its way."""
+    """The state of a rented machine that is not ready yet, or why its pool is waiting to retry."""
     running: int = 0
     ready: int = 0
     steps: tuple[str, ...] = ()
     """The kinds of the steps that are running or about to."""
     postponed: str = ""
-    """Why a step is waiting for its turn to come round again."""
+    """Why a step is waiting to be retried, if one is."""
     has_baseline: bool = True
     has_model: bool = False
     uncoded: int = 0
@@ -82,6 +82,6 @@ def _activity(facts: Facts) -> str:
     doing = [f"{count(facts.running, 'run')} under way"] if facts.running else []
     doing += [f"{facts.ready} ready"] if facts.ready and facts.status == "active" else []
     doing += [words for kind, words in _DOING.items() if kind in facts.steps]
-    otherwise = "weighing results" if facts.has_baseline else "preparing the baseline"
+    otherwise = "evaluating results" if facts.has_baseline else "preparing the baseline"
     text = ", ".join(doing) or ("waiting" if facts.postponed else otherwise)
     return f"{text[0].upper()}{text[1:]}."

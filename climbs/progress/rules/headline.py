@@ -1,4 +1,4 @@
-"""Baseline against best, as a page or a report leads with it."""
+"""The baseline score against the best score, shown at the top of a page or report."""
 
 from dataclasses import dataclass
 
@@ -22,12 +22,12 @@ class Headline:
 
     @property
     def change(self) -> str:
-        """As in "better by 0.12 (3.5%)". A share of a score that is not positive would mean nothing."""
+        """As in "better by 0.12 (3.5%)". The percentage is left out unless both scores are positive."""
         if not self.gain:
             return "no change"
-        share = 100 * abs(self.gain) / self.baseline if min(self.baseline, self.best) > 0 else 0
+        percent = 100 * abs(self.gain) / self.baseline if min(self.baseline, self.best) > 0 else 0
         words = f"{'better' if self.gain > 0 else 'worse'} by {figure(abs(self.gain), digits=3)}"
-        return f"{words} ({figure(share, digits=2)}%)" if 0.01 <= share < 10_000 else words
+        return f"{words} ({figure(percent, digits=2)}%)" if 0.01 <= percent < 10_000 else words
 
 
 def headline(baseline: float | None, best: float | None, direction: str) -> Headline | None:
