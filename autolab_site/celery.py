@@ -52,7 +52,7 @@ def _shut_down() -> None:
     from autolab.climbs.engine import worker
 
     try:
-        worker.hand_back(after_s=FINISH_WITHIN_S)
+        worker.shut_down(after_s=FINISH_WITHIN_S)
     except Exception as error:
         logging.getLogger(__name__).warning("The running steps must wait for their leases to expire: %s", error)
     os._exit(0)

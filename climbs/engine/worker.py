@@ -89,7 +89,7 @@ def _requeue(step: Step, delay_s: float = 0, problem: str = "") -> None:
         steps.release(step, delay_s, problem)
 
 
-def hand_back(after_s: float) -> None:
+def shut_down(after_s: float) -> None:
     """At shutdown, give running steps `after_s` to finish, and requeue the rest.
 
     They then need not wait for their leases to expire, and do not count as crashes.

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from autolab.climbs.core import access
 from autolab.climbs.core.api.base import ClimbView, PageSerializer, Shape, page_of, validated
-from autolab.climbs.experiments.api import JobSerializer, JobView
+from autolab.climbs.experiments.api import JobDetailSerializer, JobSerializer, JobView
 from autolab.climbs.experiments.queries.jobs import with_details
 from autolab.climbs.literature import internet
 from autolab.climbs.literature.actions import deep_research
@@ -42,7 +42,7 @@ class ResearchJobs(JobView):
         jobs = page_of(with_details(research_jobs(self.climb)).reverse(), request)
         return Response(JobSerializer(jobs, many=True).data)
 
-    @extend_schema(request=QuestionSerializer, responses={201: JobSerializer})
+    @extend_schema(request=QuestionSerializer, responses={201: JobDetailSerializer})
     def post(self, request: Request, **_: str) -> Response:
         return self.reply(
             deep_research.start(self.user, self.climb, **validated(QuestionSerializer, request.data)), 201
@@ -50,7 +50,7 @@ class ResearchJobs(JobView):
 
 
 class ResearchJob(JobView):
-    @extend_schema(responses=JobSerializer)
+    @extend_schema(responses=JobDetailSerializer)
     def get(self, request: Request, research: str, **_: str) -> Response:
         jobs = research_jobs(self.climb)
         return self.reply(access.by_prefix(jobs, research, "deep research job", "autolab research list"))

@@ -41,7 +41,7 @@ def _add_trial(step: Step, climb: Climb) -> None:
     values = propose(climb.ranges, start, _trials(climb), Direction(climb.direction), seed=climb.last_seed)
     if values is None:
         with steps.step_transaction(step) as climb:
-            proposals.note_tuned_out(climb, main.structure)
+            proposals.mark_tuning_exhausted(climb, main.structure)
         return
     names = {tuned.key: tuned.name for tuned in climb.ranges}
     job = Job(climb=climb, origin=Job.Origin.TUNER, values=values, locked=["name", "idea", "code"])

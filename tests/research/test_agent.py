@@ -132,12 +132,12 @@ def test_a_candidate_waits_for_an_unavailable_model_without_holding_main(lab, mo
 
 
 def test_a_trivial_crash_is_repaired_at_most_twice_and_never_in_locked_code(lab, model):
-    model.functions["analyze"] = [call("submit_analysis", explanation="A typo.", repair="Mend the name.")]
+    model.functions["analyze"] = [call("submit_analysis", explanation="A typo.", repair="Fix the name.")]
     for attempt in range(3):
         model.will("code", [call("write_file", path="a.py", content=f"CRASH{attempt}\n"), FINISH])
     job = outcome_of_idea(lab)
     assert (job["status"], len(job["runs"])) == ("failed", 3)
-    assert "Mend the name." in model.asked("code")[1].text
+    assert "Fix the name." in model.asked("code")[1].text
     assert len(lab.outcome({"a.py": "CRASH"})["runs"]) == 1
 
 

@@ -53,7 +53,7 @@ def _count_failed_plan(climb: Climb, step: Step) -> None:
         ask_for_help(climb, Climb.Trouble.FAILURES, reason)
 
 
-def lose_worker(step: Step) -> None:
+def handle_lost_worker(step: Step) -> None:
     """Requeue a step whose worker died.
 
     A reboot or a kill is seldom the step's fault, and must not stop a climb. But a step that keeps losing its worker

@@ -66,7 +66,7 @@ def _expire_step(step: Step) -> None:
     with locked(step.climb_id):
         overdue = Step.objects.filter(status=Step.Status.RUNNING, lease_expires_at__lt=timezone.now())
         if overdue.filter(pk=step.pk, attempt=step.attempt).exists():
-            step_failures.lose_worker(step)
+            step_failures.handle_lost_worker(step)
 
 
 def _resend(step: Step) -> None:

@@ -108,7 +108,7 @@ def _fail(turn: Turn, job: Job, run: Run) -> None:
     problem = f"The baseline {why_it_does_not_count(run, turn.climb.metric)}"
     with turn.writing(job) as climb:
         if climb.model_name and jobs.may_recode(job):
-            jobs.send_back(job, f"{problem} Repair it. Its log ended:\n{log_tail(run, 3000)}", keep_code=True)
+            jobs.request_recoding(job, f"{problem} Repair it. Its log ended:\n{log_tail(run, 3000)}", keep_code=True)
         else:
             jobs.fail(climb, job, problem)
 
@@ -126,7 +126,7 @@ def _end_when_measured(turn: Turn, job: Job) -> bool:
     return True
 
 
-def measure_afresh(climb: Climb, why: str) -> None:
+def start_new_baseline(climb: Climb, why: str) -> None:
     """Start a new baseline from main and run open experiments again, because earlier scores are not comparable."""
     if job := open_baseline(climb):
         jobs.end(job, Job.Status.CANCELLED, why)

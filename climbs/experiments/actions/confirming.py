@@ -87,7 +87,7 @@ def _conflicts_with_main(turn: Turn, job: Job, conflict: Conflict) -> None:
     with turn.writing(job):
         task = f"This looked promising, but main has since changed {files}. Other files have its edits already."
         task += " Make the rest on current main. Where both set the same thing, this experiment's value wins."
-        jobs.send_back(job, f"{task} The whole change was:\n{diff[:8000]}", keep_code=False)
+        jobs.request_recoding(job, f"{task} The whole change was:\n{diff[:8000]}", keep_code=False)
 
 
 def _withdraw(turn: Turn, job: Job, result: str) -> None:

@@ -50,7 +50,7 @@ def may_recode(job: Job) -> bool:
     return agent_may_edit and job.origin in (Job.Origin.BASELINE, *Job.PROPOSED) and job.codings < MAX_RECODINGS
 
 
-def send_back(job: Job, instructions: str, *, keep_code: bool) -> None:
+def request_recoding(job: Job, instructions: str, *, keep_code: bool) -> None:
     """Have the agent code it again: on its own code for a repair, or on current main after a conflict."""
     cancel_runs(job.runs.all())
     _reset(job)

@@ -133,4 +133,4 @@ def _merge(turn: Turn, job: Job, sample: Sample) -> None:
         clear_trouble(climb, Climb.Trouble.BASELINE)
         if version != climb.evaluation:
             update(climb, evaluation=version)
-            baseline.measure_afresh(climb, f"{job.short_id} changed protected files.")
+            baseline.start_new_baseline(climb, f"{job.short_id} changed protected files.")

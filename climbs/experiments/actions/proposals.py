@@ -58,7 +58,7 @@ def add_trial(climb: Climb, job: Job, revision: Revision) -> None:
             hand_to_tuner(climb, climb.agent_tune if climb.agent_trials_left > 1 else [], climb.agent_trials_left - 1)
 
 
-def note_tuned_out(climb: Climb, structure: str) -> None:
+def mark_tuning_exhausted(climb: Climb, structure: str) -> None:
     """Record that the tuner has tried every value for revisions with this `structure`."""
     update(climb, tuned_out=structure, agent_tune=[], agent_trials_left=0)
 
@@ -76,7 +76,7 @@ def add_analysis(job: Job, analysis: Analysis) -> None:
     """The model can veto a merge or ask for a repair. It can never cause a merge."""
     update(job, notes=analysis.notes)
     if job.score is None and analysis.repair and jobs.may_recode(job):
-        jobs.send_back(job, f"{job.result} Repair it: {analysis.repair}", keep_code=True)
+        jobs.request_recoding(job, f"{job.result} Repair it: {analysis.repair}", keep_code=True)
     elif job.score is not None and analysis.veto:
         update(job, review=Job.Review.VETOED, explanation=analysis.veto)
     else:

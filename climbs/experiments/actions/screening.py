@@ -27,7 +27,7 @@ def note_failure(turn: Turn) -> bool:
 
 
 def classify(turn: Turn, job: Job, outcome: Outcome, evidence: Evidence) -> None:
-    result = results.comparison(turn.climb.metric, evidence, results.first_impression(outcome, evidence))
+    result = results.comparison(turn.climb.metric, evidence, results.screening_conclusion(outcome, evidence))
     base = job.change.base
     paths = turn.climb.repository.changed_paths(base.tree, job.change.tree) if base else []
     protected = [path for path in paths if matches(path, turn.climb.protect)]

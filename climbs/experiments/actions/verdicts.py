@@ -76,7 +76,7 @@ def measure_main(turn: Turn, runs: int) -> None:
 
 def _measure_base(turn: Turn, job: Job, runs: int) -> None:
     assert job.screen
-    base, hardware = turn.open_experiments.rival_of(job), job.screen.hardware_class
+    base, hardware = turn.open_experiments.comparison_base(job), job.screen.hardware_class
     with turn.writing(job) as climb:
         if failure := _persistent_failure(climb, turn.open_experiments.samples.runs(base.id, hardware)):
             jobs.end(

@@ -14,7 +14,7 @@ from autolab.climbs.fleet.queries import dispatch, pools
 from autolab.climbs.models import Climb, Job, Run, Step
 
 MAX_CODERS = 12
-SOUND_AFTER_S = 60
+ASSUME_WORKING_AFTER_S = 60
 """A baseline that has run this long is unlikely to crash, so planning need not wait for its score."""
 
 
@@ -69,7 +69,7 @@ def _lead_and_run_s(climb: Climb) -> tuple[float | None, float | None]:
 def _main_works(climb: Climb) -> bool:
     if climb.baseline_id is not None:
         return True
-    long_ago = timezone.now() - timedelta(seconds=SOUND_AFTER_S)
+    long_ago = timezone.now() - timedelta(seconds=ASSUME_WORKING_AFTER_S)
     return climb.runs.filter(revision=climb.main, status=Run.Status.RUNNING, claimed_at__lt=long_ago).exists()
 
 

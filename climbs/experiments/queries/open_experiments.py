@@ -65,7 +65,7 @@ class OpenExperiments:
             runs_leave_files=confirmation is not None and bool(isolation.lasting_files(climb)),
         )
 
-    def rival_of(self, job: Job) -> Revision:
+    def comparison_base(self, job: Job) -> Revision:
         """The revision that a job's screening run is compared with: usually the main that it was built on."""
         assert job.screen
         main, base, hardware = self.climb.main, job.change.base, job.screen.hardware_class
@@ -80,7 +80,7 @@ class OpenExperiments:
 
     def _experiment(self, job: Job) -> Experiment:
         assert job.screen
-        base, hardware = self.rival_of(job), job.screen.hardware_class
+        base, hardware = self.comparison_base(job), job.screen.hardware_class
         on_reference = hardware == self.climb.reference_class
         return Experiment(
             id=job.id,

@@ -18,7 +18,7 @@ def comparison(metric: str, evidence: Evidence, conclusion: str) -> str:
     return f"{metric} {score}{runs}, against {base} for main: {clauses}{caveat}. {evidence.remark}".strip()
 
 
-def first_impression(outcome: Outcome, evidence: Evidence) -> str:
+def screening_conclusion(outcome: Outcome, evidence: Evidence) -> str:
     """The `conclusion` for `comparison` after an experiment's screening run."""
     if outcome is Outcome.PROMISING:
         return "which has yet to be confirmed"

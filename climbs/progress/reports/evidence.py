@@ -6,7 +6,7 @@ from typing import Any
 from autolab.common.figures import figure
 
 
-def worth(evidence: Mapping[str, Any]) -> str:
+def gain_text(evidence: Mapping[str, Any]) -> str:
     """The gain as text, such as "0.12 (90% interval 0.1 to 0.14)". Positive is better."""
     gain = figure(evidence["gain"], 3)
     if interval := evidence["interval"]:
@@ -16,4 +16,8 @@ def worth(evidence: Mapping[str, Any]) -> str:
 
 def in_lines(evidence: Mapping[str, Any]) -> list[str]:
     scores, base = (" ".join(figure(score, 6) for score in evidence[key]) for key in ("scores", "base_scores"))
-    return [f"Gain in {evidence['metric']}: {worth(evidence)}", f"Scores with it: {scores}", f"Scores without: {base}"]
+    return [
+        f"Gain in {evidence['metric']}: {gain_text(evidence)}",
+        f"Scores with it: {scores}",
+        f"Scores without: {base}",
+    ]

@@ -77,7 +77,7 @@ def _merged(climb: Climb, history: MainHistory) -> Iterator[str]:
     rows = [
         f"| {move.number} | {text(job.name)}{' (reverted)' * (job.id not in history.held)} "
         f"| {'none' if job.score is None else figure(job.score, 5)} "
-        f"| {evidence.worth(job.evidence) if job.evidence else 'not measured'} |"
+        f"| {evidence.gain_text(job.evidence) if job.evidence else 'not measured'} |"
         for move, job in merges
     ]
     yield "\n".join(["| | Change | Score | Gain |", "|---|---|---|---|", *rows]) if rows else ""

@@ -172,9 +172,9 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
     update(climb, **cleared | own, evaluation=version)
     if draft != climb.main.draft:
         revisions.move_main(climb, revisions.with_commands(climb.main, draft.run_command, draft.prep_command))
-        baseline.measure_afresh(climb, "Main's commands were changed.")
+        baseline.start_new_baseline(climb, "Main's commands were changed.")
     elif redefines_score:
-        baseline.measure_afresh(climb, "What defines the score was changed.")
+        baseline.start_new_baseline(climb, "What defines the score was changed.")
     if own.get("autogen") is False:
         _withdraw_proposals(climb)
     if own.get("internet") is False:
