@@ -20,7 +20,7 @@ from autolab.cli import output, session, views
 from autolab.cli.commands.climbs import sign_in_link
 from autolab.cli.json_types import Json
 from autolab.cli.session import Climb
-from autolab.cli.waiting import polls
+from autolab.cli.waiting import is_at_rest, polls
 from autolab.common import children
 from autolab.common.addresses import DEFAULT_PORT
 from autolab.common.client import Client
@@ -146,7 +146,7 @@ def _make_climb(client: Client, experiments: int | None) -> tuple[Climb, Path]:
 
 
 def _watch(climb: Climb, node: subprocess.Popen[bytes]) -> Json:
-    """Print each job as it ends, above a live status line, until the climb stops or needs attention."""
+    """Print each job as it ends, above a live status line, until the climb is at rest or needs attention."""
     console, printed = Console(stderr=True, quiet=not sys.stderr.isatty()), set[str]()
     has_online_node = False
     with console.status("Starting.") as live:
@@ -158,7 +158,7 @@ def _watch(climb: Climb, node: subprocess.Popen[bytes]) -> Json:
                 _print_verdicts(climb, printed)
                 live.start()
             live.update(Text(plain(f"{views.score_summary(status)}. {status['reason']}")))
-            if status["agent"] == "stopped":
+            if is_at_rest(status):
                 return dict(status)
             # The server builds a status from several queries. If the node connects between two of them, the status
             # lists it as online and also says that no node is. So wait until two polls in a row list it as online.
@@ -186,6 +186,7 @@ def _summarize(status: Json, workspace: Path) -> None:
         ),
         ("Noise", output.score(status["noise"])),
         ("Jobs", views.tally(status)),
+        ("Nothing left", status.get("nothing_left") or ""),
         ("Dashboard", status["url"]),
         ("Workspace", f"{workspace}, where you can try `autolab log`, `show ID`, `diff ID` and `pull`"),
     ]

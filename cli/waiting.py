@@ -50,6 +50,20 @@ def until_ended(climb: Climb, job_id: str, timeout_s: float | None = None) -> Js
     raise Refused(f"{job_id} is still {status} after {timeout_s:g} s. `autolab status` says what it waits for.")
 
 
+def is_at_rest(status: Json) -> bool:
+    """Whether the climb has stopped, or is idle with nothing to propose."""
+    has_no_ideas = bool(status.get("nothing_left")) or not status["autogen"]
+    return bool(status["agent"] == "stopped" or (status["agent"] == "idle" and has_no_ideas))
+
+
+def until_at_rest(climb: Climb, timeout_s: float | None = None) -> Json:
+    """The climb's status, once it will do nothing more without a person."""
+    for status in polls(lambda: climb.get("status/"), timeout_s):
+        if is_at_rest(status) or status["agent"] in ("needs_attention", "no_llm"):
+            return dict(status)
+    raise Refused(f"The climb is still at work after {timeout_s:g} s. {status['reason']}")
+
+
 def _obstacle(climb: Climb, job_id: str) -> str:
     """What a person must do before the experiment can go on, or an empty string."""
     from autolab.common.client import Unreachable

@@ -8,7 +8,7 @@ from autolab.cli import options, output, session, views
 from autolab.cli.json_types import Json
 from autolab.cli.session import Climb
 from autolab.cli.values import WAIT
-from autolab.cli.waiting import until_ended
+from autolab.cli.waiting import until_at_rest, until_ended
 from autolab.common.figures import some
 from autolab.common.text import plain
 
@@ -134,13 +134,20 @@ def show(job_id: str) -> None:
 
 
 @click.command()
-@job_id
+@click.argument("job_id", metavar="[ID]", required=False)
 @click.option("--timeout", "timeout_s", type=WAIT, help="Give up after this long, such as 90 (seconds) or 10m.")
 @options.on_climb
-def wait(job_id: str, timeout_s: object) -> None:
-    """Wait for a job to end, and show it. The exit status is 0 whatever its verdict."""
-    climb = session.current_climb()
-    _show(climb, until_ended(climb, job_id, timeout_s if isinstance(timeout_s, float) else None))
+def wait(job_id: str | None, timeout_s: object) -> None:
+    """Wait for a job to end, and show it. The exit status is 0 whatever its verdict.
+
+    With no ID, wait until the climb stops, has nothing left to run or needs a person, and show its status.
+    """
+    climb, limit_s = session.current_climb(), timeout_s if isinstance(timeout_s, float) else None
+    if job_id is None:
+        status = until_at_rest(climb, limit_s)
+        output.result(status, output.labelled(views.status_pairs(status)))
+    else:
+        _show(climb, until_ended(climb, job_id, limit_s))
 
 
 @click.command()

@@ -3,6 +3,7 @@
 import sys
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from autolab.climbs.models import Climb, Job, Run, Step
@@ -16,7 +17,12 @@ def experiments_left(climb: Climb) -> int:
     if climb.max_experiments is None:
         return sys.maxsize
     proposed = climb.jobs.filter(origin__in=Job.PROPOSED).exclude(status=Job.Status.CANCELLED)
-    return max(0, climb.max_experiments - proposed.count())
+    return max(0, climb.max_experiments - proposed.count() + never_coded(climb).count())
+
+
+def never_coded(climb: Climb) -> QuerySet[Job]:
+    """The ideas that the coder gave up before any run. They are not experiments that the limit counts."""
+    return climb.jobs.filter(status=Job.Status.FAILED, origin__in=Job.PROPOSED, revision=None, codings=0)
 
 
 def is_out_of_hours(climb: Climb) -> bool:

@@ -11,7 +11,6 @@ from autolab.common.git import EXECUTABLE, FILE, Conflict, Entry
 from autolab.common.merging import merge_trees
 
 RECENT_SOFT_JOBS = 5
-MAX_LINES_COMPARED = 5000
 
 
 def contained_jobs(repository: Repository, job: Job, tree: str, base: Revision, parent: Revision) -> list[Job]:
@@ -55,14 +54,14 @@ def own_lines(repository: Repository, revision: Revision) -> edits.Lines:
 def without_jobs(repository: Repository, tree: str, jobs: Iterable[Job]) -> str:
     """`tree` with these jobs' changes undone, except on lines that were rewritten since. Raises Conflict."""
     for revision in sorted(map(as_written, jobs), key=lambda revision: -revision.id):
-        tree = _tree_without(repository, (revision.base or revision).tree, revision.tree, tree, keep_rewritten=True)
+        tree = tree_without(repository, (revision.base or revision).tree, revision.tree, tree, keep_rewritten=True)
     return tree
 
 
 def without_change(repository: Repository, before: Draft, after: Draft, now: Draft) -> Draft:
     """`now`, with the change from `before` to `after` undone. Raises Conflict."""
     return Draft(
-        _tree_without(repository, before.tree, after.tree, now.tree, keep_rewritten=False),
+        tree_without(repository, before.tree, after.tree, now.tree),
         _command_without("the run command", before.run_command, after.run_command, now.run_command),
         _command_without("the prep command", before.prep_command, after.prep_command, now.prep_command),
     )
@@ -77,7 +76,8 @@ def _command_without(name: str, before: str, after: str, now: str) -> str:
     return b"".join(words).decode()
 
 
-def _tree_without(repository: Repository, before: str, after: str, now: str, *, keep_rewritten: bool) -> str:
+def tree_without(repository: Repository, before: str, after: str, now: str, *, keep_rewritten: bool = False) -> str:
+    """The tree `now`, with the change from `before` to `after` undone. Raises Conflict."""
     try:
         return merge_trees(repository, after, now, before)
     except Conflict as conflict:
@@ -94,7 +94,7 @@ def _file_without(repository: Repository, versions: list[Entry | None], keep_rew
     """The file with an edit undone, or None on a conflict. `versions` are: before the edit, after it, and now."""
     entries = [entry for entry in versions if entry and entry.mode in (FILE, EXECUTABLE)]
     texts = [repository.read_blob(entry.blob) for entry in entries]
-    if len(texts) < 3 or any(b"\0" in text or text.count(b"\n") > MAX_LINES_COMPARED for text in texts):
+    if len(texts) < 3 or any(b"\0" in text or text.count(b"\n") > edits.MAX_LINES_COMPARED for text in texts):
         return None
     lines = edits.take_out(*(text.splitlines(keepends=True) for text in texts), keep_rewritten=keep_rewritten)
     if lines is None:

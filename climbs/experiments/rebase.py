@@ -10,7 +10,6 @@ from autolab.climbs.models import Job, Revision
 from autolab.common.errors import Refused
 from autolab.common.files import is_within
 from autolab.common.git import Conflict
-from autolab.common.merging import merge_trees
 
 
 def rebase_job(repository: Repository, job: Job, onto: Draft) -> Draft:
@@ -26,7 +25,7 @@ def rebase_job(repository: Repository, job: Job, onto: Draft) -> Draft:
 def rebase_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
     ancestor = (change.base or change).draft
     try:
-        return _merge(repository, ancestor, onto, change.draft)
+        return apply_change(repository, ancestor, change.draft, onto)
     except Conflict as conflict:
         # The change may build on an earlier experiment that has since merged. If so, use that experiment's
         # version of the conflicting files as the merge base.
@@ -35,22 +34,35 @@ def rebase_code(repository: Repository, change: Revision, onto: Draft) -> Draft:
             raise
         files = repository.entries(earlier.tree)
         tree = repository.tree_with(ancestor.tree, {path: files[path] for path in conflict.paths if path in files})
-        return _merge(repository, replace(ancestor, tree=tree), onto, change.draft)
+        return apply_change(repository, replace(ancestor, tree=tree), change.draft, onto)
+
+
+def apply_change(repository: Repository, before: Draft, after: Draft, onto: Draft) -> Draft:
+    """`onto` with the change from `before` to `after`. Raises Conflict."""
+    return Draft(
+        _apply_to_tree(repository, before.tree, after.tree, onto.tree),
+        _merge_command("the run command", before.run_command, onto.run_command, after.run_command),
+        _merge_command("the prep command", before.prep_command, onto.prep_command, after.prep_command),
+    )
+
+
+def _apply_to_tree(repository: Repository, before: str, after: str, onto: str) -> str:
+    """Making a change is undoing its reverse. Unlike in git, edits to neighbouring lines then do not conflict."""
+    return contents.tree_without(repository, after, before, onto)
 
 
 def rebase_clean_files(repository: Repository, change: Revision, onto: str) -> str:
     """The tree `onto`, with the change made to every file in which it does not conflict."""
     ancestor = (change.base or change).tree
     try:
-        return merge_trees(repository, ancestor, onto, change.tree)
+        return _apply_to_tree(repository, ancestor, change.tree, onto)
     except Conflict as conflict:
         before = repository.entries(ancestor)
         conflicting = [
             path for path in repository.changed_paths(ancestor, change.tree) if is_within(path, conflict.paths)
         ]
-        return merge_trees(
-            repository, ancestor, onto, repository.tree_with(change.tree, {p: before.get(p) for p in conflicting})
-        )
+        clean = repository.tree_with(change.tree, {path: before.get(path) for path in conflicting})
+        return _apply_to_tree(repository, ancestor, clean, onto)
 
 
 def undo(repository: Repository, job: Job, onto: Draft, revert: Revert | None = None) -> Draft:
@@ -70,14 +82,6 @@ def _merged_predecessor(revision: Revision) -> Revision | None:
     while earlier and not (earlier.job and earlier.job.reached_main):
         earlier = earlier.follows
     return earlier
-
-
-def _merge(repository: Repository, ancestor: Draft, ours: Draft, theirs: Draft) -> Draft:
-    return Draft(
-        merge_trees(repository, ancestor.tree, ours.tree, theirs.tree),
-        _merge_command("the run command", ancestor.run_command, ours.run_command, theirs.run_command),
-        _merge_command("the prep command", ancestor.prep_command, ours.prep_command, theirs.prep_command),
-    )
 
 
 def _merge_command(name: str, ancestor: str, ours: str, theirs: str) -> str:

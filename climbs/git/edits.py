@@ -9,6 +9,7 @@ from typing import NamedTuple
 Lines = Counter[tuple[str, str]]
 """Counts of a diff's lines, keyed by (file header, line). Each line keeps its leading + or -."""
 
+MAX_LINES_COMPARED = 5000
 _WHOLE_FILE = ("new file mode", "deleted file mode", "new mode")
 
 
@@ -35,7 +36,7 @@ def lines_of(diff: str) -> DiffLines:
     return found
 
 
-class _Edit(NamedTuple):
+class Edit(NamedTuple):
     start: int
     end: int
     lines: Sequence[bytes]
@@ -49,12 +50,12 @@ def take_out(
     Unlike git's merge, it accepts later edits on neighbouring lines. With `keep_rewritten`, a part of the edit that has
     since been wholly rewritten is left as it is now.
     """
-    later = _edits(after, now)
+    later = edits_between(after, now)
     edits = list(later)
-    for undo in _edits(after, before):
+    for undo in edits_between(after, before):
         if undo in later:
             continue
-        clashing = [edit for edit in later if _overlap(edit, undo)]
+        clashing = [edit for edit in later if overlap(edit, undo)]
         rewritten = sum(max(0, min(edit.end, undo.end) - max(edit.start, undo.start)) for edit in clashing)
         if not clashing:
             edits.append(undo)
@@ -67,7 +68,7 @@ def take_out(
     return [*result, *after[done:]]
 
 
-def _edits(old: Sequence[bytes], new: Sequence[bytes]) -> list[_Edit]:
+def edits_between(old: Sequence[bytes], new: Sequence[bytes]) -> list[Edit]:
     """The edits that turn `old` into `new`.
 
     Replacing n lines with n lines counts as n one-line edits, because that is how a list of settings is changed.
@@ -75,12 +76,12 @@ def _edits(old: Sequence[bytes], new: Sequence[bytes]) -> list[_Edit]:
     edits = []
     for tag, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if tag == "replace" and end - start == last - first:
-            edits += [_Edit(start + step, start + step + 1, [new[first + step]]) for step in range(end - start)]
+            edits += [Edit(start + step, start + step + 1, [new[first + step]]) for step in range(end - start)]
         elif tag != "equal":
-            edits.append(_Edit(start, end, list(new[first:last])))
+            edits.append(Edit(start, end, list(new[first:last])))
     return edits
 
 
-def _overlap(one: _Edit, other: _Edit) -> bool:
+def overlap(one: Edit, other: Edit) -> bool:
     """Two insertions at the same place also overlap, because their order is ambiguous."""
     return (one.start < other.end and other.start < one.end) or (one.start, one.end) == (other.start, other.end)

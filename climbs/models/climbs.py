@@ -30,6 +30,10 @@ class Climb(Record):
         MACHINES = "machines"
         INTERNAL_ERROR = "internal_error"
 
+    class Pause(models.TextChoices):
+        WAITING = "waiting"
+        NOTHING_LEFT = "nothing_left"
+
     class Pick(models.TextChoices):
         LAST = "last"
         BEST = "best"
@@ -93,6 +97,9 @@ class Climb(Record):
     reference_class = models.CharField(max_length=200, blank=True)
     run_s = models.FloatField(null=True, blank=True, help_text="How long a run of main, or of a candidate, last took.")
     needs_replan = models.BooleanField(default=False)
+    planner_pause = models.CharField(max_length=16, choices=Pause, blank=True)
+    planner_reason = models.TextField(blank=True, help_text="Why the planner paused, in its own words.")
+    planner_seen = models.JSONField(default=dict, blank=True, help_text="What the planner knew when it paused.")
     agent_tune = models.JSONField(default=list, blank=True, help_text="Ranges that the planner handed to the tuner.")
     agent_trials_left = models.PositiveIntegerField(default=0)
     alarms = models.JSONField(default=dict, blank=True, help_text="Since when each lasting symptom has been seen.")
@@ -136,7 +143,8 @@ class Climb(Record):
     @property
     def proposes(self) -> bool:
         """Whether the climb generates experiments by itself, with a model or with the tuner."""
-        return self.autogen and bool(self.model_name or self.can_tune)
+        plans = bool(self.model_name) and self.planner_pause != self.Pause.NOTHING_LEFT
+        return self.autogen and (plans or self.can_tune)
 
     @property
     def can_tune(self) -> bool:

@@ -85,6 +85,8 @@ class Job(Record):
         "Run", models.SET_NULL, null=True, blank=True, related_name="+", help_text="The first run of its latest code."
     )
     codings = models.PositiveSmallIntegerField(default=0, help_text="How often it was sent back to be coded again.")
+    recoding_reason = models.TextField(blank=True, help_text="Why it is being coded again, while it is.")
+    recoding_details = models.TextField(blank=True, help_text="The log or the diffs that the coder needs for that.")
     outcome = models.CharField(max_length=16, choices=choices(Outcome), blank=True, help_text="What screening showed.")
     review = models.CharField(max_length=16, choices=Review, blank=True)
     holds_main = models.BooleanField(default=False, help_text="Whether it is the open confirmation.")
@@ -99,6 +101,7 @@ class Job(Record):
     )
     contains = models.JSONField(default=list, blank=True, help_text="The other jobs whose changes are in its code.")
     removes = models.JSONField(default=list, blank=True, help_text="The jobs whose changes its code takes out of main.")
+    rivals = models.JSONField(default=list, blank=True, help_text="The merges that its confirmation would replace.")
     # These two are denormalized from main's history whenever main moves, so that job lists need not replay it.
     merged_in = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="+", help_text="The job that took it to main."

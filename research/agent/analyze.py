@@ -8,16 +8,18 @@ from autolab.climbs.experiments.actions import jobs, proposals
 from autolab.climbs.experiments.queries.jobs import visible_diff
 from autolab.climbs.fleet.queries import isolation
 from autolab.climbs.fleet.queries.runs import latest_scored_run, log_excerpt
-from autolab.climbs.models import Climb, Job, Run, Step
+from autolab.climbs.models import Climb, Job, Revision, Run, Step
 from autolab.climbs.verdicts.decisions import Outcome
 from autolab.common.figures import figure
 from autolab.common.sentences import backed_by, first_sentences
 from autolab.memory.actions import save_note
+from autolab.research.agent.arguments import BriefArguments
+from autolab.research.agent.outline import Outline, descriptions_in, files_of
 from autolab.research.agent.people import steering_messages
 from autolab.research.agent.reading import TreeReader
 from autolab.research.llm import transcript
 from autolab.research.llm.loop import Conversation, Prompt, budget_of
-from autolab.research.llm.tools import Arguments, OptionalProse, Prose, Reply, Tool
+from autolab.research.llm.tools import OptionalProse, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 from autolab.research.web.references import Checker, Citations, Cited
 from autolab.research.web.tools import Web
@@ -28,7 +30,7 @@ POINTS_SHOWN = 10
 PLAIN_VETO = "The analysis vetoed it, with a reason whose figures are not in the record."
 
 
-class SubmitAnalysis(Arguments):
+class SubmitAnalysis(BriefArguments):
     """Record your analysis. This ends your work."""
 
     explanation: Prose = Field(min_length=1, max_length=450)
@@ -64,7 +66,7 @@ def analyze(step: Step) -> None:
         return Reply("Recorded.", lambda _: _record(job, checked, lesson))
 
     # The small model is enough for a loss with a score, since its analysis decides no merge and no repair.
-    is_small = job.outcome == Outcome.LOSS and job.score is not None
+    is_small = job.outcome == Outcome.LOSS and job.score is not None and not jobs.may_repair(job)
     prompt = partial(_prompt, step.climb, job)
     reader = TreeReader(step, lambda: job.change.tree)
     tools = [*reader.tools, *Web(step).tools, Tool(SubmitAnalysis, submit, is_final=True)]
@@ -83,14 +85,32 @@ def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
         job=job,
         run=run,
         base_run=base_run,
-        diff=clip(visible_diff(climb, base.draft, job.change.draft), budget // 2),
+        diff=clip(visible_diff(climb, base.draft, job.change.draft), budget // 3),
+        description=_description(climb, base, budget // 10),
+        changed=_changed_files(climb, job, budget // 5 if job.outcome != Outcome.LOSS or jobs.may_repair(job) else 0),
         caveats=clip("\n".join(isolation.caveats_of(job)), budget // 20),
         packages=clip("\n".join(map(str, isolation.environment_differences(job))), budget // 20),
         curves=clip(_curves(climb.metric, run, base_run), budget // 10),
         log=log_excerpt(run, budget // (50 if run.counts and run.series else 15)),
-        may_repair=run.score is None and jobs.may_recode(job),
+        may_repair=jobs.may_repair(job),
     )
     return Prompt(render("analyze"), task)
+
+
+def _description(climb: Climb, main: Revision, characters: int) -> Outline:
+    """The task's description as main has it, so that an experiment cannot rewrite the rules that it is judged by."""
+    entries = climb.repository.entries(main.tree)
+    paths = [path for path in descriptions_in(entries) if not climb.file_rules.is_hidden(path)]
+    return files_of(climb, entries, paths, characters, in_part=paths)
+
+
+def _changed_files(climb: Climb, job: Job, characters: int) -> Outline:
+    """The code around the change, which a veto or a repair depends on. A new file is whole in the diff already."""
+    assert job.change.base
+    before, entries = (climb.repository.entries(revision.tree) for revision in (job.change.base, job.change))
+    changed = [path for path in entries if path in before and entries[path] != before[path]]
+    paths = [path for path in changed if not climb.file_rules.is_hidden(path) and not descriptions_in([path])]
+    return files_of(climb, entries, paths, characters)
 
 
 def _curves(metric: str, run: Run, base_run: Run | None) -> str:

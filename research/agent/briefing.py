@@ -7,6 +7,7 @@ from django.db.models import Count
 from django.db.models.functions import Left
 from django.utils import timezone
 
+from autolab.climbs.core import limits
 from autolab.climbs.experiments.queries.main_history import main_history
 from autolab.climbs.literature.queries.deep_research import running_research
 from autolab.climbs.models import Climb, Job, Step
@@ -33,10 +34,12 @@ def briefing(
     `for_people` is a separate budget, in characters, for people's memories, so that nothing else can push them out.
     """
     ended = verdicts_of(climb)
+    never_coded = limits.never_coded(climb)
     tally = Counter[str]()
     for _, _, origin, number in ended.order_by().values_list("status", "kind", "origin").annotate(number=Count("*")):
         tally[origin] += number
     merges = main_history(climb).merges
+    since = {"ended_at__gt": merges[-1].after.since if merges else climb.created_at}
     remembered = {
         "memories": memories_of(climb, for_people or characters),
         "summary": clip(summary_of(climb), characters // 6),
@@ -49,9 +52,11 @@ def briefing(
         "climb": climb,
         "status": status_of(climb),
         "now": timezone.now(),
-        "ended": sum(tally.values()),
+        "ended": sum(tally.values()) - never_coded.count(),
         "trials": tally[Job.Origin.TUNER],
-        "since_merge": ended.filter(ended_at__gt=merges[-1].after.since if merges else climb.created_at).count(),
+        # The members of a combination end just after it has merged.
+        "since_merge": ended.filter(**since).exclude(status=Job.Status.MERGED).count()
+        - never_coded.filter(**since).count(),
         "history": history_of(climb, characters * 2 // 5),
         "direction": steering_messages(climb, characters // 10),
     }

@@ -1,5 +1,6 @@
 """The code step: turn an experiment's idea into a commit."""
 
+import re
 from typing import Any
 
 from pydantic import Field
@@ -14,6 +15,7 @@ from autolab.common.errors import Refused
 from autolab.common.files import check_sizes
 from autolab.common.git import EMPTY_TREE
 from autolab.common.sentences import first_sentences
+from autolab.research.agent.arguments import BriefArguments
 from autolab.research.agent.facts import Facts
 from autolab.research.agent.lookups import Lookups, ShowJob
 from autolab.research.agent.people import steering_messages
@@ -21,14 +23,17 @@ from autolab.research.agent.reading import TreeReader
 from autolab.research.agent.syntax import new_syntax_error
 from autolab.research.agent.writing import TreeWriter
 from autolab.research.llm.loop import Conversation, Prompt, had_refused_call
-from autolab.research.llm.tools import Arguments, OptionalProse, Prose, Reply, Tool
+from autolab.research.llm.tools import OptionalProse, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 from autolab.research.web.tools import Web
 
 MAX_TURNS = 30
+MAX_IDS_READ = 10
+MAX_JOBS_SHOWN = 2
+_JOB_ID = re.compile(r"\b[\da-f]{8}(?:[\da-f]{8})?\b")
 
 
-class Finish(Arguments):
+class Finish(BriefArguments):
     """Commit your edits and queue the experiment to run."""
 
     name: OptionalProse = Field(default="", max_length=80)
@@ -41,7 +46,7 @@ class Finish(Arguments):
     """Only with a run_command, and only if something must first be installed or downloaded."""
 
 
-class GiveUp(Arguments):
+class GiveUp(BriefArguments):
     """End the experiment unrun, because the idea cannot be built within the rules or is already in the code."""
 
     reason: Prose = Field(max_length=500)
@@ -55,6 +60,7 @@ class Coder:
         if "base" not in step.state:
             base = earlier.base if earlier and earlier.base else self.climb.main
             step.state |= {"base": base.id, "tree": earlier.tree if earlier else self._rebased_tree(base)}
+            step.state["reason"] = self.job.recoding_reason  # The job keeps it only until it has new code.
         self.base = Revision.objects.get(pk=step.state["base"])
         self.reader = TreeReader(step, lambda: str(step.state["tree"]))
 
@@ -72,22 +78,32 @@ class Coder:
             *Web(self.step).tools,
             *TreeWriter(self.step, self.reader).tools,
             Tool(Finish, self.finish, is_final=True),
-            Tool(GiveUp, self.give_up),
+            Tool(GiveUp, self.give_up, is_final=True),
         ]
 
     def prompt(self, budget: int) -> Prompt:
         so_far = visible_diff(self.climb, self.base.draft, Draft(self.reader.tree(), *self._commands(Finish())))
+        about = f"{self.job.idea}\n{self.job.instructions}"
         task = render(
             "code_task",
             climb=self.climb,
             direction=steering_messages(self.climb, budget // 20),
             facts=Facts(self.step).preamble(),
             job=self.job,
-            outline=self.reader.outline(budget // 2),
+            outline=self.reader.outline(budget // 2, f"{about}\n{self.job.recoding_reason}\n{so_far}"),
+            named_jobs=self._named_jobs(about),
+            details=clip(self.job.recoding_details, budget // 5),
             diff=clip(so_far, budget // 5),
             needs_command=not (self.job.run_command or self.base.run_command),
         )
         return Prompt(render("code"), task)
+
+    def _named_jobs(self, text: str) -> list[str]:
+        """The jobs that the idea builds on, as show_job gives them."""
+        ids = list(dict.fromkeys(_JOB_ID.findall(text)))[:MAX_IDS_READ]
+        jobs = (self.climb.jobs.filter(id__startswith=each).exclude(revision=None).first() for each in ids)
+        others = [job for job in jobs if job and job != self.job and not job.reached_main]
+        return [Lookups(self.step).show_job(ShowJob(id=job.id)) for job in others[:MAX_JOBS_SHOWN]]
 
     def _commands(self, finish: Finish) -> tuple[str, str]:
         """The agent sets commands only where the climb has none."""

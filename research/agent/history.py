@@ -17,7 +17,11 @@ _GROUPS = {
         [Q(status=Job.Status.MERGED, reverted_in=None), _IN_A_CONFIRMED_COMBINATION & Q(reverted_in=None)],
     ),
     "in main by a person's choice or as part of another experiment, and not shown to help": (0.05, [_UNPROVEN]),
-    "merged, and then reverted by a person": (0.05, [Q(reverted_in__isnull=False)]),
+    "merged, and then reverted by a person": (0.025, [Q(reverted_in__isnull=False, reverted_in__rivals=[])]),
+    "merged, and then replaced by a better rewrite": (
+        0.025,
+        [Q(reverted_in__isnull=False) & ~Q(reverted_in__rivals=[])],
+    ),
     "near misses, and any that could not be compared": (0.15, [Q(status=Job.Status.INCONCLUSIVE, merged_in=None)]),
     "losses": (0.2, [Q(status=Job.Status.DISCARDED, merged_in=None)]),
     "crashes and other failures": (0.1, [Q(status=Job.Status.FAILED, merged_in=None)]),

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from autolab.climbs.core import access, limits
 from autolab.climbs.experiments.actions import proposals, queue
-from autolab.climbs.experiments.queries import backlog
+from autolab.climbs.experiments.queries import backlog, planner
 from autolab.climbs.fleet.queries import dispatch
 from autolab.climbs.fleet.queries.runs import latest_scored_run, log_tail
 from autolab.climbs.literature.actions import deep_research
@@ -16,9 +16,11 @@ from autolab.climbs.steps.actions import steps
 from autolab.climbs.tuning.ranges import Range
 from autolab.common.errors import Refused
 from autolab.common.sentences import first_sentences, sentences
+from autolab.research.agent.arguments import BriefArguments, shorten
 from autolab.research.agent.briefing import briefing, memory_budget, record_memory_budget
 from autolab.research.agent.facts import Facts
 from autolab.research.agent.lookups import Lookups
+from autolab.research.agent.pausing import Pausing
 from autolab.research.agent.reading import TreeReader
 from autolab.research.llm.loop import Conversation, Prompt, had_refused_call
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
@@ -28,28 +30,30 @@ from autolab.research.web.tools import Web
 
 MAX_TURNS = 20
 MAX_IDEAS = 12
+IDEA_CHARACTERS = 700
 PLATEAU_EXPERIMENTS = 10
 
 
-class Idea(Arguments):
+class Idea(BriefArguments):
     name: Prose = Field(min_length=1, max_length=80)
     """A short title."""
-    idea: Prose = Field(min_length=1, max_length=700)
+    idea: Prose = Field(min_length=1, max_length=4000)
     """For people: one to three plain sentences on what it tries and why, for someone who has seen no other job."""
-    instructions: Prose = Field(default="", max_length=4000)
+    instructions: Prose = ""
     """For the coder, who sees only this experiment and the code: which files, which values, what to take care of.
-    To build on a job that did not merge, give its id: the coder can look up its diff."""
+    To build on a job that did not merge, give its id: the coder is shown its diff."""
     references: Citations = []
     """Only if the idea comes from sources that you found or opened, or that a report cites. Cite them in it as [1]."""
 
     @property
     def for_people(self) -> str:
-        return first_sentences(self.idea, 3)
+        return shorten(first_sentences(self.idea, 3), IDEA_CHARACTERS)
 
     @property
     def for_the_coder(self) -> str:
         """The instructions, preceded by any sentences of the idea that `for_people` cut off."""
-        return " ".join([*sentences(self.idea)[3:], self.instructions]).strip()
+        shown = sentences(self.for_people)
+        return " ".join([*(each for each in sentences(self.idea) if each not in shown), self.instructions]).strip()
 
 
 class ProposeExperiments(Arguments):
@@ -58,9 +62,11 @@ class ProposeExperiments(Arguments):
     experiments: list[Idea]
     go_first: bool = False
     """Put them ahead of your experiments that are already queued."""
+    then_wait: bool = False
+    """Set it if you propose fewer than you were asked for, because your next ideas depend on results."""
 
 
-class Withdraw(Arguments):
+class Withdraw(BriefArguments):
     """Take one of your own experiments out of the queue, before it runs. You may propose one more in its place."""
 
     id: str
@@ -112,6 +118,7 @@ class Planner:
             *Lookups(self.step).tools,
             *own,
             Tool(ProposeExperiments, self.propose, is_final=True),
+            *Pausing(self.step).tools,
         ]
 
     def prompt(self, budget: int) -> Prompt:
@@ -126,6 +133,8 @@ class Planner:
             left=limits.experiments_left(self.climb) if self.climb.max_experiments else None,
             plateau=PLATEAU_EXPERIMENTS,
             wanted=self.step.state["wanted"],
+            slots=planner.slots_of(self.climb),
+            may_wait=planner.expects_results(self.climb),
             **briefing(self.climb, budget * 3 // 5, memory_budget(self.step)),
         )
         return Prompt(render("plan"), task)
@@ -133,9 +142,14 @@ class Planner:
     def withdraw(self, which: Withdraw) -> Reply:
         job = access.job_for(self.climb, which.id)
 
-        def withdraw(climb: Climb) -> None:
-            proposals.withdraw(job, which.reason)
+        def withdraw(climb: Climb) -> str:
+            """It may have started since the prompt was written. An error would block the proposals in this reply."""
+            try:
+                proposals.withdraw(job, which.reason)
+            except Refused as refusal:
+                return f"It was not withdrawn. {refusal}"
             self.step.state["wanted"] += 1
+            return "Withdrawn."
 
         return Reply("Withdrawn.", withdraw)
 
@@ -169,13 +183,18 @@ class Planner:
             raise Refused(
                 "Each of these has a name or an idea that was already proposed. Propose something new to this climb."
             )
-        if self.step.state["wanted"] and not fresh and not backlog.queue_of(self.climb).filter(origin=Job.Origin.AGENT):
-            raise Refused("None of your experiments is queued, so a machine would stand idle. Propose at least one.")
         checker = Checker(self.step, MAX_TURNS)
         cited = [(idea, checker.cite(idea.for_people, idea.references)) for idea in fresh]
         checker.settle()
-        self.step.state["held_back"] = len(fresh) < self.step.state["wanted"]
-        return Reply("Queued.", lambda climb: _add(climb, cited, go_first=proposal.go_first))
+
+        def add(climb: Climb) -> None:
+            _add(climb, cited, go_first=proposal.go_first)
+            # A model may propose too few without meaning to wait. It is asked for more while a slot would stand idle.
+            fills_the_slots = climb.jobs.open().count() >= planner.slots_of(climb)
+            if len(fresh) < self.step.state["wanted"] and (proposal.then_wait or fills_the_slots or not fresh):
+                Pausing(self.step).wait(climb)
+
+        return Reply("Queued.", add)
 
     def _was_proposed(self, idea: Idea) -> bool:
         """Whether this idea was ever proposed, or its name was since main last changed. Cancelled jobs do not count."""
@@ -197,14 +216,15 @@ def _prepare(step: Step) -> None:
         has_queue = backlog.queue_of(climb).filter(origin=Job.Origin.AGENT).exists()
         is_needed = wanted is not None and (wanted > 0 or (climb.needs_replan and has_queue))
         step.state |= {"wanted": min(max(wanted or 0, 0), MAX_IDEAS), "tree": climb.main.tree, "is_done": not is_needed}
+        step.state["seen"] = planner.seen_now(climb)
         proposals.begin_plan(climb)
         steps.save_progress(step)
     step.climb = climb
 
 
 def plan(step: Step) -> None:
-    if "wanted" not in step.state:
+    if "seen" not in step.state:
         _prepare(step)
-    planner = Planner(step)
-    Conversation(step, planner.prompt, planner.tools, MAX_TURNS).run()
+    agent = Planner(step)
+    Conversation(step, agent.prompt, agent.tools, MAX_TURNS).run()
     record_memory_budget(step)

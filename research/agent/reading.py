@@ -14,12 +14,10 @@ from autolab.climbs.tuning.text import decode
 from autolab.common.errors import Refused
 from autolab.common.files import holds_any, matches
 from autolab.common.git import SYMLINK, Entry
+from autolab.research.agent.outline import Outline, outline_of
 from autolab.research.llm.loop import budget_of
 from autolab.research.llm.tools import Arguments, Tool
 from autolab.research.prompts import as_data, clip
-
-MAX_FILES_SHOWN = 40
-_SOURCE = re.compile(r"\.(?:py|ya?ml|toml|json|md|sh|txt|cfg|c|h|cpp|cu|rs)$")
 
 
 class ListFiles(Arguments):
@@ -42,12 +40,6 @@ class Search(Arguments):
     pattern: str = Field(min_length=1, max_length=300)
     glob: str = ""
     """Only files that match."""
-
-
-@dataclass(frozen=True)
-class Outline:
-    listing: str
-    contents: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -109,20 +101,11 @@ class TreeReader:
         lines = [f"{hit[1]}:{hit[2]}: {hit[3].strip()[:200]}" for hit in hits if hit[1] in visible]
         return as_data(clip("\n".join(lines), budget_of(self.step) // 10) or "No line matches.", "matches")
 
-    def outline(self, characters: int) -> Outline:
-        """The file list, and as many whole files as fit: first those that the commands name, then the shallowest."""
+    def outline(self, characters: int, about: str = "") -> Outline:
+        """The file list, and the most useful files that fit. Those that the text `about` names are preferred."""
         entries = self.visible()
         listing = _listing(entries, characters // 5)
-        commands = f"{self.climb.run_command} {self.climb.eval_command}"
-        contents, remaining = dict[str, str](), characters - len(listing)
-        for path in sorted(entries, key=lambda p: (p not in commands, p.count("/"), not p.endswith(".py"), p)):
-            entry = entries[path]
-            is_source = _SOURCE.search(path) or path in commands
-            if is_source and entry.mode != SYMLINK and 0 < entry.size <= remaining and len(contents) < MAX_FILES_SHOWN:
-                text = decode(self.climb.repository.read_blob(entry.blob))
-                if "\0" not in text:
-                    contents[path], remaining = text, remaining - entry.size
-        return Outline(listing, dict(sorted(contents.items())))
+        return outline_of(self.climb, entries, listing, characters - len(listing), about)
 
 
 def tidy_path(path: str) -> str:

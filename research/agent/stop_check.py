@@ -4,15 +4,16 @@ from pydantic import Field
 
 from autolab.climbs.engine.actions import lifecycle
 from autolab.climbs.models import Climb, Step
+from autolab.research.agent.arguments import BriefArguments
 from autolab.research.agent.briefing import briefing
 from autolab.research.llm.loop import Conversation, Prompt
-from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
+from autolab.research.llm.tools import Prose, Reply, Tool
 from autolab.research.prompts import render
 
 MAX_TURNS = 5
 
 
-class JudgeStopPolicy(Arguments):
+class JudgeStopPolicy(BriefArguments):
     """Say whether the stop policy is met. This ends your work."""
 
     reason: Prose = Field(min_length=1, max_length=400)

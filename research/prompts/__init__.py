@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jinja2
 
+from autolab.climbs.experiments.queries.jobs import visible_globs
 from autolab.common.figures import figure, money
 from autolab.common.text import plain
 
@@ -26,7 +27,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"data": as_data, "clip": clip, "figure": figure, "money": money}
+_templates.filters |= {"data": as_data, "clip": clip, "figure": figure, "money": money, "visible": visible_globs}
 
 
 def render(name: str, **variables: object) -> str:

@@ -255,6 +255,7 @@ OLD_NAMES = {
     "research.agent.briefing:note_what_fitted": "research.agent.briefing:record_memory_budget",
     "research.agent.briefing:room_for_people": "research.agent.briefing:memory_budget",
     "research.agent.people:direction_of": "research.agent.people:steering_messages",
+    "research.agent.reading:MAX_FILES_SHOWN": "research.agent.outline:MAX_FILES_SHOWN",
     "research.chat.errands": "research.chat.tools",
     "research.chat.errands:Errands": "research.chat.tools:ChatTools",
     "research.deep.research": "research.deep.researcher",

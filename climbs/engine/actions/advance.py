@@ -17,6 +17,7 @@ MOVES: tuple[Callable[[Turn], bool], ...] = (
     lifecycle.complete_on_target,
     verdicts.apply_rule,
     lifecycle.finish_baseline,
+    refill.resume_planner,
     refill.refill_queue,
     lifecycle.complete_on_limit,
 )

@@ -1,13 +1,22 @@
 """Scheduling steps so that a free slot always finds an experiment ready, and the climb's summary stays current."""
 
 from autolab.climbs.core import limits
+from autolab.climbs.experiments.actions import proposals
 from autolab.climbs.experiments.actions.turn import Turn
-from autolab.climbs.experiments.queries import backlog
+from autolab.climbs.experiments.queries import backlog, planner
 from autolab.climbs.models import Climb, Job, Step
 from autolab.climbs.progress.queries import news
 from autolab.climbs.steps.actions import steps
 
 Work = tuple[Step.Kind, Job | None]
+
+
+def resume_planner(turn: Turn) -> bool:
+    if not turn.climb.planner_pause or planner.pause_of(turn.climb):
+        return False
+    with turn.writing() as climb:
+        proposals.resume_planner(climb)
+    return True
 
 
 def refill_queue(turn: Turn) -> bool:

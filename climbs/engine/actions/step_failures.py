@@ -8,12 +8,14 @@ from autolab.climbs.models import Climb, Job, Step
 from autolab.climbs.steps.actions import steps
 from autolab.climbs.steps.actions.attention import ask_for_help
 from autolab.climbs.steps.errors import MAX_BACKOFF_S, Postponed
+from autolab.climbs.verdicts.decisions import Outcome
 from autolab.common.text import plain
 
 CRASHES_BEFORE_HELP = 3
 CRASHES_BEFORE_GIVING_UP = 5
 MAX_LOST_WORKERS = 8
 FAILED_PLANS_BEFORE_HELP = 3
+ANALYSES_OF_A_GAIN = 2
 
 
 def postpone(step: Step, postponed: Postponed) -> None:
@@ -39,10 +41,18 @@ def give_up(step: Step, problem: str) -> None:
         elif job is None:
             _count_failed_plan(climb, step)
         elif step.kind == Step.Kind.ANALYZE:
-            update(job, review=Job.Review.UNREVIEWED)
+            _count_failed_analysis(job)
         else:
-            jobs.fail(climb, job, f"No code was written. {problem}")
+            jobs.end_uncoded(climb, job, problem)
         steps.advance_soon(climb)
+
+
+def _count_failed_analysis(job: Job) -> None:
+    """An experiment that could merge is left without a review, so that the advance step schedules another."""
+    assert job.screen
+    failed = job.steps.filter(kind=Step.Kind.ANALYZE, status=Step.Status.FAILED, created_at__gte=job.screen.created_at)
+    if job.outcome == Outcome.LOSS or failed.count() >= ANALYSES_OF_A_GAIN:
+        update(job, review=Job.Review.UNREVIEWED)
 
 
 def _count_failed_plan(climb: Climb, step: Step) -> None:

@@ -9,7 +9,7 @@ from autolab.climbs.experiments.actions.turn import Turn
 from autolab.climbs.experiments.queries.samples import Samples, comparable_runs
 from autolab.climbs.fleet.actions.runs import cancel_runs, queue_run
 from autolab.climbs.fleet.queries import dispatch
-from autolab.climbs.fleet.queries.runs import log_tail, why_it_does_not_count
+from autolab.climbs.fleet.queries.runs import why_it_does_not_count
 from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Climb, Job, Revision, Role, Run
 from autolab.climbs.models.fields import new_id
@@ -108,7 +108,7 @@ def _fail(turn: Turn, job: Job, run: Run) -> None:
     problem = f"The baseline {why_it_does_not_count(run, turn.climb.metric)}"
     with turn.writing(job) as climb:
         if climb.model_name and jobs.may_recode(job):
-            jobs.request_recoding(job, f"{problem} Repair it. Its log ended:\n{log_tail(run, 3000)}", keep_code=True)
+            jobs.request_repair(job, problem, run)
         else:
             jobs.fail(climb, job, problem)
 

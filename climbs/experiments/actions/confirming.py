@@ -1,12 +1,14 @@
 """The open confirmation, of which a climb has at most one: rebasing its candidate, and merging or rejecting it."""
 
+from collections.abc import Sequence
+
 from django.db.models import F
 
 from autolab.climbs.core.locks import record, update
 from autolab.climbs.experiments import rebase
-from autolab.climbs.experiments.actions import jobs, revisions, screening
+from autolab.climbs.experiments.actions import conflicts, jobs, revisions, screening
 from autolab.climbs.experiments.actions.turn import Turn
-from autolab.climbs.experiments.queries.jobs import visible_diff
+from autolab.climbs.experiments.queries.main_history import main_history
 from autolab.climbs.experiments.rules import results
 from autolab.climbs.fleet.actions.runs import cancel_runs
 from autolab.climbs.fleet.queries.runs import why_it_does_not_count
@@ -14,7 +16,7 @@ from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Climb, Job, Revision
 from autolab.climbs.steps.actions.notices import notify
 from autolab.climbs.verdicts.decisions import Evidence, Outcome
-from autolab.common.figures import count
+from autolab.common.figures import count, some
 from autolab.common.git import Conflict
 
 
@@ -25,10 +27,12 @@ def open_confirmation(turn: Turn, candidates: list[Job]) -> None:
         try:
             alone = rebase.rebase_job(climb.repository, job, main.draft)
         except Conflict as conflict:
-            _conflicts_with_main(turn, job, conflict)
+            if members and not job.has_ended:
+                continue  # Main may be about to move, so settle it afterwards.
+            _settle_conflict(turn, job, conflict)
             return
         if reason := _why_not_confirmable(climb, alone):
-            _withdraw(turn, job, reason)
+            conflicts.withdraw(turn, job, reason)
             return
         try:
             draft = rebase.rebase_job(climb.repository, job, draft) if members else alone
@@ -49,11 +53,11 @@ def _why_not_confirmable(climb: Climb, draft: Draft) -> str:
     return ""
 
 
-def _open_alone(turn: Turn, job: Job, draft: Draft) -> None:
+def _open_alone(turn: Turn, job: Job, draft: Draft, rivals: Sequence[Job] = ()) -> None:
     revision = on_main(turn.climb, job, draft)
     with turn.writing(job):
         revision.save()
-        update(job, revision=revision, holds_main=True)
+        update(job, revision=revision, holds_main=True, rivals=[rival.id for rival in rivals])
 
 
 def on_main(climb: Climb, job: Job, draft: Draft) -> Revision:
@@ -78,24 +82,12 @@ def _open_combination(turn: Turn, members: list[Job], draft: Draft) -> None:
         update(job, revision=revision)
 
 
-def _conflicts_with_main(turn: Turn, job: Job, conflict: Conflict) -> None:
-    files = ", ".join(conflict.paths)
-    if job.has_ended or not (turn.climb.model_name and jobs.may_recode(job)):
-        _withdraw(turn, job, f"It looked promising, but was not confirmed. {conflict}")
-        return
-    diff = visible_diff(turn.climb, (job.change.base or job.change).draft, job.change.draft)
-    with turn.writing(job):
-        task = f"This looked promising, but main has since changed {files}. Other files have its edits already."
-        task += " Make the rest on current main. Where both set the same thing, this experiment's value wins."
-        jobs.request_recoding(job, f"{task} The whole change was:\n{diff[:8000]}", keep_code=False)
-
-
-def _withdraw(turn: Turn, job: Job, result: str) -> None:
-    with turn.writing(job):
-        if job.has_ended:
-            update(job, combinable=False)
+def _settle_conflict(turn: Turn, job: Job, conflict: Conflict) -> None:
+    if rivalry := conflicts.settle(turn, job, conflict):
+        if reason := _why_not_confirmable(turn.climb, rivalry.whole):
+            conflicts.withdraw(turn, job, reason)
         else:
-            jobs.end(job, Job.Status.INCONCLUSIVE, result)
+            _open_alone(turn, job, rivalry.whole, rivalry.rivals)
 
 
 def merge_outright(turn: Turn, job: Job, evidence: Evidence) -> None:
@@ -108,10 +100,22 @@ def merge_outright(turn: Turn, job: Job, evidence: Evidence) -> None:
 def accept(turn: Turn, holder: Job, evidence: Evidence) -> None:
     with turn.writing(holder, *turn.open_experiments.members) as climb:
         jobs.store_evidence(climb, holder, evidence)
-        merge(climb, holder, results.comparison(climb.metric, evidence, "a confirmed gain"))
+        result = results.comparison(climb.metric, evidence, "a confirmed gain")
+        if holder.rivals:
+            _replace_rivals(climb, holder)
+            result += f" It replaces {some([rival[:8] for rival in holder.rivals])}, which changed the same lines."
+        merge(climb, holder, result)
         if holder.origin == Job.Origin.COMBINATION:
             for member in turn.open_experiments.members:
                 _end_merged_member(member, holder, len(turn.open_experiments.members) - 1)
+
+
+def _replace_rivals(climb: Climb, job: Job) -> None:
+    """Record that the job takes its rivals' changes out of main, and brings back any that they had taken out."""
+    history = main_history(climb)
+    held = history.held_without(job.rivals)
+    contains, removes = [*job.contains, *sorted(held - history.held)], [*job.removes, *sorted(history.held - held)]
+    update(job, contains=list(dict.fromkeys(contains)), removes=[each for each in removes if each not in contains])
 
 
 def merge(climb: Climb, job: Job, result: str) -> None:

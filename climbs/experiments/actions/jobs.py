@@ -9,14 +9,16 @@ from autolab.climbs.core.locks import update
 from autolab.climbs.experiments.rules.conditions import broke_a_condition
 from autolab.climbs.fleet.actions.runs import cancel_runs, queue_run
 from autolab.climbs.fleet.queries import isolation
+from autolab.climbs.fleet.queries.runs import log_excerpt
 from autolab.climbs.models import Climb, Job, Revision, Run, Step
 from autolab.climbs.steps.actions import steps
 from autolab.climbs.steps.actions.attention import ask_for_help
-from autolab.climbs.verdicts.decisions import Evidence
+from autolab.climbs.verdicts.decisions import Evidence, Outcome
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.sentences import first_sentences, sentences
 
 MAX_RECODINGS = 2
+LOG_CHARACTERS = 4000
 FAILURES_BEFORE_HELP = 6
 
 
@@ -50,17 +52,34 @@ def may_recode(job: Job) -> bool:
     return agent_may_edit and job.origin in (Job.Origin.BASELINE, *Job.PROPOSED) and job.codings < MAX_RECODINGS
 
 
-def request_recoding(job: Job, instructions: str, *, keep_code: bool) -> None:
-    """Have the agent code it again: on its own code for a repair, or on current main after a conflict."""
+def may_repair(job: Job) -> bool:
+    """Whether the job's first run gave no score, or lost with a condition broken, and the agent may fix its code."""
+    run = job.screen
+    if run is None or not may_recode(job):
+        return False
+    is_past_a_limit = broke_a_condition([(run.unmet, run.limited)], job.climb.policy.limits)
+    return not run.counts or (is_past_a_limit and job.outcome == Outcome.LOSS)
+
+
+def request_recoding(job: Job, instructions: str, *, keep_code: bool, details: str = "") -> None:
+    """Have the agent code it again: on its own code for a repair, or on current main after a conflict.
+
+    `instructions` say why, in words that people read too. They and `details` last only for this one coding.
+    """
     cancel_runs(job.runs.all())
     _reset(job)
     revision = job.change if keep_code else None
     update(job, status=Job.Status.CODING, revision=revision, screen=None, codings=job.codings + 1)
-    update(job, instructions=f"{job.instructions}\n\n{instructions}".strip())
+    update(job, recoding_reason=instructions, recoding_details=details)
+
+
+def request_repair(job: Job, reason: str, run: Run) -> None:
+    request_recoding(job, reason, keep_code=True, details=f"Its log:\n{log_excerpt(run, LOG_CHARACTERS)}")
 
 
 def _reset(job: Job) -> None:
     update(job, outcome="", review="", holds_main=False, tries=0, score=None, evidence=None, result="", explanation="")
+    update(job, recoding_reason="", recoding_details="")
 
 
 def store_evidence(climb: Climb, job: Job, evidence: Evidence) -> None:
@@ -92,6 +111,16 @@ def fail(climb: Climb, job: Job, result: str) -> None:
     elif _keeps_failing(climb):
         reason = f"{FAILURES_BEFORE_HELP} experiments in a row failed. The last: {result}"
         ask_for_help(climb, Climb.Trouble.FAILURES, f"{reason} See `autolab log`, then run `autolab start`.")
+
+
+def end_uncoded(climb: Climb, job: Job, problem: str) -> None:
+    """End a job whose code step gave up. If it had run before, its result keeps what that run showed."""
+    if not job.recoding_reason:
+        fail(climb, job, f"No code was written. {problem}")
+    elif job.revision_id:
+        fail(climb, job, f"{job.recoding_reason} It was not repaired. {problem}")
+    else:
+        end(job, Job.Status.INCONCLUSIVE, f"{job.recoding_reason} {problem}")
 
 
 def _keeps_failing(climb: Climb) -> bool:

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from autolab.climbs.core import limits
 from autolab.climbs.core.locks import update
 from autolab.climbs.experiments.actions import jobs
+from autolab.climbs.experiments.queries.planner import Seen
+from autolab.climbs.experiments.rules import results
 from autolab.climbs.models import Climb, Job, Revision
+from autolab.climbs.steps.actions.notices import notify
 from autolab.common.errors import Refused
 
 
@@ -20,6 +23,20 @@ class Analysis:
 
 def begin_plan(climb: Climb) -> None:
     update(climb, needs_replan=False)
+    resume_planner(climb)
+
+
+def pause_planner(climb: Climb, pause: Climb.Pause, reason: str, seen: Seen) -> None:
+    """Stop asking the planner until something is newer than `seen`."""
+    reason = " ".join(reason.split())
+    reason += "." if reason and reason[-1] not in ".!?…" else ""
+    update(climb, planner_pause=pause, planner_reason=reason, planner_seen=seen)
+    if pause == Climb.Pause.NOTHING_LEFT:
+        notify(climb, "nothing_left", results.nothing_left(reason))
+
+
+def resume_planner(climb: Climb) -> None:
+    update(climb, planner_pause="", planner_reason="", planner_seen={})
 
 
 def add_idea(
@@ -75,8 +92,8 @@ def add_code(climb: Climb, job: Job, revision: Revision) -> None:
 def add_analysis(job: Job, analysis: Analysis) -> None:
     """The model can veto a merge or ask for a repair. It can never cause a merge."""
     update(job, notes=analysis.notes)
-    if job.score is None and analysis.repair and jobs.may_recode(job):
-        jobs.request_recoding(job, f"{job.result} Repair it: {analysis.repair}", keep_code=True)
+    if analysis.repair and job.screen and jobs.may_repair(job):
+        jobs.request_repair(job, f"{job.result} The analyst's advice: {analysis.repair}", job.screen)
     elif job.score is not None and analysis.veto:
         update(job, review=Job.Review.VETOED, explanation=analysis.veto)
     else:

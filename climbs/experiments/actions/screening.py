@@ -44,9 +44,10 @@ def classify(turn: Turn, job: Job, outcome: Outcome, evidence: Evidence) -> None
 
 def _end_as_incomparable(turn: Turn, job: Job, protected: list[str]) -> None:
     """End an experiment that changes protected files. Only a person's code can, or code older than the protection."""
+    names = ", ".join(path for path in protected if not turn.climb.file_rules.is_hidden(path)) or "hidden files"
     result = (
         f"{turn.climb.metric} {figure(job.score or 0)}, which cannot be compared with main's, because it changes the "
-        f"protected {', '.join(protected)}. `autolab merge {job.short_id}` adopts it as a new evaluation version."
+        f"protected {names}. `autolab merge {job.short_id}` adopts it as a new evaluation version."
     )
     with turn.writing(job):
         jobs.end(job, Job.Status.INCONCLUSIVE, result)

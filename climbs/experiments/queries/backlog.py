@@ -9,8 +9,8 @@ from django.db.models import Case, QuerySet, When
 from django.utils import timezone
 
 from autolab.climbs.core import limits
+from autolab.climbs.experiments.queries.planner import slots_of
 from autolab.climbs.experiments.rules import lookahead
-from autolab.climbs.fleet.queries import dispatch, pools
 from autolab.climbs.models import Climb, Job, Run, Step
 
 MAX_CODERS = 12
@@ -19,37 +19,23 @@ ASSUME_WORKING_AFTER_S = 60
 
 
 def jobs_wanted(climb: Climb) -> dict[Step.Kind, int]:
-    """How many experiments the tuner and the planner should each add now."""
-    if not (climb.proposes and _main_works(climb) and (slots := _slots(climb))):
+    """How many experiments the tuner and the planner should each add now. A paused planner is left out."""
+    if not (climb.proposes and _main_works(climb) and (slots := slots_of(climb))):
         return {}
     sources = {}
     if climb.can_tune:
         sources[Step.Kind.TUNE] = Job.Origin.TUNER
-    if climb.model_name:
+    if climb.model_name and not climb.planner_pause:
         sources[Step.Kind.PLAN] = Job.Origin.AGENT
+    if not sources:
+        return {}
     waiting = list(climb.jobs.open(*Job.BACKLOG).values_list("origin", flat=True))
     share = math.ceil(slots / len(sources))
     depth = {Step.Kind.TUNE: lookahead.trial_depth(share, climb.run_s)}
-    if climb.model_name:
+    if Step.Kind.PLAN in sources:
         depth[Step.Kind.PLAN] = lookahead.depth(share, *_lead_and_run_s(climb))
-    if Job.Origin.AGENT in waiting and _planner_awaits_results(climb):
-        depth[Step.Kind.PLAN] = 0
     left = limits.experiments_left(climb)
     return {kind: min(left, depth[kind] - waiting.count(origin)) for kind, origin in sources.items()}
-
-
-def _slots(climb: Climb) -> int:
-    return dispatch.slot_count(climb) + pools.promised_slots(climb)
-
-
-def _planner_awaits_results(climb: Climb) -> bool:
-    """Whether the last plan had fewer ideas than were asked for, and no job has ended since."""
-    last = climb.steps.filter(kind=Step.Kind.PLAN, status=Step.Status.DONE).defer("transcript").last()
-    return (
-        last is not None
-        and bool(last.state.get("held_back"))
-        and not climb.jobs.filter(ended_at__gt=last.ended_at).exists()
-    )
 
 
 def _lead_and_run_s(climb: Climb) -> tuple[float | None, float | None]:
@@ -81,7 +67,7 @@ def next_to_code(climb: Climb) -> list[Job]:
     begun_first = Case(When(status=Job.Status.CODING, then=0), default=1)
     in_order = list(uncoded.order_by(begun_first, "rank", "created_at")[:MAX_CODERS])
     # With no node, coding the agent's own ideas would cost money, and the code would go stale before it ran.
-    return in_order if not in_order or _slots(climb) else [job for job in in_order if job.origin != Job.Origin.AGENT]
+    return in_order if not in_order or slots_of(climb) else [job for job in in_order if job.origin != Job.Origin.AGENT]
 
 
 def queue_of(climb: Climb) -> QuerySet[Job]:

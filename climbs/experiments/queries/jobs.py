@@ -1,9 +1,12 @@
 """Finding jobs, and reading their code."""
 
+from collections.abc import Sequence
+
 from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, Sum
 
 from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Climb, Job, ModelCall, Revision, Run, Step
+from autolab.common.files import matches
 
 
 def with_cost(jobs: QuerySet[Job]) -> QuerySet[Job]:
@@ -40,6 +43,18 @@ def visible_diff(climb: Climb, old: Draft, new: Draft) -> str:
     commands = {"run": (old.run_command, new.run_command), "prep": (old.prep_command, new.prep_command)}
     notes = [f"The {name} command changes from `{a}` to `{b}`." for name, (a, b) in commands.items() if a != b]
     return "\n".join([*notes, diff]).strip()
+
+
+def visible_globs(globs: Sequence[str], climb: Climb) -> list[str]:
+    """The globs or paths to show to a model: not those that name hidden files and nothing else."""
+    rules = climb.file_rules
+    paths = climb.repository.entries(climb.main.tree) if rules.hide and globs else {}
+
+    def is_hidden(glob: str) -> bool:
+        covered = [path for path in paths if matches(path, [glob])]
+        return all(map(rules.is_hidden, covered or [glob]))
+
+    return [glob for glob in globs if not is_hidden(glob)]
 
 
 def workable_jobs(climb: Climb) -> QuerySet[Job]:

@@ -47,6 +47,7 @@ class OpenExperiments:
             )
         screens = climb.runs.filter(purpose=Purpose.SCREEN, ended_at__gte=climb.main.became_main_at)
         nothing_to_screen = not has_screens_ahead(climb)
+        has_run_out = climb.autogen and climb.planner_pause == Climb.Pause.NOTHING_LEFT and not climb.can_tune
         return Snapshot(
             policy=climb.policy,
             main=self.samples.with_outdated(climb.head_id),
@@ -57,7 +58,7 @@ class OpenExperiments:
             confirmation=confirmation,
             slots=max(1, dispatch.slot_count(climb, climb.reference_class)),
             screened_on_main=screens.exclude(score=None).count(),
-            closing=nothing_to_screen and limits.experiments_left(climb) == 0,
+            closing=nothing_to_screen and (has_run_out or limits.experiments_left(climb) == 0),
             has_spare_slots=nothing_to_screen and not climb.proposes,
             main_is_held=bool(self.manual_merges) and confirmation is None,
             drift=self.samples.drift,

@@ -1,7 +1,7 @@
 """Every change of main in order, and which jobs' changes are in main as a result. All views of main derive from this.
 
-A job's change is in main (`MainHistory.held`) from its merge until it is reverted, even if a later experiment edits
-the same lines again.
+A job's change is in main (`MainHistory.held`) from its merge until it is reverted, or replaced by a rewrite that
+conflicted with it. It stays in main if a later experiment merely edits the same lines again.
 """
 
 from collections import defaultdict
@@ -110,6 +110,18 @@ class MainHistory:
         """The ids of the revisions of main that have the same files and commands as this one, itself included."""
         code = {(move.after.tree, move.after.commands) for move in self.moves if move.after.revision == revision}
         return {move.after.revision for move in self.moves if (move.after.tree, move.after.commands) in code}
+
+    def moves_since(self, revision: int | None) -> list[Move]:
+        """The moves after this revision became main. Empty if it never was."""
+        return list(dropwhile(lambda move: move.after.revision != revision, self.moves))[1:]
+
+    def held_without(self, merges: Collection[str]) -> set[str]:
+        """What main would hold if the moves that these jobs made had been skipped."""
+        held: set[str] = set()
+        for move in self.moves:
+            if move.after.job not in merges:
+                held = held.union(move.added).difference(move.removed)
+        return held
 
     def commands_for(self, revision: int) -> tuple[str, str]:
         """An earlier main's run and prep commands, updated with changes that people have since made in the settings.

@@ -27,3 +27,9 @@ def screening_conclusion(outcome: Outcome, evidence: Evidence) -> str:
     if evidence.gain <= 0:
         return "so it is discarded"
     return "but it is discarded" if evidence.remark else "which is within the noise, so it is discarded"
+
+
+def nothing_left(reason: str) -> str:
+    """What `status` and the notification say when the planner has given up."""
+    advice = "Steer it with `autolab say`, or have it try again with `autolab start`."
+    return f"The planner has nothing left that is worth running. {reason} {advice}"

@@ -11,7 +11,7 @@ from autolab.climbs.core.locks import from_now, locked, record, update
 from autolab.climbs.fleet.actions import lost_runs, nodes
 from autolab.climbs.fleet.queries import dispatch, pools
 from autolab.climbs.fleet.rules import autoscaling
-from autolab.climbs.models import Attachment, Climb, JoinToken, Machine, Pool, Run
+from autolab.climbs.models import Attachment, Climb, JoinToken, Machine, Pool, Run, Step
 from autolab.climbs.steps.actions import heartbeats
 from autolab.climbs.steps.actions.attention import ask_for_help, clear_trouble
 from autolab.climbs.steps.actions.notices import notify
@@ -158,7 +158,17 @@ def _why_not_needed(pool: Pool) -> str:
     if not pool.is_open:
         return "The pool was stopped."
     climb = pool.climb
-    return f"The climb is {climb.status}." if climb.stopped_at and not pools.waiting_work(climb) else ""
+    if climb.stopped_at:
+        return "" if pools.waiting_work(climb) else f"The climb is {climb.status}."
+    return "The planner has nothing left to run." if _has_run_out(climb) else ""
+
+
+def _has_run_out(climb: Climb) -> bool:
+    """An advance step that is due may still queue runs, or wake the planner."""
+    if climb.planner_pause != Climb.Pause.NOTHING_LEFT or climb.proposes:
+        return False
+    is_advancing = climb.steps.filter(kind=Step.Kind.ADVANCE, status__in=Step.OPEN).exists()
+    return not (is_advancing or climb.jobs.open().exists() or climb.runs.filter(status__in=Run.OPEN).exists())
 
 
 def _reconcile_starting(machine: Machine) -> None:

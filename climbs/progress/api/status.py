@@ -29,6 +29,9 @@ class StatusSerializer(Shape):
     status = serializers.ChoiceField(Climb.Status.choices, source="climb.status")
     agent = serializers.ChoiceField(list(Agent))
     reason = serializers.CharField()
+    nothing_left = serializers.CharField(
+        allow_null=True, help_text="The planner's reason, while it has no experiment that is worth running."
+    )
     autogen = serializers.BooleanField(source="climb.autogen")
     main = serializers.CharField(source="climb.main.commit")
     metric = serializers.CharField(source="climb.metric")

@@ -9,7 +9,9 @@ from django.utils import timezone
 
 from autolab.climbs.billing.queries import machine_cost_usd, spent_usd
 from autolab.climbs.experiments.queries.main_history import main_history
+from autolab.climbs.experiments.queries.planner import pause_of
 from autolab.climbs.experiments.queries.samples import Samples
+from autolab.climbs.experiments.rules import results
 from autolab.climbs.fleet.queries import dispatch, pools
 from autolab.climbs.fleet.queries.obstacles import held_back_runs, why_held_back, why_stranded
 from autolab.climbs.models import Attachment, Climb, Job, Run, Step
@@ -36,6 +38,8 @@ class Status:
     nodes: list[Attachment]
     warnings: list[str]
     tally: Tally = field(default_factory=lambda: Tally(Counter(), 0))
+    nothing_left: str | None = None
+    """The planner's reason, while it has nothing worth running."""
 
     @property
     def cost_usd(self) -> Decimal:
@@ -47,7 +51,8 @@ def status_of(climb: Climb) -> Status:
     samples = Samples(climb, [climb.baseline_id])
     history = main_history(climb)
     main, noise = sample_of_main(climb, samples, history), samples.noise()
-    agent, reason = agent_status(_facts(climb, counts))
+    pause = pause_of(climb) if climb.is_active else ""
+    agent, reason = agent_status(_facts(climb, counts, pause))
     return Status(
         climb=climb,
         agent=agent,
@@ -62,6 +67,7 @@ def status_of(climb: Climb) -> Status:
         nodes=dispatch.attachments_with_load(climb),
         warnings=warnings_of(climb, samples, noise),
         tally=tally_of(climb, history),
+        nothing_left=climb.planner_reason if pause == Climb.Pause.NOTHING_LEFT else None,
     )
 
 
@@ -76,7 +82,7 @@ def _counts(climb: Climb) -> dict[str, int]:
     }
 
 
-def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
+def _facts(climb: Climb, counts: dict[str, int], pause: str) -> Facts:
     open_steps = (
         climb.steps.filter(status__in=Step.OPEN)
         .exclude(kind__in=[Step.Kind.CHAT, Step.Kind.LEARN, Step.Kind.NOTIFY])
@@ -103,4 +109,11 @@ def _facts(climb: Climb, counts: dict[str, int]) -> Facts:
         uncoded=counts[Job.Status.QUEUED] + counts[Job.Status.CODING],
         autogen=climb.autogen,
         can_tune=climb.can_tune,
+        pause=pause and _describe_pause(climb),
     )
+
+
+def _describe_pause(climb: Climb) -> str:
+    if climb.planner_pause == Climb.Pause.NOTHING_LEFT:
+        return results.nothing_left(climb.planner_reason)
+    return f"The planner is waiting for results. {climb.planner_reason}".strip()

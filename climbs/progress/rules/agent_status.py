@@ -35,6 +35,8 @@ class Facts:
     uncoded: int = 0
     autogen: bool = True
     can_tune: bool = False
+    pause: str = ""
+    """Why the planner proposes nothing, if it has paused."""
 
 
 _DOING = {
@@ -59,14 +61,15 @@ def agent_status(facts: Facts) -> tuple[Agent, str]:
     if facts.stranded and not facts.running:
         return Agent.NEEDS_ATTENTION, facts.stranded
     if facts.running or facts.ready or facts.steps or facts.postponed:
-        return Agent.RUNNING, " ".join(filter(None, [_activity(facts), facts.postponed, facts.stranded, facts.awaited]))
+        parts = [_activity(facts), facts.postponed, facts.stranded, facts.awaited, facts.pause]
+        return Agent.RUNNING, " ".join(filter(None, parts))
     if not facts.has_model and facts.uncoded:
         return Agent.NO_LLM, f"Writing the code of {count(facts.uncoded, 'job')} needs a model. {_GET_A_MODEL}."
     if not facts.autogen:
         return Agent.IDLE, "Autogen is off and the queue is empty. Run `autolab submit` or `autolab status autogen on`."
     if not facts.has_model and not facts.can_tune:
         return Agent.NO_LLM, f"Nothing proposes experiments. {_GET_A_MODEL} or `--tune`."
-    return Agent.IDLE, "Nothing is due at this moment."
+    return Agent.IDLE, facts.pause or "Nothing is due at this moment."
 
 
 def _not_active(facts: Facts) -> tuple[Agent, str]:

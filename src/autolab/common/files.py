@@ -92,6 +92,10 @@ class FileRules:
     def is_hidden(self, path: str) -> bool:
         return matches(path, self.hide)
 
+    def names_for_a_model(self, paths: Iterable[str]) -> list[str]:
+        """The paths, for text that a model may read, with no hidden file's name."""
+        return list(dict.fromkeys("a hidden file" if self.is_hidden(path) else path for path in paths))
+
     def why_locked(self, path: str) -> str:
         """Why a path may not be changed, created or deleted. Empty if it may."""
         if not is_safe_path(path):
@@ -103,5 +107,5 @@ class FileRules:
         if is_within(path, self.data):
             return f"{path} is data that lives on the nodes"
         if self.edit and not matches(path, self.edit):
-            return f"{path} is not among the editable files ({', '.join(self.edit)})"
+            return f"{path} is not among the editable files ({', '.join(self.names_for_a_model(self.edit))})"
         return ""
