@@ -37,7 +37,7 @@ class Researcher(ScriptedModel):
         self.functions |= {"plan": self.plan, "code": self.code}
 
     def plan(self, request: Request) -> list[Any]:
-        asked = re.search(r"Propose (\d+) experiment", request.text)
+        asked = re.search(r"Propose up to (\d+) experiment", request.text)
         numbers = itertools.islice(self.numbers, int(asked[1]) if asked else 0)
         ideas = [{"name": f"Change part {n}", "idea": f"Change part {n}, which may lower the loss."} for n in numbers]
         return [call("propose_experiments", experiments=ideas)]

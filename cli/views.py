@@ -7,7 +7,7 @@ from autolab.cli.json_types import Json
 from autolab.common.figures import count, figure, money, some
 from autolab.common.packages import PackageDifference
 
-_UNDER_WAY = ("queued", "coding", "ready", "running", "analyzing", "confirming", "researching")
+UNDER_WAY = ("queued", "coding", "ready", "running", "analyzing", "confirming", "researching")
 
 
 def shown_status(job: Json) -> str:
@@ -160,7 +160,7 @@ def tally(status: Json) -> str:
     """Counts by status: open jobs first, then ended experiments, counted as on the overview page and in the report."""
     counts, ended = status["counts"], status.get("tally")
     if ended:
-        counts = {name: counts[name] for name in _UNDER_WAY} | ended["experiments"] | {"cancelled": counts["cancelled"]}
+        counts = {name: counts[name] for name in UNDER_WAY} | ended["experiments"] | {"cancelled": counts["cancelled"]}
     words = [f"{number} {name}" for name, number in counts.items() if number]
     follow_ups = [count(ended["follow_ups"], "follow-up")] if ended and ended["follow_ups"] else []
     return ", ".join([*words, *follow_ups])

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from autolab.cli import output
+from autolab.cli import output, views
 from autolab.cli.json_types import Json
 from autolab.cli.session import Climb
 from autolab.common.errors import Refused
@@ -53,7 +53,8 @@ def until_ended(climb: Climb, job_id: str, timeout_s: float | None = None) -> Js
 def is_at_rest(status: Json) -> bool:
     """Whether the climb has stopped, or is idle with nothing to propose."""
     has_no_ideas = bool(status.get("nothing_left")) or not status["autogen"]
-    return bool(status["agent"] == "stopped" or (status["agent"] == "idle" and has_no_ideas))
+    is_idle = status["agent"] == "idle" and not any(status["counts"][name] for name in views.UNDER_WAY)
+    return bool(status["agent"] == "stopped" or (is_idle and has_no_ideas))
 
 
 def until_at_rest(climb: Climb, timeout_s: float | None = None) -> Json:

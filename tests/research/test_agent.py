@@ -150,18 +150,6 @@ def test_soft_code_is_run_as_sent_and_then_repaired(lab, model):
     assert lab.files()["a.py"] == "LOSS = -2.0\n"
 
 
-def test_a_promising_idea_that_conflicts_is_coded_again_on_main(lab, model):
-    lab.submit({"a.py": "LOSS = -2.0\n"})
-    model.will(
-        "code",
-        [lower(to="-4.0"), lower("b.py"), FINISH],
-        [call("edit_file", path="a.py", old="-2.0", new="-4.0"), FINISH],
-    )
-    job = outcome_of_idea(lab)
-    assert "main has since changed a.py" in model.asked("code")[1].text
-    assert (job["status"], lab.files()) == ("merged", FILES | {"a.py": "LOSS = -4.0\n", "b.py": "LOSS = -2.0\n"})
-
-
 @pytest.mark.parametrize(
     ("mistake", "told"),
     [

@@ -38,13 +38,11 @@ def test_an_overtaken_experiment_is_dropped_with_both_scores(lab, model):
 
 def test_a_clearly_better_rewrite_is_confirmed_whole_and_the_record_follows(lab, model):
     small, large = (dict.fromkeys(("a.py", "c.py"), loss(value)) for value in (-0.5, -1.5))
-    first, other, second = race(
-        lab, small | {"helper.py": "\n"}, {"b.py": loss(-5.0)}, large
-    )
+    first, other, second = race(lab, small | {"helper.py": "\n"}, {"b.py": loss(-5.0)}, large)
     assert (model.asked("code"), lab.files()) == ([], PAIR | large | {"b.py": loss(-5.0)})
     assert [job["in_main"] for job in (first, other, second)] == [False, True, True]
     assert (first["reverted_in"], second["removes"]) == (second["id"], [first["id"]])
-    assert (second["evidence"]["gain"], second["runs"][-2]["purpose"]) == (2, "confirm")
+    assert (second["evidence"]["gain"], second["runs"][1]["purpose"]) == (2, "confirm")
     assert f"It replaces {first['id'][:8]}" in second["result"]
 
     ok(lab.change(autogen=True))
@@ -103,7 +101,11 @@ def test_a_small_idea_that_a_rewrite_swept_away_goes_to_the_coder_with_its_clean
     model.will("code", [call("give_up", reason="No.")])
     loop, pair = lab.files()["loop.py"], PAIR["pair.py"]
     rewrite = {"loop.py": loop.replace("old", "new") + loss(-4.0), "pair.py": pair.replace("x = 1", "x = 2")}
-    race(lab, rewrite, {"loop.py": loop.replace("old4()", "LOSS = -1.0\nclip()"), "pair.py": pair.replace("y = 1", "y = 2")})
+    race(
+        lab,
+        rewrite,
+        {"loop.py": loop.replace("old4()", "LOSS = -1.0\nclip()"), "pair.py": pair.replace("y = 1", "y = 2")},
+    )
     assert "x = 2  # LOSS = 0.0\ny = 2" in model.asked("code")[0].last
 
 

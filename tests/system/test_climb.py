@@ -87,6 +87,19 @@ def test_a_baseline_that_never_prints_the_metric_asks_for_help_and_recovers(fold
     assert folder.status_when(lambda status: status["counts"]["merged"])["baseline"] > 5
 
 
+def test_wait_returns_with_the_reason_when_the_planner_has_nothing_left(patient_site, model_server):
+    model_server.functions["plan"] = [call("report_nothing_left", reason="The loss is at its floor.")]
+    patient_site.env |= {"AUTOLAB_MODEL": "local:scripted", "AUTOLAB_MODEL_URL": f"{model_server.url}/v1"}
+    patient_site.start()
+    folder = Folder(patient_site, patient_site.folder / "project").write(PROJECT)
+    folder("init", "-y", "--repeats", "1", "--max-experiments", "3", *GOAL)
+    folder.serve()
+    folder.status_when(lambda status: status["nodes"])
+    folder("start")
+    assert "The loss is at its floor." in folder("wait")
+    assert folder.json("wait")["nothing_left"] == "The loss is at its floor."
+
+
 def test_cancel_kills_the_run(workspace):
     workspace.serve("--slots", "2")
     workspace("start")

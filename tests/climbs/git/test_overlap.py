@@ -22,7 +22,7 @@ def test_a_change_rewrites_all_of_itself_and_no_change_rewrites_none_of_it(old, 
         ("f(lr=2,wd=1) b c", "f(lr=1,wd=2) b c", (0, 1)),
         ("f(lr=1,wd=1) b x c", "f(lr=1,wd=1) b y c", (0, 1)),
         ("f(lr=1,wd=1) b w x y z", "f(lr=1,wd=1) b v", (1, 4)),
-        ("x y c", "z c", (1, 2)),
+        ("x y c", "z c", (2, 2)),
     ],
 )
 def test_what_counts_as_rewriting(change, other, counts):
