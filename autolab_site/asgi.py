@@ -1,4 +1,4 @@
-"""The web entry point: the nodes' long poll on the event loop, and Django in a pool of threads."""
+"""The web entry point: the nodes' long polls on the event loop, and Django in a pool of threads."""
 
 import string
 from typing import Any
@@ -13,7 +13,7 @@ _django: Any = WSGIMiddleware(get_wsgi_application(), workers=12)  # type: ignor
 from autolab.climbs.fleet.api import long_poll  # noqa: E402
 from autolab.site import health  # noqa: E402
 
-_waiting_room = long_poll.WaitingRoom()
+_long_polls = {long_poll.PATH: long_poll.WaitingRoom(), long_poll.COMMANDS_PATH: long_poll.CommandWaitingRoom()}
 health.start_heartbeat()
 
 
@@ -21,4 +21,4 @@ async def application(scope: long_poll.Message, receive: long_poll.Receive, send
     # curl sends the query string unescaped, and a2wsgi accepts only ASCII.
     if not scope.get("query_string", b"").isascii():
         scope["query_string"] = quote(scope["query_string"], safe=string.punctuation).encode()
-    await (_waiting_room if scope.get("path") == long_poll.PATH else _django)(scope, receive, send)
+    await _long_polls.get(scope.get("path", ""), _django)(scope, receive, send)

@@ -60,6 +60,13 @@ _FLAGS: list[Callable[[Any], Any]] = [
         help="A cheaper model for minor steps, such as analyzing experiments that scored worse.",
     ),
     click.option("--internet", type=ON_OFF, help="Whether the agent may search, read pages and do deep research."),
+    click.option("--shell", type=ON_OFF, help="Whether the agent may run short commands on nodes. By default on."),
+    click.option(
+        "--timed",
+        type=click.Choice(["on", "off", "auto"]),
+        help="Whether the score depends on the machine's speed, so that commands never run beside a run. "
+        "By default it is guessed from the metric and the objective.",
+    ),
     click.option(
         "--max-cost",
         "max_cost_usd",
@@ -96,8 +103,8 @@ def given_settings(flags: Json) -> Json:
 def _for_api(key: str, value: object) -> object:
     if isinstance(value, tuple):
         return [item for item in value if item]
-    if key in ("autogen", "internet"):
-        return value == "on"
+    if key in ("autogen", "internet", "shell", "timed"):
+        return None if value == "auto" else value == "on"
     return _WHEN_UNSET.get(key) if value is UNSET else value
 
 

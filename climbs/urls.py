@@ -8,7 +8,7 @@ from autolab.climbs.billing import api as billing_api
 from autolab.climbs.chat import api as chat_api
 from autolab.climbs.engine import api as engine_api
 from autolab.climbs.experiments import api as experiments_api
-from autolab.climbs.fleet.api import artifacts, node_protocol, nodes, pools, runs, secrets
+from autolab.climbs.fleet.api import artifacts, commands, node_protocol, nodes, pools, runs, secrets
 from autolab.climbs.literature import api as literature_api
 from autolab.climbs.progress.api import reports, status
 from autolab.climbs.settings.api import climbs, members
@@ -63,6 +63,7 @@ _node_routes = [
     path("runs/<slug:run>/log/", node_protocol.Log.as_view()),
     path("runs/<slug:run>/artifacts/", node_protocol.Artifacts.as_view()),
     path("runs/<slug:run>/finish/", node_protocol.Finish.as_view()),
+    *commands.urlpatterns,
 ]
 urlpatterns = [
     path("schema/", SpectacularJSONAPIView.as_view()),

@@ -53,7 +53,16 @@ def command_line(command: str, secrets: Sequence[str], wrap: str, places: Places
     shell = ["sh", "-c", unpacking + (watched(command, places.shell_records) if places.shell_records else command)]
     if wrap == BUBBLEWRAP:
         return ["bwrap", *_bubblewrap_options(places), *shell]
-    return ["sh", "-c", f'{wrap} "$@"', "sh", *shell] if wrap else shell
+    return wrapped(shell, wrap)
+
+
+def wrapped(command: list[str], wrap: str) -> list[str]:
+    return ["sh", "-c", f'{wrap} "$@"', "sh", *command] if wrap else command
+
+
+def private_paths() -> set[Path]:
+    """AutoLab's own state, and the logins and sockets of other programs."""
+    return {path.expanduser().resolve() for path in (autolab_home(), logins_path().parent, *map(Path, _PRIVATE))}
 
 
 def _bubblewrap_options(places: Places) -> Iterator[str]:
@@ -62,8 +71,7 @@ def _bubblewrap_options(places: Places) -> Iterator[str]:
     yield from ("--unshare-pid", "--unshare-ipc", "--new-session", "--cap-drop", "ALL")
     for device in (*Path("/dev").glob("nvidia*"), *Path("/dev").glob("infiniband")):
         yield from ("--dev-bind", str(device), str(device))
-    private = {path.expanduser().resolve() for path in (autolab_home(), logins_path().parent, *map(Path, _PRIVATE))}
-    for path in sorted(filter(os.path.exists, private), reverse=True):
+    for path in sorted(filter(os.path.exists, private_paths()), reverse=True):
         yield from ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
     places.scratch.mkdir(exist_ok=True)
     yield from ("--bind", str(places.scratch), "/tmp", "--setenv", "TMPDIR", "/tmp")

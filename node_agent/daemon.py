@@ -12,11 +12,13 @@ from autolab.common.client import Rejected, Unreachable
 from autolab.common.errors import Refused
 from autolab.common.protocol import Assignment, Ending
 from autolab.node_agent import standby
+from autolab.node_agent.commands.service import CommandService
 from autolab.node_agent.execution import Report
 from autolab.node_agent.health import NodeHealth
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.leased_run import LeasedRun
 from autolab.node_agent.registration import Registration, Setup
+from autolab.node_agent.turns import Turn, Turns
 
 RETRY_S = 1
 HEAD_START_S = 0.15
@@ -40,6 +42,8 @@ class Daemon:
         self._paused_until, self._has_run = 0.0, False
         self._is_draining = self._is_aborting = self._is_offline = False
         self._refusal: Refused | None = None
+        self._turns = Turns()
+        self._commands = CommandService(layout, self.client, setup, self._turns, lambda: self._wakeups.put(None))
 
     @property
     def running(self) -> list[LeasedRun]:
@@ -47,7 +51,7 @@ class Daemon:
 
     def drain(self) -> None:
         """Claim no more runs, and exit once the current ones are reported."""
-        self._is_draining = True
+        self._is_draining = self._commands.is_draining = True
         self._wakeups.put(None)
 
     def abort(self) -> None:
@@ -58,14 +62,16 @@ class Daemon:
     def serve(self) -> None:
         for leased in LeasedRun.recover(self.layout, self.client, self.setup.wrap):
             self._start_run(leased, "Picked up")
+        self._commands.start()
         for loop in (self._send_heartbeats, self._sample_gpus):
             threading.Thread(target=loop, daemon=True).start()
         if math.isfinite(self.setup.idle_exit_s):
             threading.Thread(target=self._end_when_idle, daemon=True).start()
-        while self._leased or not self._is_draining:
+        while self._leased or self._commands.held or not self._is_draining:
             if self._is_aborting:
                 for leased in list(self._leased.values()):
                     leased.aborted.set()
+                self._commands.abort()
             pause_s = RETRY_S if self._is_draining else self._claim()
             with contextlib.suppress(queue.Empty):
                 self._wakeups.get(timeout=pause_s)
@@ -78,11 +84,11 @@ class Daemon:
         Returns how long to wait before trying again, or None to wait until woken.
         """
         running = self.running
-        if len(running) >= self.setup.slots or time.monotonic() < self._paused_until:
+        if len(running) + self._commands.slots_in_use >= self.setup.slots or time.monotonic() < self._paused_until:
             return RETRY_S
-        self._health.look(running)
-        in_use = {*self._health.taken_gpus, *(gpu for leased in running for gpu in leased.assignment.gpus)}
-        free_gpus = [gpu.name for gpu in self.setup.gpus if gpu.name not in in_use]
+        free_gpus = self._free_gpus(running)
+        if self._commands.wants_slot:
+            return 0 if self._commands.offer_slot(free_gpus) else RETRY_S
         if reply := self._call("node/claim/", free_gpus=free_gpus, holding=list(self._leased)):
             slot = min(set(range(self.setup.slots)) - {leased.slot for leased in running})
             self._start_run(LeasedRun(self.layout, self.client, Assignment.of(reply), slot, self.setup.wrap), "Started")
@@ -95,6 +101,12 @@ class Daemon:
             self._waiting_with = free_gpus
             threading.Thread(target=self._long_poll, args=[free_gpus], daemon=True).start()
         return LOOK_AGAIN_S if self._health.problem or self._health.taken_gpus else None
+
+    def _free_gpus(self, running: list[LeasedRun]) -> list[str]:
+        lent = self._commands.gpus_in_use
+        self._health.look(running, self._commands.folders_in_use, lent)
+        in_use = {*self._health.taken_gpus, *lent, *(gpu for leased in running for gpu in leased.assignment.gpus)}
+        return [gpu.name for gpu in self.setup.gpus if gpu.name not in in_use]
 
     def _long_poll(self, free_gpus: list[str]) -> None:
         try:
@@ -113,9 +125,11 @@ class Daemon:
             "%s run %s of %s in slot %d.", verb, leased.assignment.run[:8], leased.assignment.project, leased.slot
         )
         self._leased[leased.assignment.run] = leased
-        threading.Thread(target=self._run_to_end, args=[leased], daemon=True).start()
+        has_begun = any(stage.has_begun for stage in leased.execution.stages.values())
+        turn = self._turns.join(is_timed=True, has_begun=has_begun) if leased.assignment.is_timed else None
+        threading.Thread(target=self._run_to_end, args=[leased, turn], daemon=True).start()
 
-    def _run_to_end(self, leased: LeasedRun) -> None:
+    def _run_to_end(self, leased: LeasedRun, turn: Turn | None) -> None:
         def on_slot_free(report: Report) -> None:
             self._has_run = True
             if report["ending"] == Ending.MACHINE_FAULT:
@@ -126,7 +140,7 @@ class Daemon:
             time.sleep(HEAD_START_S)
 
         try:
-            leased.run_and_report(on_slot_free)
+            leased.run_and_report(on_slot_free, turn)
         finally:
             del self._leased[leased.assignment.run]
             self._wakeups.put(None)
@@ -134,7 +148,7 @@ class Daemon:
     def _send_heartbeats(self) -> None:
         while True:
             leased_runs = dict(self._leased)
-            if leased_runs:
+            if leased_runs or self._commands.held:
                 reply = self._call(
                     "node/heartbeat/", attempts={run: h.assignment.attempt for run, h in leased_runs.items()}
                 )
@@ -147,7 +161,7 @@ class Daemon:
         busy_at = time.monotonic()
         while time.monotonic() < busy_at + self.setup.idle_exit_s:
             time.sleep(0.2)
-            if self.running or self._has_run:
+            if self.running or self._has_run or self._commands.held:
                 busy_at, self._has_run = time.monotonic(), False
         logger.info("Nothing to run for %g s, so this node ends.", self.setup.idle_exit_s)
         self.abort()

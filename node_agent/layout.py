@@ -35,6 +35,10 @@ class Layout:
     def runs(self) -> Path:
         return self.root / "runs"
 
+    @property
+    def commands(self) -> Path:
+        return self.root / "commands"
+
     def identity(self) -> str:
         """A random id, by which the server tells this machine from another that asks for the same name."""
         path = self.root / "identity"
@@ -48,10 +52,14 @@ class Layout:
     def repository(self, assignment: Assignment) -> Git:
         return Git(self._climb(assignment) / "code.git")
 
-    def work_tree(self, assignment: Assignment, slot: int) -> WorkTree:
+    def run_slots(self, assignment: Assignment) -> list[int]:
+        """The slots in which this climb's runs have a folder. The agent's commands have slots like `shell-0`."""
+        return sorted(int(path.name.removeprefix("slot-")) for path in self._climb(assignment).glob("slot-[0-9]*"))
+
+    def work_tree(self, assignment: Assignment, slot: int | str) -> WorkTree:
         return WorkTree(self._climb(assignment) / f"slot-{slot}", self.repository(assignment))
 
-    def environment(self, assignment: Assignment, slot: int) -> SlotEnvironment:
+    def environment(self, assignment: Assignment, slot: int | str) -> SlotEnvironment:
         folder = self._climb(assignment) / f"slot-{slot}"
         return SlotEnvironment(self.root, folder, self.repository(assignment), assignment.commit)
 

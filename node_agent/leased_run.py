@@ -22,7 +22,8 @@ from autolab.node_agent.gpu_watch import GpuUse
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.logs import Uploader
 from autolab.node_agent.masking import Masker
-from autolab.node_agent.prep import Aborted
+from autolab.node_agent.prep import POLL_S, Aborted
+from autolab.node_agent.turns import Turn
 
 UPLOAD_EVERY_S = 0.5
 MAX_RETRY_DELAY_S = 5
@@ -56,11 +57,13 @@ class LeasedRun:
                 shutil.rmtree(folder, ignore_errors=True)
         return found
 
-    def run_and_report(self, on_slot_free: Callable[[Report], None]) -> None:
+    def run_and_report(self, on_slot_free: Callable[[Report], None], turn: Turn | None = None) -> None:
+        """A timed run has a `turn`, and starts only once the commands ahead of it have ended."""
         streaming = threading.Thread(target=self._stream_log_and_prefetch, daemon=True)
         streaming.start()
         saved = self.folder / "report.json"
-        report = json.loads(saved.read_text()) if saved.exists() else self._report(self._execute())
+        with turn or contextlib.nullcontext():
+            report = json.loads(saved.read_text()) if saved.exists() else self._report(self._execute(turn))
         with contextlib.suppress(OSError):
             write_private(saved, json.dumps(report))
         self.executed.set()
@@ -69,12 +72,15 @@ class LeasedRun:
         if self._deliver(report):
             shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _execute(self) -> Outcome:
+    def _execute(self, turn: Turn | None) -> Outcome:
         try:
             record = {"assignment": asdict(self.assignment), "slot": self.slot}
             write_private(self.folder / "assignment.json", json.dumps(record))
             self.execution.log.touch()
             fetching.fetch(self.client, self.layout.repository(self.assignment), self.assignment, self.aborted)
+            while turn and not turn.wait(POLL_S):
+                if self.aborted.is_set():
+                    raise Aborted
             return self.execution.execute()
         except Aborted:
             return Outcome(Ending.INTERRUPTED)

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from autolab.common import protocol
 from autolab.common.client import Client, Unreachable
@@ -27,6 +28,10 @@ class Setup:
     idle_exit_s: float = math.inf
     ends_at: float | None = None
     """When the node's Slurm allocation ends, by `time.monotonic`."""
+    shell: protocol.Confinement | None = None
+    """How the agent's commands are confined, or None if this node takes none."""
+    shell_reads: Sequence[Path] = ()
+    """More paths that those commands may read."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,7 @@ def _register(client: Client, layout: Layout, projects: Sequence[str], setup: Se
     facts = {"protocol": protocol.VERSION, "name": layout.name, "identity": layout.identity(), "cpu": cpu_model()}
     facts |= {"slots": setup.slots, "labels": setup.labels, "gpus": {gpu.name: gpu.model for gpu in setup.gpus}}
     facts["lasts_s"] = None if setup.ends_at is None else max(0, setup.ends_at - time.monotonic())
+    facts["shell"] = setup.shell or ""
     if client.token.startswith(protocol.JOIN_PREFIX):
         reply = Client(client.url).post("nodes/join/", join_token=client.token, **facts)
     else:

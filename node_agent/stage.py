@@ -19,7 +19,7 @@ GRACE_S = 10
 @dataclass(frozen=True)
 class Exit:
     reason: str
-    """One of exited, timed_out, diverged, interrupted, or vanished (the supervisor died without a result)."""
+    """exited, timed_out, diverged, interrupted, a broken limit, or vanished (the supervisor left no result)."""
     exit_code: int | None = None
     started_at: float | None = None
     finished_at: float | None = None
@@ -46,10 +46,20 @@ class Stage:
         except FileNotFoundError:
             return None
 
-    def begin(self, command: list[str], cwd: Path, env: Mapping[str, str], log: Path, timeout_s: float) -> None:
+    def begin(
+        self,
+        command: list[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        log: Path,
+        timeout_s: float,
+        limits: Mapping[str, int] | None = None,
+    ) -> None:
+        """`limits` are for the agent's commands. `supervisor.broken_limit` lists them."""
         self.folder.mkdir(exist_ok=True)
         order: dict[str, object] = {"folder": str(self.folder), "command": command, "cwd": str(cwd), "log": str(log)}
         order |= {"env": {**env, "AUTOLAB_STAGE": str(self.folder)}, "timeout_s": timeout_s, "grace_s": GRACE_S}
+        order |= {"limits": limits, "grace_s": 0} if limits else {}
         # The locked file is sent with the order, so a supervisor that has its order always holds the lock.
         with (self.folder / "alive").open("w") as alive, (self.folder / "errors").open("w") as errors:
             fcntl.flock(alive, fcntl.LOCK_EX)

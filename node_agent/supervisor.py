@@ -20,6 +20,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ class ProcessTree:
             sys.platform == "linux" and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
         )
         self.known: set[int] = set()
-        self._peak_bytes = 0
+        self.resident_bytes = self._peak_bytes = 0
 
     def look(self) -> set[int]:
         all_processes = processes()
@@ -60,7 +61,8 @@ class ProcessTree:
         while children := {pid for pid, (parent, _) in all_processes.items() if parent in family} - family:
             family |= children
         self.known = family - {os.getpid()}
-        self._peak_bytes = max(self._peak_bytes, sum(all_processes[pid][1] for pid in self.known))
+        self.resident_bytes = sum(all_processes[pid][1] for pid in self.known)
+        self._peak_bytes = max(self._peak_bytes, self.resident_bytes)
         return self.known
 
     def is_gone(self) -> bool:
@@ -105,7 +107,39 @@ def reap(child: int = 0) -> int | None:
     return exit_code
 
 
-def watch(folder: Path, child: int, family: ProcessTree, timeout_s: float, signals: int) -> tuple[str, int | None]:
+def broken_limit(order: dict[str, Any], family: ProcessTree) -> str:
+    """Which of its limits a command has passed, if it has any. They protect the runs beside it."""
+    if not (limits := order.get("limits")):
+        return ""
+    disk = os.statvfs(order["cwd"])
+    broken = {
+        "too_many_processes": len(family.look()) > limits["processes"],
+        "out_of_memory": family.resident_bytes > limits["memory_bytes"],
+        "too_much_output": Path(order["log"]).stat().st_size > limits["log_bytes"],
+        "out_of_disk": disk.f_bavail * disk.f_frsize < limits["free_bytes"],
+    }
+    return next((name for name, is_broken in broken.items() if is_broken), "")
+
+
+def give_way(limits: dict[str, int]) -> None:
+    """Have this process, and all that it starts, yield the CPU to runs and be killed before them if memory runs out."""
+    os.nice(10)
+    most_bytes = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+    if most_bytes == resource.RLIM_INFINITY or most_bytes > limits["file_bytes"]:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limits["file_bytes"], limits["file_bytes"]))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def watch(
+    folder: Path,
+    child: int,
+    family: ProcessTree,
+    timeout_s: float,
+    signals: int,
+    must_end: Callable[[], str] = str,
+) -> tuple[str, int | None]:
     deadline, look_at = time.monotonic() + timeout_s, time.monotonic() + WEIGH_EVERY_S / 2
     while (exit_code := reap(child)) is None:
         if (folder / "stop").exists():
@@ -117,6 +151,10 @@ def watch(folder: Path, child: int, family: ProcessTree, timeout_s: float, signa
             look_at = time.monotonic() + WEIGH_EVERY_S
         if is_told_to_end(signals, POLL_S):
             return "interrupted", None
+        if (exit_code := reap(child)) is not None:
+            break
+        if reason := must_end():
+            return reason, None
     # A scheduler or a shutdown sends TERM to every process, in any order. So if TERM ended the command, wait a second
     # for our own before calling it a crash.
     wait_until = time.monotonic() + (1 if exit_code in (-signal.SIGTERM, 128 + signal.SIGTERM) else 0)
@@ -170,9 +208,12 @@ def supervise(family: ProcessTree, order: dict[str, Any]) -> None:
             stdout=log,
             stderr=log,
             process_group=0,  # So that a script's `kill 0` does not reach us.
+            preexec_fn=(lambda: give_way(order["limits"])) if "limits" in order else None,
         )
     try:
-        reason, exit_code = watch(folder, child.pid, family, order["timeout_s"], signals)
+        reason, exit_code = watch(
+            folder, child.pid, family, order["timeout_s"], signals, lambda: broken_limit(order, family)
+        )
         finished_at = time.time()
     finally:
         family.end(order["grace_s"])

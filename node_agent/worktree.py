@@ -33,6 +33,17 @@ class WorkTree:
         records = (path for path, _ in self._walk(besides=self._tracked()) if path.endswith(".dist-info"))
         return sorted({(self.path / path).parent for path in records})
 
+    def prep_files(self) -> Stamps:
+        """What the latest prep made in this tree. Nothing, while a prep is running."""
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            return dict(json.loads(self._prep_record.read_text())["made"])
+        return {}
+
+    def changes(self, besides: Sequence[str]) -> tuple[list[str], Stamps]:
+        """The commit's files that have been changed or deleted, and the files that the commit does not have."""
+        added = {path: stamp for path, stamp in self._walk(besides=self._tracked()) if stamp}
+        return self._changed_files(besides), added
+
     def reset(self, commit: str, prep_key: str, links: Mapping[str, Path]) -> bool:
         """Check out `commit` and delete stray files.
 

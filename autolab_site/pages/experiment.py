@@ -11,6 +11,7 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase, HttpRespons
 from autolab.climbs.core import access
 from autolab.climbs.engine.actions import retries
 from autolab.climbs.experiments.actions import manual_merges, queue, submissions
+from autolab.climbs.experiments.queries.agent_work import Work, work_on
 from autolab.climbs.experiments.queries.jobs import with_details
 from autolab.climbs.fleet.queries import dispatch, isolation
 from autolab.climbs.fleet.queries.obstacles import why_held_back, why_nothing_fits
@@ -29,7 +30,7 @@ _LED_TO = {"combination": "Combined in", "merge": "Merge asked for in", "revert"
 
 class Experiment(ClimbPage):
     template, section = "experiment/page.html", "jobs"
-    parts = [f"experiment/{name}.html" for name in ("heading", "findings", "changes", "log", "facts")]
+    parts = [f"experiment/{name}.html" for name in ("heading", "findings", "changes", "work", "log", "facts")]
     most_artifacts = 50
 
     def admit(self) -> None:
@@ -80,6 +81,10 @@ class Experiment(ClimbPage):
             online = dispatch.online_attachments(self.climb.id)
             return why_held_back(waiting) or why_nothing_fits(self.climb, dispatch.demand_of(waiting), online)
         return getattr(self.job, "delay", None) or ""
+
+    @cached_property
+    def agent_work(self) -> list[Work]:
+        return work_on(self.job)
 
     @property
     def run_time_s(self) -> float:

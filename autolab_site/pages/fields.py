@@ -57,6 +57,14 @@ LIMITS = [
     Field("target", "Target score", "number", "The climb completes when main reaches it.", "None"),
 ]
 INTERNET = Field("internet", "Internet research", "switch", "The agent may search, read pages and do deep research.")
+SHELL = Field("shell", "Shell", "switch", "The agent may run short commands on nodes, in a sandbox.")
+TIMED = Field(
+    "timed",
+    "The score depends on the machine's speed",
+    "choice",
+    "If so, the agent's commands never run beside a run.",
+    choices=[("", "Guess from the metric and objective"), ("True", "Yes"), ("False", "No")],
+)
 ENDING = [
     Field("stop_policy", "Stop policy", "text", "When to complete, in your own words. A model reads it."),
     Field("notify", "Notify", "command", "A Slack webhook or an ntfy topic, told when you would want to know."),

@@ -87,7 +87,10 @@ class Evaluation(SettingsForm):
 
 class Ideas(SettingsForm):
     tab = "ideas/"
-    groups = [Group("Where experiments come from", [fields.AUTOGEN, *fields.MODELS, fields.TUNE])]
+    groups = [
+        Group("Where experiments come from", [fields.AUTOGEN, *fields.MODELS, fields.TUNE]),
+        Group("The agent's commands", [fields.SHELL, fields.TIMED]),
+    ]
 
 
 class Limits(SettingsForm):

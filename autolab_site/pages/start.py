@@ -27,9 +27,9 @@ _GROUPS = {
     "limits": fields.LIMITS[:2],
     "scoring": [*fields.SCORING, *fields.VERDICTS],
     "running": [*fields.RUNNING[:2], *fields.FILES],
-    "ideas": [fields.INTERNET, fields.AUTOGEN, fields.MODELS[0], fields.TUNE],
+    "ideas": [fields.INTERNET, fields.SHELL, fields.AUTOGEN, fields.MODELS[0], fields.TUNE],
 }
-_DEFAULTS = {"score": "last", "internet": True, "autogen": True}
+_DEFAULTS = {"score": "last", "internet": True, "shell": True, "autogen": True}
 MOST_LEFT_OUT = 8
 
 

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PARTS = ("commands", "gap", "waking", "streaming", "scale")
+PARTS = ("commands", "gap", "shell", "waking", "streaming", "scale")
 
 
 def main() -> None:

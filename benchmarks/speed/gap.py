@@ -15,10 +15,13 @@ FILES = 2000
 EXPERIMENTS = 30
 
 
+def large_project() -> dict[str, str]:
+    return PROJECT | {f"src/part{n % 40}/module{n}.py": f"VALUE = {n}\n" * 100 for n in range(FILES - len(PROJECT))}
+
+
 def measure(folder: Path, rivals: Path | None) -> Iterator[Figure]:
-    filler = {f"src/part{n % 40}/module{n}.py": f"VALUE = {n}\n" * 100 for n in range(FILES - len(PROJECT))}
     with contextlib.closing(Site(folder)) as site:
-        project = Folder(site.start(), folder / "project").write(PROJECT | filler)
+        project = Folder(site.start(), folder / "project").write(large_project())
         search = ("--tune", "config.py:RATE=0.0..5.0", "--max-experiments", str(EXPERIMENTS))
         project("init", "-y", "--start", *search, *GOAL, "--run", "sleep 1; python -S train.py")
         project.serve()

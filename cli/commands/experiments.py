@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autolab.cli import options, output, session, views
+from autolab.cli import agent_work, options, output, session, views
 from autolab.cli.json_types import Json
 from autolab.cli.session import Climb
 from autolab.cli.values import WAIT
@@ -95,8 +95,9 @@ def _related(climb: Climb, job: Json) -> list[Json]:
     return [climb.job(each) for each in [*job.get("contains", ()), *job.get("removes", ())][-MAX_RELATED:]]
 
 
-def _show(climb: Climb, job: Json) -> None:
-    output.result(job, [] if output.wants_json() else views.job_in_full(job, _related(climb, job)))
+def _show(climb: Climb, job: Json, *, full: bool = False) -> None:
+    work = agent_work.lines(job.get("steps", []), in_full=full)
+    output.result(job, [] if output.wants_json() else [*views.job_in_full(job, _related(climb, job)), *work])
 
 
 def _report_queued(climb: Climb, job: Json, waits: bool) -> None:
@@ -126,11 +127,12 @@ def log(limit: int | None) -> None:
 
 @click.command()
 @job_id
+@click.option("--full", is_flag=True, help="Do not shorten the agent's commands and their output.")
 @options.on_climb
-def show(job_id: str) -> None:
-    """Show a job: its idea, result, evidence and runs."""
+def show(job_id: str, full: bool) -> None:
+    """Show a job: its idea, result, evidence and runs, and what the agent did for it."""
     climb = session.current_climb()
-    _show(climb, climb.job(job_id))
+    _show(climb, climb.job(job_id), full=full)
 
 
 @click.command()

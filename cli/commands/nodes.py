@@ -23,7 +23,8 @@ def nodes() -> None:
 def _row(node: Json) -> list[str]:
     hardware = kinds_of(list(node["gpus"].values())) or node["cpu"]
     load = f"{node['busy']} of {node['slots']} busy"
-    return [node["name"], node["state"].replace("_", " "), load, ",".join(node["labels"]), hardware]
+    shell = f"shell: {node.get('shell') or 'off'}"
+    return [node["name"], node["state"].replace("_", " "), load, ",".join(node["labels"]), hardware, shell]
 
 
 @nodes.command()

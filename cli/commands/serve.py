@@ -18,7 +18,7 @@ from autolab.common.errors import Refused
 from autolab.common.figures import count
 from autolab.common.home import server_home
 from autolab.common.logins import logins_path
-from autolab.common.protocol import JOIN_PREFIX
+from autolab.common.protocol import JOIN_PREFIX, Confinement
 
 if TYPE_CHECKING:
     from autolab.node_agent.registration import Registration, Setup
@@ -37,6 +37,19 @@ if TYPE_CHECKING:
     metavar="CMD",
     default="",
     help="A command to prefix each run with, or `bubblewrap` for the built-in sandbox.",
+)
+@click.option(
+    "--shell",
+    type=click.Choice(["on", "off", "unconfined"]),
+    default="on",
+    help="Whether the agent may run short commands here, in a sandbox. `unconfined` allows them where there is none.",
+)
+@click.option(
+    "--shell-read",
+    "shell_reads",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    help="Another path that the agent's commands may read. May repeat.",
 )
 @click.option(
     "--min-free",
@@ -94,7 +107,26 @@ def _setup(slots: int | None, gpus: str | None, wrap: str, idle_exit: object, en
         min_free_bytes=rest["min_free"] * 1024**2,
         idle_exit_s=idle_exit if isinstance(idle_exit, int) else math.inf,
         ends_at=None if left_s is None else time.monotonic() + left_s,
+        shell=_confinement(rest["shell"], wrap),
+        shell_reads=[path.absolute() for path in rest["shell_reads"]],
     )
+
+
+def _confinement(choice: str, wrap: str) -> Confinement | None:
+    """With a wrapper of the owner's own, such as a container, the run's environment is out of our sandbox's reach."""
+    from autolab.node_agent.commands.sandbox import best_confinement
+    from autolab.node_agent.confinement import BUBBLEWRAP
+
+    if choice == "off":
+        return None
+    has_own_wrapper = wrap not in ("", BUBBLEWRAP)
+    if found := None if has_own_wrapper else best_confinement():
+        return found
+    if choice == "unconfined":
+        return Confinement.NONE
+    cause = "they would not run under --wrap" if has_own_wrapper else "neither bubblewrap nor Landlock works"
+    output.say(f"The agent cannot run commands here, since {cause}. `--shell unconfined` allows them with no sandbox.")
+    return None
 
 
 def _print_startup(name: str, registration: "Registration", setup: "Setup") -> None:
@@ -102,6 +134,9 @@ def _print_startup(name: str, registration: "Registration", setup: "Setup") -> N
     rights = "under --wrap" if setup.wrap else "with your user's rights"
     output.say(f"Serving {', '.join(registration.projects)} as {name}, with {hardware}.")
     output.say(f"Code from the agent and from {', '.join(registration.coders)} runs here {rights}.")
+    if setup.shell:
+        how = f"with no sandbox, {rights}" if setup.shell == Confinement.NONE else f"confined by {setup.shell}"
+        output.say(f"The agent's commands run {how}.")
     if not setup.wrap and (exposed := [str(path) for path in (logins_path(), server_home()) if path.exists()]):
         output.warn(f"Runs can read {' and '.join(exposed)}. To prevent that, serve with `--wrap bubblewrap`.")
     if registration.is_drained:

@@ -18,6 +18,13 @@ register(
     "job__id problem",
     shown=~Q(kind=models.Step.Kind.LEARN) & Q(message__thread__owner=None),
 )
+register(
+    models.Command,
+    "climb node text ending exit_code",
+    "ending climb",
+    "text step__job__id",
+    shown=Q(step__message__thread__owner=None),
+)
 register(models.Pulse, "at", "at", "name")
 register(chat.Thread, "climb active_at", "climb", "id climb__slug", shown=Q(owner=None))
 register(models.Message, "climb by author steers", "by climb", "text", shown=Q(thread__owner=None), hidden="original")

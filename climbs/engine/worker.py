@@ -15,7 +15,7 @@ from autolab.climbs.core.errors import Fenced
 from autolab.climbs.engine.actions import step_failures
 from autolab.climbs.models import Climb, Step
 from autolab.climbs.steps.actions import steps
-from autolab.climbs.steps.errors import GaveUp, Postponed
+from autolab.climbs.steps.errors import GaveUp, Postponed, Waiting
 
 logger = logging.getLogger(__name__)
 _handlers: dict[str, str] = {}
@@ -51,7 +51,7 @@ def work_on(step_id: int) -> None:
 
 
 def _work_on(step_id: int) -> None:
-    with contextlib.suppress(Fenced, Climb.DoesNotExist):
+    with contextlib.suppress(Fenced, Waiting, Climb.DoesNotExist):
         if not _shutting_down.is_set() and (step := steps.claim(step_id)):
             _handle(step)
 
@@ -63,7 +63,7 @@ def _handle(step: Step) -> None:
                 handler = import_string(_handlers[step.kind])
             handler(step)
             steps.finish(step)
-        except (Fenced, Climb.DoesNotExist):
+        except (Fenced, Waiting, Climb.DoesNotExist):
             raise
         except Exception as error:
             _handle_error(step, error)

@@ -9,11 +9,12 @@ from autolab.climbs.core import access
 from autolab.climbs.core.api.base import ClimbView, Dollars, PageSerializer, Shape, command_field, page_of, validated
 from autolab.climbs.experiments.actions import manual_merges, queue, submissions
 from autolab.climbs.experiments.contents import as_written
+from autolab.climbs.experiments.queries.agent_work import work_on
 from autolab.climbs.experiments.queries.backlog import queue_of
 from autolab.climbs.experiments.queries.jobs import with_details
 from autolab.climbs.fleet.api.runs import RunSerializer
 from autolab.climbs.fleet.queries.isolation import environment_differences
-from autolab.climbs.models import Job, Research, Topic
+from autolab.climbs.models import Command, Job, Research, Topic
 from autolab.common.errors import Refused
 
 MAX_DIFF_CHARACTERS = 5_000_000
@@ -96,11 +97,52 @@ class PackageDifferenceSerializer(Shape):
     this = serializers.CharField(allow_null=True)
 
 
+class CommandSerializer(serializers.ModelSerializer[Command]):
+    node = serializers.CharField(source="node.name", allow_null=True)
+    outcome = serializers.CharField(help_text="How it ended, in words.")
+    notes = serializers.ListField(child=serializers.CharField())
+    kept = serializers.ListField(child=serializers.CharField(), help_text="Its files that joined the experiment.")
+
+    class Meta:
+        model = Command
+        fields = [
+            "id",
+            "text",
+            "node",
+            "gpus",
+            "ending",
+            "exit_code",
+            "duration_s",
+            "outcome",
+            "output",
+            "notes",
+            "kept",
+        ]
+
+
+class WorkSerializer(Shape):
+    title = serializers.CharField()
+    kind = serializers.CharField(source="step.kind")
+    status = serializers.CharField(source="step.status")
+    reason = serializers.CharField(help_text="Why the code was written again.")
+    problem = serializers.CharField(source="step.problem", help_text="Why the step waits or failed.")
+    turns = serializers.IntegerField()
+    input_tokens = serializers.IntegerField()
+    output_tokens = serializers.IntegerField()
+    cost_usd = Dollars(allow_null=True)
+    commands = CommandSerializer(many=True)
+
+
 class JobDetailSerializer(JobSerializer):
+    steps = serializers.SerializerMethodField(help_text="What the agent did for it, in order.")
     packages = serializers.SerializerMethodField(help_text="Packages that differ between its latest run and its base.")
 
     class Meta(JobSerializer.Meta):
-        fields = [*JobSerializer.Meta.fields, "packages"]
+        fields = [*JobSerializer.Meta.fields, "packages", "steps"]
+
+    @extend_schema_field(WorkSerializer(many=True))
+    def get_steps(self, job: Job) -> object:
+        return WorkSerializer(work_on(job), many=True).data
 
     @extend_schema_field(PackageDifferenceSerializer(many=True))
     def get_packages(self, job: Job) -> list[dict[str, str | None]]:

@@ -4,6 +4,7 @@ from autolab.climbs.models.accounts import Token, User
 from autolab.climbs.models.billing import ModelCall, ModelPrice, ProviderKey
 from autolab.climbs.models.chat import Message, Thread
 from autolab.climbs.models.climbs import Climb, Event, Membership, Revision, Role
+from autolab.climbs.models.commands import Command
 from autolab.climbs.models.invitations import Approval, Invitation
 from autolab.climbs.models.jobs import Job
 from autolab.climbs.models.literature import CachedAnswer, Pace, Research, Source, Topic
@@ -19,6 +20,7 @@ __all__ = [
     "Attachment",
     "CachedAnswer",
     "Climb",
+    "Command",
     "Environment",
     "Event",
     "Invitation",

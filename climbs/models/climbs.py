@@ -66,6 +66,10 @@ class Climb(Record):
     autogen = models.BooleanField(default=True)
     tune = models.JSONField(default=list, blank=True)
     internet = models.BooleanField(default=True, help_text="Whether the agent has its web tools.")
+    shell = models.BooleanField(default=True, help_text="Whether the agent may run commands on nodes.")
+    timed = models.BooleanField(
+        null=True, blank=True, help_text="Whether the score depends on the machine's speed. Unset: guessed."
+    )
     max_experiments = models.PositiveIntegerField(null=True, blank=True)
     max_hours = models.FloatField(null=True, blank=True)
     target = models.FloatField(null=True, blank=True)

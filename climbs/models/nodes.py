@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from autolab.climbs.models.accounts import User
 from autolab.climbs.models.climbs import Climb
-from autolab.climbs.models.fields import Record
+from autolab.climbs.models.fields import Record, choices
+from autolab.common.protocol import Confinement
 
 
 class Node(Record):
@@ -24,6 +25,9 @@ class Node(Record):
     gpus = models.JSONField(default=dict, blank=True, help_text="Each GPU's model, by the name that CUDA knows it by.")
     taken_gpus = models.JSONField(default=list, blank=True, help_text="Those that someone else is using.")
     problem = models.TextField(blank=True, help_text="Why it takes no runs, in its own words.")
+    shell = models.CharField(
+        max_length=16, choices=choices(Confinement), blank=True, help_text="Its sandbox. Empty: it takes no commands."
+    )
     lasts_s = models.FloatField(null=True, blank=True, help_text="How long it had when it registered. Unset: no end.")
     ends_at = models.DateTimeField(null=True, blank=True, help_text="When its allocation does.")
     seen_at = models.DateTimeField(null=True, blank=True, help_text="Unset once it has said goodbye.")

@@ -15,3 +15,7 @@ class Postponed(Exception):
 
 class GaveUp(Exception):
     """This step has failed for good, and must not be retried. Other steps may still succeed."""
+
+
+class Waiting(Exception):
+    """The step has put itself back in the queue, and something else will wake it. Its worker has nothing to record."""

@@ -40,7 +40,7 @@ class Project:
         """For each name that the project is installed under, the folders of the tree that its modules may be in."""
         tops = dict.fromkeys([*self._declared_names()] or self._likely_names(sites), self.tree)
         for package in local_sources(sites)[0]:
-            if top := self._in_tree(package.source, copies):
+            if top := self.in_tree(package.source, copies):
                 tops[package.name] = top
         return {name: self._source_folders(top) for name, top in tops.items()}
 
@@ -59,7 +59,8 @@ class Project:
                 if len(own.intersection(modules)) >= SHARE_IN_A_COPY * len(modules):
                     yield package.name
 
-    def _in_tree(self, source: Path | None, copies: Sequence[Path]) -> Path | None:
+    def in_tree(self, source: Path | None, copies: Sequence[Path]) -> Path | None:
+        """The tree's counterpart of a folder in another slot, or in another copy of the project."""
         if source is None:
             return None
         trees = (each for each in (source, *source.parents) if each.parents[1:2] == self.tree.parents[1:2])

@@ -17,6 +17,7 @@ from autolab.research.agent.arguments import BriefArguments
 from autolab.research.agent.outline import Outline, descriptions_in, files_of
 from autolab.research.agent.people import steering_messages
 from autolab.research.agent.reading import TreeReader
+from autolab.research.agent.shell import Shell
 from autolab.research.llm import transcript
 from autolab.research.llm.loop import Conversation, Prompt, budget_of
 from autolab.research.llm.tools import OptionalProse, Prose, Reply, Tool
@@ -56,7 +57,7 @@ def analyze(step: Step) -> None:
     assert job
 
     def submit(analysis: SubmitAnalysis) -> Reply:
-        record = _prompt(step.climb, job, budget_of(step)).task
+        record = prompt(budget_of(step)).task
         # A veto may quote figures from any file that the model read. If no sentence passes, the veto still holds.
         veto = analysis.veto and (backed_by(analysis.veto, transcript.shown_in(step)) or PLAIN_VETO)
         checked = analysis.model_copy(update={"explanation": backed_by(analysis.explanation, record), "veto": veto})
@@ -67,13 +68,14 @@ def analyze(step: Step) -> None:
 
     # The small model is enough for a loss with a score, since its analysis decides no merge and no repair.
     is_small = job.outcome == Outcome.LOSS and job.score is not None and not jobs.may_repair(job)
-    prompt = partial(_prompt, step.climb, job)
     reader = TreeReader(step, lambda: job.change.tree)
-    tools = [*reader.tools, *Web(step).tools, Tool(SubmitAnalysis, submit, is_final=True)]
+    shell = Shell(step, reader)
+    prompt = partial(_prompt, step.climb, job, shell.guide)
+    tools = [*reader.tools, *shell.tools, *Web(step).tools, Tool(SubmitAnalysis, submit, is_final=True)]
     Conversation(step, prompt, tools, MAX_TURNS, is_small=is_small).run()
 
 
-def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
+def _prompt(climb: Climb, job: Job, shell: str, budget: int) -> Prompt:
     run, base = job.screen, job.change.base
     assert run
     assert base
@@ -83,6 +85,7 @@ def _prompt(climb: Climb, job: Job, budget: int) -> Prompt:
         climb=climb,
         direction=steering_messages(climb, budget // 20),
         job=job,
+        shell=shell,
         run=run,
         base_run=base_run,
         diff=clip(visible_diff(climb, base.draft, job.change.draft), budget // 3),

@@ -20,6 +20,7 @@ from autolab.research.agent.facts import Facts
 from autolab.research.agent.lookups import Lookups, ShowJob
 from autolab.research.agent.people import steering_messages
 from autolab.research.agent.reading import TreeReader
+from autolab.research.agent.shell import Shell
 from autolab.research.agent.syntax import new_syntax_error
 from autolab.research.agent.writing import TreeWriter
 from autolab.research.llm.loop import Conversation, Prompt, had_refused_call
@@ -63,6 +64,7 @@ class Coder:
             step.state["reason"] = self.job.recoding_reason  # The job keeps it only until it has new code.
         self.base = Revision.objects.get(pk=step.state["base"])
         self.reader = TreeReader(step, lambda: str(step.state["tree"]))
+        self.shell = Shell(step, self.reader)
 
     def _rebased_tree(self, base: Revision) -> str:
         """The tree to start from. After a merge conflict, the edits to files that do not conflict are kept."""
@@ -77,6 +79,7 @@ class Coder:
             *Facts(self.step).tools,
             *Web(self.step).tools,
             *TreeWriter(self.step, self.reader).tools,
+            *self.shell.tools,
             Tool(Finish, self.finish, is_final=True),
             Tool(GiveUp, self.give_up, is_final=True),
         ]
@@ -90,6 +93,7 @@ class Coder:
             direction=steering_messages(self.climb, budget // 20),
             facts=Facts(self.step).preamble(),
             job=self.job,
+            shell=self.shell.guide,
             outline=self.reader.outline(budget // 2, f"{about}\n{self.job.recoding_reason}\n{so_far}"),
             named_jobs=self._named_jobs(about),
             details=clip(self.job.recoding_details, budget // 5),
@@ -114,7 +118,7 @@ class Coder:
         return finish.run_command or earlier.run_command, prep
 
     def finish(self, finish: Finish) -> Reply:
-        if had_refused_call(self.step):
+        if had_refused_call(self.step) or self.shell.has_just_failed:
             raise Refused("An earlier call in this reply failed, so nothing was committed. Fix that first.")
         draft = Draft(self.reader.tree(), *self._commands(finish))
         self._check_is_new(draft)

@@ -22,6 +22,7 @@ from autolab.research.agent.facts import Facts
 from autolab.research.agent.lookups import Lookups
 from autolab.research.agent.pausing import Pausing
 from autolab.research.agent.reading import TreeReader
+from autolab.research.agent.shell import Shell
 from autolab.research.llm.loop import Conversation, Prompt, had_refused_call
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import render
@@ -107,6 +108,7 @@ class Planner:
     def __init__(self, step: Step) -> None:
         self.step, self.climb = step, step.climb
         self.reader = TreeReader(step, lambda: str(step.state["tree"]))
+        self.shell = Shell(step, self.reader)
 
     @property
     def tools(self) -> list[Tool[Any]]:
@@ -116,6 +118,7 @@ class Planner:
         return [
             *self.reader.tools,
             *Lookups(self.step).tools,
+            *self.shell.tools,
             *own,
             Tool(ProposeExperiments, self.propose, is_final=True),
             *Pausing(self.step).tools,
@@ -127,6 +130,7 @@ class Planner:
             "plan_task",
             outline=self.reader.outline(budget // 3),
             facts=Facts(self.step).preamble(),
+            shell=self.shell.guide,
             run=run,
             log=log_tail(run, budget // 50) if run else "",
             timeout_s=dispatch.timeout_s(self.climb),

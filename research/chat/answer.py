@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any
 
 from autolab.climbs.chat.actions import messages
-from autolab.climbs.models import Step
+from autolab.climbs.core.access import has_role
+from autolab.climbs.models import Role, Step
 from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.common.text import plain
 from autolab.memory.facts import queries
@@ -13,6 +14,7 @@ from autolab.research.agent.briefing import briefing
 from autolab.research.agent.facts import ABOUT_THE_PERSON, Facts
 from autolab.research.agent.lookups import Lookups
 from autolab.research.agent.reading import TreeReader
+from autolab.research.agent.shell import Shell
 from autolab.research.chat.context import PastConversations, conversation_before, in_words
 from autolab.research.chat.remembering import Remembering
 from autolab.research.chat.tools import ChatTools
@@ -39,12 +41,13 @@ class Chat:
         self.step, self.climb, self.asked = step, step.climb, step.message
         author = self.asked.author
         self.own_scopes = queries.own_scopes(author, self.climb) if author and self.asked.thread.uses_memory else []
+        self.reader = TreeReader(step, lambda: self.climb.main.tree)
+        self.shell = Shell(step, self.reader, is_allowed=bool(author and has_role(author, self.climb, Role.RESEARCHER)))
 
     @property
     def tools(self) -> list[Tool[Any]]:
         step, asked = self.step, self.asked
-        reader = TreeReader(step, lambda: self.climb.main.tree)
-        tools = [*Lookups(step).tools, *reader.tools, *Web(step).tools]
+        tools = [*Lookups(step).tools, *self.reader.tools, *self.shell.tools, *Web(step).tools]
         tools += ChatTools(step, asked).tools
         if not asked.thread.uses_memory:
             return [tool for tool in tools if tool.name not in MEMORY_TOOLS]
@@ -71,6 +74,7 @@ class Chat:
         task = render(
             "chat_task",
             asked=asked,
+            shell=self.shell.guide,
             earlier=conversation_before(asked, budget // 5),
             done=list(map(in_words, self.step.state.get("actions", []))),
             facts=Facts(self.step).preamble(ABOUT_THE_PERSON),

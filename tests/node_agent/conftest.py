@@ -12,6 +12,7 @@ from autolab.node_agent import stage
 from autolab.node_agent.execution import Execution
 from autolab.node_agent.layout import Layout
 from tests.support.programs import needs
+from tests.support.pythons import Python
 
 USUAL = Assignment(
     "run", 1, "climb", "o/c", "job", "", 7, [], "", "", "", 60, 60, [], [], "loss", "minimize", "last", "", []
@@ -58,3 +59,14 @@ def confined(monkeypatch):
             monkeypatch.setenv(variable, f"{name}/{folder}")
         monkeypatch.setattr(stage, "GRACE_S", 5)
         yield Node(Layout("http://127.0.0.1:1", "box", {("o/c", "sets"): Path(name, "own")}))
+
+
+@pytest.fixture
+def serve_from(tmp_path, wheelhouse, monkeypatch):
+    def activate(kind="pip", prefix=None):
+        python = Python(kind, prefix or tmp_path / "the env" / "env", wheelhouse)
+        for name, value in python.variables.items():
+            monkeypatch.setenv(name, value)
+        return python
+
+    return activate

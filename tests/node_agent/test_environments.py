@@ -32,17 +32,6 @@ def package(loss, folder="src/", **options):
     }
 
 
-@pytest.fixture
-def serve_from(tmp_path, wheelhouse, monkeypatch):
-    def activate(kind="pip", prefix=None):
-        python = Python(kind, prefix or tmp_path / "the env" / "env", wheelhouse)
-        for name, value in python.variables.items():
-            monkeypatch.setenv(name, value)
-        return python
-
-    return activate
-
-
 def score(node, *args, **fields):
     outcome = node.run(*args, **fields)
     assert outcome.ending == Ending.SCORED, node.latest.log.read_text()

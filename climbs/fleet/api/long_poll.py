@@ -1,6 +1,6 @@
-"""The long poll of idle nodes: a raw ASGI route that holds no thread and no database connection.
+"""The long polls on which nodes wait for runs and for commands: raw ASGI routes that hold no thread or connection.
 
-It assigns no runs. Status 204 tells the node to claim, because a run may fit. Status 202 tells it to poll again.
+They assign nothing. Status 204 tells the node to claim, because there may be work. Status 202 tells it to poll again.
 """
 
 import asyncio
@@ -17,8 +17,9 @@ from django.db import DatabaseError, close_old_connections
 
 from autolab.climbs.core.api.authentication import token_from_header
 from autolab.climbs.fleet.actions import nodes
-from autolab.climbs.fleet.queries import dispatch
+from autolab.climbs.fleet.queries import commands, dispatch
 from autolab.climbs.fleet.rules.placement import Demand, Offer, place
+from autolab.climbs.models import Node
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -26,6 +27,7 @@ Send = Callable[[Message], Awaitable[None]]
 Result = TypeVar("Result")
 
 PATH = "/api/v1/node/wait"
+COMMANDS_PATH = "/api/v1/node/commands/wait"
 POLL_S = 0.05
 CLAIM_WITHIN_S = 1.0
 
@@ -49,7 +51,7 @@ class WaitingRoom:
         authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
         free_gpus = parse_qs(scope["query_string"].decode("latin-1")).get("gpu", [])
         try:
-            waiter = await _query_in(self._auth_thread, lambda: _waiter_for(authorization, free_gpus))
+            waiter = await _query_in(self._auth_thread, lambda: self._waiter_for(authorization, free_gpus))
             status = 401
         except DatabaseError:
             waiter, status = None, 503
@@ -58,6 +60,12 @@ class WaitingRoom:
             status = 204 if waiter.woken.is_set() else 202
         await send({"type": "http.response.start", "status": status, "headers": [(b"content-length", b"0")]})
         await send({"type": "http.response.body"})
+
+    def _waiter_for(self, authorization: str, free_gpus: list[str]) -> Waiter | None:
+        if (node := _node_for(authorization)) is None:
+            return None
+        nodes.keep_alive(node)
+        return Waiter(node.id, dispatch.offer_of(node, node.attachments.order_by(), free_gpus))
 
     async def _wait(self, waiter: Waiter, receive: Receive) -> None:
         if outdated := self._waiters.pop(waiter.node_id, None):
@@ -80,8 +88,11 @@ class WaitingRoom:
     async def _poll(self) -> None:
         while self._waiters:
             with contextlib.suppress(DatabaseError):
-                self.wake_for(await _query_in(self._poll_thread, _look_for_runs))
+                await self._look()
             await asyncio.sleep(POLL_S)
+
+    async def _look(self) -> None:
+        self.wake_for(await _query_in(self._poll_thread, _look_for_runs))
 
     def wake_for(self, demands: dict[str, Demand]) -> None:
         """Wake one fitting waiter for each run, and give it a moment to claim before trying another."""
@@ -98,6 +109,19 @@ class WaitingRoom:
                 self._waiters.pop(waiter.node_id).woken.set()
             else:
                 unfit.add(demand)
+
+
+class CommandWaitingRoom(WaitingRoom):
+    """A node waits here even while all its slots are busy. A command already names its node."""
+
+    def _waiter_for(self, authorization: str, free_gpus: list[str]) -> Waiter | None:
+        node = _node_for(authorization)
+        return Waiter(node.id, dispatch.offer_of(node, [], [])) if node else None
+
+    async def _look(self) -> None:
+        for node_id in await _query_in(self._poll_thread, _look_for_commands):
+            if waiter := self._waiters.pop(node_id, None):
+                waiter.woken.set()
 
 
 async def _query_in(thread: ThreadPoolExecutor, query: Callable[[], Result]) -> Result:
@@ -119,13 +143,17 @@ def _look_for_runs() -> dict[str, Demand]:
     return {}
 
 
-def _waiter_for(authorization: str, free_gpus: list[str]) -> Waiter | None:
+def _look_for_commands() -> set[str]:
+    for _ in range(round(1 / POLL_S)):
+        if node_ids := commands.nodes_with_ready_commands():
+            return node_ids
+        time.sleep(POLL_S)
+    return set()
+
+
+def _node_for(authorization: str) -> Node | None:
     token = token_from_header(authorization)
-    node = token.node if token else None
-    if node is None:
-        return None
-    nodes.keep_alive(node)
-    return Waiter(node.id, dispatch.offer_of(node, node.attachments.order_by(), free_gpus))
+    return token.node if token else None
 
 
 async def _wait_for_disconnect(receive: Receive) -> None:

@@ -18,8 +18,10 @@ from autolab.climbs.fleet.actions import nodes
 from autolab.climbs.fleet.queries.dispatch import attachments_with_load
 from autolab.climbs.fleet.queries.obstacles import why_unavailable
 from autolab.climbs.models import Attachment, Climb, Node, Role, User
+from autolab.climbs.models.fields import choices
 from autolab.common import protocol
 from autolab.common.errors import Refused
+from autolab.common.protocol import Confinement
 
 
 def _names(help_text: str = "", source: str | None = None) -> serializers.ListField:
@@ -39,6 +41,9 @@ class NodeSerializer(Shape):
     cpu = serializers.CharField(source="node.cpu")
     gpus = serializers.DictField(child=serializers.CharField(), source="node.gpus")
     taken_gpus = _names("The GPUs that someone else is using.", "node.taken_gpus")
+    shell = serializers.CharField(
+        source="node.shell", help_text="How it confines the agent's commands. Empty if it takes none."
+    )
     seen_at = serializers.DateTimeField(source="node.seen_at", allow_null=True)
 
     def get_problem(self, attachment: Attachment) -> str:
@@ -64,6 +69,7 @@ class MachineSerializer(AttachSerializer):
     lasts_s = Finite(
         min_value=0, max_value=10**9, allow_null=True, default=None, help_text="Seconds until its allocation ends."
     )
+    shell = serializers.ChoiceField(choices(Confinement), allow_blank=True, default="")
 
     def to_internal_value(self, data: Any) -> Any:
         """Check the protocol version first, because a node with another version may send different fields."""

@@ -10,6 +10,8 @@ from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from autolab.climbs.fleet.rules.placement import Demand, Offer, Placement, place, placements, time_needed_s
+from autolab.climbs.fleet.rules.timing import looks_timed
+from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Attachment, Climb, Node, Run
 from autolab.climbs.models.encryption import decrypt
 from autolab.climbs.verdicts.snapshot import Purpose
@@ -151,22 +153,45 @@ def timeout_s(climb: Climb) -> int:
     return max(MIN_TIMEOUT_S, round(3 * max(durations))) if durations else UNMEASURED_TIMEOUT_S
 
 
+def is_timed(climb: Climb) -> bool:
+    """Whether the climb's score depends on the machine's speed, so that no command may run beside its runs."""
+    if climb.timed is not None:
+        return climb.timed
+    names = [climb.metric, *(condition.name for condition in climb.conditions)]
+    return looks_timed(names, climb.objective, climb.constraints)
+
+
 def assignment_of(run: Run, placement: Placement) -> Assignment:
-    climb, revision = run.climb, run.revision
-    return Assignment(
+    climb = run.climb
+    return replace(
+        setup_of(climb, run.revision.commit, run.revision.draft),
         run=run.id,
         attempt=run.attempt,
-        climb=climb.id,
-        project=str(climb),
         job=run.job_id or "",
-        commit=revision.commit,
         seed=run.seed,
         gpus=list(placement.gpus),
-        prep_command=revision.prep_command,
-        run_command=revision.run_command,
+        timeout_s=timeout_s(climb),
+        secrets={secret.name: value for secret in climb.secrets.all() if (value := decrypt(secret.ciphertext))},
+        upcoming=list(ready_runs().filter(climb=climb).values_list("revision__commit", flat=True)[:UPCOMING]),
+    )
+
+
+def setup_of(climb: Climb, commit: str, draft: Draft) -> Assignment:
+    """An assignment with only what all runs of a commit share. A command's node is given this."""
+    return Assignment(
+        run="",
+        attempt=0,
+        job="",
+        seed=0,
+        gpus=[],
+        timeout_s=0,
+        climb=climb.id,
+        project=str(climb),
+        commit=commit,
+        prep_command=draft.prep_command,
+        run_command=draft.run_command,
         eval_command=climb.eval_command,
         prep_timeout_s=climb.prep_timeout_s,
-        timeout_s=timeout_s(climb),
         data=climb.data,
         cache=climb.cache,
         protect=climb.protect,
@@ -175,6 +200,5 @@ def assignment_of(run: Run, placement: Placement) -> Assignment:
         pick="best" if climb.pick == Climb.Pick.BEST else "last",
         metric_regex=climb.metric_regex,
         require=climb.require,
-        secrets={secret.name: value for secret in climb.secrets.all() if (value := decrypt(secret.ciphertext))},
-        upcoming=list(ready_runs().filter(climb=climb).values_list("revision__commit", flat=True)[:UPCOMING]),
+        is_timed=is_timed(climb),
     )

@@ -90,7 +90,9 @@ def _facts(climb: Climb, counts: dict[str, int], pause: str) -> Facts:
     )
     live = [step for step in open_steps if step.status == Step.Status.RUNNING or may_start(step, climb)]
     live = [step for step in live if climb.is_active or step.kind != Step.Kind.SUMMARIZE]
-    postponed = [step for step in live if step.status == Step.Status.WAITING and step.due_at > timezone.now()]
+    # A step that waits for a command has no problem, and counts as working.
+    waiting = (step for step in live if step.status == Step.Status.WAITING and step.problem)
+    postponed = [step for step in waiting if step.due_at > timezone.now()]
     # The sweep advances every active climb every few seconds, so an advance alone is not a sign of work.
     has_results = counts[Job.Status.ANALYZING] or counts[Job.Status.CONFIRMING] or climb.baseline_id is None
     working = [step for step in live if step not in postponed and (step.kind != Step.Kind.ADVANCE or has_results)]

@@ -66,6 +66,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
             *("exclude", "data_paths", "cache", "edit", "protect", "hide"),
             *("eval", "score", "metric_regex", "require", "repeats", "min_gain"),
             *("autogen", "tune", "model", "small_model", "internet"),
+            *("shell", "timed"),
             *("max_cost_usd", "max_experiments", "max_hours", "target", "stop_policy", "notify"),
         ]
         extra_kwargs = {

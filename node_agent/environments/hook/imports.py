@@ -30,7 +30,7 @@ def redirect(context: Context) -> None:
             raise ImportError(entry)
         if os.path.basename(entry).startswith("__editable__"):  # A folder of links, from setuptools' strict mode.
             folders = [each for folders in context.installed.values() for each in folders]
-            folder = _source_folder(folders, os.listdir(entry)) or folder
+            folder = _source_folder(folders, _names_in(entry)) or folder
         return Overlay(context, folder, entry)
 
     sys.path_hooks.insert(0, path_hook)
@@ -119,8 +119,8 @@ class PlainInstalls:
         self._context = context
         self._places: dict[str, tuple[str | None, str]] = {}
         """For each top-level module, the folders that hold it in the tree and in the installed copy."""
-        for site in filter(os.path.isdir, reversed(sys.path)):
-            for entry in os.listdir(site):
+        for site in reversed(sys.path):
+            for entry in _names_in(site):
                 folders = context.installed.get(entry.partition("-")[0].lower().replace(".", "_"))
                 if folders and entry.endswith(".dist-info"):
                     self._add(site, os.path.join(site, entry, "RECORD"), folders)
@@ -155,6 +155,14 @@ class PlainInstalls:
             others = [each for each in usual.submodule_search_locations or () if os.path.dirname(each) != site]
             spec.submodule_search_locations += others
         return spec
+
+
+def _names_in(folder: str) -> list[str]:
+    """Empty where it is no folder, or may not be listed, as in the sandbox of the agent's commands."""
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
 
 
 def _source_folder(folders: list[str], paths: list[str], deleted: Sequence[str] = ()) -> str | None:

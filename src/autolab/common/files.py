@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import lru_cache
+from itertools import takewhile
 
 from autolab.common.errors import Refused
 from autolab.common.figures import size_in_words
@@ -20,6 +21,16 @@ _ADVICE = "Leave it out with --exclude, or name it with --data to keep one copy 
 def matches(path: str, globs: Iterable[str]) -> bool:
     """Match as .gitignore does: a glob with no slash matches at any depth, and a folder covers all that is in it."""
     return any(_covers(_compile(glob), path.split("/")) for glob in globs)
+
+
+def may_match_within(folder: str, globs: Iterable[str]) -> bool:
+    """Whether some path in a folder could match. `data/test` could in `data`, and `*.csv` could anywhere."""
+    parts = folder.split("/")
+    for levels in map(_compile, globs):
+        fixed = takewhile(lambda pair: pair[0] is not None, zip(levels, parts, strict=False))
+        if all(level and level.match(part) for level, part in fixed):
+            return True
+    return False
 
 
 @lru_cache(maxsize=1024)

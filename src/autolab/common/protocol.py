@@ -19,6 +19,9 @@ MAX_ARTIFACT_BYTES = 100 * 1024**2
 MAX_ARTIFACTS = 100
 MAX_PATHS_REPORTED = 20
 MAX_PACKAGES = 5000
+COMMAND_EXCERPT_BYTES = 6000
+"""How much of the start of a command's output is kept, and how much of its end."""
+MAX_FILES_KEPT = 100
 
 
 class Ending(StrEnum):
@@ -35,6 +38,29 @@ class Ending(StrEnum):
     """The node was stopped. The run is queued again."""
     MACHINE_FAULT = "machine_fault"
     """The node could not execute the run. The run is queued again."""
+
+
+class CommandEnding(StrEnum):
+    """Why one of the agent's commands ended."""
+
+    EXITED = "exited"
+    TIMED_OUT = "timed_out"
+    OUT_OF_MEMORY = "out_of_memory"
+    TOO_MUCH_OUTPUT = "too_much_output"
+    TOO_MANY_PROCESSES = "too_many_processes"
+    OUT_OF_DISK = "out_of_disk"
+    NOT_STARTED = "not_started"
+    LOST = "lost"
+    """Its node stopped or failed. It may have run, so it is never run again."""
+
+
+class Confinement(StrEnum):
+    """The sandbox in which a node runs the agent's commands."""
+
+    BUBBLEWRAP = "bubblewrap"
+    LANDLOCK = "landlock"
+    NONE = "unconfined"
+    """The node's owner has allowed commands without a sandbox."""
 
 
 class ProviderState(StrEnum):
@@ -78,8 +104,32 @@ class Assignment:
     upcoming: list[str] = field(default_factory=list)
     """The commits that are next in line, which are worth fetching meanwhile."""
     cache: list[str] = field(default_factory=list)
+    is_timed: bool = False
+    """Whether the score depends on the machine's speed, so that no command may run beside it."""
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:
         """Build from the server's JSON, ignoring fields that a newer server may have added."""
         return cls(**{known.name: sent[known.name] for known in fields(cls) if known.name in sent})
+
+
+@dataclass(frozen=True)
+class CommandOrder:
+    """Everything a node needs to run one of the agent's commands."""
+
+    id: str
+    text: str
+    timeout_s: int
+    start_within_s: float
+    gpus: int
+    network: bool
+    hide: list[str]
+    keep: list[str]
+    """Globs of the files to upload, if the command writes them and succeeds."""
+    setup: Assignment
+    """The commit, its prep and its data, as a run of it would be given them. It holds no secrets."""
+
+    @classmethod
+    def of(cls, sent: Mapping[str, Any]) -> Self:
+        known = {each.name: sent[each.name] for each in fields(cls)}
+        return cls(**known | {"setup": Assignment.of(sent["setup"])})

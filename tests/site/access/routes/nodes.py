@@ -24,6 +24,9 @@ API = {
     ("post", "node/goodbye/"): ("node", {}),
     ("post", "node/runs/<run>/log/"): ("node", {}),
     ("post", "node/runs/<run>/finish/"): ("node", {}),
+    ("post", "node/commands/claim/"): ("node", {}),
+    ("post", "node/commands/<command>/files/"): ("node", {}),
+    ("post", "node/commands/<command>/finish/"): ("node", {}),
 }
 
 
@@ -35,4 +38,4 @@ def names(lab, owner):
     ok(machine.upload(run, "plot.png", b"x"))
     ok(machine.finish(run))
     (artifact,) = ok(lab.api.get(f"{lab.route}runs/{run['run']}/artifacts/"))
-    return {"node": lab.status()["nodes"][0]["id"], "secret": "HF_TOKEN", "artifact": artifact["id"]}
+    return {"node": lab.status()["nodes"][0]["id"], "secret": "HF_TOKEN", "artifact": artifact["id"], "command": "c"}

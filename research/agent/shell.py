@@ -1,0 +1,159 @@
+"""The tool that runs a command on one of the climb's nodes, and keeps the files that it wrote."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from autolab.climbs.fleet.actions import commands
+from autolab.climbs.fleet.queries.commands import NoNode, place_for
+from autolab.climbs.models import Climb, Command, Step
+from autolab.common.errors import Refused
+from autolab.common.figures import some
+from autolab.common.files import holds_any, is_within
+from autolab.common.git import Entry
+from autolab.common.text import plain
+from autolab.research.agent.reading import TreeReader
+from autolab.research.llm.loop import budget_of
+from autolab.research.llm.tools import Arguments, Reply, Tool
+from autolab.research.prompts import as_data, render
+
+DEFAULT_TIMEOUT_S = 60
+MAX_TIMEOUT_S = 300
+MAX_CALLS = {Step.Kind.CODE: 20, Step.Kind.PLAN: 10, Step.Kind.ANALYZE: 5, Step.Kind.CHAT: 8}
+FEW_CALLS_LEFT = 3
+
+
+def _as_typed(command: str) -> str:
+    if plain(command := command.replace("\r\n", "\n")) != command:
+        raise ValueError("write control characters as escapes, such as $'\\x1b'")
+    return command
+
+
+class RunCommand(Arguments):
+    """Run a bash command on one of the climb's machines, in a fresh copy of the files as you see them now.
+
+    You get its exit status, and the start and end of its output.
+    """
+
+    command: Annotated[str, Field(min_length=1, max_length=20_000), AfterValidator(_as_typed)]
+    timeout_s: int = Field(default=DEFAULT_TIMEOUT_S, ge=1)
+    """At most 300."""
+    gpu: bool = False
+    """Only if it cannot run on the CPU. It then takes a slot from the experiments, and may have to wait for one."""
+
+
+class Keeping:
+    """Holds a second `RunCommand`, since a tool takes its name from its arguments' class."""
+
+    class RunCommand(RunCommand):
+        __doc__ = RunCommand.__doc__
+
+        keep: list[Annotated[str, Field(max_length=300), AfterValidator(plain)]] = Field(default=[], max_length=20)
+        """Paths or globs of files that the command writes. If it exits with 0, they become part of your change."""
+
+
+@dataclass(frozen=True)
+class Shell:
+    step: Step
+    reader: TreeReader
+    is_allowed: bool = True
+
+    @property
+    def _obstacle(self) -> str:
+        """Why this step has no shell, if it has none. It is decided once, so that the step's tools never change."""
+        if "no_shell" not in self.step.state:
+            try:
+                place_for(self.step.climb)
+                self.step.state["no_shell"] = "" if self.is_allowed else "Only a researcher may have commands run."
+            except NoNode as error:
+                self.step.state["no_shell"] = str(error)
+        return str(self.step.state["no_shell"])
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        arguments = Keeping.RunCommand if self.step.kind == Step.Kind.CODE else RunCommand
+        return [] if self._obstacle else [Tool(arguments, self._run)]
+
+    @property
+    def guide(self) -> str:
+        """What the step's prompt says about commands."""
+        return render("shell", obstacle=self._obstacle, step=self.step, climb=self.step.climb, calls=self._max_calls)
+
+    @property
+    def has_just_failed(self) -> bool:
+        """Whether a command in the model's latest reply failed, which the model cannot know yet."""
+        return bool(self.step.state.get("command_failed_in") == self.step.state["turns"])
+
+    @property
+    def _max_calls(self) -> int:
+        return MAX_CALLS[Step.Kind(self.step.kind)]
+
+    def _run(self, given: RunCommand) -> Reply | str:
+        state = self.step.state
+        if state.get("commands", 0) >= self._max_calls:
+            raise Refused(f"You have used all {self._max_calls} commands of this step. Go on without.")
+        keep, timeout_s = getattr(given, "keep", []), min(given.timeout_s, MAX_TIMEOUT_S)
+        request = commands.Request(given.command, self.reader.tree(), self._prep_command, timeout_s, keep, given.gpu)
+        try:
+            command = commands.result_of(self.step, request)
+        except NoNode as error:
+            state["command_failed_in"] = state["turns"]
+            return f"It did not run. {error} Go on without it."
+        kept, refusals = self._sort_files(command)
+        tree = self.step.climb.repository.tree_with(self.reader.tree(), kept) if kept else None
+
+        def record(_: Climb) -> str:
+            state["commands"] = state.get("commands", 0) + 1
+            if not command.has_succeeded or refusals:
+                state["command_failed_in"] = state["turns"]
+            if tree:
+                state["tree"] = tree
+            commands.forget(self.step, command, list(kept))
+            return "\n".join(self._describe(command, list(kept), refusals))
+
+        return Reply("", record)
+
+    @property
+    def _prep_command(self) -> str:
+        job = self.step.job
+        own = job and (job.revision.prep_command if job.revision else job.prep_command)
+        return own or self.step.climb.prep_command
+
+    def _sort_files(self, command: Command) -> tuple[dict[str, Entry | None], list[str]]:
+        """The files that may be kept, under the same rules as any edit, and the reasons why others may not."""
+        if not command.has_succeeded or not command.keep:
+            return {}, []
+        climb, kept, refusals = self.step.climb, dict[str, Entry | None](), list[str]()
+        staying = {*climb.repository.entries(self.reader.tree())} - {
+            path for path in command.files if not climb.file_rules.why_locked(path)
+        }
+        for path, entry in command.files.items():
+            if reason := climb.file_rules.why_locked(path):
+                refusals.append(f"{reason}, so it was not kept.")
+            elif entry and (is_within(path, staying) or holds_any(path, staying)):
+                refusals.append(f"{path} was not kept, because a file and a folder would share a name.")
+            else:
+                kept[path] = Entry(*entry) if entry else None
+        return kept, refusals if command.files else ["No file was kept: none that `keep` names was changed or sent."]
+
+    def _describe(self, command: Command, kept: list[str], refusals: list[str]) -> Iterator[str]:
+        yield " ".join([command.outcome, *command.notes])
+        if command.duration_s is not None:
+            output = _ends_of(command.output, budget_of(self.step) // 8)
+            yield as_data(output, "output") if output.strip() else "It printed nothing."
+        if kept:
+            yield f"Kept: {some(kept)}."
+        yield from refusals[:5]
+        if command.keep and not command.has_succeeded:
+            yield "No file was kept."
+        elif command.written and self.step.kind == Step.Kind.CODE:
+            yield f"Written, but not named in `keep`, and so discarded: {plain(some(command.written))}."
+        if (left := self._max_calls - self.step.state["commands"]) <= FEW_CALLS_LEFT:
+            yield f"Commands left in this step: {left}."
+
+
+def _ends_of(text: str, characters: int) -> str:
+    half = characters // 2
+    return text if len(text) <= characters else f"{text[:half]}\n[some is left out]\n{text[-half:]}"
