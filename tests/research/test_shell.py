@@ -191,7 +191,8 @@ def busy_for_hours(lab, node):
     """The node's only slot has a run that will take six hours."""
     lab.submit({"b.py": "LOSS = 1.0\n"})
     lab.work()
-    assert (run := node.claim())
+    run = node.claim()
+    assert run
     type(lab.climb).objects.update(run_s=6 * 3600)
     return run
 

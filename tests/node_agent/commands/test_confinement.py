@@ -70,7 +70,8 @@ def test_logins_state_and_secret_variables_are_out_of_reach(shell, tmp_path, mon
 
 def test_the_network_is_off_unless_the_climb_has_internet(shell, tmp_path):
     def reaches(family, kind, address, **options):
-        script = f"import socket; s = socket.socket({family:d}, {kind:d}); s.connect({address!r}); s.send(b'x'); s.send(b'y')"
+        script = f"import socket; s = socket.socket({family:d}, {kind:d}); s.connect({address!r})"
+        script += "; s.send(b'x'); s.send(b'y')"
         return not shell.fails(f'python -c "{script}"', **options)
 
     with socket.socket() as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp, socket.socket(socket.AF_UNIX) as unix:
