@@ -51,5 +51,5 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python .venv --constraints constraints.txt --editable '.[server,dev]'
+	$(BIN)/uv pip install --quiet --python .venv --constraints constraints.txt --editable '.[server,mcp,agent,dev]'
 	@touch $@
