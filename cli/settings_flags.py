@@ -8,6 +8,7 @@ import click
 from autolab.cli.json_types import Json
 from autolab.cli.options import Command
 from autolab.cli.values import DURATION, NUMBER, ON_OFF, UNSET, WHOLE, direction
+from autolab.common.keys import REASONING_EFFORTS
 
 
 def _repeatable(flag: str, metavar: str, text: str) -> Callable[[Any], Any]:
@@ -59,6 +60,21 @@ _FLAGS: list[Callable[[Any], Any]] = [
         metavar="PROVIDER:NAME",
         help="A cheaper model for minor steps, such as analyzing experiments that scored worse.",
     ),
+    click.option(
+        "--analysis-model",
+        metavar="PROVIDER:NAME",
+        help="A cheaper model for the summary and every analysis, even those that can veto a gain or ask for a repair.",
+    ),
+    click.option(
+        "--reasoning-effort",
+        type=click.Choice([*REASONING_EFFORTS, "default"]),
+        help="How much the climb's model thinks before it answers. By default its provider decides.",
+    ),
+    click.option(
+        "--max-reply-tokens",
+        type=WHOLE,
+        help="The limit of one model reply, thinking included. By default it suits the model, and grows when needed.",
+    ),
     click.option("--internet", type=ON_OFF, help="Whether the agent may search, read pages and do deep research."),
     click.option("--shell", type=ON_OFF, help="Whether the agent may run short commands on nodes. By default on."),
     click.option(
@@ -105,6 +121,8 @@ def _for_api(key: str, value: object) -> object:
         return [item for item in value if item]
     if key in ("autogen", "internet", "shell", "timed"):
         return None if value == "auto" else value == "on"
+    if (key, value) == ("reasoning_effort", "default"):
+        return ""
     return _WHEN_UNSET.get(key) if value is UNSET else value
 
 

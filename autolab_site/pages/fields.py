@@ -1,5 +1,6 @@
 """A climb's settings as form fields. They carry the API's keys, and the API's serializer checks them."""
 
+from autolab.common.keys import REASONING_EFFORTS
 from autolab.site.pages.forms import Field
 
 _EACH = "One on each line."
@@ -45,6 +46,14 @@ FILES = [
 MODELS = [
     Field("model", "Model", "code", "As provider:name.", "The server's"),
     Field("small_model", "Small model", "code", "A cheaper one, for explaining losses and the like.", "The same"),
+    Field("analysis_model", "Analysis model", "code", "For the summary and all analyses. It can veto.", "The same"),
+    Field(
+        "reasoning_effort",
+        "Reasoning effort",
+        "choice",
+        choices=[("", "The model's default"), *((effort, effort) for effort in REASONING_EFFORTS)],
+    ),
+    Field("max_reply_tokens", "Reply limit, in tokens", "number", "Thinking counts toward it.", "To suit the model"),
 ]
 AUTOGEN = Field(
     "autogen", "Autogen", "switch", "AutoLab proposes experiments itself. Otherwise it runs only what people queue."

@@ -11,6 +11,7 @@ from autolab.climbs.tuning.ranges import Range
 from autolab.climbs.verdicts.snapshot import Policy
 from autolab.common.direction import Direction
 from autolab.common.files import FileRules
+from autolab.common.keys import REASONING_EFFORTS
 from autolab.scores.conditions import Condition
 
 
@@ -77,6 +78,18 @@ class Climb(Record):
     max_cost_usd = models.DecimalField(**DOLLARS, null=True, blank=True)
     model = models.CharField(max_length=200, blank=True, help_text="Empty: the server's.")
     small_model = models.CharField(max_length=200, blank=True, help_text="For small steps. Empty: the same model.")
+    analysis_model = models.CharField(
+        max_length=200, blank=True, help_text="For every analysis and the summary. Empty: the same model."
+    )
+    reasoning_effort = models.CharField(
+        max_length=8,
+        choices=[(effort, effort) for effort in REASONING_EFFORTS],
+        blank=True,
+        help_text="Empty: the model's default.",
+    )
+    max_reply_tokens = models.PositiveIntegerField(
+        null=True, blank=True, help_text="The limit of one reply, thinking included. Unset: it suits the model."
+    )
     notify_url = models.TextField(blank=True)
     notify_privately = models.BooleanField(default=False, help_text="Whether a site admin set that address.")
 

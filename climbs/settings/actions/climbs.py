@@ -80,7 +80,7 @@ def _check_endpoints(user: User, climb: Climb, fields: Mapping[str, Any]) -> Non
         climb.notify_privately, climb.notify_problem = user.is_superuser, ""
     if fields.get("notify_url"):
         webhooks.check(fields["notify_url"], may_be_private=user.is_superuser)
-    for model in filter(None, map(fields.get, ("model", "small_model"))):
+    for model in filter(None, map(fields.get, ("model", "small_model", "analysis_model"))):
         if split_model(model)[0] == "local" and not settings.MODEL_URL:
             raise Refused(f"{model} needs the server to be started with AUTOLAB_MODEL_URL. Ask a site admin.")
 

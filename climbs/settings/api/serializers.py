@@ -67,6 +67,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
             *("eval", "score", "metric_regex", "require", "repeats", "min_gain"),
             *("autogen", "tune", "model", "small_model", "internet"),
             *("shell", "timed"),
+            *("analysis_model", "reasoning_effort", "max_reply_tokens"),
             *("max_cost_usd", "max_experiments", "max_hours", "target", "stop_policy", "notify"),
         ]
         extra_kwargs = {
@@ -74,6 +75,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
             "timeout_s": {"min_value": 1, "max_value": MAX_DURATION_S},
             "prep_timeout_s": {"min_value": 1, "max_value": MAX_DURATION_S},
             "repeats": {"min_value": 1, "max_value": 50},
+            "max_reply_tokens": {"min_value": 2000, "max_value": 10**6},
             "max_experiments": {"max_value": 10**6},
         }
 

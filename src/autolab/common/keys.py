@@ -1,4 +1,4 @@
-"""Model providers, and the environment variables that hold credentials."""
+"""Model providers, their levels of reasoning effort, and the environment variables that hold credentials."""
 
 from autolab.common.errors import Refused
 
@@ -9,6 +9,8 @@ KEY_VARIABLES = {
     "local": ("AUTOLAB_MODEL_KEY",),
 }
 """Where each model provider's key is looked for."""
+
+REASONING_EFFORTS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 
 KEPT_FROM_RUNS = frozenset(
     {
