@@ -29,7 +29,7 @@ def check_models(climb: Climb) -> list[Finding]:
     if any(allowance.left_usd <= 0 for allowance in allowances(climb, climb.owner)):
         return [Finding.off("model", "It was not asked, since no money is left for it.", "See `autolab status`.")]
     small = climb.small_model or ("" if climb.model else settings.SMALL_MODEL)
-    models = {"model": climb.model_name, "small model": small}
+    models = {"model": climb.model_name, "small model": small, "analysis model": climb.analysis_model}
     return [_check(name, model, climb) for name, model in models.items() if model]
 
 

@@ -1,4 +1,4 @@
-"""What has been spent, and what is left."""
+"""What has been spent, what is left, and which calls were refused."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -7,9 +7,10 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet, Sum
 
 from autolab.climbs.billing.rules import machine_costs
-from autolab.climbs.models import Climb, Machine, ModelCall, User
+from autolab.climbs.models import Climb, Event, Machine, ModelCall, User
 from autolab.common.figures import money
 
+REFUSAL = "model_refused"
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
@@ -62,3 +63,8 @@ def breakdown(climb: Climb) -> list[dict[str, Any]]:
     sums = {f"all_{name}": Sum(name) for name in (*_TOKENS, "cost_usd")}
     totals = rows.annotate(calls=Count("id"), unpriced_calls=Count("id", filter=Q(cost_usd=None)), **sums)
     return [{name.removeprefix("all_").removesuffix("__kind"): value for name, value in row.items()} for row in totals]
+
+
+def refusals_of(climb: Climb) -> QuerySet[Event]:
+    """The times that a provider refused the agent, since a person last started the climb or changed its settings."""
+    return climb.events.filter(kind=REFUSAL, created_at__gte=climb.resumed_at or climb.created_at)

@@ -25,6 +25,7 @@ from autolab.research.web.tools import Web
 
 MAX_TURNS = 12
 OUTAGES_BEFORE_APOLOGY = 4
+LONGEST_WAIT_S = 120
 LEARNED_FROM = {"read_file": "the file {path}", "read_log": "the log of {id:.8}", "read_page": "the page {url}"}
 """The tools whose results facts may be learned from, each with the origin that the Review page shows.
 
@@ -96,7 +97,7 @@ def answer(step: Step) -> None:
         Conversation(step, chat.prompt, chat.tools, MAX_TURNS, on_words=chat.reply, on_draft=show_draft).run()
     except Postponed as error:
         # A person is waiting, so reply with the error instead of retrying silently until it is fixed.
-        if error.trouble or step.state.get("outages", 0) >= OUTAGES_BEFORE_APOLOGY:
+        if error.trouble or error.delay_s > LONGEST_WAIT_S or step.state.get("outages", 0) >= OUTAGES_BEFORE_APOLOGY:
             raise GaveUp(str(error).partition(" Trying again")[0]) from error
         raise
     finally:

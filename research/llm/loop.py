@@ -17,17 +17,19 @@ from pydantic_ai.messages import (
 
 from autolab.climbs.models import Climb, Step
 from autolab.climbs.steps.actions import steps
-from autolab.climbs.steps.errors import GaveUp
+from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.common.errors import Refused
 from autolab.memory.facts import queries as facts
-from autolab.research.llm import transcript
+from autolab.research.llm import reply_limit, transcript
 from autolab.research.llm.failures import TooLong
 from autolab.research.llm.providers import Quirk
-from autolab.research.llm.request import ask, model_for
+from autolab.research.llm.request import ask, endpoint_of, model_for
 from autolab.research.llm.tools import Reply, Tool
 
 PROMPT_CHARACTERS = 100_000
 MAX_SHRINKS = 4
+MAX_OUTAGE_WAITS = 2
+OUTAGE_WAIT_S = 1800
 MAX_MISTAKES_IN_A_ROW = 4
 MISTAKES_BEFORE_SCHEMA = 2
 LAST_CALL_TURNS = 3
@@ -56,19 +58,20 @@ class Conversation:
         """`prompt` is given a budget in characters.
 
         The conversation ends when a final tool succeeds or, with `on_words`, when the model answers in plain words.
-        With `on_draft`, replies are streamed, and it is given the words so far.
+        `on_draft` is given the words so far, while a reply arrives.
         """
         self.step, self.prompt, self.max_turns, self.on_words = step, prompt, max_turns, on_words
         self.on_draft = on_draft
         self.tools = {tool.name: tool for tool in tools}
         self.messages = transcript.load(step)
         self.state: dict[str, Any] = step.state
-        self._use(model or model_for(step.climb, is_small=is_small))
+        self._use(model or model_for(step.climb, is_small=is_small, kind=step.kind))
 
     def _use(self, model: str) -> None:
         """One model cannot always read another's turns, so a change of model starts the conversation again."""
         if self.state.get("model") != model:
             self.state |= {"model": model, "quirks": [], "shrinks": 0, "turns": 0, "mistakes": 0, "mistaken_turn": 0}
+            self.state |= {"doublings": reply_limit.doublings_needed_before(self.step, model), "reply_maximum": None}
             self.messages, self.step.transcript = [], []
 
     def run(self) -> None:
@@ -83,9 +86,24 @@ class Conversation:
 
     def _begin(self) -> None:
         prompt = self.prompt(budget_of(self.step))
+        task = prompt.task + (self._reminder() if self.state["turns"] else "")
+        limit = f"Each of your replies is cut off at {self._reply_limit():,} tokens, thinking included."
         self.messages = [
-            ModelRequest([UserPromptPart(transcript.storable(prompt.task))], instructions=prompt.instructions)
+            ModelRequest([UserPromptPart(transcript.storable(task))], instructions=f"{prompt.instructions}\n\n{limit}")
         ]
+
+    def _reply_limit(self) -> int:
+        return reply_limit.limit_of(self.step, endpoint_of(self.step))
+
+    def _finishing_tools(self) -> list[str]:
+        return [name for name, tool in self.tools.items() if tool.is_final]
+
+    def _reminder(self) -> str:
+        turns_left = self.max_turns - self.state["turns"]
+        if turns_left == 1:
+            how = f"by calling {' or '.join(names)}" if (names := self._finishing_tools()) else "by answering in words"
+            return f"\n\nThis is your last turn. Finish now, {how}."
+        return f"\n\nYou have {turns_left} turns left. Finish now." if turns_left <= LAST_CALL_TURNS else ""
 
     def _take_turn(self) -> None:
         turns = self.state["turns"]
@@ -96,7 +114,12 @@ class Conversation:
         try:
             tools = [tool.definition for tool in self.tools.values()]
             response = ask(
-                self.step, self.messages, tools, may_use_words=self.on_words is not None, on_draft=self.on_draft
+                self.step,
+                self.messages,
+                tools,
+                may_use_words=self.on_words is not None,
+                on_draft=self.on_draft,
+                finishing=self._finishing_tools() if turns + 1 == self.max_turns else None,
             )
         except TooLong as too_long:
             self._shrink(too_long)
@@ -109,14 +132,26 @@ class Conversation:
 
     def _shrink(self, too_long: TooLong) -> None:
         """Start again with a smaller prompt. What the tools have already done stays done."""
-        if self.state.get("shrinks", 0) >= MAX_SHRINKS:
-            raise GaveUp(f"Even the shortest prompt is too long {too_long.how}.")
-        self.state["shrinks"] = self.state.get("shrinks", 0) + 1
         self.messages = []
+        if self.state.get("shrinks", 0) < MAX_SHRINKS:
+            self.state["shrinks"] = self.state.get("shrinks", 0) + 1
+            return
+        problem = f"Even the shortest prompt is too long {too_long.how}."
+        if not too_long.advice:
+            raise GaveUp(problem)
+        # Every other step would fail too. This one waits, and then starts with its whole prompt.
+        self.state |= {"shrinks": 0, "turns": 0, "mistakes": 0, "mistaken_turn": 0, "outages": 0}
+        self.state["outage_waits"] = self.state.get("outage_waits", 0) + 1
+        self._save()
+        if too_long.may_be_outage and self.state["outage_waits"] <= MAX_OUTAGE_WAITS:
+            raise Postponed(f"{problem} It may be down. Trying again after {OUTAGE_WAIT_S} s.", OUTAGE_WAIT_S)
+        raise Postponed(f"{problem} {too_long.advice}, then run `autolab start`.", trouble=Climb.Trouble.MODEL)
 
     def _receive(self, response: ModelResponse) -> None:
         words = (response.text or "").strip()
-        if self.on_words and words and not response.tool_calls and response.finish_reason != "length":
+        if problem := self._why_unfinished(response):
+            self._correct(response, problem)
+        elif self.on_words and words and not response.tool_calls:
             # The reply is stored as a message. Drop the transcript, which may hold private text.
             self.state["is_done"], self.messages = True, []
             self.on_words(words)
@@ -125,12 +160,26 @@ class Conversation:
         else:
             self.messages.append(response)
 
+    def _why_unfinished(self, response: ModelResponse) -> str:
+        """Why the reply did not end properly, if so. Then even a call that looks whole is not run."""
+        if response.finish_reason == "length":
+            limit = self._reply_limit()
+            advice = "Think less" if reply_limit.was_spent_thinking(response, limit) else "Do less"
+            cut = f"Your reply was cut off at the length limit of {limit:,} tokens, so none of it was used."
+            return f"{cut} {advice} in one reply."
+        reason = str((response.provider_details or {}).get("finish_reason", "error"))
+        if "malformed" in reason.lower():
+            return "Your tool call was malformed, so nothing was done. Call the tool again, with JSON arguments."
+        if response.finish_reason == "error" or reason == "OTHER":  # Gemini's name for any other failure.
+            return f"The provider ended your reply early ({reason}), so none of it was used. Try again."
+        return ""
+
     def _correct(self, response: ModelResponse, problem: str) -> None:
         # Some servers refuse a history that holds a broken call, so only the words are kept.
         self.messages.append(replace(response, parts=[TextPart((response.text or "").strip()[:2000] or "(no reply)")]))
         self._note_mistake(problem)
-        self._add_to_request(UserPromptPart(f"{problem} The tools are: {', '.join(self.tools)}."))
-        if self.state["mistakes"] == MISTAKES_BEFORE_SCHEMA:
+        self._add_to_request(UserPromptPart(f"{problem} The tools are: {', '.join(self.tools)}.{self._reminder()}"))
+        if self.state["mistakes"] == MISTAKES_BEFORE_SCHEMA and response.finish_reason != "length":
             # Some servers accept tools but never show them to the model. Fall back to a JSON schema.
             self.state["quirks"].append(Quirk.NO_TOOLS)
 
@@ -148,8 +197,7 @@ class Conversation:
 
     def _answer(self, call: ToolCallPart) -> None:
         reply = self._call(call)
-        turns_left = self.max_turns - self.state["turns"]
-        reminder = f"\n\nYou have {turns_left} turns left. Finish now." if turns_left <= LAST_CALL_TURNS else ""
+        reminder = self._reminder()
         with steps.step_transaction(self.step) as climb:
             try:
                 text = _apply(reply, climb)
@@ -222,8 +270,6 @@ def had_refused_call(step: Step) -> bool:
 
 
 def _problem_with(response: ModelResponse) -> str:
-    if response.finish_reason == "length":
-        return "Your reply was cut off at the length limit, so none of it was used. Do less in one reply."
     if not response.tool_calls:
         return "Nobody reads plain replies. Answer by calling a tool."
     for call in response.tool_calls:

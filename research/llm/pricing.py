@@ -10,6 +10,8 @@ from autolab.research.llm.providers import Endpoint
 
 HIDDEN_PROMPT_TOKENS = 1000
 """What a provider may add to a prompt, such as its own instructions for using tools."""
+_PRICE_LISTS = {"bedrock": "aws", "vertex": "google"}
+"""The providers that genai-prices knows by another name."""
 
 
 def tokens_of(response: ModelResponse) -> dict[str, int]:
@@ -35,8 +37,9 @@ def cost_usd(
         cache_read_tokens=cache_read_tokens,
         cache_write_tokens=cache_write_tokens,
     )
+    price_list = _PRICE_LISTS.get(endpoint.provider, endpoint.provider)
     try:
-        return genai_prices.calc_price(usage, endpoint.name, provider_id=endpoint.provider).total_price
+        return genai_prices.calc_price(usage, endpoint.name, provider_id=price_list).total_price
     except LookupError:
         return None
 

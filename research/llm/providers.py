@@ -1,13 +1,14 @@
 """Resolving a model's name to a provider, a key and a client. Each SDK is imported only when it is used."""
 
 import os
+import pkgutil
 import ssl
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -15,13 +16,18 @@ from django.conf import settings
 from autolab.climbs.models import Climb
 from autolab.common.errors import Refused
 from autolab.common.keys import KEY_VARIABLES, split_model
+from autolab.research.llm import clouds
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
     from pydantic_ai.models import Model
     from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.settings import ModelSettings, ThinkingEffort, ToolChoice
 
 REQUEST_TIMEOUT_S = 1800
+"""For the first byte of a reply, and for each one after it."""
+REPLY_TIMEOUT_S = 2 * 3600
+"""For the whole reply, since a gateway can keep a dead stream open for ever."""
 OPENROUTER_HOST = "openrouter.ai"
 os.environ |= {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
 
@@ -33,6 +39,7 @@ class Quirk(StrEnum):
     NO_TOOLS = "no_tools"
     NO_SYSTEM_ROLE = "no_system_role"
     MAX_COMPLETION_TOKENS = "max_completion_tokens"
+    GATEWAY_TIMEOUT = "gateway_timeout"
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class Endpoint:
     name: str
     key: str = field(repr=False)
     quirks: frozenset[str] = frozenset()
+    effort: str = ""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"
@@ -48,6 +56,30 @@ class Endpoint:
     @property
     def is_local(self) -> bool:
         return self.provider == "local"
+
+    @property
+    def is_openrouter(self) -> bool:
+        return self.is_local and urlsplit(settings.MODEL_URL).hostname == OPENROUTER_HOST and "/" in self.name
+
+    @property
+    def is_self_hosted(self) -> bool:
+        """Whether it may be any OpenAI-compatible server, so that we can assume little about it."""
+        return self.is_local and not self.is_openrouter
+
+    @cached_property
+    def profile(self) -> Mapping[str, Any]:
+        """What pydantic-ai knows about the model, such as whether it thinks and how long its reply may be."""
+        provider = "anthropic" if self.provider == "vertex" and clouds.is_claude(self.name) else self.provider
+        path = _PROVIDER_CLASSES["openrouter" if self.is_openrouter else provider]
+        return pkgutil.resolve_name(f"pydantic_ai.providers.{path}").model_profile(self.name) or {}
+
+    def request_settings(self, limit: int, tool_choice: "ToolChoice" = None) -> "ModelSettings":
+        chosen: ModelSettings = {"max_tokens": limit, "request_timeout": REPLY_TIMEOUT_S}
+        if tool_choice:
+            chosen["tool_choice"] = tool_choice
+        if self.effort:
+            chosen["thinking"] = False if self.effort == "off" else cast("ThinkingEffort", self.effort)
+        return chosen
 
     def connect(self) -> AbstractAsyncContextManager["Model"]:
         """A new model object for each request, because sharing one between threads fails."""
@@ -60,8 +92,8 @@ def endpoint_for(climb: Climb, model: str, quirks: Iterable[str]) -> Endpoint:
     holders = (climb.provider_keys, climb.owner.provider_keys)
     stored = next(filter(None, (keys.filter(provider=provider).first() for keys in holders)), None)
     key = stored.decrypt() if stored else next(filter(None, map(os.environ.get, KEY_VARIABLES[provider])), "").strip()
-    _check_address(provider)
-    if provider != "local" and not key:
+    _check_set_up(provider)
+    if not (key or provider == "local" or provider in clouds.LOCATION_VARIABLES):
         way_out = f"Run `autolab keys add {provider}`, or set {KEY_VARIABLES[provider][0]} where the server starts."
         raise Refused(f"{model} needs a key. {way_out}")
     always = [Quirk.NO_TOOLS] if provider == "local" and not settings.MODEL_TOOLS else []
@@ -70,10 +102,12 @@ def endpoint_for(climb: Climb, model: str, quirks: Iterable[str]) -> Endpoint:
 
 def check_configuration() -> None:
     for model in filter(None, (settings.MODEL, settings.SMALL_MODEL)):
-        _check_address(split_model(model)[0])
+        _check_set_up(split_model(model)[0])
 
 
-def _check_address(provider: str) -> None:
+def _check_set_up(provider: str) -> None:
+    if provider in clouds.LOCATION_VARIABLES:
+        clouds.check_set_up(provider)
     if provider == "local" and not settings.MODEL_URL.startswith(("http://", "https://")):
         raise Refused("A local model needs AUTOLAB_MODEL_URL: its server's address, ending in /v1.")
 
@@ -137,10 +171,11 @@ async def _local(endpoint: Endpoint) -> AsyncIterator["Model"]:
         openai_chat_supports_max_completion_tokens=Quirk.MAX_COMPLETION_TOKENS in endpoint.quirks,
         openai_system_prompt_role="user" if Quirk.NO_SYSTEM_ROLE in endpoint.quirks else "system",
         supports_json_schema_output=True,
+        supports_thinking=True,  # Whatever the model is called, an effort that a person set is sent.
         openai_chat_streaming_requires_finish_reason=True,
     )
     async with AsyncOpenAI(base_url=settings.MODEL_URL, api_key=key, **_client_options(Client)) as client:
-        if urlsplit(settings.MODEL_URL).hostname == OPENROUTER_HOST and "/" in endpoint.name:
+        if endpoint.is_openrouter:
             yield _openrouter(endpoint, client, profile)
         else:
             provider = OpenAICompatibleProvider("local", openai_client=client, profile=profile)
@@ -149,15 +184,32 @@ async def _local(endpoint: Endpoint) -> AsyncIterator["Model"]:
 
 def _openrouter(endpoint: Endpoint, client: "AsyncOpenAI", profile: "OpenAIModelProfile") -> "Model":
     """OpenRouterModel sends `reasoning_details` back, without which some models refuse the next turn."""
-    from pydantic_ai.models.openrouter import OpenRouterModel
+    from pydantic_ai.models.openrouter import OpenRouterModel, OpenRouterModelSettings
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 
-    return OpenRouterModel(endpoint.name, provider=OpenRouterProvider(openai_client=client), profile=profile)
+    # Claude caches only what is marked. The other vendors' models cache by themselves.
+    mark = endpoint.name.removeprefix("~").startswith("anthropic/")
+    caching = OpenRouterModelSettings(openrouter_cache_instructions=mark, openrouter_cache_messages=mark)
+    provider = OpenRouterProvider(openai_client=client)
+    return OpenRouterModel(endpoint.name, provider=provider, profile=profile, settings=caching)
 
 
 _CONNECTORS: dict[str, Callable[[Endpoint], AbstractAsyncContextManager["Model"]]] = {
     "anthropic": _anthropic,
     "openai": _openai,
     "google": _google,
+    "bedrock": lambda endpoint: clouds.bedrock(endpoint.name, endpoint.key, REQUEST_TIMEOUT_S),
+    "vertex": lambda endpoint: clouds.vertex(endpoint.name, endpoint.key, REQUEST_TIMEOUT_S),
+    "azure": lambda endpoint: clouds.azure(endpoint.name, endpoint.key, REQUEST_TIMEOUT_S),
     "local": _local,
+}
+_PROVIDER_CLASSES = {
+    "anthropic": "anthropic:AnthropicProvider",
+    "openai": "openai:OpenAIProvider",
+    "google": "google:GoogleProvider",
+    "bedrock": "bedrock:BedrockProvider",
+    "vertex": "google_cloud:GoogleCloudProvider",
+    "azure": "azure:AzureProvider",
+    "openrouter": "openrouter:OpenRouterProvider",
+    "local": "openai_compatible:OpenAICompatibleProvider",
 }

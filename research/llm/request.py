@@ -3,35 +3,50 @@
 import asyncio
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from decimal import Decimal
 
 from django.conf import settings
+from pydantic import ValidationError
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse, TextPart
+from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from autolab.climbs.billing.actions import spending
 from autolab.climbs.core.connections import release_connection
 from autolab.climbs.models import Climb, ModelCall, Step
-from autolab.climbs.steps.errors import Postponed
+from autolab.climbs.steps.actions import steps
+from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.common.errors import Refused
-from autolab.research.llm import failures, json_calls, pricing
+from autolab.research.llm import failures, json_calls, pricing, refusals, reply_limit, truncation
+from autolab.research.llm.last_turn import Turn, last_turn
 from autolab.research.llm.providers import Endpoint, Quirk, endpoint_for
 from autolab.research.llm.streaming import Stream
 
-MAX_OUTPUT_TOKENS = 16_000
-MAX_LOCAL_OUTPUT_TOKENS = 8000
 _unmetered_streams: set[tuple[str, str]] = set()
-"""Servers whose streams report no token usage. This process stops streaming from them."""
+"""Servers whose streams report no token usage. This process stops streaming from them, unless a gateway needs it."""
 
 
-def model_for(climb: Climb, *, is_small: bool) -> str:
+def model_for(climb: Climb, *, is_small: bool, kind: str = "") -> str:
     """A climb with its own model never uses the server's small model, since it may have chosen that for privacy."""
-    small = climb.small_model or ("" if climb.model else str(settings.SMALL_MODEL))
-    return small if is_small and small else climb.model_name
+    choices = (
+        is_small and climb.small_model,
+        kind in (Step.Kind.ANALYZE, Step.Kind.SUMMARIZE) and climb.analysis_model,
+        is_small and not climb.model and str(settings.SMALL_MODEL),
+    )
+    return next((model for model in choices if model), climb.model_name)
+
+
+def endpoint_of(step: Step) -> Endpoint:
+    """The reasoning effort is for the climb's main model only, since the others were named to save money."""
+    climb, model = step.climb, step.state["model"]
+    try:
+        endpoint = endpoint_for(climb, model, step.state["quirks"])
+    except Refused as error:
+        raise Postponed(str(error), trouble=Climb.Trouble.MODEL) from error
+    return replace(endpoint, effort=climb.reasoning_effort) if model == climb.model_name else endpoint
 
 
 def ask(
@@ -41,75 +56,109 @@ def ask(
     *,
     may_use_words: bool,
     on_draft: Callable[[str], None] | None = None,
+    finishing: list[str] | None = None,
 ) -> ModelResponse:
-    """Raises TooLong, Postponed or GaveUp."""
+    """On a step's last turn, `finishing` names the tools that are allowed. Raises TooLong, Postponed or GaveUp."""
+    allowed = [tool for tool in tools if finishing is None or tool.name in finishing]
+
+    def ask_once(endpoint: Endpoint) -> ModelResponse:
+        as_json = endpoint.is_local and Quirk.NO_TOOLS in endpoint.quirks
+        if as_json:
+            turn = Turn(*json_calls.request_for(messages, allowed, may_use_words=may_use_words))
+            response = json_calls.with_calls(_pay_and_ask(step, endpoint, turn))
+        elif finishing is None:
+            turn = Turn(messages, ModelRequestParameters(function_tools=tools))
+            response = _pay_and_ask(step, endpoint, turn, on_draft)
+        else:
+            response = _pay_and_ask(step, endpoint, last_turn(endpoint, messages, tools, allowed), on_draft)
+        truncation.note_tools_offered(response, allowed, as_json=as_json)
+        if truncation.overflowed_silently(response, endpoint, messages, allowed):
+            raise failures.TooLong(advice=truncation.ADVICE if endpoint.is_self_hosted else "")
+        return response
+
+    return _adapting(step, ask_once)
+
+
+def _adapting(step: Step, ask_once: Callable[[Endpoint], ModelResponse]) -> ModelResponse:
+    """Ask again for as long as the answer shows that the request's form or its reply limit must change."""
     while True:
+        endpoint = endpoint_of(step)
         try:
-            endpoint = endpoint_for(step.climb, step.state["model"], step.state["quirks"])
-        except Refused as error:
-            raise Postponed(str(error), trouble=Climb.Trouble.MODEL) from error
-        try:
-            if not (endpoint.is_local and Quirk.NO_TOOLS in endpoint.quirks):
-                stream = Stream(on_draft) if on_draft and _may_stream(endpoint) else None
-                return _pay_and_ask(step, endpoint, messages, ModelRequestParameters(function_tools=tools), stream)
-            as_text, parameters = json_calls.request_for(messages, tools, may_use_words=may_use_words)
-            return json_calls.with_calls(_pay_and_ask(step, endpoint, as_text, parameters))
+            response = ask_once(endpoint)
         except failures.NewQuirk as found:
             step.state["quirks"].append(found.quirk)
+        except failures.LimitTooHigh as rejection:
+            if not reply_limit.halve(step, endpoint):
+                raise GaveUp(str(rejection)) from rejection
+        except refusals.ModelRefusal as refusal:
+            raise refusals.consequence(step, refusal) from None
+        else:
+            if not _raised_limit_for_thinking(step, endpoint, response):
+                return response
+
+
+def _raised_limit_for_thinking(step: Step, endpoint: Endpoint, response: ModelResponse) -> bool:
+    limit = reply_limit.limit_of(step, endpoint)
+    if not (reply_limit.was_spent_thinking(response, limit) and reply_limit.double(step, endpoint)):
+        return False
+    steps.save_progress(step)
+    return True
 
 
 def _may_stream(endpoint: Endpoint) -> bool:
-    return Quirk.NO_STREAM not in endpoint.quirks and (settings.MODEL_URL, str(endpoint)) not in _unmetered_streams
+    is_metered = (settings.MODEL_URL, str(endpoint)) not in _unmetered_streams
+    return Quirk.NO_STREAM not in endpoint.quirks and (is_metered or Quirk.GATEWAY_TIMEOUT in endpoint.quirks)
 
 
 def _pay_and_ask(
-    step: Step,
-    endpoint: Endpoint,
-    messages: Sequence[ModelMessage],
-    parameters: ModelRequestParameters,
-    stream: Stream | None = None,
+    step: Step, endpoint: Endpoint, turn: Turn, on_draft: Callable[[str], None] | None = None
 ) -> ModelResponse:
-    limit = _output_limit(step, endpoint)
-    sent = ModelMessagesTypeAdapter.dump_json(list(messages)) + json.dumps(asdict(parameters), default=str).encode()
+    limit = reply_limit.limit_of(step, endpoint)
+    sent = ModelMessagesTypeAdapter.dump_json(list(turn.messages))
+    sent += json.dumps(asdict(turn.parameters), default=str).encode()
     call = spending.reserve(step, str(endpoint), pricing.worst_case_usd(endpoint, len(sent), limit))
-    request = (endpoint, messages, parameters, limit)
+    stream = Stream(on_draft) if _may_stream(endpoint) else None
     release_connection()
     try:
-        response = stream.request(*request) if stream else asyncio.run(_request(*request))
-    except (exceptions.AgentRunError, json.JSONDecodeError) as error:
-        is_billed = failures.may_be_billed(error) or (stream and stream.has_begun)
-        spending.settle(call, call.cost_usd if is_billed else Decimal(0))
+        response = _request(endpoint, turn, limit, stream)
+    except (exceptions.AgentRunError, json.JSONDecodeError, ValidationError) as error:
+        had_begun = stream is not None and stream.has_begun
+        spending.settle(call, call.cost_usd if had_begun or failures.may_be_billed(error) else Decimal(0))
         if failures.is_unreadable_call(error):
-            return ModelResponse([TextPart("(a tool call that could not be read)")])
+            return ModelResponse([], finish_reason="error", provider_details={"finish_reason": "malformed_tool_use"})
         if stream and failures.cannot_stream(error):
             raise failures.NewQuirk(Quirk.NO_STREAM) from error
-        raise failures.classify_error(error, endpoint, step.state) from error
+        raise failures.classify_error(error, endpoint, step.state, had_begun=had_begun) from error
     _record_cost(call, endpoint, response, was_streamed=stream is not None)
-    step.state.pop("outages", None)
-    if failures.overflowed_silently(response, endpoint, messages):
-        raise failures.TooLong
+    for count in ("outages", "timeouts"):
+        step.state.pop(count, None)
+    if reason := refusals.reason_in(response):
+        raise refusals.ModelRefusal(endpoint, reason)
     return response
-
-
-def _output_limit(step: Step, endpoint: Endpoint) -> int:
-    """Some local servers count this limit against the context window, so it halves whenever the prompt shrinks."""
-    return int(MAX_LOCAL_OUTPUT_TOKENS / 2 ** step.state.get("shrinks", 0)) if endpoint.is_local else MAX_OUTPUT_TOKENS
 
 
 def _record_cost(call: ModelCall, endpoint: Endpoint, response: ModelResponse, *, was_streamed: bool) -> None:
     """Record the call's real cost. If the server reports no usage, the reserved worst-case cost is charged."""
     tokens = pricing.tokens_of(response)
-    spending.settle(
-        call, pricing.charged_usd(endpoint, response) if tokens["input_tokens"] else call.cost_usd, **tokens
-    )
-    if was_streamed and not tokens["input_tokens"]:
+    was_never_read = response.finish_reason == "content_filter" and not response.parts  # As when Azure blocks a prompt.
+    is_metered = tokens["input_tokens"] or was_never_read
+    spending.settle(call, pricing.charged_usd(endpoint, response) if is_metered else call.cost_usd, **tokens)
+    if was_streamed and response.parts and not is_metered:
         _unmetered_streams.add((settings.MODEL_URL, str(endpoint)))
 
 
-async def _request(
-    endpoint: Endpoint, messages: Sequence[ModelMessage], parameters: ModelRequestParameters, limit: int
-) -> ModelResponse:
+def _request(endpoint: Endpoint, turn: Turn, limit: int, stream: Stream | None) -> ModelResponse:
+    if stream:
+        return stream.request(endpoint, turn.messages, turn.parameters, limit, turn.tool_choice)
+    return asyncio.run(_request_whole_reply(endpoint, turn, limit))
+
+
+async def _request_whole_reply(endpoint: Endpoint, turn: Turn, limit: int) -> ModelResponse:
     async with endpoint.connect() as model:
         return await model_request(
-            model, messages, model_settings={"max_tokens": limit}, model_request_parameters=parameters, instrument=False
+            model,
+            turn.messages,
+            model_settings=endpoint.request_settings(limit, turn.tool_choice),
+            model_request_parameters=turn.parameters,
+            instrument=False,
         )

@@ -23,6 +23,7 @@ def _as_stream(content: bytes) -> bytes:
         reply = json.loads(content)
         for choice in reply.get("choices") or []:
             choice["delta"], choice["finish_reason"] = choice.pop("message"), choice.get("finish_reason") or "stop"
+            reply["object"] = "chat.completion.chunk"
             for index, call in enumerate(choice["delta"].get("tool_calls") or []):
                 call["index"] = index
     except (ValueError, LookupError, TypeError, AttributeError):

@@ -1,11 +1,19 @@
 import pytest
+from django.utils import timezone
 
 from autolab.climbs.experiments.actions import submissions
 from autolab.climbs.models import Job, Step
 from autolab.climbs.steps.actions import steps
+from autolab.research.llm import providers
+from autolab.research.llm import request as model_request
 from tests.support.lab import ok
 from tests.support.model import PROVIDERS
 from tests.support.snapshots import started_lab
+
+
+@pytest.fixture(autouse=True)
+def _streams_are_trusted_again(monkeypatch):
+    monkeypatch.setattr(model_request, "_unmetered_streams", set())
 
 
 @pytest.fixture
@@ -34,11 +42,27 @@ def coded(lab, model):
 
 
 @pytest.fixture
+def retry(lab):
+    """Do the code step again, without waiting until it is due."""
+
+    def retry():
+        Step.objects.update(due_at=timezone.now())
+        lab.work("code")
+        return Job.objects.latest("created_at")
+
+    return retry
+
+
+@pytest.fixture
 def use(model, settings, monkeypatch):
     def use(name):
-        url_variable, key_variable, *_ = PROVIDERS[name]
+        """Make this the server's model. A local one with a slash in its name is served as by OpenRouter."""
         settings.MODEL = name
-        monkeypatch.setenv(url_variable, model.url)
-        monkeypatch.setenv(key_variable, "the-secret-key")
+        if name.startswith("local:") and "/" in name:
+            monkeypatch.setattr(providers, "OPENROUTER_HOST", "127.0.0.1")
+        for known, (url_variable, key_variable, *_) in PROVIDERS.items():
+            if known.split(":")[0] == name.split(":")[0]:
+                monkeypatch.setenv(url_variable, model.url)
+                monkeypatch.setenv(key_variable, "the-secret-key")
 
     return use

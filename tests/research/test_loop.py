@@ -145,6 +145,6 @@ def test_a_refused_key_asks_for_help_without_repeating_the_key(lab, model, job, 
 
 @pytest.mark.parametrize("reply", [Raw(200, b"<html>"), Raw(200, {}), Raw(500, b"")], ids=["html", "empty", "500"])
 def test_a_server_that_answers_nonsense_parks_the_step(lab, model, coded, reply):
-    model.will("code", reply)
-    assert (coded().status, len(model.requests)) == ("coding", 1)
+    model.functions["code"] = reply
+    assert (coded().status, len(model.requests)) == ("coding", 2 if reply.status == 200 else 1)  # Once unstreamed.
     assert "is unavailable" in lab.status()["reason"]

@@ -12,7 +12,7 @@ from autolab.climbs.models import Job, ModelCall, Step
 from autolab.research.llm import providers
 from autolab.research.llm.loop import MAX_SHRINKS
 from tests.support.lab import FILES
-from tests.support.model import Raw, Say, call
+from tests.support.model import EVENTS, Raw, Say, call
 
 ANTHROPIC, OPENAI, LOCAL = "anthropic:claude-haiku-4-5", "openai:gpt-4o", "local:scripted"
 OPENROUTER = "local:vendor/scripted"
@@ -22,6 +22,10 @@ EDIT, FINISH = call("edit_file", path="a.py", old="0.0", new="-2.0"), call("fini
 
 def error(status, headers=None, **fields):
     return Raw(status, {"type": "error", "error": {"message": "No.", **fields}}, headers or {})
+
+
+def error_in_stream(message):
+    return Raw(200, f"data: {json.dumps({'error': {'message': message}})}\n\n".encode(), EVENTS)
 
 
 def silence(**fields):
@@ -44,15 +48,11 @@ def openai_is_cut_off():
 
 
 @pytest.fixture
-def given(lab, model, use, request, settings, monkeypatch):
+def given(lab, model, use, request):
     """Have the coder's first request get this reply, or the recorded one of this name, and later ones succeed."""
 
     def given(name, reply):
-        if name == OPENROUTER:
-            settings.MODEL = name
-            monkeypatch.setattr(providers, "OPENROUTER_HOST", "127.0.0.1")
-        elif name != LOCAL:
-            use(name)
+        use(name)
         if isinstance(reply, str):
             status = reply.removesuffix(".json")[-3:]
             recorded = request.getfixturevalue("shared") / "recorded" / reply
@@ -151,6 +151,24 @@ def test_anthropics_reset_time_is_honoured_and_the_step_then_goes_on(lab, coded,
         (LOCAL, "ollama/context-overflow-400.json"),
         (LOCAL, error(500, type="exceed_context_size_error")),
         (LOCAL, Raw(400, {"object": "error", "message": "This model's maximum context length is 8192 tokens"})),
+        (
+            LOCAL,
+            Raw(
+                400,
+                {"error": "The number of tokens to keep from the initial prompt is greater than the context length"},
+            ),
+        ),
+        (LOCAL, error_in_stream("Trying to keep the first 9000 tokens when context the overflows.")),
+        (LOCAL, error(400, message="The input (9000 tokens) is longer than the model's context length (8192 tokens).")),
+        (LOCAL, error(422, message="Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8192.")),
+        (LOCAL, error(400, message="max_tokens=8000 cannot be greater than max_model_len=max_total_tokens=4096.")),
+        (
+            LOCAL,
+            error(400, message="The decoder prompt (length 9000) is longer than the maximum model length of 8192."),
+        ),
+        (LOCAL, error(400, message="the prompt is longer than the context length currently available to the model")),
+        (LOCAL, error(400, message="the input length exceeds the context length")),
+        (LOCAL, error(500, message="no user query found in messages")),
         (LOCAL, silence()),
         (LOCAL, silence(usage={"prompt_tokens": 2048, "completion_tokens": 5, "total_tokens": 2053})),
     ],
@@ -222,6 +240,15 @@ def test_thinking_is_sent_back_unchanged_and_the_prefix_is_marked_for_caching(la
     assert thinking["signature"] in (shared / "recorded/anthropic/thinking-tool-call.json").read_text()
     assert (first["system"], first["tools"]) == (second["system"], second["tools"])
     assert "cache_control" in first["system"][-1]
+
+
+def test_claude_through_openrouter_is_asked_to_cache_the_instructions_and_the_conversation(lab, model, coded, given):
+    given("local:anthropic/claude-sonnet-5.5", [call("list_files")])
+    assert coded().status == "ready"
+    for sent in model.requests:
+        system, *_, latest = sent.body["messages"]
+        assert "cache_control" in system["content"][-1]
+        assert "cache_control" in latest["content"][-1]
 
 
 def test_think_text_is_never_taken_for_a_call_or_for_code(lab, model, coded, given):

@@ -5,15 +5,13 @@ import json
 import pytest
 
 from autolab.climbs.models import Climb, Message, ModelCall, Step
-from autolab.research.llm import providers, request
+from autolab.research.llm import providers
 from tests.support.lab import Lab, ok
 from tests.support.model import EVENTS, Raw, Say, call
 
 
 @pytest.fixture
-def reply_to(owner, model, monkeypatch):
-    monkeypatch.setattr(request, "_unmetered_streams", set())
-
+def reply_to(owner, model):
     def reply_to(*replies):
         lab = Lab(owner, files={})
         model.will("chat", *replies)
@@ -73,6 +71,7 @@ def test_a_call_in_openais_stream_is_answered(model, use, shared, reply_to):
 @pytest.mark.parametrize("name", ["anthropic:claude-haiku-4-5", "openai:gpt-4o"])
 def test_a_providers_proxy_that_never_streams_is_asked_for_whole_replies(model, use, reply_to, name):
     use(name)
+    model.streams = False
     reply_to([call("find_jobs")], [call("find_jobs")], Raw(401, {"error": {"message": "Bad."}}))
     assert streamed(model) == [True, False, False]
 

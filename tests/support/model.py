@@ -1,17 +1,19 @@
 """A scripted model behind real HTTP on loopback. It speaks each provider's protocol."""
 
+import copy
 import itertools
 import json
-import re
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support import model_streams
+
 PROVIDERS = {
     "anthropic:claude-haiku-4-5": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "authorization", "/v1/messages"),
     "openai:gpt-4o": ("OPENAI_BASE_URL", "OPENAI_API_KEY", "authorization", "/responses"),
-    "google:gemini-3.5-flash": ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "x-goog-api-key", ":generateContent"),
+    "google:gemini-3.5-flash": ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "x-goog-api-key", "GenerateContent"),
 }
 
 EVENTS = {"Content-Type": "text/event-stream"}
@@ -39,6 +41,8 @@ class Say:
     finish_reason: str = ""
     pause: Callable | None = None
     """In a stream, it is called once the first word has been sent."""
+    input_tokens: int = 0
+    """What a local server says that it read. By default it is the whole request."""
 
 
 @dataclass
@@ -65,8 +69,12 @@ class Request:
 
     @property
     def role(self):
-        tools = json.dumps(self.body.get("tools") or self.body.get("response_format"))
+        tools = json.dumps([self.body.get(key) for key in ("tools", "toolConfig", "response_format")])
         return next((role for mark, role in MARKS.items() if mark in tools), "chat")
+
+    @property
+    def is_streamed(self):
+        return bool(self.body.get("stream")) or "stream" in self.path
 
     @property
     def last(self):
@@ -133,41 +141,45 @@ class ScriptedModel:
             reply = self.functions.get(request.role, Raw(503, {"error": {"message": "Nothing is scripted."}}))
         reply = reply(request) if callable(reply) else reply
         if isinstance(reply, Raw):
-            return reply
+            return _as_asked(request, reply) if self.streams else reply
         say = reply if isinstance(reply, Say) else Say(reply)
         calls = [(f"call_{next(self.ids)}", name, arguments) for name, arguments in say.calls]
-        protocols = {"/messages": _anthropic, "/responses": _responses, "enerateContent": _google}
-        spell = next((spell for mark, spell in protocols.items() if mark in request.path), _chat)
+        spell = _protocol(request)
         if "response_format" in request.body and calls:
             say, calls = Say(text=json.dumps({"call": {"tool": calls[0][1], "arguments": calls[0][2]}})), []
         body = spell(say, calls, request.body.get("model"))
         if spell is _chat:
-            body["usage"]["prompt_tokens"] = max(1000, len(request.text) // 4)
+            body["usage"]["prompt_tokens"] = say.input_tokens or max(1000, len(request.text) // 4)
         if spell is _chat and request.body.get("stream") and self.streams:
-            return Raw(200, _chat_stream(body, say.pause), EVENTS)
-        return Raw(200, _event(body), EVENTS) if ":streamGenerateContent" in request.path else Raw(200, body)
+            return Raw(200, model_streams.chat(body, say.pause), EVENTS)
+        return _as_asked(request, Raw(200, body)) if self.streams else Raw(200, body)
 
 
-def _event(data):
-    return f"data: {json.dumps(data)}\n\n".encode()
+def _as_asked(request, reply):
+    """A whole reply, scripted or recorded, as a stream where the request asks for one."""
+    is_whole = reply.status == 200 and not reply.headers and isinstance(reply.body, dict | bytes)
+    if not is_whole or not request.is_streamed or (protocol := _protocol(request)) is _chat:
+        return reply
+    body = reply.body if isinstance(reply.body, dict) else json.loads(reply.body)
+    if protocol is _google:
+        return Raw(200, model_streams.event(body), EVENTS)
+    streams = {
+        _anthropic: model_streams.anthropic,
+        _responses: model_streams.responses,
+        _bedrock: model_streams.bedrock,
+    }
+    return Raw(200, b"".join(streams[protocol](copy.deepcopy(body))), EVENTS)
 
 
-def _chat_stream(body, pause):
-    (choice,), usage = body.pop("choices"), body.pop("usage")
-
-    def chunk(finish_reason=None, **delta):
-        choices = [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
-        return _event(body | {"object": "chat.completion.chunk", "choices": choices})
-
-    for number, word in enumerate(re.findall(r"\S+\s*", choice["message"]["content"] or "")):
-        yield chunk(content=word)
-        if pause and number == 0:
-            pause()
-    for index, spelled in enumerate(choice["message"].get("tool_calls", [])):
-        yield chunk(tool_calls=[spelled | {"index": index}])
-    yield chunk(choice["finish_reason"])
-    yield _event(body | {"object": "chat.completion.chunk", "choices": [], "usage": usage})
-    yield b"data: [DONE]\n\n"
+def _protocol(request):
+    marks = {
+        "/messages": _anthropic,
+        "awPredict": _anthropic,
+        "/responses": _responses,
+        "enerateContent": _google,
+        "/converse": _bedrock,
+    }
+    return next((protocol for mark, protocol in marks.items() if mark in request.path), _chat)
 
 
 def _as_json(arguments):
@@ -186,8 +198,12 @@ def _chat(say, calls, model):
 
 def _anthropic(say, calls, model):
     content = [{"type": "tool_use", "id": i, "name": name, "input": arguments} for i, name, arguments in calls]
-    message = {"id": "r", "type": "message", "role": "assistant", "model": model, "content": content}
-    return message | {"stop_reason": "tool_use", "usage": {"input_tokens": 1000, "output_tokens": 100}}
+    content = content or [{"type": "text", "text": say.text}]
+    message = {"id": "r", "type": "message", "role": "assistant", "model": model or "m", "content": content}
+    return message | {
+        "stop_reason": say.finish_reason or "tool_use",
+        "usage": {"input_tokens": 1000, "output_tokens": 100},
+    }
 
 
 def _responses(say, calls, model):
@@ -204,5 +220,12 @@ def _google(say, calls, _):
     parts = [{"functionCall": {"name": name, "args": arguments}} for _, name, arguments in calls]
     parts = parts or [{"text": say.text}]
     usage = {"promptTokenCount": 1000, "candidatesTokenCount": 100, "totalTokenCount": 1100}
-    candidates = [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]
+    candidates = [{"content": {"role": "model", "parts": parts}, "finishReason": say.finish_reason or "STOP"}]
     return {"candidates": candidates, "usageMetadata": usage, "modelVersion": "gemini-3.5-flash"}
+
+
+def _bedrock(say, calls, _):
+    content = [{"toolUse": {"toolUseId": i, "name": name, "input": arguments}} for i, name, arguments in calls]
+    usage = {"inputTokens": 1000, "outputTokens": 100, "totalTokens": 1100}
+    message = {"role": "assistant", "content": content or [{"text": say.text}]}
+    return {"output": {"message": message}, "stopReason": say.finish_reason or "tool_use", "usage": usage}

@@ -1,5 +1,10 @@
 """The warnings that `autolab status` shows."""
 
+from datetime import timedelta
+
+from django.utils import timezone
+
+from autolab.climbs.billing.queries import refusals_of
 from autolab.climbs.experiments.queries.samples import Samples
 from autolab.climbs.fleet.queries import isolation
 from autolab.climbs.models import Climb
@@ -74,7 +79,7 @@ def _score_warnings(climb: Climb, main: Sample, noise: Noise | None) -> list[str
 
 
 def _setup_warnings(climb: Climb) -> list[str]:
-    """Features that are configured but not working: notifications, secrets, pools, the stop policy and prices."""
+    """Features that are configured but not working: notices, secrets, pools, the stop policy, models and prices."""
     warnings = [f"A notice was not delivered: {climb.notify_problem}"] if climb.notify_problem else []
     if unreadable := [secret.name for secret in climb.secrets.all() if decrypt(secret.ciphertext) is None]:
         warnings.append(
@@ -83,6 +88,8 @@ def _setup_warnings(climb: Climb) -> list[str]:
     warnings += [f"Pool {pool}: {pool.problem}" for pool in climb.pools.exclude(problem="")]
     if climb.stop_policy and not climb.model_name:
         warnings.append("The stop policy needs a model to read it, and there is none.")
+    if refusal := refusals_of(climb).filter(created_at__gte=timezone.now() - timedelta(days=1)).last():
+        warnings.append(f"In the last day, {refusal.text}")
     unpriced_calls = climb.model_calls.filter(cost_usd=None).exclude(model__startswith="local:")
     if unpriced := unpriced_calls.values_list("model", flat=True).last():
         warnings.append(

@@ -6,6 +6,9 @@ KEY_VARIABLES = {
     "anthropic": ("ANTHROPIC_API_KEY",),
     "openai": ("OPENAI_API_KEY",),
     "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK",),
+    "vertex": ("AUTOLAB_VERTEX_KEY",),
+    "azure": ("AZURE_OPENAI_API_KEY",),
     "local": ("AUTOLAB_MODEL_KEY",),
 }
 """Where each model provider's key is looked for."""
