@@ -295,11 +295,11 @@ def test_a_model_without_tool_calling_works_through_a_json_schema(lab, model, co
 
 def test_the_schema_ends_a_short_text_just_past_its_limit_where_it_is_refused(lab, model, coded, settings):
     settings.MODEL_TOOLS = False
-    model.will("code", [call("give_up", reason="x" * 501)], [EDIT], [FINISH])
+    model.will("code", [call("search", pattern="x" * 301)], [EDIT], [FINISH])
     assert coded().status == "ready"
     first, second, _ = model.asked("code")
     options = first.body["response_format"]["json_schema"]["schema"]["properties"]["call"]["anyOf"]
     arguments = {option["properties"]["tool"]["enum"][0]: option["properties"]["arguments"] for option in options}
-    assert arguments["give_up"]["properties"]["reason"]["maxLength"] == 501
+    assert arguments["search"]["properties"]["pattern"]["maxLength"] == 301
     assert "maxLength" not in arguments["read_page"]["properties"]["url"]
-    assert "at most 500" in second.last
+    assert "at most 300" in second.last
