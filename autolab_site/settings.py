@@ -121,6 +121,8 @@ SPECTACULAR_SETTINGS = {
         "JobStatus": "autolab.climbs.models.Job.Status",
         "MessageBy": "autolab.climbs.models.Message.By",
         "MemoryBy": "autolab.memory.models.Memory.By",
+        "RunEnding": "autolab.climbs.models.runs.ENDINGS",
+        "CommandEnding": "autolab.climbs.models.commands.ENDINGS",
         "RunStatus": "autolab.climbs.models.Run.Status",
     },
 }

@@ -16,7 +16,7 @@ BATCH = 200
 
 
 def tables_at(schema: Collection[tuple[str, str]]) -> list[Table]:
-    """The models as these migrations left them, which need not be as the code has them now."""
+    """The tables as they were after the migrations that `schema` lists. Today's models may differ."""
     loader = MigrationLoader(connection)
     state = loader.project_state([key for key in sorted(schema) if key in loader.graph.nodes])
     every = state.apps.get_models(include_auto_created=True)

@@ -8,6 +8,8 @@ from autolab.climbs.models.nodes import Node
 from autolab.climbs.models.steps import Step
 from autolab.common.protocol import CommandEnding
 
+ENDINGS = choices(CommandEnding)
+
 
 class Command(Record):
     """One call of `run_command`. It is given to one node, and runs at most once."""
@@ -34,7 +36,7 @@ class Command(Record):
     claimed_at = models.DateTimeField(null=True, blank=True)
     overdue_since = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
-    ending = models.CharField(max_length=20, choices=choices(CommandEnding), blank=True)
+    ending = models.CharField(max_length=20, choices=ENDINGS, blank=True)
     exit_code = models.IntegerField(null=True, blank=True)
     duration_s = models.FloatField(null=True, blank=True)
     output = models.TextField(blank=True, help_text="Its start and its end.")

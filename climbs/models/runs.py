@@ -12,6 +12,8 @@ from autolab.climbs.models.nodes import Node
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.protocol import Ending
 
+ENDINGS = choices(Ending)
+
 
 class Environment(models.Model):
     """A Python version and its installed packages. Most of a climb's runs share a few of these."""
@@ -76,7 +78,7 @@ class Run(Record):
     finished_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True, help_text="By the server's clock.")
 
-    ending = models.CharField(max_length=16, choices=choices(Ending), blank=True)
+    ending = models.CharField(max_length=16, choices=ENDINGS, blank=True)
     detail = models.TextField(blank=True, help_text="What went wrong, in the node's words.")
     exit_code = models.IntegerField(null=True, blank=True)
     interpreter = models.TextField(blank=True)

@@ -23,15 +23,15 @@ class GaussianProcess:
     points: Array
     targets: Array
     runs: Array  # How many runs each target is the mean of.
-    tilt: Array  # The log of each axis's length scale and, last, of the noise, as offsets from their priors.
+    log_scales: Array  # The log of each axis's length scale and, last, of the noise, as offsets from their priors.
 
     @classmethod
     def fit(cls, points: Array, losses: Array, runs: Array, rng: np.random.Generator) -> Self:
         """Fit the length scales and the noise by a short random hill climb. An infinite loss is a failed trial."""
         best = cls(points, _targets(losses) - PRIOR_LOSS, runs, np.zeros(points.shape[1] + 1))
         best_fit = best._log_posterior()
-        for step in rng.normal(0, 0.5, (FITTING_STEPS, len(best.tilt))):
-            other = replace(best, tilt=best.tilt + step)
+        for step in rng.normal(0, 0.5, (FITTING_STEPS, len(best.log_scales))):
+            other = replace(best, log_scales=best.log_scales + step)
             if (fit := other._log_posterior()) > best_fit:
                 best, best_fit = other, fit
         return best
@@ -51,22 +51,25 @@ class GaussianProcess:
     def _log_posterior(self) -> float:
         covariance = self._noisy_covariance(self.points, self.runs)
         misfit = self.targets @ np.linalg.solve(covariance, self.targets)
-        return float(-(misfit + np.linalg.slogdet(covariance).logabsdet + self.tilt @ self.tilt) / 2)
+        return float(-(misfit + np.linalg.slogdet(covariance).logabsdet + self.log_scales @ self.log_scales) / 2)
 
     def _noisy_covariance(self, points: Array, runs: Array) -> Array:
-        noise = PRIOR_NOISE * np.exp(self.tilt[-1]) / runs + 1e-4
+        noise = PRIOR_NOISE * np.exp(self.log_scales[-1]) / runs + 1e-4
         return self._covariance(points, points) + np.diag(noise)
 
     def _covariance(self, a: Array, b: Array) -> Array:
         """The Matérn 5/2 kernel."""
-        lengths = PRIOR_LENGTH * np.exp(self.tilt[:-1])
+        lengths = PRIOR_LENGTH * np.exp(self.log_scales[:-1])
         a, b = a / lengths, b / lengths
         distance = np.sqrt(5 * np.maximum((a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T, 0))
         return np.asarray(PRIOR_VARIANCE * (1 + distance + distance**2 / 3) * np.exp(-distance))
 
 
 def _targets(losses: Array) -> Array:
-    """The standardized log of each loss's excess over the best, so that diverged runs do not flatten the good ones."""
+    """What the process is fitted to: how far each loss is above the best one, on a log scale, and standardized.
+
+    The log keeps a few diverged runs from flattening the differences between the good ones.
+    """
     finished = losses[np.isfinite(losses)]
     excess = losses - finished.min(initial=np.finfo(float).max)
     behind = excess[np.isfinite(excess) & (excess > 0)]

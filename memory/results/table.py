@@ -15,7 +15,7 @@ _PLAIN_FORMS = {0xFEFF: None, 0x200B: None} | {code + 0xFEE0: code for code in r
 @dataclass(frozen=True)
 class Row:
     place: str
-    """As in "Line 4"."""
+    """Where the row is in its file, for messages. For example "Line 4"."""
     cells: dict[str, str]
     """The cells that are not empty, by header."""
 

@@ -50,7 +50,7 @@ class Pausing:
         return Reply("You will be asked again when something is new.", lambda climb: self.wait(climb, wait.reason))
 
     def wait(self, climb: Climb, reason: str = "") -> None:
-        """A result that came during this step is no reason to refuse. It ends the wait at once."""
+        """Waiting is allowed even if the last result arrived during this step. The planner is then woken at once."""
         if not planner.expects_results(climb) and not planner.has_news(climb, self.step.state["seen"]):
             raise Refused(
                 "Nothing is under way, so there is no result to wait for. Propose an experiment, or call "

@@ -10,7 +10,7 @@ from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from autolab.climbs.fleet.rules.placement import Demand, Offer, Placement, place, placements, time_needed_s
-from autolab.climbs.fleet.rules.timing import looks_timed
+from autolab.climbs.fleet.rules.timed_scores import looks_timed
 from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Attachment, Climb, Node, Run
 from autolab.climbs.models.encryption import decrypt

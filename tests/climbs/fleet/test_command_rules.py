@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autolab.climbs.fleet.rules.command_waits import Occupant, expected_wait_s
-from autolab.climbs.fleet.rules.timing import looks_timed
+from autolab.climbs.fleet.rules.timed_scores import looks_timed
 from autolab.common.files import matches, may_match_within
 
 TIMES = "time train_time_s latency_ms p99 tokens/s tok_per_sec runtimeMs TFLOPS mfu speedup wallclock GB/s fps us"
