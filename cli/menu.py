@@ -20,12 +20,14 @@ from autolab.cli.commands import (
     memory,
     money,
     nodes,
+    own_agent,
     reports,
     research,
     serve,
     server,
     settings,
     steering,
+    taking,
 )
 
 SECTIONS: dict[str, list[click.Command]] = {
@@ -50,6 +52,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         experiments.merge,
         experiments.revert,
     ],
+    "Your own coding agent": [own_agent.install, own_agent.mcp, taking.take, taking.hand_in, taking.give_back],
     "Workspaces": [climbs.projects, climbs.clone, code.diff, code.checkout, code.pull],
     "Memory and research": [memory.memory, facts.facts, research.research, research.refs],
     "Machines and money": [nodes.nodes, compute.compute, money.cost, money.credit, money.price],

@@ -18,6 +18,10 @@ def given(name: str) -> Any:
     return click.get_current_context().meta.get(f"autolab.{name}")
 
 
+def give(name: str, value: object) -> None:
+    click.get_current_context().meta[f"autolab.{name}"] = value
+
+
 def _shared_option(flag: str, **attributes: Any) -> Callable[[Command], Command]:
     return click.option(flag, expose_value=False, callback=_store_in_context, **attributes)
 

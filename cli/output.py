@@ -4,7 +4,9 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import click
@@ -19,6 +21,17 @@ _COLOURS = {
     **dict.fromkeys(("failed", "needs attention", "set aside"), "red"),
     **dict.fromkeys(("inconclusive", "no model", "stopping", "drained", "held back"), "yellow"),
 }
+_captured: ContextVar[list[str] | None] = ContextVar("captured", default=None)
+
+
+@contextmanager
+def captured() -> Iterator[list[str]]:
+    """Collect this thread's results and warnings as plain lines, and print none of them."""
+    token = _captured.set(lines := list[str]())
+    try:
+        yield lines
+    finally:
+        _captured.reset(token)
 
 
 def wants_json() -> bool:
@@ -26,7 +39,7 @@ def wants_json() -> bool:
 
 
 def can_ask() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
+    return _captured.get() is None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def ask_secret(name: str) -> str:
@@ -54,12 +67,19 @@ class Styled(str):
 
 
 def say(line: str) -> None:
+    if (lines := _captured.get()) is not None:
+        lines.append(plain(line))
+        return
     click.echo(line if isinstance(line, Styled) else plain(line), color=False if os.environ.get("NO_COLOR") else None)
 
 
 def warn(*warnings: str) -> None:
     for warning in warnings:
-        click.echo(f"Warning: {plain(warning)}".replace("\n", "\n         "), err=True)
+        text = f"Warning: {plain(warning)}".replace("\n", "\n         ")
+        if (lines := _captured.get()) is None:
+            click.echo(text, err=True)
+        else:
+            lines.append(text)
 
 
 def progress(line: str) -> None:
@@ -78,7 +98,7 @@ def table(rows: Sequence[Sequence[str]], empty: str = "", widths: Sequence[int] 
         return [empty]
     widths = widths or [max(len(row[column]) for row in cells) for column in range(len(cells[0]) - 1)]
     spare_width = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths)
-    last_width = max(30, spare_width) if sys.stdout.isatty() else None
+    last_width = max(30, spare_width) if sys.stdout.isatty() and _captured.get() is None else None
     return [_row(row, widths, last_width) for row in cells]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,11 +19,19 @@ if TYPE_CHECKING:
     from autolab.cli.workspace.tree import Workspace
     from autolab.common.client import Client
 
+workspace_lock = threading.Lock()
+"""Held by an MCP tool while it uses a workspace's git index, since tools run side by side."""
+
+
+def folder() -> Path:
+    """The folder that the command works in. An MCP tool can name another than the process's own."""
+    return Path(options.given("folder") or Path.cwd())
+
 
 def server_url() -> str:
     if chosen := options.given("url") or os.environ.get("AUTOLAB_URL"):
         return tidy_url(chosen)
-    state = State.find(Path.cwd())
+    state = State.find(folder())
     return state.url if state else Logins.load().default or DEFAULT_URL
 
 
@@ -102,13 +111,13 @@ class Climb:
 
 
 def has_climb() -> bool:
-    return bool(options.given("project") or State.find(Path.cwd()))
+    return bool(options.given("project") or State.find(folder()))
 
 
 def current_climb() -> Climb:
     project = options.given("project")
     if not project:
-        state = State.find(Path.cwd())
+        state = State.find(folder())
         if state is None:
             raise Refused("This folder is not a workspace. Run `autolab init` here, or pass --project OWNER/SLUG.")
         project = state.project
@@ -117,7 +126,7 @@ def current_climb() -> Climb:
 
 def state_of(climb: Climb) -> State | None:
     """The state of the current directory's workspace, if that workspace belongs to this climb."""
-    state = State.find(Path.cwd())
+    state = State.find(folder())
     return state if state and state.project == climb.project else None
 
 

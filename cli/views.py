@@ -18,7 +18,7 @@ def shown_status(job: Json) -> str:
 def job_row(job: Json) -> list[str]:
     verb = "brings back" if job.get("origin") == "revert" else "contains"
     contains = f"{verb} {some([each[:8] for each in job['contains']])}" if job.get("contains") else ""
-    notes = "; ".join(filter(None, [contains, _follow_up_note(job)]))
+    notes = "; ".join(filter(None, [contains, _follow_up_note(job), _taken_note(job)]))
     name = f"{job['name']} ({notes})" if notes else job["name"]
     return [job["id"][:8], shown_status(job), output.score(job["score"]), name]
 
@@ -33,6 +33,26 @@ def _follow_up_note(job: Json) -> str:
         return f"reverted in {job['reverted_in'][:8]}"
     again = " again" if job["status"] == "merged" else ""
     return f"merged{again} in {job['merged_in'][:8]}" if job["merged_in"] else ""
+
+
+def taker(taken: Json) -> str:
+    """Such as "ada (codex), until 2026-03-01 14:05 UTC". The server gives times in UTC."""
+    name = (taken["by"] or "a former member") + (f" ({taken['agent']})" if taken["agent"] else "")
+    return f"{name}, until {taken['until'][:16].replace('T', ' ')} UTC" if taken["until"] else name
+
+
+def _taken_note(job: Json) -> str:
+    return f"taken by {taker(job['taken'])}" if job.get("taken") and job["taken"]["until"] else ""
+
+
+def goal_pairs(settings: Json) -> list[tuple[str, str]]:
+    return [
+        ("Objective", settings["objective"]),
+        ("Metric", f"{settings['direction']} {settings['metric']}"),
+        ("Constraints", settings["constraints"]),
+        ("Requires", ", ".join(settings["require"])),
+        ("Run", settings["run"]),
+    ]
 
 
 def numbered_sources(references: list[Json]) -> list[str]:
@@ -108,6 +128,7 @@ def job_in_full(job: Json, related: Iterable[Json] = ()) -> list[str]:
             ("Evidence", _evidence(job["evidence"]) if job["evidence"] else ""),
             ("Review", "" if job["review"] == "unreviewed" and job["status"] != "merged" else job["review"]),
             ("From", " ".join([job["author"] or job["origin"], *(source[:8] for source in job["made_from"])])),
+            ("Taken by" if _taken_note(job) else "Code from", taker(job["taken"]) if job.get("taken") else ""),
             ("Commit", commit),
             ("Run", job["run"] or ""),
             ("Interpreter", next((run["interpreter"] for run in reversed(job["runs"]) if run.get("interpreter")), "")),
@@ -187,6 +208,7 @@ def status_pairs(status: Json) -> list[tuple[str, str]]:
         ("Autogen", "on" if status["autogen"] else "off"),
         ("Main", _main(status)),
         ("Jobs", tally(status) or "no experiments yet"),
+        ("Taken", "\n".join(f"{idea['id'][:8]} {idea['name']}: {taker(idea)}" for idea in status.get("taken", ()))),
         ("Nodes", ", ".join(nodes) or "none. Attach this machine with `autolab serve`."),
         ("Model", status["model"]),
         ("Spent", f"{money(status['cost_usd'])}{cap}{shares}" if status["model"] or status["cost_usd"] else ""),

@@ -8,6 +8,7 @@ from autolab.climbs.billing import api as billing_api
 from autolab.climbs.chat import api as chat_api
 from autolab.climbs.engine import api as engine_api
 from autolab.climbs.experiments import api as experiments_api
+from autolab.climbs.experiments import taking_api
 from autolab.climbs.fleet.api import artifacts, commands, node_protocol, nodes, pools, runs, secrets
 from autolab.climbs.literature import api as literature_api
 from autolab.climbs.progress.api import reports, status
@@ -16,6 +17,7 @@ from autolab.climbs.settings.api import climbs, members
 _job_routes = [
     path("", experiments_api.JobDetail.as_view()),
     path("diff/", experiments_api.JobDiff.as_view()),
+    path("curves/", experiments_api.JobCurves.as_view()),
     path("artifacts/", artifacts.JobArtifacts.as_view()),
     path("top/", experiments_api.Top.as_view()),
     path("cancel/", experiments_api.Cancel.as_view()),
@@ -39,6 +41,7 @@ _climb_routes: list[URLPattern | URLResolver] = [
     path("secrets/", secrets.Secrets.as_view()),
     path("secrets/<str:secret>/", secrets.SecretDetail.as_view()),
     *pools.urlpatterns,
+    *taking_api.urlpatterns,
     *chat_api.urlpatterns,
     *literature_api.urlpatterns,
     *reports.urlpatterns,

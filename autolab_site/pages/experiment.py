@@ -10,8 +10,9 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase, HttpRespons
 
 from autolab.climbs.core import access
 from autolab.climbs.engine.actions import retries
-from autolab.climbs.experiments.actions import manual_merges, queue, submissions
+from autolab.climbs.experiments.actions import manual_merges, queue, submissions, taking
 from autolab.climbs.experiments.queries.agent_work import Work, work_on
+from autolab.climbs.experiments.queries.curves import run_of_base
 from autolab.climbs.experiments.queries.jobs import with_details
 from autolab.climbs.fleet.queries import dispatch, isolation
 from autolab.climbs.fleet.queries.obstacles import why_held_back, why_nothing_fits
@@ -106,9 +107,8 @@ class Experiment(ClimbPage):
             return []
         run = self.run if self.run in ended else ended[-1]
         assert run
-        on_base = self.climb.runs.filter(revision=run.revision.base_id, status=Run.Status.SUCCEEDED)
-        main = on_base.filter(evaluation=run.evaluation).values_list("series", flat=True).last()
-        return charts.curves(self.climb.metric, run.series, main or {})
+        main = run_of_base(run)
+        return charts.curves(self.climb.metric, run.series, main.series if main else {})
 
     @cached_property
     def diff(self) -> Diff | None:
@@ -151,6 +151,7 @@ class Experiment(ClimbPage):
         is_settled = job.has_ended and job.origin != Job.Origin.BASELINE
         return {
             "top": can["research"] and job.status in Job.BACKLOG,
+            "give_back": can["research"] and job.is_taken,
             "cancel": can["research"] and not job.has_ended,
             "retry": can["research"] and is_settled and not job.reached_main,
             "merge": can["admin"] and is_settled and job.revision_id is not None and not job.reached_main,
@@ -160,6 +161,10 @@ class Experiment(ClimbPage):
     def do_top(self) -> None:
         queue.move_to_top(self.user, self.job)
         self.say("It is first in the queue.")
+
+    def do_give_back(self) -> None:
+        taking.give_back(self.user, self.job)
+        self.say("It is back in the queue.")
 
     def do_cancel(self) -> None:
         submissions.cancel(self.user, self.job)

@@ -31,7 +31,7 @@ SOURCES = {
 
 def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
     """Preload what jobs/row.html shows."""
-    jobs = jobs.select_related("author", "research").prefetch_related("research__topics")
+    jobs = jobs.select_related("author", "taken_by", "research").prefetch_related("research__topics")
     return jobs.defer("instructions", "notes", "explanation", "research__report")
 
 

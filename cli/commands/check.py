@@ -35,6 +35,10 @@ def check(node: str, sample_log: Path | None, metric: str | None) -> None:
         seen = _check_log(sample_log, scoring if metric else session.current_climb().get())
     else:
         seen = _check_on_node(session.current_climb(), node)
+    report(seen)
+
+
+def report(seen: Json) -> None:
     output.result(seen, _result_lines(seen))
     output.warn(*seen.get("warnings", []), *filter(None, [seen.get("data_warning")]))
     if seen["problem"]:
@@ -69,9 +73,13 @@ def _check_on_node(climb: Climb, node: str) -> Json:
     except KeyboardInterrupt:
         climb.delete(f"checks/{run_id}/")
         raise
+    return outcome_of(run)
+
+
+def outcome_of(run: Json) -> Json:
     if run["status"] == "cancelled":
         raise Refused("The check was cancelled.")
-    return run | {"problem": run["problem"] and f"{run['problem']}\nSee `autolab logs {run_id[:8]}`."}
+    return run | {"problem": run["problem"] and f"{run['problem']}\nSee `autolab logs {run['id'][:8]}`."}
 
 
 def _result_lines(seen: Json) -> list[str]:

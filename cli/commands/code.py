@@ -9,6 +9,7 @@ from autolab.cli.json_types import Json
 from autolab.cli.session import Climb
 from autolab.common.errors import Refused
 from autolab.common.figures import count
+from autolab.common.files import matches
 from autolab.common.text import plain
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -21,13 +22,17 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def diff(job_id: str | None, stat: bool) -> None:
     """Show what an experiment changed, or without an id, your edits in this workspace."""
     climb = session.current_climb()
-    change = climb.get(f"jobs/{session.segment(job_id)}/diff/") if job_id else _local_change(climb)
+    change = climb.get(f"jobs/{session.segment(job_id)}/diff/") if job_id else local_change(climb)
     output.result(change, _coloured(change["stat" if stat else "diff"]))
 
 
-def _local_change(climb: Climb) -> Json:
+def local_change(climb: Climb, *, for_model: bool = False) -> Json:
     workspace = session.current_workspace(climb)
     git, trees = workspace.git, (workspace.last_tree, workspace.current_tree())
+    if for_model:
+        hidden = [path for path in git.changed_paths(*trees) if matches(path, workspace.climb["hide"])]
+        before = git.entries(trees[0])
+        trees = trees[0], git.tree_with(trees[1], {path: before.get(path) for path in hidden})
     return {"diff": git.diff(*trees), "stat": git.diff(*trees, "--stat"), "files": git.changed_paths(*trees)}
 
 

@@ -9,6 +9,7 @@ from autolab.cli.json_types import Json
 from autolab.cli.session import Climb
 from autolab.cli.values import WAIT
 from autolab.cli.waiting import until_at_rest, until_ended
+from autolab.common.errors import Refused
 from autolab.common.figures import some
 from autolab.common.text import plain
 
@@ -50,10 +51,11 @@ def submit(no_code: bool, waits: bool, alone: bool | None = None, **fields: obje
     if no_code:
         if alone is not None:
             raise click.UsageError("--no-code sends no files, so it cannot go with --alone or --together.")
-        _report_queued(climb, climb.post("jobs/", **fields), waits)
+        report_queued(climb, climb.post("jobs/", **fields), waits)
         return
     workspace = session.current_workspace(climb)
-    output.warn(*(f"Left out {path}: {why}." for path, why in workspace.selection.left_out.items() if path[-1] != "/"))
+    _refuse_if_taken(climb, workspace)
+    warn_of_files_left_out(workspace)
     if alone is None and output.can_ask():
         alone = _ask_if_alone(climb, workspace)
     sent = {"upload": workspace.upload(), "edited_from": workspace.state.commit, "alone": bool(alone)}
@@ -65,7 +67,21 @@ def submit(no_code: bool, waits: bool, alone: bool | None = None, **fields: obje
         )
     if not fields["soft"]:
         _move_workspace(workspace, job, alone=bool(alone))
-    _report_queued(climb, job, waits)
+    report_queued(climb, job, waits)
+
+
+def _refuse_if_taken(climb: Climb, workspace: "Workspace") -> None:
+    """In the folder of an idea that is still taken, a new experiment would leave that idea to be coded again."""
+    take = workspace.state.take
+    job = climb.job(take.job) if take else None
+    if take and job and job["taken"] and job["taken"]["until"] and job["taken"]["take"] == take.number:
+        raise Refused(
+            f"This folder is for the idea {take.job[:8]}. Use `autolab hand-in`, or `autolab give-back` first."
+        )
+
+
+def warn_of_files_left_out(workspace: "Workspace") -> None:
+    output.warn(*(f"Left out {path}: {why}." for path, why in workspace.selection.left_out.items() if path[-1] != "/"))
 
 
 def _titles(jobs: list[Json]) -> str:
@@ -100,7 +116,7 @@ def _show(climb: Climb, job: Json, *, full: bool = False) -> None:
     output.result(job, [] if output.wants_json() else [*views.job_in_full(job, _related(climb, job)), *work])
 
 
-def _report_queued(climb: Climb, job: Json, waits: bool) -> None:
+def report_queued(climb: Climb, job: Json, waits: bool) -> None:
     if waits:
         _show(climb, until_ended(climb, job["id"]))
         return
@@ -130,9 +146,14 @@ def log(limit: int | None) -> None:
 @click.option("--full", is_flag=True, help="Do not shorten the agent's commands and their output.")
 @options.on_climb
 def show(job_id: str, full: bool) -> None:
-    """Show a job: its idea, result, evidence and runs, and what the agent did for it."""
+    """Show a job: its idea, result, evidence and runs, and what the agent did for it.
+
+    With --json, `curves` has its training curves and main's.
+    """
     climb = session.current_climb()
-    _show(climb, climb.job(job_id), full=full)
+    job = climb.job(job_id)
+    curves = {"curves": climb.get(f"jobs/{job['id']}/curves/")} if output.wants_json() else {}
+    _show(climb, job | curves, full=full)
 
 
 @click.command()
@@ -170,7 +191,7 @@ def _follow_up_command(verb: str, text: str) -> click.Command:
     @options.on_climb
     def command(job_id: str, waits: bool) -> None:
         climb = session.current_climb()
-        _report_queued(climb, climb.post(f"jobs/{session.segment(job_id)}/{verb}/"), waits)
+        report_queued(climb, climb.post(f"jobs/{session.segment(job_id)}/{verb}/"), waits)
 
     return command
 

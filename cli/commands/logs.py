@@ -23,8 +23,8 @@ _OPEN = ("ready", "running")
 def logs(wanted: str, follow: bool) -> None:
     """Print the log of a job's first run. For another of its runs, give that run's id."""
     climb = session.current_climb()
-    run = _find_run(climb, wanted, follow)
-    pieces = _log_pieces(climb, run["id"], follow)
+    run = find_run(climb, wanted, follow)
+    pieces = log_pieces(climb, run["id"], follow)
     if output.wants_json():
         output.result({"run": run["id"], "log": as_displayed("".join(pieces))}, "")
     elif sys.stdout.isatty():
@@ -34,7 +34,7 @@ def logs(wanted: str, follow: bool) -> None:
         _print_whole_lines(pieces)
 
 
-def _find_run(climb: Climb, wanted: str, follow: bool) -> Json:
+def find_run(climb: Climb, wanted: str, follow: bool) -> Json:
     found: Json = climb.job_or_run(wanted)
     if "runs" not in found:
         return found
@@ -47,7 +47,7 @@ def _find_run(climb: Climb, wanted: str, follow: bool) -> Json:
     return dict((screens[-1:] or [run for run in job["runs"] if run["problem"]] or job["runs"])[0])
 
 
-def _log_pieces(climb: Climb, run_id: str, follow: bool) -> Iterator[str]:
+def log_pieces(climb: Climb, run_id: str, follow: bool) -> Iterator[str]:
     decoder, offset, attempt = codecs.getincrementaldecoder("utf-8")("replace"), 0, 0
 
     def fetch() -> tuple[Json, bytes]:

@@ -80,7 +80,7 @@ def say(text: str) -> None:
 def queue() -> None:
     """List the experiments that have yet to run, in queue order."""
     jobs = session.current_climb().get("queue/")
-    rows = [[job["id"][:8], job["status"], job["author"] or job["origin"], job["name"]] for job in jobs]
+    rows = [[job["id"][:8], job["status"], job["author"] or job["origin"], views.job_row(job)[-1]] for job in jobs]
     output.result(jobs, output.table(rows, "The queue is empty."))
 
 

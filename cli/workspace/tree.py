@@ -1,11 +1,13 @@
 """A workspace's files as git trees: uploading them, comparing them and replacing them."""
 
+import glob
 import os
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from autolab.cli.install.agents import installed_files
 from autolab.cli.json_types import Json
 from autolab.cli.workspace.listing import unignored_files
 from autolab.cli.workspace.state import FOLDER, State
@@ -43,8 +45,14 @@ class Workspace:
     def last_tree(self) -> str:
         return self.fetch(self.state.commit) if self.state.commit else EMPTY_TREE
 
+    @cached_property
+    def _excluded_globs(self) -> list[str]:
+        """Files that are neither uploaded nor overwritten. One that is already in the climb stays there unchanged."""
+        installed = [f"/{glob.escape(path)}" for path in installed_files(self.state.root)]
+        return [*self.climb.get("exclude", []), *(self.state.take.hidden if self.state.take else ()), *installed]
+
     def _is_excluded(self, path: str) -> bool:
-        return matches(path, self.climb.get("exclude", [])) or is_within(path, self._data_paths)
+        return matches(path, self._excluded_globs) or is_within(path, self._data_paths)
 
     @property
     def _data_paths(self) -> list[str]:
@@ -60,7 +68,7 @@ class Workspace:
         root = self.state.root
         present = [path for path in self._committed_files if _is_file(root, path) and not self._is_excluded(path)]
         paths = set(unignored_files(root, self.git, skipped=self._data_paths))
-        return select(root, paths, self.climb.get("exclude", []), self._data_paths, present)
+        return select(root, paths, self._excluded_globs, self._data_paths, present)
 
     def ignored(self) -> list[str]:
         """Top-level files and folders that git ignores but that a run might need, such as a data set."""

@@ -11,7 +11,8 @@ from autolab.climbs.experiments.actions import manual_merges, queue, submissions
 from autolab.climbs.experiments.contents import as_written
 from autolab.climbs.experiments.queries.agent_work import work_on
 from autolab.climbs.experiments.queries.backlog import queue_of
-from autolab.climbs.experiments.queries.jobs import with_details
+from autolab.climbs.experiments.queries.curves import curves_of
+from autolab.climbs.experiments.queries.jobs import visible_diff, with_details
 from autolab.climbs.fleet.api.runs import RunSerializer
 from autolab.climbs.fleet.queries.isolation import environment_differences
 from autolab.climbs.models import Command, Job, Research, Topic
@@ -57,6 +58,13 @@ class EvidenceSerializer(Shape):
     remark = serializers.CharField()
 
 
+class TakerSerializer(Shape):
+    by = serializers.CharField(source="taken_by.username", allow_null=True)
+    agent = serializers.CharField(source="taken_with", help_text="The name that the person's agent gave.")
+    take = serializers.IntegerField(source="takes", help_text="Which take of the idea this is.")
+    until = serializers.DateTimeField(source="taken_until", allow_null=True, help_text="Null once it is handed in.")
+
+
 class JobSerializer(serializers.ModelSerializer[Job]):
     author = serializers.CharField(source="author.username", allow_null=True)
     commit = serializers.CharField(source="revision.commit", allow_null=True)
@@ -80,6 +88,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     cost_usd = Dollars(allow_null=True, help_text="The cost of its model calls.")
     delay = serializers.CharField(allow_null=True, help_text="Why one of its steps is postponed.")
     research = ResearchSerializer(allow_null=True)
+    taken = serializers.SerializerMethodField(help_text="The outside agent that is writing its code, or wrote it.")
 
     class Meta:
         model = Job
@@ -87,8 +96,12 @@ class JobSerializer(serializers.ModelSerializer[Job]):
             *("id", "kind", "origin", "author", "status", "name", "idea", "result", "score", "references"),
             *("commit", "base", "run", "prep", "node", "values", "locked", "evidence", "review", "made_from"),
             *("contains", "removes", "in_main", "merged_in", "reverted_in"),
-            *("runs", "cost_usd", "delay", "research", "created_at", "ended_at"),
+            *("runs", "cost_usd", "delay", "research", "taken", "created_at", "ended_at"),
         ]
+
+    @extend_schema_field(TakerSerializer(allow_null=True))
+    def get_taken(self, job: Job) -> object:
+        return TakerSerializer(job).data if job.is_taken or job.was_handed_in else None
 
 
 class PackageDifferenceSerializer(Shape):
@@ -173,6 +186,17 @@ class DiffSerializer(Shape):
     files = serializers.ListField(child=serializers.CharField())
 
 
+class DiffQuerySerializer(Shape):
+    for_model = serializers.BooleanField(default=False, help_text="Leave out the files that --hide names.")
+
+
+class CurvesSerializer(Shape):
+    run = serializers.CharField(source="run.id", allow_null=True, help_text="Null until a run has ended.")
+    this = serializers.JSONField(source="run.series", default=dict, help_text="By metric: [position, value] pairs.")
+    main_run = serializers.CharField(source="main_run.id", allow_null=True)
+    main = serializers.JSONField(source="main_run.series", default=dict, help_text="Of the main it was built on.")
+
+
 class JobView(ClimbView):
     @property
     def job(self) -> Job:
@@ -218,18 +242,29 @@ class JobDetail(JobView):
 
 
 class JobDiff(JobView):
-    @extend_schema(responses=DiffSerializer)
+    @extend_schema(parameters=[DiffQuerySerializer], responses=DiffSerializer)
     def get(self, request: Request, **_: str) -> Response:
         job, repository = self.job, self.climb.repository
         if job.revision is None:
             raise Refused(f"{job.short_id} has no code: it is {job.status}.")
-        trees = (job.code.base or job.code).tree, job.code.tree
-        diff = repository.diff(*trees)
+        base = job.code.base or job.code
+        trees = base.tree, job.code.tree
+        files = repository.changed_paths(*trees)
+        if validated(DiffQuerySerializer, request.query_params)["for_model"]:
+            files = [path for path in files if not self.climb.file_rules.is_hidden(path)]
+            diff = visible_diff(self.climb, base.draft, job.code.draft)
+            stat = repository.diff(*trees, "--stat", "--no-renames", "--", *files) if files else ""
+        else:
+            diff, stat = repository.diff(*trees), repository.diff(*trees, "--stat")
         if len(diff) > MAX_DIFF_CHARACTERS:
             diff = f"{diff[:MAX_DIFF_CHARACTERS]}\n[The rest is too long to show. Use `autolab checkout`.]\n"
-        return Response(
-            {"diff": diff, "stat": repository.diff(*trees, "--stat"), "files": repository.changed_paths(*trees)}
-        )
+        return Response({"diff": diff, "stat": stat, "files": files})
+
+
+class JobCurves(JobView):
+    @extend_schema(responses=CurvesSerializer)
+    def get(self, request: Request, **_: str) -> Response:
+        return Response(CurvesSerializer(curves_of(self.job)).data)
 
 
 class Cancel(JobView):

@@ -16,6 +16,10 @@ class Jobs(models.QuerySet["Job"]):
         """
         return self.filter(ended_at=None, status__in=statuses or Job.OPEN)
 
+    def taken(self) -> "Jobs":
+        """The ideas that outside agents are coding."""
+        return self.open(Job.Status.CODING).filter(taken_until__isnull=False)
+
 
 class Job(Record):
     class Kind(models.TextChoices):
@@ -80,6 +84,13 @@ class Job(Record):
     node = models.CharField(max_length=100, blank=True, help_text="A node's name or label.")
     values = models.JSONField(default=dict, blank=True, help_text="What a tuner trial sets.")
 
+    taken_by = models.ForeignKey(
+        User, models.SET_NULL, null=True, blank=True, related_name="+", help_text="Who has it, or handed in its code."
+    )
+    taken_with = models.CharField(max_length=60, blank=True, help_text="The name that their agent gave.")
+    taken_until = models.DateTimeField(null=True, blank=True, help_text="When the lease expires, while it is taken.")
+    takes = models.PositiveIntegerField(default=0, help_text="Counts takes. A taker's writes must name the latest.")
+
     revision = models.ForeignKey(Revision, models.RESTRICT, null=True, blank=True, related_name="+")
     screen = models.ForeignKey(
         "Run", models.SET_NULL, null=True, blank=True, related_name="+", help_text="The first run of its latest code."
@@ -129,6 +140,7 @@ class Job(Record):
                     "combinable": models.Q(combinable=True),
                     "merged_in": models.Q(merged_in__isnull=False),
                     "reverted": models.Q(reverted_in__isnull=False),
+                    "taken": models.Q(taken_until__isnull=False),
                 }.items()
             ),
         ]
@@ -163,6 +175,19 @@ class Job(Record):
     @property
     def has_ended(self) -> bool:
         return self.status not in (*self.OPEN, self.Status.RESEARCHING)
+
+    @property
+    def is_taken(self) -> bool:
+        return self.taken_until is not None and not self.has_ended
+
+    @property
+    def was_handed_in(self) -> bool:
+        return self.taken_by_id is not None and self.taken_until is None
+
+    @property
+    def taker(self) -> str:
+        person = self.taken_by.username if self.taken_by else "a former member"
+        return f"{person} ({self.taken_with})" if self.taken_with else person
 
     @property
     def is_research(self) -> bool:

@@ -8,6 +8,7 @@ from pydantic import Field
 from autolab.climbs.experiments import rebase
 from autolab.climbs.experiments.actions import proposals, revisions
 from autolab.climbs.experiments.queries.jobs import earlier_try, visible_diff
+from autolab.climbs.experiments.syntax import new_syntax_error
 from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Climb, Job, Revision, Step
 from autolab.climbs.steps.errors import GaveUp
@@ -21,7 +22,6 @@ from autolab.research.agent.lookups import Lookups, ShowJob
 from autolab.research.agent.people import steering_messages
 from autolab.research.agent.reading import TreeReader
 from autolab.research.agent.shell import Shell
-from autolab.research.agent.syntax import new_syntax_error
 from autolab.research.agent.writing import TreeWriter
 from autolab.research.llm.loop import Conversation, Prompt, had_refused_call
 from autolab.research.llm.tools import OptionalProse, Prose, Reply, Tool

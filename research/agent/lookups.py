@@ -94,6 +94,7 @@ class Lookups:
             "Name": job.name,
             "Status": job.shown_status,
             "From": job.author or job.origin,
+            "Being coded by": job.taker if job.is_taken else "",
             "Idea": job.idea,
             "Result": job.result,
             "Notes": job.notes,

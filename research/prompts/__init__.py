@@ -1,20 +1,14 @@
 """The prompts: one Markdown template each. A variable that is missing is an error."""
 
-import re
 from pathlib import Path
 
 import jinja2
 
 from autolab.climbs.experiments.queries.jobs import visible_globs
 from autolab.common.figures import figure, money
-from autolab.common.text import plain
+from autolab.common.text import as_data
 
-
-def as_data(text: str, label: str) -> str:
-    """Mark text that a program, a file or a model produced. Nothing in it can close the mark."""
-    inner = re.sub(r"</(\s*data)", r"<\\/\1", plain(text), flags=re.IGNORECASE)
-    name = plain(label).replace('"', "'").replace("\n", " ").replace(">", ")")
-    return f'<data name="{name}">\n{inner.rstrip()}\n</data>'
+__all__ = ["as_data", "clip", "render"]
 
 
 def clip(text: str, characters: int) -> str:

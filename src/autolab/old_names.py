@@ -256,6 +256,7 @@ OLD_NAMES = {
     "research.agent.briefing:room_for_people": "research.agent.briefing:memory_budget",
     "research.agent.people:direction_of": "research.agent.people:steering_messages",
     "research.agent.reading:MAX_FILES_SHOWN": "research.agent.outline:MAX_FILES_SHOWN",
+    "research.agent.syntax": "climbs.experiments.syntax",
     "research.chat.errands": "research.chat.tools",
     "research.chat.errands:Errands": "research.chat.tools:ChatTools",
     "research.deep.research": "research.deep.researcher",

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from autolab.climbs.experiments.syntax import new_syntax_error
 from autolab.common.errors import Refused
 from autolab.research.agent.edits import replace_passage
-from autolab.research.agent.syntax import new_syntax_error
 
 CODE = "def step():\n    if ready:\n        lr = 0.1\n\n        go(lr)\n"
 lines = st.lists(st.text("ab =(", min_size=1, max_size=6).filter(str.strip), min_size=1, max_size=6)

@@ -11,8 +11,9 @@ from django.utils.module_loading import import_string
 from autolab.climbs.core import disk, uploads
 from autolab.climbs.core.locks import locked
 from autolab.climbs.engine.actions import alarms, step_failures
+from autolab.climbs.experiments.actions import taking
 from autolab.climbs.fleet.actions import leases
-from autolab.climbs.models import Climb, Run, Step, Token
+from autolab.climbs.models import Climb, Job, Run, Step, Token
 from autolab.climbs.steps import wakeups
 from autolab.climbs.steps.actions import heartbeats, steps
 from autolab.climbs.steps.queries import may_start
@@ -37,6 +38,7 @@ def sweep(*, is_thorough: bool = True) -> None:
     open_steps = Step.objects.select_related("climb").defer("transcript")
     if is_web_up:
         _each(Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=now).only("climb"), leases.expire)
+        _each(Job.objects.taken().filter(taken_until__lt=now).only("climb"), taking.expire)
     _each(open_steps.filter(status=Step.Status.RUNNING, lease_expires_at__lt=now), _expire_step)
     _each(open_steps.filter(status=Step.Status.WAITING, due_at__lte=now), _resend)
     _each(_registered, lambda path: import_string(path)())

@@ -57,6 +57,8 @@ def withdraw(job: Job, reason: str) -> None:
     job.refresh_from_db()
     if job.origin != Job.Origin.AGENT or job.rank <= Job.RANK_OF_PEOPLE:
         raise Refused(f"{job.short_id} is not yours to withdraw: a person or the tuner put it there.")
+    if job.is_taken:
+        raise Refused(f"{job.short_id} is not yours to withdraw: {job.taker} is writing its code.")
     if job.status not in Job.BACKLOG:
         raise Refused(f"{job.short_id} is {job.status}, so it is no longer in the queue.")
     jobs.end(job, Job.Status.CANCELLED, f"The planner took it out of the queue. {reason}")

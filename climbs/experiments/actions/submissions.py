@@ -37,7 +37,7 @@ class Submission:
 
 
 @dataclass(frozen=True)
-class _Upload:
+class Upload:
     tree: str
     parent: Revision
     base: Revision
@@ -65,7 +65,7 @@ def submit(user: User, climb: Climb, submission: Submission) -> Job:
 def preview(user: User, climb: Climb, upload: str, parent: str) -> list[Job]:
     """The unmerged experiments whose changes are included in this upload."""
     require_role(user, climb, Role.RESEARCHER)
-    return _read_upload(Job(climb=climb, author=user), upload, parent).unmerged
+    return read_upload(Job(climb=climb, author=user), upload, parent).unmerged
 
 
 def _job_for(user: User, climb: Climb, submission: Submission) -> Job:
@@ -100,7 +100,7 @@ def _lacks_working_code(climb: Climb) -> bool:
     return climb.baseline_id is None and (is_unusable or has_failed) and not has_open_fix
 
 
-def _read_upload(job: Job, upload: str, parent_commit: str) -> _Upload:
+def read_upload(job: Job, upload: str, parent_commit: str) -> Upload:
     climb = job.climb
     assert job.author
     with uploads.taken(job.author, upload) as bundle:
@@ -111,10 +111,10 @@ def _read_upload(job: Job, upload: str, parent_commit: str) -> _Upload:
     # Match by tree, because a manual merge puts the same files on main under another commit.
     mains = climb.revisions.exclude(became_main_at=None).filter(tree=parent.tree).order_by("became_main_at")
     base = mains.last() or parent.base or parent
-    return _Upload(tree, parent, base, contents.contained_jobs(climb.repository, job, tree, base, parent))
+    return Upload(tree, parent, base, contents.contained_jobs(climb.repository, job, tree, base, parent))
 
 
-def _without_unmerged(job: Job, upload: _Upload) -> _Upload:
+def _without_unmerged(job: Job, upload: Upload) -> Upload:
     """The upload without the changes of earlier, unmerged experiments, for `submit --alone`."""
     repository = job.climb.repository
     # If nothing was edited since the last submission, keep that submission's edits and drop only earlier ones.
@@ -138,7 +138,7 @@ def _without_unmerged(job: Job, upload: _Upload) -> _Upload:
 def _receive(job: Job, submission: Submission) -> Revision:
     """The upload as a revision on the main that it was edited from."""
     climb, is_baseline = job.climb, job.origin == Job.Origin.BASELINE
-    upload = _read_upload(job, submission.upload, submission.parent)
+    upload = read_upload(job, submission.upload, submission.parent)
     edited = upload.tree
     if submission.alone:
         upload = _without_unmerged(job, upload)

@@ -30,9 +30,9 @@ class Turn:
     def writing(self, *jobs: Job) -> Iterator[Climb]:
         """Compare and swap: main, the evaluation and these jobs must be as they were read."""
         with steps.step_transaction(self.step) as climb:
-            now = Job.objects.filter(pk__in=[job.pk for job in jobs]).values_list("id", "status", "screen")
+            now = Job.objects.filter(pk__in=[job.pk for job in jobs]).values_list("id", "status", "screen", "takes")
             if _compared_fields(climb) != _compared_fields(self.climb) or set(now) != {
-                (j.id, j.status, j.screen_id) for j in jobs
+                (j.id, j.status, j.screen_id, j.takes) for j in jobs
             }:
                 raise Stale
             yield climb

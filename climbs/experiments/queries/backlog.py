@@ -29,7 +29,8 @@ def jobs_wanted(climb: Climb) -> dict[Step.Kind, int]:
         sources[Step.Kind.PLAN] = Job.Origin.AGENT
     if not sources:
         return {}
-    waiting = list(climb.jobs.open(*Job.BACKLOG).values_list("origin", flat=True))
+    # An outside agent may keep an idea for hours, and the slots must not wait for it.
+    waiting = list(climb.jobs.open(*Job.BACKLOG).filter(taken_until=None).values_list("origin", flat=True))
     share = math.ceil(slots / len(sources))
     depth = {Step.Kind.TUNE: lookahead.trial_depth(share, climb.run_s)}
     if Step.Kind.PLAN in sources:
@@ -61,7 +62,7 @@ def _main_works(climb: Climb) -> bool:
 
 def next_to_code(climb: Climb) -> list[Job]:
     """The jobs to code: those already begun, then in queue order. Until main works, only the baseline is coded."""
-    uncoded = climb.jobs.open(Job.Status.QUEUED, Job.Status.CODING)
+    uncoded = climb.jobs.open(Job.Status.QUEUED, Job.Status.CODING).filter(taken_until=None)
     if not _main_works(climb):
         uncoded = uncoded.filter(origin=Job.Origin.BASELINE)
     begun_first = Case(When(status=Job.Status.CODING, then=0), default=1)

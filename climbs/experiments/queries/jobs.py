@@ -19,7 +19,7 @@ def with_details(jobs: QuerySet[Job]) -> QuerySet[Job]:
     postponed = Step.objects.filter(job=OuterRef("pk"), status=Step.Status.WAITING).exclude(problem="")
     jobs = with_cost(jobs).annotate(delay=Subquery(postponed.values("problem")[:1]))
     related = Prefetch("runs", runs), "sources", "research__topics"
-    return jobs.select_related("revision__base", "author", "research").prefetch_related(*related)
+    return jobs.select_related("revision__base", "author", "taken_by", "research").prefetch_related(*related)
 
 
 def earlier_try(climb: Climb, draft: Draft, base: Revision, besides: Job | None = None) -> Job | None:
@@ -58,9 +58,9 @@ def visible_globs(globs: Sequence[str], climb: Climb) -> list[str]:
 
 
 def workable_jobs(climb: Climb) -> QuerySet[Job]:
-    """Open jobs, except those that still need coding when the climb has no model."""
-    jobs = climb.jobs.open()
-    return jobs if climb.model_name else jobs.exclude(status__in=[Job.Status.QUEUED, Job.Status.CODING])
+    """Open jobs, except those that still need coding when the climb has no model and nobody has taken them."""
+    jobs, uncoded = climb.jobs.open(), [Job.Status.QUEUED, Job.Status.CODING]
+    return jobs if climb.model_name else jobs.exclude(status__in=uncoded, taken_until=None)
 
 
 def has_screens_ahead(climb: Climb) -> bool:

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from autolab.climbs.core.api.base import ClimbView, Dollars, Shape, public_url
+from autolab.climbs.experiments.api import TakerSerializer
 from autolab.climbs.fleet.api.nodes import NodeSerializer
 from autolab.climbs.models import Climb
 from autolab.climbs.progress.queries.status import Status, status_of
@@ -21,6 +22,11 @@ class TallySerializer(Shape):
     follow_ups = serializers.IntegerField(help_text="Second looks, combinations, manual merges and reverts.")
     merges = serializers.IntegerField(help_text="How often a merge has moved main.")
     reverts = serializers.IntegerField()
+
+
+class TakenIdeaSerializer(TakerSerializer):
+    id = serializers.CharField()
+    name = serializers.CharField()
 
 
 class StatusSerializer(Shape):
@@ -50,6 +56,7 @@ class StatusSerializer(Shape):
         child=serializers.IntegerField(), help_text="Jobs by stored status, with baselines and reverts. See `tally`."
     )
     tally = TallySerializer()
+    taken = TakenIdeaSerializer(many=True, help_text="The ideas that outside agents are coding.")
     nodes = NodeSerializer(many=True)
     warnings = serializers.ListField(child=serializers.CharField())
     url = serializers.SerializerMethodField()

@@ -40,6 +40,7 @@ class Status:
     tally: Tally = field(default_factory=lambda: Tally(Counter(), 0))
     nothing_left: str | None = None
     """The planner's reason, while it has nothing worth running."""
+    taken: list[Job] = field(default_factory=list)
 
     @property
     def cost_usd(self) -> Decimal:
@@ -52,7 +53,8 @@ def status_of(climb: Climb) -> Status:
     history = main_history(climb)
     main, noise = sample_of_main(climb, samples, history), samples.noise()
     pause = pause_of(climb) if climb.is_active else ""
-    agent, reason = agent_status(_facts(climb, counts, pause))
+    taken = list(climb.jobs.taken().select_related("taken_by")) if counts[Job.Status.CODING] else []
+    agent, reason = agent_status(_facts(climb, counts, pause, len(taken)))
     return Status(
         climb=climb,
         agent=agent,
@@ -68,6 +70,7 @@ def status_of(climb: Climb) -> Status:
         warnings=warnings_of(climb, samples, noise),
         tally=tally_of(climb, history),
         nothing_left=climb.planner_reason if pause == Climb.Pause.NOTHING_LEFT else None,
+        taken=taken,
     )
 
 
@@ -82,7 +85,7 @@ def _counts(climb: Climb) -> dict[str, int]:
     }
 
 
-def _facts(climb: Climb, counts: dict[str, int], pause: str) -> Facts:
+def _facts(climb: Climb, counts: dict[str, int], pause: str, taken: int) -> Facts:
     open_steps = (
         climb.steps.filter(status__in=Step.OPEN)
         .exclude(kind__in=[Step.Kind.CHAT, Step.Kind.LEARN, Step.Kind.NOTIFY])
@@ -108,7 +111,8 @@ def _facts(climb: Climb, counts: dict[str, int], pause: str) -> Facts:
         postponed=postponed[0].problem if postponed else "",
         has_baseline=climb.baseline_id is not None,
         has_model=bool(climb.model_name),
-        uncoded=counts[Job.Status.QUEUED] + counts[Job.Status.CODING],
+        uncoded=counts[Job.Status.QUEUED] + counts[Job.Status.CODING] - taken,
+        taken=taken,
         autogen=climb.autogen,
         can_tune=climb.can_tune,
         pause=pause and _describe_pause(climb),

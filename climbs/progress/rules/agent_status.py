@@ -33,6 +33,8 @@ class Facts:
     has_baseline: bool = True
     has_model: bool = False
     uncoded: int = 0
+    taken: int = 0
+    """The ideas that outside agents are coding. They are not among the uncoded."""
     autogen: bool = True
     can_tune: bool = False
     pause: str = ""
@@ -60,11 +62,12 @@ def agent_status(facts: Facts) -> tuple[Agent, str]:
         return Agent.NEEDS_ATTENTION, facts.attention
     if facts.stranded and not facts.running:
         return Agent.NEEDS_ATTENTION, facts.stranded
-    if facts.running or facts.ready or facts.steps or facts.postponed:
+    if facts.running or facts.ready or facts.steps or facts.postponed or facts.taken:
         parts = [_activity(facts), facts.postponed, facts.stranded, facts.awaited, facts.pause]
         return Agent.RUNNING, " ".join(filter(None, parts))
     if not facts.has_model and facts.uncoded:
-        return Agent.NO_LLM, f"Writing the code of {count(facts.uncoded, 'job')} needs a model. {_GET_A_MODEL}."
+        advice = f"{_GET_A_MODEL}, or have your own agent run `autolab take`."
+        return Agent.NO_LLM, f"Writing the code of {count(facts.uncoded, 'job')} needs a model. {advice}"
     if not facts.autogen:
         return Agent.IDLE, "Autogen is off and the queue is empty. Run `autolab submit` or `autolab status autogen on`."
     if not facts.has_model and not facts.can_tune:
@@ -85,6 +88,7 @@ def _activity(facts: Facts) -> str:
     doing = [f"{count(facts.running, 'run')} under way"] if facts.running else []
     doing += [f"{facts.ready} ready"] if facts.ready and facts.status == "active" else []
     doing += [words for kind, words in _DOING.items() if kind in facts.steps]
+    doing += [f"{count(facts.taken, 'idea')} with outside agents"] if facts.taken and facts.status == "active" else []
     otherwise = "evaluating results" if facts.has_baseline else "preparing the baseline"
     text = ", ".join(doing) or ("waiting" if facts.postponed else otherwise)
     return f"{text[0].upper()}{text[1:]}."

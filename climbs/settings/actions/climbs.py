@@ -190,9 +190,9 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
 
 
 def _withdraw_proposals(climb: Climb) -> None:
-    """Cancel the agent's and the tuner's queued jobs, except those that a person moved to the top."""
+    """Cancel the agent's and the tuner's queued jobs, except those that a person moved to the top or has taken."""
     steps.cancel_all(climb.steps.filter(kind__in=[Step.Kind.PLAN, Step.Kind.TUNE]))
-    for job in backlog.queue_of(climb).filter(origin__in=Job.PROPOSED, rank__gt=Job.RANK_OF_PEOPLE):
+    for job in backlog.queue_of(climb).filter(origin__in=Job.PROPOSED, rank__gt=Job.RANK_OF_PEOPLE, taken_until=None):
         jobs.end(
             job, Job.Status.CANCELLED, f"Autogen was switched off. `autolab retry {job.short_id}` queues it again."
         )

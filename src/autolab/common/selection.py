@@ -77,6 +77,8 @@ def _why_left_out(folder: Path) -> str:
         return "now a link"
     if (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists():
         return "an environment"
+    if (folder / ".autolab" / "workspace.json").exists():
+        return "another workspace"
     if (folder / "CACHEDIR.TAG").exists():
         return "a cache"
     return "AutoLab's own state" if folder in (autolab_home(), logins_path().parent) else ""

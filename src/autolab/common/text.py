@@ -27,6 +27,13 @@ def without_escapes(text: str) -> str:
     return _ESCAPE_SEQUENCE.sub("", text) if "\x1b" in text or "\x9b" in text else text
 
 
+def as_data(text: str, label: str) -> str:
+    """Mark text that a program, a file or a model produced. Nothing in it can close the mark."""
+    inner = re.sub(r"</(\s*data)", r"<\\/\1", plain(text), flags=re.IGNORECASE)
+    name = plain(label).replace('"', "'").replace("\n", " ").replace(">", ")")
+    return f'<data name="{name}">\n{inner.rstrip()}\n</data>'
+
+
 def as_displayed(text: str) -> str:
     """The plain text that a terminal would be left showing, so a progress bar collapses to its last state."""
     return "\n".join(map(_displayed_line, text.split("\n")))
