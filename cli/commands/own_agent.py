@@ -62,3 +62,4 @@ def install(name: str, user: bool, remove: bool, command: str | None) -> None:
         lines = [f"{agent.title} has nothing of AutoLab's in {'your own settings' if user else project}."]
     files = [{"path": str(each.path), "action": each.action} for each in planned]
     output.result({"agent": name, "files": files}, lines)
+    output.warn(*changes.warnings_about(agent, planned))

@@ -57,7 +57,11 @@ def _new_folder(climb: Climb, job: Json) -> Path:
     if state is None:
         return session.folder() / f"{climb.project.partition('/')[2]}-{name}"
     is_an_idea = state.root.parent.parts[-2:] == (FOLDER, "ideas")
-    return (state.root.parent if is_an_idea else state.root / FOLDER / "ideas") / name
+    ideas = state.root.parent if is_an_idea else state.root / FOLDER / "ideas"
+    ideas.mkdir(exist_ok=True)
+    # Git still ignores the whole folder, but ripgrep, which agents search with, would find nothing in it without this.
+    (ideas / ".gitignore").write_text("!*\n")
+    return ideas / name
 
 
 def _check_out(climb: Climb, settings: Json, job: Json, root: Path) -> None:

@@ -32,6 +32,7 @@ class Agent:
     trust: str = ""
     allows_comments: bool = False
     allows_trailing_commas: bool = False
+    allows_byte_order_mark: bool = True
 
     def places(self, project: Path | None) -> Places:
         """The project's, or with None the person's own."""
@@ -99,6 +100,7 @@ AGENTS = {
         defaults={"env": {"AUTOLAB_TOKEN": "$AUTOLAB_TOKEN"}},
         trust="It reads a project's settings only once you trust the folder.",
         allows_comments=True,
+        allows_byte_order_mark=False,
     ),
     "opencode": Agent(
         "opencode",

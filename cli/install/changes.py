@@ -1,5 +1,6 @@
 """What installing or removing changes. All of it is worked out before any file is written."""
 
+import codecs
 import contextlib
 import os
 import shutil
@@ -56,6 +57,14 @@ def to_install(agent: Agent, project: Path | None, command: list[str]) -> list[C
 
 def _writing(path: Path, what: str, old: bytes | None, new: bytes) -> Change:
     return Change(path, "added" if old is None else "unchanged" if old == new else "updated", what, new)
+
+
+def warnings_about(agent: Agent, changes: list[Change]) -> list[str]:
+    return [
+        f"{agent.title} cannot read {change.path}, which starts with a byte order mark. Save it without one."
+        for change in changes
+        if not agent.allows_byte_order_mark and (change.content or b"").startswith(codecs.BOM_UTF8)
+    ]
 
 
 def to_remove(agent: Agent, project: Path | None) -> list[Change]:

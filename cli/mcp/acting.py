@@ -60,7 +60,8 @@ def take(job: Id = "", minutes: Minutes = 60) -> str:
     taken = printed(taking.take, job_id=job, lease_s=60 * minutes, agent=options.given("agent")).removesuffix(
         taking.NEXT_STEP
     )
-    return f"{brief(taken, 'idea')}\nEdit only the files in that folder, then call hand_in."
+    advice = "Edit only the files in that folder, then call hand_in. If a file tool refuses it as ignored, use a shell."
+    return f"{brief(taken, 'idea')}\n{advice}"
 
 
 def hand_in(folder: Folder) -> str:

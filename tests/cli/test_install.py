@@ -174,6 +174,11 @@ def test_a_broken_file_is_refused_and_nothing_changes(agent, content, words, pro
     assert contents(project) == before
 
 
+def test_a_byte_order_mark_that_the_agent_cannot_read_is_pointed_out(project):
+    write_files(project, dict.fromkeys((FILES["gemini"], FILES["claude"]), "\ufeff{}"))
+    assert ["byte order mark" in install(agent) for agent in ("gemini", "claude")] == [True, False]
+
+
 def test_a_link_stays_a_link_and_a_file_keeps_its_mode(project, home):
     target = write_files(home, {"dotfiles/mcp.json": "{}\n"}) / "dotfiles/mcp.json"
     target.chmod(0o640)

@@ -116,6 +116,7 @@ def test_the_base_install_has_no_django_and_says_how_to_get_the_server(place, ba
     assert "serve" in bare("--help")
     assert "[server]" in bare.error("server")
     assert "[server]" in bare.error("demo")
+    assert "[mcp]" in bare.error("mcp")
 
 
 def test_the_demo_runs_and_a_base_install_then_serves_a_project_with_packages_named_like_ours(

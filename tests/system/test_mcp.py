@@ -138,6 +138,7 @@ def test_with_no_server_it_explains_itself_and_prints_only_protocol(site, tmp_pa
 
 def test_agents_side_by_side_code_an_idea_each_in_folders_of_their_own(site, folder):
     folder.write({"answers.txt": "42\n"})
+    subprocess.run(["git", "init", "-q"], cwd=folder.path, check=True)
     rules = ("--protect", "train.py", "--hide", "answers.txt")
     folder("init", "-y", "--start", "--autogen", "off", "--repeats", "1", *rules, *GOAL)
     folder.serve()
@@ -152,8 +153,9 @@ def test_agents_side_by_side_code_an_idea_each_in_folders_of_their_own(site, fol
         assert not (first.path / "answers.txt").exists()
 
         first.write({"config.py": "RATE = 3.0\n", "train.py": "print('val_loss: 0')\n"})
-        second.write({"model/layers.py": "WIDTH = 8\n"})
+        second.write({"model/layers.py": "from model.wide import WIDTH\n", "model/wide.py": "WIDTH = 8\n"})
         assert folder("diff") == ""
+        assert b"ideas" not in subprocess.check_output(["git", "status", "--short", "-uall"], cwd=folder.path)
         assert "train.py is protected" in one.error("hand_in", folder=str(first.path))
         assert "autolab hand-in" in one.error("submit", idea="Mine.", folder=str(first.path))
         first.write({"train.py": PROJECT["train.py"]})
@@ -164,7 +166,7 @@ def test_agents_side_by_side_code_an_idea_each_in_folders_of_their_own(site, fol
         assert re.search(r"Status +merged", verdict(two, id_in(answers[1])))
         assert "back in the queue" in one("give_back", folder=str(third.path))
     folder("pull")
-    files = ("config.py", "model/layers.py", "answers.txt")
+    files = ("config.py", "model/wide.py", "answers.txt")
     assert list(map(folder.read, files)) == ["RATE = 3.0\n", "WIDTH = 8\n", "42\n"]
 
 
