@@ -4,9 +4,9 @@ import json
 import os
 import shutil
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 import click
@@ -21,17 +21,23 @@ _COLOURS = {
     **dict.fromkeys(("failed", "needs attention", "set aside"), "red"),
     **dict.fromkeys(("inconclusive", "no model", "stopping", "drained", "held back"), "yellow"),
 }
-_captured: ContextVar[list[str] | None] = ContextVar("captured", default=None)
+
+
+class _Capture(threading.local):
+    lines: list[str] | None = None
+
+
+_capture = _Capture()
 
 
 @contextmanager
 def captured() -> Iterator[list[str]]:
     """Collect this thread's results and warnings as plain lines, and print none of them."""
-    token = _captured.set(lines := list[str]())
+    _capture.lines = []
     try:
-        yield lines
+        yield _capture.lines
     finally:
-        _captured.reset(token)
+        _capture.lines = None
 
 
 def wants_json() -> bool:
@@ -39,7 +45,7 @@ def wants_json() -> bool:
 
 
 def can_ask() -> bool:
-    return _captured.get() is None and sys.stdin.isatty() and sys.stderr.isatty()
+    return _capture.lines is None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def ask_secret(name: str) -> str:
@@ -67,8 +73,8 @@ class Styled(str):
 
 
 def say(line: str) -> None:
-    if (lines := _captured.get()) is not None:
-        lines.append(plain(line))
+    if _capture.lines is not None:
+        _capture.lines.append(plain(line))
         return
     click.echo(line if isinstance(line, Styled) else plain(line), color=False if os.environ.get("NO_COLOR") else None)
 
@@ -76,10 +82,10 @@ def say(line: str) -> None:
 def warn(*warnings: str) -> None:
     for warning in warnings:
         text = f"Warning: {plain(warning)}".replace("\n", "\n         ")
-        if (lines := _captured.get()) is None:
+        if _capture.lines is None:
             click.echo(text, err=True)
         else:
-            lines.append(text)
+            _capture.lines.append(text)
 
 
 def progress(line: str) -> None:
@@ -98,7 +104,7 @@ def table(rows: Sequence[Sequence[str]], empty: str = "", widths: Sequence[int] 
         return [empty]
     widths = widths or [max(len(row[column]) for row in cells) for column in range(len(cells[0]) - 1)]
     spare_width = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths)
-    last_width = max(30, spare_width) if sys.stdout.isatty() and _captured.get() is None else None
+    last_width = max(30, spare_width) if sys.stdout.isatty() and _capture.lines is None else None
     return [_row(row, widths, last_width) for row in cells]
 
 
