@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("climbs", "0008_commands"),
+        ("climbs", "0009_model_settings"),
     ]
 
     operations = [
