@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest --dist loadgroup
 # Modules are compiled when they are first imported, which most never are.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-postgres test-install lint bench docs constraints
+.PHONY: demo test test-all test-postgres test-install test-agents lint bench docs constraints
 
 demo: .venv/installed
 	@exec $(BIN)/autolab demo $(ARGS)
@@ -21,6 +21,16 @@ test-postgres: .venv/installed
 
 test-install: .venv/installed
 	CI=1 $(BIN)/pytest tests/install $(ARGS)
+
+# The real coding agents, from npm. It needs Node.js 22 and bubblewrap. They get an empty environment and home, and a
+# network with only loopback.
+test-agents: .venv/installed .venv/agents
+	bwrap --dev-bind / / --unshare-net env -i HOME=$$(mktemp -d) PATH=$$(dirname $$(command -v node)):/usr/bin:/bin \
+		TEST_AGENTS=$(CURDIR)/.venv/agents/node_modules/.bin $(BIN)/pytest tests/real_agents $(ARGS)
+
+.venv/agents:
+	npm install --silent --prefix $@ @agentclientprotocol/claude-agent-acp@0.117.1 @agentclientprotocol/codex-acp@2.13.0 \
+		@google/gemini-cli@0.72.0 opencode-ai@1.19.5
 
 lint: .venv/installed
 	$(BIN)/ruff check .

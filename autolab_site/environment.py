@@ -18,9 +18,13 @@ def text(name: str) -> str:
 
 
 def lease_s() -> float:
-    given = text("AUTOLAB_LEASE_S") or "60"
+    return seconds("AUTOLAB_LEASE_S", 60)
+
+
+def seconds(name: str, default: int) -> float:
+    given = text(name) or str(default)
     if not given.replace(".", "", 1).isdecimal() or not 1 <= float(given) <= 86_400:
-        raise Refused(f"AUTOLAB_LEASE_S is {given!r}. Give a number of seconds, from 1 to 86400.")
+        raise Refused(f"{name} is {given!r}. Give a number of seconds, from 1 to 86400.")
     return float(given)
 
 

@@ -23,6 +23,7 @@ MODEL_URL = os.environ.get("AUTOLAB_MODEL_URL", "").strip()
 
 RUN_LEASE_S = environment.lease_s()
 STEP_LEASE_S = STALLED_AFTER_S = RUN_LEASE_S / 2
+AGENT_TIMEOUT_S = environment.seconds("AUTOLAB_AGENT_TIMEOUT_S", 1800)
 HEARTBEAT_S = min(2.0, RUN_LEASE_S / 6)
 SWEEP_S = min(5.0, RUN_LEASE_S / 6)
 
@@ -123,6 +124,7 @@ SPECTACULAR_SETTINGS = {
         "MemoryBy": "autolab.memory.models.Memory.By",
         "RunEnding": "autolab.climbs.models.runs.ENDINGS",
         "CommandEnding": "autolab.climbs.models.commands.ENDINGS",
+        "SessionEnding": "autolab.climbs.models.agent_sessions.ENDINGS",
         "RunStatus": "autolab.climbs.models.Run.Status",
     },
 }

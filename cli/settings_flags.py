@@ -54,7 +54,11 @@ _FLAGS: list[Callable[[Any], Any]] = [
     click.option("--min-gain", type=NUMBER, help="The smallest gain worth merging."),
     click.option("--autogen", type=ON_OFF, help="Whether AutoLab proposes experiments itself. By default on."),
     _repeatable("--tune", "SPEC", "A value to tune: FILE:NAME=LOW..HIGH[:log], or arg:--flag=LOW..HIGH."),
-    click.option("--model", metavar="PROVIDER:NAME", help="This climb's model. By default the server's."),
+    click.option(
+        "--model",
+        metavar="PROVIDER:NAME",
+        help="This climb's model, or agent:NAME for a coding agent that a node offers. By default the server's.",
+    ),
     click.option(
         "--small-model",
         metavar="PROVIDER:NAME",

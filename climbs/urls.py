@@ -9,7 +9,7 @@ from autolab.climbs.chat import api as chat_api
 from autolab.climbs.engine import api as engine_api
 from autolab.climbs.experiments import api as experiments_api
 from autolab.climbs.experiments import taking_api
-from autolab.climbs.fleet.api import artifacts, commands, node_protocol, nodes, pools, runs, secrets
+from autolab.climbs.fleet.api import agent_sessions, artifacts, commands, node_protocol, nodes, pools, runs, secrets
 from autolab.climbs.literature import api as literature_api
 from autolab.climbs.progress.api import reports, status
 from autolab.climbs.settings.api import climbs, members
@@ -86,4 +86,5 @@ urlpatterns = [
     path("nodes/", nodes.Registration.as_view()),
     path("nodes/join/", nodes.Join.as_view()),
     path("node/", include(_node_routes)),
+    *agent_sessions.urlpatterns,
 ]

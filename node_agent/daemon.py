@@ -67,7 +67,7 @@ class Daemon:
             threading.Thread(target=loop, daemon=True).start()
         if math.isfinite(self.setup.idle_exit_s):
             threading.Thread(target=self._end_when_idle, daemon=True).start()
-        while self._leased or self._commands.held or not self._is_draining:
+        while self._leased or self._commands.is_busy or not self._is_draining:
             if self._is_aborting:
                 for leased in list(self._leased.values()):
                     leased.aborted.set()
@@ -148,7 +148,7 @@ class Daemon:
     def _send_heartbeats(self) -> None:
         while True:
             leased_runs = dict(self._leased)
-            if leased_runs or self._commands.held:
+            if leased_runs or self._commands.is_busy or not self.setup.slots:  # Otherwise the long poll does this.
                 reply = self._call(
                     "node/heartbeat/", attempts={run: h.assignment.attempt for run, h in leased_runs.items()}
                 )
@@ -161,7 +161,7 @@ class Daemon:
         busy_at = time.monotonic()
         while time.monotonic() < busy_at + self.setup.idle_exit_s:
             time.sleep(0.2)
-            if self.running or self._has_run or self._commands.held:
+            if self.running or self._has_run or self._commands.is_busy:
                 busy_at, self._has_run = time.monotonic(), False
         logger.info("Nothing to run for %g s, so this node ends.", self.setup.idle_exit_s)
         self.abort()

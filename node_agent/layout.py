@@ -39,6 +39,10 @@ class Layout:
     def commands(self) -> Path:
         return self.root / "commands"
 
+    @property
+    def sessions(self) -> Path:
+        return self.root / "sessions"
+
     def identity(self) -> str:
         """A random id, by which the server tells this machine from another that asks for the same name."""
         path = self.root / "identity"

@@ -4,13 +4,14 @@ import contextlib
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from autolab.common import protocol
 from autolab.common.client import Client, Unreachable
 from autolab.common.errors import Refused
 from autolab.common.home import autolab_home, lock_folder
+from autolab.node_agent.agents.programs import Program
 from autolab.node_agent.hardware import Gpu, cpu_model
 from autolab.node_agent.layout import Layout
 
@@ -32,6 +33,9 @@ class Setup:
     """How the agent's commands are confined, or None if this node takes none."""
     shell_reads: Sequence[Path] = ()
     """More paths that those commands may read."""
+    agents: Mapping[str, Program] = field(default_factory=dict)
+    """The coding agents that this node offers as models, by name."""
+    agent_slots: int = 0
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def _register(client: Client, layout: Layout, projects: Sequence[str], setup: Se
     facts = {"protocol": protocol.VERSION, "name": layout.name, "identity": layout.identity(), "cpu": cpu_model()}
     facts |= {"slots": setup.slots, "labels": setup.labels, "gpus": {gpu.name: gpu.model for gpu in setup.gpus}}
     facts["lasts_s"] = None if setup.ends_at is None else max(0, setup.ends_at - time.monotonic())
-    facts["shell"] = setup.shell or ""
+    facts |= {"shell": setup.shell or "", "agents": list(setup.agents), "agent_slots": setup.agent_slots}
     if client.token.startswith(protocol.JOIN_PREFIX):
         reply = Client(client.url).post("nodes/join/", join_token=client.token, **facts)
     else:

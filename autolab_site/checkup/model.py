@@ -8,10 +8,14 @@ from django.conf import settings
 
 from autolab.climbs.billing.actions import spending
 from autolab.climbs.billing.queries import allowances
+from autolab.climbs.fleet.queries import agent_sessions
 from autolab.climbs.models import Climb, ModelCall
 from autolab.climbs.steps.errors import Postponed
 from autolab.common.errors import Refused
+from autolab.common.figures import some
 from autolab.common.findings import Finding
+from autolab.common.keys import agent_in
+from autolab.common.protocol import SessionEnding
 from autolab.research.llm.providers import Endpoint, endpoint_for
 
 if TYPE_CHECKING:
@@ -36,6 +40,8 @@ def check_models(climb: Climb) -> list[Finding]:
 def _check(name: str, model: str, climb: Climb) -> Finding:
     from pydantic_ai.exceptions import AgentRunError
 
+    if agent := agent_in(model):
+        return _check_agent(name, agent, climb)
     try:
         endpoint = endpoint_for(climb, model, [])
     except Refused as error:
@@ -47,6 +53,20 @@ def _check(name: str, model: str, climb: Climb) -> Finding:
     except (AgentRunError, json.JSONDecodeError) as error:
         return _refusal(name, endpoint, error)
     return Finding.ok(name, f"{model} answers.")
+
+
+def _check_agent(name: str, agent: str, climb: Climb) -> Finding:
+    """A coding agent is on a node, so the server can only say what it knows of it."""
+    try_it = f"`autolab doctor --agent {agent}` on its machine tries it."
+    if not Climb.objects.filter(pk=climb.pk).exists():
+        return Finding.off(name, f"It is the agent {agent}, which each climb's own nodes offer.", try_it)
+    if not (nodes := agent_sessions.nodes_offering(climb, agent)):
+        problem, _, advice = agent_sessions.why_not_offered(climb, agent).partition(". Run")
+        return Finding.failed(name, f"{problem}.", f"Run{advice}")
+    last = climb.agent_sessions.filter(agent=agent, node__in=nodes).exclude(ending="").order_by("ended_at").last()
+    if last and last.ending not in (SessionEnding.DONE, SessionEnding.STOPPED):
+        return Finding.failed(name, f"Its last session did not end well. {last.outcome}", try_it)
+    return Finding.ok(name, f"The agent {agent} is offered by {some([node.name for node in nodes])}.")
 
 
 async def _ask(endpoint: Endpoint) -> "ModelResponse":

@@ -44,7 +44,13 @@ FILES = [
     Field("cache", "Cache paths", "list", "Not uploaded, and shared only by runs of the same commit."),
 ]
 MODELS = [
-    Field("model", "Model", "code", "As provider:name.", "The server's"),
+    Field(
+        "model",
+        "Model",
+        "code",
+        "As provider:name, or agent:NAME for a coding agent that a node offers.",
+        "The server's",
+    ),
     Field("small_model", "Small model", "code", "A cheaper one, for explaining losses and the like.", "The same"),
     Field("analysis_model", "Analysis model", "code", "For the summary and all analyses. It can veto.", "The same"),
     Field(

@@ -4,11 +4,12 @@ import re
 import subprocess
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 from autolab import __version__
-from autolab.cli import options, output, session
+from autolab.cli import agent_options, options, output, session
 from autolab.cli.workspace.state import State
 from autolab.common.errors import Refused
 from autolab.common.figures import count, kinds_of
@@ -20,14 +21,16 @@ _SERVER_SIDE_CHECKS = ("workers", "beat", "model", "search")
 
 
 @click.command()
+@agent_options.agents
 @options.on_climb
-def doctor() -> None:
+def doctor(**agents: Any) -> None:
     """Check the server, its workers, the model, search, git and GPUs, and say how to fix any problem.
 
     Git and GPUs are checked on this machine. The model and each search service get one small request. In a workspace,
-    the climb's own model is checked. The exit status is 1 if anything failed.
+    the climb's own model is checked. With --agent, that coding agent is started on this machine, as `serve` would
+    start it, and given one short prompt. The exit status is 1 if anything failed.
     """
-    findings = [*_check_server(), _check_git(), _check_gpus()]
+    findings = [*_check_server(), _check_git(), _check_gpus(), *_check_agents(agents)]
     output.result(list(map(asdict, findings)), _lines(findings))
     if any(found.status == "failed" for found in findings):
         raise click.exceptions.Exit(1)
@@ -91,3 +94,18 @@ def _check_gpus() -> Finding:
         advice = "If it has some, check that nvidia-smi lists them, and that CUDA_VISIBLE_DEVICES does not hide them."
         return Finding.off("gpus", "No GPU was found, so a node here would run on its CPU.", advice)
     return Finding.ok("gpus", f"{count(len(models), 'GPU')}: {kinds_of(models)}.")
+
+
+def _check_agents(given: dict[str, Any]) -> list[Finding]:
+    if not given["agents"]:
+        return []
+    programs = agent_options.programs_from(given)
+
+    from autolab.node_agent.agents.checkup import check
+    from autolab.node_agent.commands.sandbox import best_confinement
+
+    if (confinement := best_confinement()) is None:
+        advice = "Install bubblewrap, or let the agent work with no sandbox: `autolab serve --shell unconfined`."
+        return [Finding.failed("sandbox", "Neither bubblewrap nor Landlock works on this machine.", advice)]
+    output.progress("Asking the coding agent.")
+    return [check(program, confinement) for program in programs.values()]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from autolab.cli import options, output, session
+from autolab.cli import agent_options, options, output, session
 from autolab.cli.serving import set_up_foreground
 from autolab.cli.values import DURATION
 from autolab.cli.workspace.state import State
@@ -21,13 +21,18 @@ from autolab.common.logins import logins_path
 from autolab.common.protocol import JOIN_PREFIX, Confinement
 
 if TYPE_CHECKING:
+    from autolab.node_agent.agents.programs import Program
     from autolab.node_agent.registration import Registration, Setup
 
 
 @click.command()
 @click.option("--project", "projects", metavar="OWNER/SLUG", multiple=True, help="A climb to serve. May repeat.")
 @click.option("--name", help="The node's name. By default, the host's.")
-@click.option("--slots", type=click.IntRange(1, 1024), help="Concurrent runs. By default one for each GPU, or one.")
+@click.option(
+    "--slots",
+    type=click.IntRange(0, 1024),
+    help="Concurrent runs. By default one for each GPU, or one. With 0, the machine only offers its --agent.",
+)
 @click.option("--gpus", metavar="0,1", help="The GPUs to use, or `none`. By default all that are visible.")
 @click.option("--share-gpus", is_flag=True, help="Use a GPU even while someone else is using it.")
 @click.option("--label", "labels", multiple=True, help="A label for `submit --node`. May repeat.")
@@ -50,6 +55,13 @@ if TYPE_CHECKING:
     type=click.Path(exists=True, path_type=Path),
     multiple=True,
     help="Another path that the agent's commands may read. May repeat.",
+)
+@agent_options.agents
+@click.option(
+    "--agent-slots",
+    type=click.IntRange(1, 64),
+    default=3,
+    help="How many steps the coding agents may work on at once. By default 3.",
 )
 @click.option(
     "--min-free",
@@ -96,10 +108,12 @@ def _setup(slots: int | None, gpus: str | None, wrap: str, idle_exit: object, en
 
     if wrap:
         confinement.check(wrap)
-    usable = usable_gpus(None if gpus is None else [] if gpus in ("", "none") else gpus.split(","))
+    shell, agents = _confinement(rest["shell"], wrap), agent_options.programs_from(rest)
+    _check_agents(agents, shell, slots)
+    usable = usable_gpus([] if slots == 0 or gpus in ("", "none") else None if gpus is None else gpus.split(","))
     left_s = ends_in if isinstance(ends_in, int) else allocation.time_left_s()
     return Setup(
-        slots=slots or len(usable) or 1,
+        slots=(len(usable) or 1) if slots is None else slots,
         gpus=usable,
         labels=rest["labels"],
         wrap=wrap,
@@ -107,9 +121,23 @@ def _setup(slots: int | None, gpus: str | None, wrap: str, idle_exit: object, en
         min_free_bytes=rest["min_free"] * 1024**2,
         idle_exit_s=idle_exit if isinstance(idle_exit, int) else math.inf,
         ends_at=None if left_s is None else time.monotonic() + left_s,
-        shell=_confinement(rest["shell"], wrap),
+        shell=shell,
         shell_reads=[path.absolute() for path in rest["shell_reads"]],
+        agents=agents,
+        agent_slots=rest["agent_slots"],
     )
+
+
+def _check_agents(agents: Mapping[str, "Program"], shell: Confinement | None, slots: int | None) -> None:
+    if slots == 0 and not agents:
+        raise Refused("With --slots 0 this machine would do nothing. Offer a coding agent with --agent.")
+    if agents and not shell:
+        raise Refused(
+            "A coding agent has a shell, and this node takes no commands. See `--shell` in `autolab serve --help`."
+        )
+    for program in agents.values():
+        if missing := program.why_missing:
+            raise Refused(f"The agent {program.name} is not installed. {missing}")
 
 
 def _confinement(choice: str, wrap: str) -> Confinement | None:
@@ -133,12 +161,20 @@ def _print_startup(name: str, registration: "Registration", setup: "Setup") -> N
     hardware = f"{count(setup.slots, 'slot')} and {count(len(setup.gpus), 'GPU')}"
     rights = "under --wrap" if setup.wrap else "with your user's rights"
     output.say(f"Serving {', '.join(registration.projects)} as {name}, with {hardware}.")
-    output.say(f"Code from the agent and from {', '.join(registration.coders)} runs here {rights}.")
+    coders = ", ".join(registration.coders)
+    if setup.slots:
+        output.say(f"Code from the agent and from {coders} runs here {rights}.")
     if setup.shell:
         how = f"with no sandbox, {rights}" if setup.shell == Confinement.NONE else f"confined by {setup.shell}"
         output.say(f"The agent's commands run {how}.")
-    if not setup.wrap and (exposed := [str(path) for path in (logins_path(), server_home()) if path.exists()]):
-        output.warn(f"Runs can read {' and '.join(exposed)}. To prevent that, serve with `--wrap bubblewrap`.")
+    for agent in setup.agents:
+        output.say(f"{coders} can use your {agent}, at your cost, with `autolab settings --model agent:{agent}`.")
+    if (
+        setup.slots
+        and not setup.wrap
+        and (exposed := [str(path) for path in (logins_path(), server_home()) if path.exists()])
+    ):
+        output.warn(f"Runs can read {' and '.join(exposed)}. To confine runs too, add `--wrap bubblewrap`.")
     if registration.is_drained:
         output.warn(f"This node is drained, and gets no runs until `autolab nodes resume {name}`.")
 

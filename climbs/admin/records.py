@@ -25,6 +25,14 @@ register(
     "text step__job__id",
     shown=Q(step__message__thread__owner=None),
 )
+register(
+    models.AgentSession,
+    "climb node agent ending detail",
+    "ending agent climb",
+    "step__job__id detail",
+    hidden="task request answer",
+    shown=~Q(step__kind=models.Step.Kind.LEARN) & Q(step__message__thread__owner=None),
+)
 register(models.Pulse, "at", "at", "name")
 register(chat.Thread, "climb active_at", "climb", "id climb__slug", shown=Q(owner=None))
 register(models.Message, "climb by author steers", "by climb", "text", shown=Q(thread__owner=None), hidden="original")

@@ -13,6 +13,7 @@ from autolab.climbs.experiments.queries.agent_work import work_on
 from autolab.climbs.experiments.queries.backlog import queue_of
 from autolab.climbs.experiments.queries.curves import curves_of
 from autolab.climbs.experiments.queries.jobs import visible_diff, with_details
+from autolab.climbs.fleet.api.agent_sessions import TranscriptEntrySerializer
 from autolab.climbs.fleet.api.runs import RunSerializer
 from autolab.climbs.fleet.queries.isolation import environment_differences
 from autolab.climbs.models import Command, Job, Research, Topic
@@ -133,6 +134,14 @@ class CommandSerializer(serializers.ModelSerializer[Command]):
         ]
 
 
+class AgentSessionSerializer(Shape):
+    agent = serializers.CharField()
+    node = serializers.CharField(source="node.name", allow_null=True)
+    ending = serializers.CharField(help_text="Empty while it is at work.")
+    outcome = serializers.CharField(help_text="How it ended, in words.")
+    transcript = TranscriptEntrySerializer(many=True)
+
+
 class WorkSerializer(Shape):
     title = serializers.CharField()
     kind = serializers.CharField(source="step.kind")
@@ -144,6 +153,7 @@ class WorkSerializer(Shape):
     output_tokens = serializers.IntegerField()
     cost_usd = Dollars(allow_null=True)
     commands = CommandSerializer(many=True)
+    sessions = AgentSessionSerializer(many=True, help_text="If the model is a coding agent.")
 
 
 class JobDetailSerializer(JobSerializer):

@@ -1,6 +1,7 @@
 """The database models. Wherever possible, a database constraint enforces their invariants."""
 
 from autolab.climbs.models.accounts import Token, User
+from autolab.climbs.models.agent_sessions import AgentSession
 from autolab.climbs.models.billing import ModelCall, ModelPrice, ProviderKey
 from autolab.climbs.models.chat import Message, Thread
 from autolab.climbs.models.climbs import Climb, Event, Membership, Revision, Role
@@ -15,6 +16,7 @@ from autolab.climbs.models.secrets import Secret
 from autolab.climbs.models.steps import Pulse, Step
 
 __all__ = [
+    "AgentSession",
     "Approval",
     "Artifact",
     "Attachment",

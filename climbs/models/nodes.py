@@ -28,6 +28,8 @@ class Node(Record):
     shell = models.CharField(
         max_length=16, choices=choices(Confinement), blank=True, help_text="Its sandbox. Empty: it takes no commands."
     )
+    agents = models.JSONField(default=list, blank=True, help_text="The coding agents that it offers as models.")
+    agent_slots = models.PositiveSmallIntegerField(default=0, help_text="How many steps they may work on at once.")
     lasts_s = models.FloatField(null=True, blank=True, help_text="How long it had when it registered. Unset: no end.")
     ends_at = models.DateTimeField(null=True, blank=True, help_text="When its allocation does.")
     seen_at = models.DateTimeField(null=True, blank=True, help_text="Unset once it has said goodbye.")

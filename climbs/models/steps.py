@@ -80,6 +80,11 @@ class Step(models.Model):
     def __str__(self) -> str:
         return f"{self.kind} {self.pk}"
 
+    @property
+    def awaits_node(self) -> bool:
+        """Whether a node is working for it, on a command or with a coding agent."""
+        return "command" in self.state or "session" in self.state
+
 
 class Pulse(models.Model):
     """The latest heartbeat of one server component, such as the sweep. An old one shows that it has been down."""

@@ -17,6 +17,8 @@ HELD_BY: dict[str, tuple[Step.Kind, ...]] = {
 def may_start(step: Step, climb: Climb) -> bool:
     if step.kind in (*Step.ROUTINE, Step.Kind.CHAT, Step.Kind.LEARN):
         return True
+    if "session" in step.state:
+        return True  # A coding agent that is at work gets its answers, as a step that is running would go on.
     if step.kind in HELD_BY.get(climb.trouble, ()) or (step.kind in _NEED_A_MODEL and not climb.model_name):
         return False
     if step.kind in Step.RESEARCHING:
@@ -25,4 +27,4 @@ def may_start(step: Step, climb: Climb) -> bool:
         return True  # A completed climb still needs its final summary, which is the one that people read.
     # A run that finishes while its climb is stopping is still analyzed.
     finishing = step.kind == Step.Kind.ANALYZE and climb.stopped_at is not None and step.created_at > climb.stopped_at
-    return climb.is_active or finishing
+    return climb.is_active or (finishing and not step.state.get("was_stopped"))

@@ -27,7 +27,7 @@ from autolab.common.protocol import (
 )
 from autolab.common.text import as_displayed, plain
 from autolab.node_agent import confinement, fetching
-from autolab.node_agent.commands.scratch import Scratch
+from autolab.node_agent.commands.scratch import Scratch, written_in
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.prep import POLL_S, Aborted
 from autolab.node_agent.registration import Setup
@@ -76,7 +76,7 @@ class ClaimedCommand:
 
     def take_seat(self, seat: int, gpus: Sequence[str]) -> None:
         self.seat, self.gpus = seat, list(gpus)
-        self.scratch = Scratch(self._layout, self.order, seat, self.folder, self._setup.wrap)
+        self.scratch = Scratch(self._layout, self.order, f"shell-{seat}", self.folder, self._setup.wrap)
 
     @property
     def is_overdue(self) -> bool:
@@ -106,14 +106,7 @@ class ClaimedCommand:
         fetching.fetch(self._client, self._layout.repository(setup), setup, self.aborted)
         scratch.set_up()
         variables = scratch.variables(self.gpus)
-        limits = {
-            "memory_bytes": min(MAX_MEMORY_BYTES, psutil.virtual_memory().available // 2),
-            "log_bytes": MAX_OUTPUT_BYTES,
-            "file_bytes": MAX_WRITTEN_FILE_BYTES,
-            "processes": MAX_PROCESSES,
-            "free_bytes": self._setup.min_free_bytes,
-        }
-        command_line = self._command_line(scratch)
+        command_line, limits = self._command_line(scratch), limits_for(self._setup)
         self.stage.begin(command_line, scratch.tree.path, variables, self._log, self.order.timeout_s, limits)
 
     def _command_line(self, scratch: Scratch) -> list[str]:
@@ -132,7 +125,8 @@ class ClaimedCommand:
             return _lost("The node was stopped while the command ran.")
         duration_s = (ended.finished_at or 0) - (ended.started_at or 0)
         report = {"ending": ended.reason, "exit_code": ended.exit_code, "duration_s": max(0, duration_s)}
-        return report | {"output": _excerpt(self._log), "notes": self.scratch.notes, "written": self.scratch.written()}
+        written = written_in(self.scratch.tree, self.order.setup)
+        return report | {"output": _excerpt(self._log), "notes": self.scratch.notes, "written": written}
 
     def deliver(self, report: Report) -> None:
         """Report until the server answers. If this node is stopped first, the next daemon reports instead."""
@@ -169,6 +163,16 @@ class ClaimedCommand:
             route, content = f"node/commands/{self.order.id}/files/", (tree / path).read_bytes()
             self._client.request("POST", route, params=place, data=content, headers=_BYTES)
         return report | {"deleted": deleted}
+
+
+def limits_for(setup: Setup) -> dict[str, int]:
+    return {
+        "memory_bytes": min(MAX_MEMORY_BYTES, psutil.virtual_memory().available // 2),
+        "log_bytes": MAX_OUTPUT_BYTES,
+        "file_bytes": MAX_WRITTEN_FILE_BYTES,
+        "processes": MAX_PROCESSES,
+        "free_bytes": setup.min_free_bytes,
+    }
 
 
 def not_started(reason: str) -> Report:

@@ -1,7 +1,9 @@
 """Confines itself with Landlock and seccomp, and then executes a command.
 
 This file is a program of its own: `python -I -S landlock.py RULES COMMAND...`. It uses only the standard library. RULES
-is a JSON file with the paths to `read`, `list` and `write`, whether the `network` is allowed, and the Landlock `abi`.
+is a JSON file with the paths to `read`, `list` and `write`, whether the `network` is allowed or else which TCP
+`ports` are, and the Landlock `abi`.
+
 The numbers below come from the kernel's headers: linux/landlock.h, linux/seccomp.h, linux/audit.h and asm/unistd.h.
 """
 
@@ -18,12 +20,13 @@ from typing import Any
 
 OLDEST_ABI = 3
 """Linux 6.2. Before it, Landlock cannot stop a process from truncating any file."""
-_SIGNALS_ABI, _UNIX_SOCKETS_ABI = 6, 9
+_PORTS_ABI, _SIGNALS_ABI, _UNIX_SOCKETS_ABI = 4, 6, 9
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1 << 0, 1 << 1, 1 << 2, 1 << 3
 _TRUNCATE, _IOCTL_DEV, _RESOLVE_UNIX = 1 << 14, 1 << 15, 1 << 16
 _FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL_DEV | _RESOLVE_UNIX
+_CONNECT_TCP = 1 << 1
 _SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
 
 _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 22, 38
@@ -56,12 +59,15 @@ def _prctl(*arguments: int) -> None:
 def _restrict_files(rules: dict[str, Any]) -> None:
     abi = rules["abi"]
     every_right = (2 * _TRUNCATE - 1) | _IOCTL_DEV * (abi >= 5) | _RESOLVE_UNIX * (abi >= _UNIX_SOCKETS_ABI)
-    attributes = struct.pack("QQQ", every_right, 0, _SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS * (abi >= _SIGNALS_ABI))
+    scopes = _SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS * (abi >= _SIGNALS_ABI)
+    attributes = struct.pack("QQQ", every_right, _CONNECT_TCP * bool(rules["ports"]), scopes)
     ruleset = _checked(_libc.syscall(_CREATE_RULESET, attributes, ctypes.c_size_t(len(attributes)), 0))
     for kind, rights in {"read": _EXECUTE | _READ_FILE | _READ_DIR, "list": _READ_DIR, "write": every_right}.items():
         for path in rules[kind]:
             with contextlib.suppress(FileNotFoundError, PermissionError):
                 _allow(ruleset, path, rights)
+    for port in rules["ports"]:
+        _checked(_libc.syscall(_ADD_RULE, ruleset, 2, struct.pack("QQ", _CONNECT_TCP, port), 0))
     _checked(_libc.syscall(_RESTRICT_SELF, ruleset, 0))
     os.close(ruleset)
 
@@ -112,9 +118,11 @@ def _drop_capabilities() -> None:
 if __name__ == "__main__":
     with open(sys.argv[1], "rb") as file:  # noqa: PTH123 - pathlib is slow to import.
         given = json.load(file)
+    if given["ports"] and given["abi"] < _PORTS_ABI:
+        sys.exit("With the climb's internet off, a coding agent needs bubblewrap, or Landlock from Linux 6.7 or later.")
     _prctl(_PR_SET_NO_NEW_PRIVS, 1)
     _restrict_files(given)
-    _restrict_calls(given["abi"], given["network"])
+    _restrict_calls(given["abi"], given["network"] or bool(given["ports"]))
     _drop_capabilities()
     from signal import SIG_DFL, SIGPIPE, SIGXFSZ, signal
 

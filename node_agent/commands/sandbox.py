@@ -27,15 +27,24 @@ class Sandbox:
     tree: Path
     """The working directory, which is writable."""
     temporary: Path
-    """The only other writable folder. It holds the command's `tmp`, and its home."""
+    """The other writable folder. It holds the command's `tmp`, and its home."""
     readable: Collection[Path]
     hidden: Collection[Path] = ()
     has_network: bool = False
     has_gpus: bool = False
+    writable: Collection[Path] = ()
+    """A coding agent's own settings."""
+    ports: Collection[int] = ()
+    """The TCP ports that Landlock allows with no network. Under bubblewrap, the caller listens inside instead."""
 
-    def command_line(self, confinement: Confinement, command: Sequence[str]) -> list[str]:
+    def make_temporary_folders(self) -> Path:
+        """Returns the home."""
         for name in ("tmp", "shm", "home"):
             (self.temporary / name).mkdir(parents=True, exist_ok=True)
+        return self.temporary / "home"
+
+    def command_line(self, confinement: Confinement, command: Sequence[str]) -> list[str]:
+        self.make_temporary_folders()
         if confinement == Confinement.BUBBLEWRAP:
             return [shutil.which("bwrap") or "bwrap", *map(str, self._bubblewrap_options()), *command]
         rules = self.temporary.with_name("landlock.json")
@@ -67,10 +76,10 @@ class Sandbox:
             yield from (
                 ("--tmpfs", path) if path in emptied else ("--ro-bind", path if is_readable else os.devnull, path)
             )
-        links = dict(link for path in self.readable for link in _links_on_the_way(path))
+        links = dict(link for path in (*self.readable, *self.writable) for link in _links_on_the_way(path))
         for link in (link for link in sorted(links) if not _is_readable(link, self._rules)):
             yield from ("--symlink", links[link], link)
-        for path in (self.tree, self.temporary):
+        for path in (*_existing(self.writable), self.tree, self.temporary):
             yield from ("--bind", path, path)
         for path in (*emptied, Path("/dev"), Path("/")):
             yield from ("--remount-ro", path)
@@ -87,8 +96,9 @@ class Sandbox:
         return {
             "read": [Path("/proc"), *(part for root in roots for part in parts_around(root, hidden))],
             "list": [folder for folder in above_files - above_folders if _is_readable(folder, self._rules)],
-            "write": [self.tree, self.temporary, *_DEVICES, *self._gpu_devices],
+            "write": [self.tree, self.temporary, *_existing(self.writable), *_DEVICES, *self._gpu_devices],
             "network": self.has_network,
+            "ports": [] if self.has_network else list(self.ports),
             "abi": landlock.abi_version(),
         }
 

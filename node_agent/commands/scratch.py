@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from autolab.common.files import is_within, matches
-from autolab.common.protocol import CommandOrder
+from autolab.common.protocol import Assignment, CommandOrder, SessionOrder
 from autolab.node_agent.caches import Cache
 from autolab.node_agent.commands import hiding, reading
 from autolab.node_agent.commands.sandbox import Sandbox, parts_around
@@ -22,6 +22,7 @@ from autolab.node_agent.environments.layers import Layer
 from autolab.node_agent.environments.project import Project
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.prep import PrepKeys
+from autolab.node_agent.worktree import WorkTree
 
 MAX_COPIED_BYTES = 20 * 1024**2
 """What prep made is copied into the tree up to this size, so that `make` can replace it. Anything larger is linked."""
@@ -31,11 +32,11 @@ _TOO_LARGE = "{} is left out, since it has too many files to search for those th
 
 
 class Scratch:
-    def __init__(self, layout: Layout, order: CommandOrder, seat: int, folder: Path, wrap: str) -> None:
-        """`seat` picks one of the trees that this climb's commands reuse. `folder` belongs to this command alone."""
+    def __init__(self, layout: Layout, order: CommandOrder | SessionOrder, slot: str, folder: Path, wrap: str) -> None:
+        """`slot` names one of the trees that this climb's commands reuse. `folder` belongs to this command alone."""
         self._layout, self._order, self._setup, self._wrap = layout, order, order.setup, wrap
-        self.tree = layout.work_tree(order.setup, f"shell-{seat}")
-        self._environment = layout.environment(order.setup, f"shell-{seat}")
+        self.tree = layout.work_tree(order.setup, slot)
+        self._environment = layout.environment(order.setup, slot)
         self._repository, self._data_dir = layout.repository(order.setup), layout.data_dir(order.setup)
         self.temporary, self._hook_files = folder / "temporary", folder / "hook"
         self._readable: list[Path] = []
@@ -188,11 +189,12 @@ class Scratch:
         outside = (p for p in (*pythons, *libraries) if not any(map(p.resolve().is_relative_to, elsewhere)))
         yield from reading.narrow_enough(outside)
 
-    def written(self) -> list[str]:
-        """The paths in the tree that the command changed, deleted or created, leaving out bytecode and links."""
-        changed, created = self.tree.changes(besides=[*self._setup.data, *self._setup.cache])
-        new = (path for path, (_, modified_ns) in created.items() if modified_ns and "__pycache__/" not in path)
-        return sorted([*changed, *(path for path in new if not (self.tree.path / path).is_symlink())])
+
+def written_in(tree: WorkTree, setup: Assignment) -> list[str]:
+    """The paths in a scratch tree that have been changed, deleted or created, leaving out bytecode and links."""
+    changed, created = tree.changes(besides=[*setup.data, *setup.cache])
+    new = (path for path, (_, modified_ns) in created.items() if modified_ns and "__pycache__/" not in path)
+    return sorted([*changed, *(path for path in new if not (tree.path / path).is_symlink())])
 
 
 def _sizes_of_tops(made: dict[str, list[int]]) -> dict[str, int]:

@@ -1,4 +1,7 @@
-"""Claiming the commands that the server has for this node, and giving each a tree and any GPUs."""
+"""Claiming the commands that the server has for this node, and giving each a tree and any GPUs.
+
+The sessions of coding agents arrive in the same claim.
+"""
 
 import contextlib
 import logging
@@ -9,7 +12,9 @@ from pathlib import Path
 
 from autolab.common.client import Client
 from autolab.common.errors import Refused
-from autolab.common.protocol import CommandOrder
+from autolab.common.protocol import CommandOrder, SessionOrder
+from autolab.node_agent.agents.claimed import ClaimedSession
+from autolab.node_agent.agents.service import Sessions
 from autolab.node_agent.commands.claimed import ClaimedCommand, not_started
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.prep import POLL_S
@@ -27,17 +32,27 @@ class CommandService:
         self._layout, self._client, self._setup, self._turns, self._wake = layout, client, setup, turns, wake
         self._changed = threading.Condition()
         self.held: dict[str, ClaimedCommand] = {}
+        self._sessions = Sessions(layout, client, setup, turns, wake)
         self.is_draining = False
 
     def start(self) -> None:
         for command in ClaimedCommand.recover(self._layout, self._client, self._setup):
             self._start(command, self._turns.join(is_timed=False, has_begun=True) if command.stage.has_begun else None)
+        self._sessions.recover()
         if self._setup.shell:
             threading.Thread(target=self._claim_forever, daemon=True).start()
 
     def abort(self) -> None:
-        for command in self._commands:
-            command.aborted.set()
+        for claimed in self._all:
+            claimed.aborted.set()
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._all)
+
+    @property
+    def _all(self) -> list[ClaimedCommand | ClaimedSession]:
+        return [*self._commands, *list(self._sessions.held.values())]
 
     @property
     def _commands(self) -> list[ClaimedCommand]:
@@ -53,7 +68,7 @@ class CommandService:
 
     @property
     def folders_in_use(self) -> list[Path]:
-        return [folder for command in self._commands if command.scratch for folder in command.scratch.folders_in_use]
+        return [folder for claimed in self._all if claimed.scratch for folder in claimed.scratch.folders_in_use]
 
     @property
     def wants_slot(self) -> bool:
@@ -80,7 +95,10 @@ class CommandService:
                 time.sleep(RETRY_S)
 
     def _claim(self) -> None:
-        for sent in self._client.post("node/commands/claim/", holding=list(self.held))["commands"]:
+        orders = self._client.post("node/commands/claim/", holding=[claimed.order.id for claimed in self._all])
+        for sent in orders["sessions"]:
+            self._sessions.add(SessionOrder.of(sent))
+        for sent in orders["commands"]:
             order = CommandOrder.of(sent)
             start_by = time.time() + order.start_within_s
             command = ClaimedCommand(self._layout, self._client, self._setup, order, start_by)

@@ -20,6 +20,7 @@ from autolab.research.agent.reading import TreeReader
 from autolab.research.agent.shell import Shell
 from autolab.research.llm import transcript
 from autolab.research.llm.loop import Conversation, Prompt, budget_of
+from autolab.research.llm.outside import Checkout
 from autolab.research.llm.tools import OptionalProse, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 from autolab.research.web.references import Checker, Citations, Cited
@@ -72,7 +73,7 @@ def analyze(step: Step) -> None:
     shell = Shell(step, reader)
     prompt = partial(_prompt, step.climb, job, shell.guide)
     tools = [*reader.tools, *shell.tools, *Web(step).tools, Tool(SubmitAnalysis, submit, is_final=True)]
-    Conversation(step, prompt, tools, MAX_TURNS, is_small=is_small).run()
+    Conversation(step, prompt, tools, MAX_TURNS, is_small=is_small, checkout=Checkout(reader.tree)).run()
 
 
 def _prompt(climb: Climb, job: Job, shell: str, budget: int) -> Prompt:

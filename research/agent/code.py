@@ -10,20 +10,23 @@ from autolab.climbs.experiments.actions import proposals, revisions
 from autolab.climbs.experiments.queries.jobs import earlier_try, visible_diff
 from autolab.climbs.experiments.syntax import new_syntax_error
 from autolab.climbs.git.repository import Draft
-from autolab.climbs.models import Climb, Job, Revision, Step
+from autolab.climbs.models import Climb, Command, Job, Revision, Step
 from autolab.climbs.steps.errors import GaveUp
 from autolab.common.errors import Refused
 from autolab.common.files import check_sizes
 from autolab.common.git import EMPTY_TREE
+from autolab.common.keys import agent_in
 from autolab.common.sentences import first_sentences
 from autolab.research.agent.arguments import BriefArguments
 from autolab.research.agent.facts import Facts
 from autolab.research.agent.lookups import Lookups, ShowJob
+from autolab.research.agent.outside_edits import OutsideEdits
 from autolab.research.agent.people import steering_messages
 from autolab.research.agent.reading import TreeReader
 from autolab.research.agent.shell import Shell
 from autolab.research.agent.writing import TreeWriter
 from autolab.research.llm.loop import Conversation, Prompt, had_refused_call
+from autolab.research.llm.outside import Checkout
 from autolab.research.llm.tools import OptionalProse, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 from autolab.research.web.tools import Web
@@ -47,6 +50,16 @@ class Finish(BriefArguments):
     """Only with a run_command, and only if something must first be installed or downloaded."""
 
 
+class Outside:
+    """Holds a coding agent's `Finish`, since a tool takes its name from its arguments' class."""
+
+    class Finish(Finish):
+        __doc__ = Finish.__doc__
+
+        new_files: list[Prose] = Field(default=[], max_length=100)
+        """Paths or globs of the files that you added, and that belong to the change. Other new files are left out."""
+
+
 class GiveUp(BriefArguments):
     """End the experiment unrun, because the idea cannot be built within the rules or is already in the code."""
 
@@ -62,6 +75,9 @@ class Coder:
             base = earlier.base if earlier and earlier.base else self.climb.main
             step.state |= {"base": base.id, "tree": earlier.tree if earlier else self._rebased_tree(base)}
             step.state["reason"] = self.job.recoding_reason  # The job keeps it only until it has new code.
+        self.is_outside = bool(agent_in(self.climb.model_name))
+        if not self.is_outside and "first_tree" in step.state:  # A coding agent began this, and may have left litter.
+            step.state["tree"] = step.state.pop("first_tree")
         self.base = Revision.objects.get(pk=step.state["base"])
         self.reader = TreeReader(step, lambda: str(step.state["tree"]))
         self.shell = Shell(step, self.reader)
@@ -78,9 +94,9 @@ class Coder:
             Tool(ShowJob, Lookups(self.step).show_job),
             *Facts(self.step).tools,
             *Web(self.step).tools,
-            *TreeWriter(self.step, self.reader).tools,
+            *([] if self.is_outside else TreeWriter(self.step, self.reader).tools),
             *self.shell.tools,
-            Tool(Finish, self.finish, is_final=True),
+            Tool(Outside.Finish if self.is_outside else Finish, self.finish, is_final=True),
             Tool(GiveUp, self.give_up, is_final=True),
         ]
 
@@ -105,8 +121,8 @@ class Coder:
     def _named_jobs(self, text: str) -> list[str]:
         """The jobs that the idea builds on, as show_job gives them."""
         ids = list(dict.fromkeys(_JOB_ID.findall(text)))[:MAX_IDS_READ]
-        jobs = (self.climb.jobs.filter(id__startswith=each).exclude(revision=None).first() for each in ids)
-        others = [job for job in jobs if job and job != self.job and not job.reached_main]
+        jobs = (self.climb.jobs.filter(id__startswith=each).first() for each in ids)
+        others = [job for job in jobs if job and job != self.job and _adds_to_main(job)]
         return [Lookups(self.step).show_job(ShowJob(id=job.id)) for job in others[:MAX_JOBS_SHOWN]]
 
     def _commands(self, finish: Finish) -> tuple[str, str]:
@@ -120,7 +136,7 @@ class Coder:
     def finish(self, finish: Finish) -> Reply:
         if had_refused_call(self.step) or self.shell.has_just_failed:
             raise Refused("An earlier call in this reply failed, so nothing was committed. Fix that first.")
-        draft = Draft(self.reader.tree(), *self._commands(finish))
+        draft = Draft(self._tree_to_hand_in(finish), *self._commands(finish))
         self._check_is_new(draft)
         self._check_files(draft)
         words = {"name": finish.name, "idea": first_sentences(finish.idea, 3)}
@@ -132,13 +148,18 @@ class Coder:
 
         return Reply("Queued.", queue)
 
+    def _tree_to_hand_in(self, finish: Finish) -> str:
+        if isinstance(finish, Outside.Finish):
+            return OutsideEdits(self.step).tree_to_hand_in(finish.new_files)
+        return self.reader.tree()
+
     def _check_is_new(self, draft: Draft) -> None:
         if not draft.run_command:
             raise Refused("Give a run_command: the climb has none.")
         if self.job.revision and draft == self.job.revision.draft:
             raise Refused("Nothing has changed since the run that failed. Fix the code, or give up.")
         if draft.tree == EMPTY_TREE or (draft == self.base.draft and self.job.origin != Job.Origin.BASELINE):
-            raise Refused("No file has changed yet. Make the change with edit_file or write_file, or give up.")
+            raise Refused("No file has changed yet. Make the change, or give up.")
         if earlier := earlier_try(self.climb, draft, self.base, besides=self.job):
             raise Refused(f"Exactly this code was already tried, as {earlier}. Do it differently, or give up.")
 
@@ -158,6 +179,13 @@ class Coder:
         raise GaveUp(f"The agent gave up: {give_up.reason}")
 
 
+def _adds_to_main(job: Job) -> bool:
+    """Whether the job has code that main lacks: a diff, or a command such as a search that wrote a file."""
+    commands = Command.objects.filter(step__job=job, step__kind=Step.Kind.CODE)
+    return commands.exclude(kept=[]).exists() if job.reached_main else bool(job.revision_id) or commands.exists()
+
+
 def code(step: Step) -> None:
     coder = Coder(step)
-    Conversation(step, coder.prompt, coder.tools, MAX_TURNS).run()
+    checkout = Checkout(coder.reader.tree, OutsideEdits(step).receive)
+    Conversation(step, coder.prompt, coder.tools, MAX_TURNS, checkout=checkout).run()

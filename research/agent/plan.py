@@ -24,6 +24,7 @@ from autolab.research.agent.pausing import Pausing
 from autolab.research.agent.reading import TreeReader
 from autolab.research.agent.shell import Shell
 from autolab.research.llm.loop import Conversation, Prompt, had_refused_call
+from autolab.research.llm.outside import Checkout
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 from autolab.research.prompts import render
 from autolab.research.web.references import Checker, Citations, Cited
@@ -230,5 +231,5 @@ def plan(step: Step) -> None:
     if "seen" not in step.state:
         _prepare(step)
     agent = Planner(step)
-    Conversation(step, agent.prompt, agent.tools, MAX_TURNS).run()
+    Conversation(step, agent.prompt, agent.tools, MAX_TURNS, checkout=Checkout(agent.reader.tree)).run()
     record_memory_budget(step)

@@ -8,12 +8,14 @@ from pydantic import AfterValidator, Field
 
 from autolab.climbs.fleet.actions import commands
 from autolab.climbs.fleet.queries.commands import NoNode, place_for
+from autolab.climbs.fleet.queries.runs import latest_scored_run
 from autolab.climbs.models import Climb, Command, Step
 from autolab.common.errors import Refused
 from autolab.common.figures import some
-from autolab.common.files import holds_any, is_within
 from autolab.common.git import Entry
+from autolab.common.keys import agent_in
 from autolab.common.text import plain
+from autolab.research.agent.keeping import sort_files
 from autolab.research.agent.reading import TreeReader
 from autolab.research.llm.loop import budget_of
 from autolab.research.llm.tools import Arguments, Reply, Tool
@@ -23,6 +25,7 @@ DEFAULT_TIMEOUT_S = 60
 MAX_TIMEOUT_S = 300
 MAX_CALLS = {Step.Kind.CODE: 20, Step.Kind.PLAN: 10, Step.Kind.ANALYZE: 5, Step.Kind.CHAT: 8}
 FEW_CALLS_LEFT = 3
+MAX_PACKAGES_LISTED = 150
 
 
 def _as_typed(command: str) -> str:
@@ -72,14 +75,29 @@ class Shell:
         return str(self.step.state["no_shell"])
 
     @property
+    def _may_keep(self) -> bool:
+        """A coding agent's own checkout would not get the files."""
+        return self.step.kind == Step.Kind.CODE and not agent_in(self.step.climb.model_name)
+
+    @property
     def tools(self) -> list[Tool[Any]]:
-        arguments = Keeping.RunCommand if self.step.kind == Step.Kind.CODE else RunCommand
+        arguments = Keeping.RunCommand if self._may_keep else RunCommand
         return [] if self._obstacle else [Tool(arguments, self._run)]
 
     @property
     def guide(self) -> str:
         """What the step's prompt says about commands."""
-        return render("shell", obstacle=self._obstacle, step=self.step, climb=self.step.climb, calls=self._max_calls)
+        step, name = self.step, "outside_shell" if agent_in(self.step.state.get("model", "")) else "shell"
+        return render(
+            name, obstacle=self._obstacle, step=step, climb=step.climb, calls=self._max_calls, packages=self._packages
+        )
+
+    @property
+    def _packages(self) -> list[str]:
+        """Main's Python packages, unless there are so many that a list would cost more than a look."""
+        run = latest_scored_run(self.step.climb, self.step.climb.main)
+        names = sorted(run.environment.packages) if run and run.environment else []
+        return names if len(names) <= MAX_PACKAGES_LISTED else []
 
     @property
     def has_just_failed(self) -> bool:
@@ -95,7 +113,8 @@ class Shell:
         if state.get("commands", 0) >= self._max_calls:
             raise Refused(f"You have used all {self._max_calls} commands of this step. Go on without.")
         keep, timeout_s = getattr(given, "keep", []), min(given.timeout_s, MAX_TIMEOUT_S)
-        request = commands.Request(given.command, self.reader.tree(), self._prep_command, timeout_s, keep, given.gpu)
+        prep_command = commands.prep_command_of(self.step)
+        request = commands.Request(given.command, self.reader.tree(), prep_command, timeout_s, keep, given.gpu)
         try:
             command = commands.result_of(self.step, request)
         except NoNode as error:
@@ -115,28 +134,15 @@ class Shell:
 
         return Reply("", record)
 
-    @property
-    def _prep_command(self) -> str:
-        job = self.step.job
-        own = job and (job.revision.prep_command if job.revision else job.prep_command)
-        return own or self.step.climb.prep_command
-
     def _sort_files(self, command: Command) -> tuple[dict[str, Entry | None], list[str]]:
-        """The files that may be kept, under the same rules as any edit, and the reasons why others may not."""
         if not command.has_succeeded or not command.keep:
             return {}, []
-        climb, kept, refusals = self.step.climb, dict[str, Entry | None](), list[str]()
-        staying = {*climb.repository.entries(self.reader.tree())} - {
-            path for path in command.files if not climb.file_rules.why_locked(path)
-        }
-        for path, entry in command.files.items():
-            if reason := climb.file_rules.why_locked(path):
-                refusals.append(f"{reason}, so it was not kept.")
-            elif entry and (is_within(path, staying) or holds_any(path, staying)):
-                refusals.append(f"{path} was not kept, because a file and a folder would share a name.")
-            else:
-                kept[path] = Entry(*entry) if entry else None
-        return kept, refusals if command.files else ["No file was kept: none that `keep` names was changed or sent."]
+        if not command.files:
+            return {}, [
+                "No file was kept." if command.notes else "No file was kept: it changed none that `keep` names."
+            ]
+        kept, refusals = sort_files(self.step.climb, self.reader.tree(), command.files)
+        return kept, [f"{reason}, so it was not kept." for reason in refusals.values()]
 
     def _describe(self, command: Command, kept: list[str], refusals: list[str]) -> Iterator[str]:
         yield " ".join([command.outcome, *command.notes])
@@ -148,7 +154,7 @@ class Shell:
         yield from refusals[:5]
         if command.keep and not command.has_succeeded:
             yield "No file was kept."
-        elif command.written and self.step.kind == Step.Kind.CODE:
+        elif command.written and self._may_keep:
             yield f"Written, but not named in `keep`, and so discarded: {plain(some(command.written))}."
         if (left := self._max_calls - self.step.state["commands"]) <= FEW_CALLS_LEFT:
             yield f"Commands left in this step: {left}."

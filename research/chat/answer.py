@@ -19,6 +19,7 @@ from autolab.research.chat.context import PastConversations, conversation_before
 from autolab.research.chat.remembering import Remembering
 from autolab.research.chat.tools import ChatTools
 from autolab.research.llm.loop import Conversation, Prompt
+from autolab.research.llm.outside import Checkout
 from autolab.research.llm.tools import Reply, Tool
 from autolab.research.prompts import render
 from autolab.research.web.tools import Web
@@ -94,7 +95,15 @@ class Chat:
 def answer(step: Step) -> None:
     chat, show_draft = Chat(step), partial(messages.show_draft, step)
     try:
-        Conversation(step, chat.prompt, chat.tools, MAX_TURNS, on_words=chat.reply, on_draft=show_draft).run()
+        Conversation(
+            step,
+            chat.prompt,
+            chat.tools,
+            MAX_TURNS,
+            on_words=chat.reply,
+            on_draft=show_draft,
+            checkout=Checkout(chat.reader.tree),
+        ).run()
     except Postponed as error:
         # A person is waiting, so reply with the error instead of retrying silently until it is fixed.
         if error.trouble or error.delay_s > LONGEST_WAIT_S or step.state.get("outages", 0) >= OUTAGES_BEFORE_APOLOGY:

@@ -19,9 +19,11 @@ from autolab.climbs.models import Climb, Step
 from autolab.climbs.steps.actions import steps
 from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.common.errors import Refused
+from autolab.common.keys import agent_in
 from autolab.memory.facts import queries as facts
 from autolab.research.llm import reply_limit, transcript
 from autolab.research.llm.failures import TooLong
+from autolab.research.llm.outside import Checkout, OutsideAgent
 from autolab.research.llm.providers import Quirk
 from autolab.research.llm.request import ask, endpoint_of, model_for
 from autolab.research.llm.tools import Reply, Tool
@@ -33,6 +35,8 @@ OUTAGE_WAIT_S = 1800
 MAX_MISTAKES_IN_A_ROW = 4
 MISTAKES_BEFORE_SCHEMA = 2
 LAST_CALL_TURNS = 3
+CALLS_IN_A_TURN = 3
+"""A coding agent's calls arrive one by one, where a model may make several in a turn. So it gets more turns."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,12 @@ class Conversation:
         model: str = "",
         on_words: Callable[[str], None] | None = None,
         on_draft: Callable[[str], None] | None = None,
+        checkout: Checkout | None = None,
     ) -> None:
         """`prompt` is given a budget in characters.
 
         The conversation ends when a final tool succeeds or, with `on_words`, when the model answers in plain words.
-        `on_draft` is given the words so far, while a reply arrives.
+        `on_draft` is given the words so far, while a reply arrives. `checkout` is for a model that is a coding agent.
         """
         self.step, self.prompt, self.max_turns, self.on_words = step, prompt, max_turns, on_words
         self.on_draft = on_draft
@@ -66,6 +71,9 @@ class Conversation:
         self.messages = transcript.load(step)
         self.state: dict[str, Any] = step.state
         self._use(model or model_for(step.climb, is_small=is_small, kind=step.kind))
+        agent = agent_in(self.state["model"])
+        self._outside = OutsideAgent(step, agent, checkout) if agent else None
+        self.max_turns *= CALLS_IN_A_TURN if agent else 1
 
     def _use(self, model: str) -> None:
         """One model cannot always read another's turns, so a change of model starts the conversation again."""
@@ -75,6 +83,18 @@ class Conversation:
             self.messages, self.step.transcript = [], []
 
     def run(self) -> None:
+        try:
+            self._converse()
+        except GaveUp:
+            self._dismiss_agent()
+            raise
+        self._dismiss_agent()
+
+    def _dismiss_agent(self) -> None:
+        if self._outside:
+            self._outside.dismiss()
+
+    def _converse(self) -> None:
         self._drop_withdrawn_facts()
         while not self.state.get("is_done"):
             if not self.messages:
@@ -87,10 +107,14 @@ class Conversation:
     def _begin(self) -> None:
         prompt = self.prompt(budget_of(self.step))
         task = prompt.task + (self._reminder() if self.state["turns"] else "")
-        limit = f"Each of your replies is cut off at {self._reply_limit():,} tokens, thinking included."
-        self.messages = [
-            ModelRequest([UserPromptPart(transcript.storable(task))], instructions=f"{prompt.instructions}\n\n{limit}")
-        ]
+        instructions = f"{prompt.instructions}\n\n{self._outside.guide if self._outside else self._limit_note()}"
+        self.messages = [ModelRequest([UserPromptPart(transcript.storable(task))], instructions=instructions)]
+        self.state.pop("session", None)  # A coding agent that saw an older prompt is stopped.
+        if self._outside:
+            self._save()  # The step is about to wait, and must not begin again when it wakes.
+
+    def _limit_note(self) -> str:
+        return f"Each of your replies is cut off at {self._reply_limit():,} tokens, thinking included."
 
     def _reply_limit(self) -> int:
         return reply_limit.limit_of(self.step, endpoint_of(self.step))
@@ -112,15 +136,7 @@ class Conversation:
         if turns >= self.max_turns:
             raise GaveUp(f"The model had not finished after {turns} turns.")
         try:
-            tools = [tool.definition for tool in self.tools.values()]
-            response = ask(
-                self.step,
-                self.messages,
-                tools,
-                may_use_words=self.on_words is not None,
-                on_draft=self.on_draft,
-                finishing=self._finishing_tools() if turns + 1 == self.max_turns else None,
-            )
+            response = self._ask()
         except TooLong as too_long:
             self._shrink(too_long)
             self._save()
@@ -129,6 +145,19 @@ class Conversation:
         with steps.step_transaction(self.step):
             self._receive(response)
             self._save()
+
+    def _ask(self) -> ModelResponse:
+        tools = [tool.definition for tool in self.tools.values()]
+        if self._outside:
+            return self._outside.reply_to(self.messages, tools)
+        return ask(
+            self.step,
+            self.messages,
+            tools,
+            may_use_words=self.on_words is not None,
+            on_draft=self.on_draft,
+            finishing=self._finishing_tools() if self.state["turns"] + 1 == self.max_turns else None,
+        )
 
     def _shrink(self, too_long: TooLong) -> None:
         """Start again with a smaller prompt. What the tools have already done stays done."""

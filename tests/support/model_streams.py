@@ -33,12 +33,13 @@ def anthropic(body):
     ending = {name: body.get(name) for name in ("stop_reason", "stop_details")}
     yield event({"type": "message_start", "message": body | {"content": []} | dict.fromkeys(ending)})
     for index, block in enumerate(body["content"]):
-        is_call = block["type"] == "tool_use"
-        yield event(
-            {"type": "content_block_start", "index": index, "content_block": block | ({"input": {}} if is_call else {})}
-        )
-        if is_call:
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        empty, delta = {}, None
+        if block["type"] == "tool_use":
+            empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        elif block["type"] == "text":
+            empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
+        yield event({"type": "content_block_start", "index": index, "content_block": block | empty})
+        if delta:
             yield event({"type": "content_block_delta", "index": index, "delta": delta})
         yield event({"type": "content_block_stop", "index": index})
     yield event({"type": "message_delta", "delta": ending, "usage": {"output_tokens": body["usage"]["output_tokens"]}})

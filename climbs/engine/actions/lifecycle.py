@@ -8,7 +8,7 @@ from autolab.climbs.core.locks import locked, record, update
 from autolab.climbs.experiments.actions import baseline, jobs, verdicts
 from autolab.climbs.experiments.actions.turn import Turn
 from autolab.climbs.experiments.queries.jobs import workable_jobs
-from autolab.climbs.fleet.actions import lost_runs, machines, node_health
+from autolab.climbs.fleet.actions import agent_sessions, lost_runs, machines, node_health
 from autolab.climbs.fleet.actions.runs import cancel_runs
 from autolab.climbs.literature.actions import deep_research
 from autolab.climbs.models import Climb, Job, Role, Run, Step, User
@@ -19,6 +19,7 @@ from autolab.climbs.verdicts.estimate import estimate
 from autolab.climbs.verdicts.policy import baseline_is_measured
 from autolab.common.errors import Refused
 from autolab.common.figures import count, figure
+from autolab.common.protocol import SessionEnding
 
 
 def start(user: User, climb: Climb) -> Climb:
@@ -63,6 +64,7 @@ def _interrupt(climb: Climb, why: str) -> None:
         jobs.end(job, Job.Status.CANCELLED, why)
     deep_research.cancel_all(climb, why)
     cancel_runs(climb.runs.filter(status=Run.Status.RUNNING))
+    agent_sessions.end_all(climb.agent_sessions.exclude(step__kind=Step.Kind.CHAT), SessionEnding.STOPPED)
     for step in climb.steps.filter(status=Step.Status.RUNNING, kind__in=[Step.Kind.PLAN, Step.Kind.CODE]):
         steps.release(step)
     steps.advance_soon(climb)

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count, Sum
 from django.db.models.functions import Coalesce
 
-from autolab.climbs.models import Command, Job, Step
+from autolab.climbs.models import AgentSession, Command, Job, Step
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Work:
     output_tokens: int
     cost_usd: Decimal | None
     commands: list[Command]
+    sessions: list[AgentSession]
+    """If the model is a coding agent. Each of its tool calls then counts as a turn."""
 
 
 def work_on(job: Job) -> list[Work]:
@@ -29,8 +31,14 @@ def work_on(job: Job) -> list[Work]:
     rows = steps.values("id").annotate(turns=Count("model_calls"), cost_usd=Sum("model_calls__cost_usd"), **totals)
     usage: dict[Any, dict[str, Any]] = {row.pop("id"): row for row in map(dict, rows)}
     found = list[Work]()
-    for step in steps.filter(pk__in=list(usage)).prefetch_related("commands__node"):
+    for step in steps.filter(pk__in=list(usage)).prefetch_related("commands__node", "agent_sessions__node"):
         is_again = any(earlier.step.kind == step.kind for earlier in found)
         title = ("Coding" if step.kind == Step.Kind.CODE else "Analysis") + " again" * is_again
-        found.append(Work(step, title, step.state.get("reason", ""), commands=[*step.commands.all()], **usage[step.pk]))
+        done = usage[step.pk] | {"commands": [*step.commands.all()], "sessions": [*step.agent_sessions.all()]}
+        done["turns"] += sum(_tool_calls(session) - 1 for session in done["sessions"])
+        found.append(Work(step, title, step.state.get("reason", ""), **done))
     return found
+
+
+def _tool_calls(session: AgentSession) -> int:
+    return sum(entry["kind"] == "tool" for entry in session.transcript)

@@ -42,14 +42,14 @@ def result_of(step: Step, request: Request) -> Command:
     Call `forget` in the transaction that gives the result to the model. Raises NoNode if nothing can run it.
     """
     same = step.commands.filter(pk=step.state.get("command", ""), text=request.text)
-    commit = "" if same.exists() else _commit_of(step.climb, request.tree)
+    commit = "" if same.exists() else commit_of(step.climb, request.tree)
     with steps.step_transaction(step) as climb:
         command = same.first() or _queue(climb, step, request, commit)
         _end_if_overdue(command)
         if command.status == Command.Status.ENDED:
             return command
         steps.save_progress(step)
-        steps.release(step, _check_every_s())
+        steps.release(step, check_every_s())
     raise Waiting
 
 
@@ -62,11 +62,18 @@ def forget(step: Step, command: Command, kept: Sequence[str] = ()) -> None:
         update(command, kept=list(kept))
 
 
-def _check_every_s() -> float:
+def prep_command_of(step: Step) -> str:
+    """The prep whose results the step's commands use."""
+    job = step.job
+    own = job and (job.revision.prep_command if job.revision else job.prep_command)
+    return own or step.climb.prep_command
+
+
+def check_every_s() -> float:
     return float(settings.RUN_LEASE_S / 3)
 
 
-def _commit_of(climb: Climb, tree: str) -> str:
+def commit_of(climb: Climb, tree: str) -> str:
     """Reusing a commit of the same tree saves the node a fetch."""
     known = (rows.filter(tree=tree).values_list("commit", flat=True) for rows in (climb.revisions, climb.commands))
     commit = next(filter(None, (commits.last() for commits in known)), None)
@@ -85,13 +92,13 @@ def _end_if_overdue(command: Command) -> None:
     """Give up only at the second check in a row, since just after an outage of the server every node looks silent."""
     if command.status == Command.Status.ENDED:
         return
-    allowed_s = START_WITHIN_S + command.timeout_s + SET_UP_AND_REPORT_S if command.claimed_at else _check_every_s()
+    allowed_s = START_WITHIN_S + command.timeout_s + SET_UP_AND_REPORT_S if command.claimed_at else check_every_s()
     is_late = (command.claimed_at or command.created_at) < from_now(-allowed_s)
     if command.node and command.node.is_online and not is_late:
         update(command, overdue_since=None)
     elif command.overdue_since is None:
         update(command, overdue_since=timezone.now())
-    elif command.overdue_since <= from_now(-_check_every_s()):
+    elif command.overdue_since <= from_now(-check_every_s()):
         ending = CommandEnding.LOST if command.claimed_at else CommandEnding.NOT_STARTED
         _end(command, ending=ending, notes=["Its node stopped answering."])
 

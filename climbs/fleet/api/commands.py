@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from autolab.climbs.core.api.base import Finite, Shape, body_chunks, validated
-from autolab.climbs.fleet.actions import commands
+from autolab.climbs.fleet.actions import agent_reports, commands
 from autolab.climbs.fleet.api.node_protocol import NodeView
 from autolab.climbs.models.fields import choices
 from autolab.common.files import MAX_FILE_BYTES
@@ -22,7 +22,9 @@ def _texts() -> serializers.ListField:
 
 
 class CommandClaimSerializer(Shape):
-    holding = serializers.ListField(child=serializers.CharField(), max_length=2048, help_text="Its commands' ids.")
+    holding = serializers.ListField(
+        child=serializers.CharField(), max_length=2048, help_text="The ids of its commands and sessions."
+    )
 
 
 class KeptFileSerializer(Shape):
@@ -43,9 +45,14 @@ class CommandReportSerializer(Shape):
 class ClaimCommands(NodeView):
     @extend_schema(request=CommandClaimSerializer, responses=OpenApiTypes.OBJECT)
     def post(self, request: Request) -> Response:
-        """Claim this node's commands. Then long-poll `GET /api/v1/node/commands/wait` before claiming again."""
-        orders = commands.claim(self.node, **validated(CommandClaimSerializer, request.data))
-        return Response({"commands": list(map(asdict, orders))})
+        """Claim this node's commands, and its coding agents' sessions.
+
+        Then long-poll `GET /api/v1/node/commands/wait` before claiming again.
+        """
+        holding = validated(CommandClaimSerializer, request.data)["holding"]
+        sessions = agent_reports.claim(self.node, holding) if self.node.agents else []
+        orders = commands.claim(self.node, holding)
+        return Response({"commands": list(map(asdict, orders)), "sessions": list(map(asdict, sessions))})
 
 
 class CommandFiles(NodeView):

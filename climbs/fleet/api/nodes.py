@@ -21,6 +21,7 @@ from autolab.climbs.models import Attachment, Climb, Node, Role, User
 from autolab.climbs.models.fields import choices
 from autolab.common import protocol
 from autolab.common.errors import Refused
+from autolab.common.keys import AGENT_NAME
 from autolab.common.protocol import Confinement
 
 
@@ -44,6 +45,7 @@ class NodeSerializer(Shape):
     shell = serializers.CharField(
         source="node.shell", help_text="How it confines the agent's commands. Empty if it takes none."
     )
+    agents = _names("The coding agents that it offers as models.", "node.agents")
     seen_at = serializers.DateTimeField(source="node.seen_at", allow_null=True)
 
     def get_problem(self, attachment: Attachment) -> str:
@@ -62,7 +64,7 @@ class AttachedSerializer(AttachSerializer):
 class MachineSerializer(AttachSerializer):
     protocol = serializers.IntegerField()
     identity = serializers.CharField(max_length=64, help_text="Random, and the same each time this node registers.")
-    slots = serializers.IntegerField(min_value=1, max_value=1024)
+    slots = serializers.IntegerField(min_value=0, max_value=1024)
     labels = serializers.ListField(child=serializers.CharField(max_length=100), max_length=100)
     cpu = serializers.CharField(max_length=150)
     gpus = serializers.DictField(child=serializers.CharField(max_length=150))
@@ -70,6 +72,15 @@ class MachineSerializer(AttachSerializer):
         min_value=0, max_value=10**9, allow_null=True, default=None, help_text="Seconds until its allocation ends."
     )
     shell = serializers.ChoiceField(choices(Confinement), allow_blank=True, default="")
+    agents = serializers.ListField(
+        child=serializers.RegexField(rf"\A{AGENT_NAME.pattern}\Z"), default=list, max_length=20
+    )
+    agent_slots = serializers.IntegerField(min_value=0, max_value=64, default=0)
+
+    def validate(self, facts: dict[str, Any]) -> dict[str, Any]:
+        if not (facts["slots"] or facts["agents"]):
+            raise serializers.ValidationError({"slots": "A node that offers no coding agent needs at least one."})
+        return facts
 
     def to_internal_value(self, data: Any) -> Any:
         """Check the protocol version first, because a node with another version may send different fields."""

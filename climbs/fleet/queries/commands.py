@@ -8,6 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from autolab.climbs.fleet.queries import dispatch
+from autolab.climbs.fleet.queries.agent_sessions import open_sessions
 from autolab.climbs.fleet.rules.command_waits import Occupant, expected_wait_s
 from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Climb, Command, Node, Run, Step
@@ -76,7 +77,10 @@ def order_of(command: Command) -> CommandOrder:
 
 
 def nodes_with_ready_commands() -> set[str]:
-    """This is called twenty times a second, so the SQL is cached."""
+    """The nodes that have a command or a coding agent's session to claim.
+
+    This is called twenty times a second, so the SQL is cached.
+    """
     with connection.cursor() as cursor:
         cursor.execute(*_ready_sql())
         return {node_id for (node_id,) in cursor.fetchall()}
@@ -84,5 +88,6 @@ def nodes_with_ready_commands() -> set[str]:
 
 @cache
 def _ready_sql() -> tuple[str, Any]:
-    ready = Command.objects.filter(status=Command.Status.READY, step__status__in=Step.OPEN)
-    return ready.order_by().values("node").query.sql_with_params()
+    commands = Command.objects.filter(status=Command.Status.READY, step__status__in=Step.OPEN)
+    sessions = open_sessions().filter(seen_at=None)
+    return commands.order_by().values("node").union(sessions.order_by().values("node")).query.sql_with_params()

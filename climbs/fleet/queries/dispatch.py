@@ -98,7 +98,8 @@ def online_attachments(climb_id: str) -> list[Attachment]:
 
 
 def _online(climb_id: str) -> QuerySet[Attachment]:
-    return Attachment.objects.filter(climb=climb_id, node__seen_at__gte=Node.online_since())
+    """A node with no slots only offers a coding agent, and does not count."""
+    return Attachment.objects.filter(climb=climb_id, node__seen_at__gte=Node.online_since(), node__slots__gt=0)
 
 
 def online_kinds(climb_id: str) -> dict[Attachment, int]:

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from autolab.climbs.core import limits
 from autolab.climbs.fleet.queries import dispatch, pools
 from autolab.climbs.fleet.rules.placement import Demand, place
-from autolab.climbs.models import Attachment, Climb, Run
+from autolab.climbs.models import Attachment, Climb, Node, Run
 from autolab.common.figures import count
 
 
@@ -55,7 +55,8 @@ def why_nothing_fits(climb: Climb, demand: Demand, online: list[Attachment]) -> 
 def _why_no_node_fits(climb: Climb, demand: Demand, online: list[Attachment]) -> str:
     serve = f"`autolab serve --project {climb}`"
     if not online:
-        return f"No node is online. Run {serve} on a machine."
+        has_agent = climb.nodes.filter(slots=0, seen_at__gte=Node.online_since()).exists()
+        return f"No node {'with slots for runs ' * has_agent}is online. Run {serve} on a machine."
     if hindered := next((attachment for attachment in online if _would_fit(demand, attachment)), None):
         return f"Node {hindered.node} {why_unavailable(hindered)}"
     if _fits(replace(demand, needs_s=0), online):

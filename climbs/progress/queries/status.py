@@ -13,6 +13,7 @@ from autolab.climbs.experiments.queries.planner import pause_of
 from autolab.climbs.experiments.queries.samples import Samples
 from autolab.climbs.experiments.rules import results
 from autolab.climbs.fleet.queries import dispatch, pools
+from autolab.climbs.fleet.queries.agent_sessions import why_no_agent
 from autolab.climbs.fleet.queries.obstacles import held_back_runs, why_held_back, why_stranded
 from autolab.climbs.models import Attachment, Climb, Job, Run, Step
 from autolab.climbs.progress.queries.score_history import Tally, sample_of_main, tally_of
@@ -103,7 +104,7 @@ def _facts(climb: Climb, counts: dict[str, int], pause: str, taken: int) -> Fact
         status=climb.status,
         completion=climb.completion,
         attention=climb.attention or why_held_back(held_back_runs(climb).first()),
-        stranded=why_stranded(climb),
+        stranded=why_stranded(climb) or (why_no_agent(climb) if postponed else ""),
         awaited=pools.describe_wait(climb),
         running=climb.runs.filter(status=Run.Status.RUNNING).exclude(purpose=Purpose.CHECK).count(),
         ready=dispatch.ready_runs().filter(climb=climb).count(),

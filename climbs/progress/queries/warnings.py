@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from autolab.climbs.billing.queries import refusals_of
 from autolab.climbs.experiments.queries.samples import Samples
-from autolab.climbs.fleet.queries import isolation
+from autolab.climbs.fleet.queries import agent_sessions, isolation
 from autolab.climbs.models import Climb
 from autolab.climbs.models.encryption import decrypt
 from autolab.climbs.verdicts import thresholds
@@ -86,11 +86,12 @@ def _setup_warnings(climb: Climb) -> list[str]:
             f"Runs get no {', '.join(unreadable)}, which was stored under another secret key. Set it again."
         )
     warnings += [f"Pool {pool}: {pool.problem}" for pool in climb.pools.exclude(problem="")]
+    warnings.append(agent_sessions.cost_warning(climb))
     if climb.stop_policy and not climb.model_name:
         warnings.append("The stop policy needs a model to read it, and there is none.")
     if refusal := refusals_of(climb).filter(created_at__gte=timezone.now() - timedelta(days=1)).last():
         warnings.append(f"In the last day, {refusal.text}")
-    unpriced_calls = climb.model_calls.filter(cost_usd=None).exclude(model__startswith="local:")
+    unpriced_calls = climb.model_calls.filter(cost_usd=None).exclude(model__regex="^(local|agent):")
     if unpriced := unpriced_calls.values_list("model", flat=True).last():
         warnings.append(
             f"Calls made while {unpriced} had no known price are not in the cost. See `autolab price --help`."

@@ -64,7 +64,7 @@ def agent_status(facts: Facts) -> tuple[Agent, str]:
         return Agent.NEEDS_ATTENTION, facts.stranded
     if facts.running or facts.ready or facts.steps or facts.postponed or facts.taken:
         parts = [_activity(facts), facts.postponed, facts.stranded, facts.awaited, facts.pause]
-        return Agent.RUNNING, " ".join(filter(None, parts))
+        return Agent.RUNNING, " ".join(filter(None, dict.fromkeys(parts)))
     if not facts.has_model and facts.uncoded:
         advice = f"{_GET_A_MODEL}, or have your own agent run `autolab take`."
         return Agent.NO_LLM, f"Writing the code of {count(facts.uncoded, 'job')} needs a model. {advice}"

@@ -47,7 +47,8 @@ def claim(step_id: int) -> Step | None:
         step = due.first()
         if step is None or not may_start(step, climb):
             return None
-        times = {"started_at": timezone.now(), "lease_expires_at": from_now(settings.STEP_LEASE_S)}
+        started_at = step.started_at if step.awaits_node else timezone.now()  # Its duration sets the queue's depth.
+        times = {"started_at": started_at, "lease_expires_at": from_now(settings.STEP_LEASE_S)}
         update(step, status=Step.Status.RUNNING, attempt=step.attempt + 1, again=False, **times)
         if step.kind == Step.Kind.CODE:
             Job.objects.filter(steps=step, status=Job.Status.QUEUED).update(status=Job.Status.CODING)

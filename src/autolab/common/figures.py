@@ -20,6 +20,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def time_in_words(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return count(round(seconds / 60), "minute") if seconds < 5400 else count(round(seconds / 3600), "hour")
+
+
 def size_in_words(size_bytes: int) -> str:
     if size_bytes < 1024**2:
         return f"{-(-size_bytes // 1024)} KB"

@@ -1,5 +1,7 @@
 """Model providers, their levels of reasoning effort, and the environment variables that hold credentials."""
 
+import re
+
 from autolab.common.errors import Refused
 
 KEY_VARIABLES = {
@@ -12,6 +14,8 @@ KEY_VARIABLES = {
     "local": ("AUTOLAB_MODEL_KEY",),
 }
 """Where each model provider's key is looked for."""
+
+AGENT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,49}")
 
 REASONING_EFFORTS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 
@@ -26,6 +30,13 @@ KEPT_FROM_RUNS = frozenset(
 
 def split_model(model: str) -> tuple[str, str]:
     provider, _, name = model.partition(":")
-    if provider not in KEY_VARIABLES or not name:
-        raise Refused(f"{model!r} is not a model. Write it as provider:name, with one of {', '.join(KEY_VARIABLES)}.")
+    if not (agent_in(model) or (provider in KEY_VARIABLES and name)):
+        providers = f"Write it as provider:name, with one of {', '.join(KEY_VARIABLES)}"
+        raise Refused(f"{model!r} is not a model. {providers}, or as agent:NAME for a coding agent on a node.")
     return provider, name
+
+
+def agent_in(model: str) -> str:
+    """The name of the coding agent, if the model is one, as in `agent:claude`. Otherwise an empty string."""
+    provider, _, name = model.partition(":")
+    return name if provider == "agent" and AGENT_NAME.fullmatch(name) else ""

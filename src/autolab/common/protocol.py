@@ -22,6 +22,9 @@ MAX_PACKAGES = 5000
 COMMAND_EXCERPT_BYTES = 6000
 """How much of the start of a command's output is kept, and how much of its end."""
 MAX_FILES_KEPT = 100
+MAX_ENTRIES = 500
+"""In a coding agent's transcript."""
+MAX_ENTRY_CHARACTERS = 2000
 
 
 class Ending(StrEnum):
@@ -52,6 +55,24 @@ class CommandEnding(StrEnum):
     NOT_STARTED = "not_started"
     LOST = "lost"
     """Its node stopped or failed. It may have run, so it is never run again."""
+
+
+class SessionEnding(StrEnum):
+    """Why a session of a person's own coding agent ended."""
+
+    DONE = "done"
+    """Its step has ended. The agent is given a moment to end its turn, and report what that cost."""
+    STOPPED = "stopped"
+    NOT_INSTALLED = "not_installed"
+    NOT_SIGNED_IN = "not_signed_in"
+    RATE_LIMITED = "rate_limited"
+    HUNG = "hung"
+    CRASHED = "crashed"
+    FAILED = "failed"
+    """It answered with an error, such as an outage of its provider."""
+    REFUSED = "refused"
+    OVER_LIMIT = "over_limit"
+    LOST = "lost"
 
 
 class Confinement(StrEnum):
@@ -128,6 +149,32 @@ class CommandOrder:
     """Globs of the files to upload, if the command writes them and succeeds."""
     setup: Assignment
     """The commit, its prep and its data, as a run of it would be given them. It holds no secrets."""
+
+    @classmethod
+    def of(cls, sent: Mapping[str, Any]) -> Self:
+        known = {each.name: sent[each.name] for each in fields(cls)}
+        return cls(**known | {"setup": Assignment.of(sent["setup"])})
+
+
+@dataclass(frozen=True)
+class SessionOrder:
+    """Everything a node needs to run a person's own coding agent for one step."""
+
+    id: str
+    token: str = field(repr=False)
+    """It is good only for reporting on this session. The agent itself is never given it."""
+    agent: str
+    prompt: str
+    tools: list[dict[str, Any]]
+    """The step's tools, as MCP describes them."""
+    may_run: bool
+    may_edit: bool
+    timeout_s: float
+    max_tool_calls: int
+    heartbeat_s: float
+    network: bool
+    hide: list[str]
+    setup: Assignment
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:

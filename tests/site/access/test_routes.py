@@ -87,7 +87,7 @@ def test_no_other_site_can_make_a_signed_in_browser_change_anything(cast):
     changes = {
         ("post" if verb.startswith("do_") else verb, re.sub(r"<\w+>", "1", route))
         for (verb, route), (least, _) in (walk.API | walk.PAGES).items()
-        if verb != "get" and least != "nobody"
+        if verb != "get" and least not in ("nobody", "session")
     }
     answers = {(verb, route): getattr(browser, verb)(f"/{route}", {}, "application/json") for verb, route in changes}
     assert {key: answer.status_code for key, answer in answers.items() if answer.status_code != 403} == {}

@@ -45,7 +45,9 @@ def path_of(route, names):
 
 
 def admitted_by(least):
-    """Nodes and site admins stand apart from the ranks."""
+    """Nodes and site admins stand apart from the ranks. A session's own token is tested with coding agents."""
+    if least == "session":
+        return set()
     if least not in RANKS:
         return {least}
     return {*RANKS[RANKS.index(least) :], *(["node"] * (least == "nobody"))}

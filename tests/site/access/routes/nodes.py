@@ -27,6 +27,8 @@ API = {
     ("post", "node/commands/claim/"): ("node", {}),
     ("post", "node/commands/<command>/files/"): ("node", {}),
     ("post", "node/commands/<command>/finish/"): ("node", {}),
+    ("post", "agent-sessions/<session>/report/"): ("session", {}),
+    ("post", "agent-sessions/<session>/files/"): ("session", {}),
 }
 
 
@@ -38,4 +40,10 @@ def names(lab, owner):
     ok(machine.upload(run, "plot.png", b"x"))
     ok(machine.finish(run))
     (artifact,) = ok(lab.api.get(f"{lab.route}runs/{run['run']}/artifacts/"))
-    return {"node": lab.status()["nodes"][0]["id"], "secret": "HF_TOKEN", "artifact": artifact["id"], "command": "c"}
+    return {
+        "node": lab.status()["nodes"][0]["id"],
+        "secret": "HF_TOKEN",
+        "artifact": artifact["id"],
+        "command": "c",
+        "session": "s",
+    }

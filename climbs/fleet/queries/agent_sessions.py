@@ -1,0 +1,114 @@
+"""Which node should run a coding agent for a step, and the order that it receives."""
+
+from collections import Counter
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from autolab.climbs.fleet.queries import dispatch
+from autolab.climbs.git.repository import Draft
+from autolab.climbs.models import AgentSession, Climb, Node, Step, User
+from autolab.common.errors import Refused
+from autolab.common.figures import time_in_words
+from autolab.common.keys import agent_in
+from autolab.common.protocol import SessionEnding, SessionOrder
+
+MAX_TOOL_CALLS = 200
+
+
+class NoAgent(Refused):
+    """No node can start the agent now. The message says why, for people."""
+
+
+class AgentsBusy(NoAgent):
+    """Every node that offers the agent is already running as many as it may."""
+
+
+def open_sessions() -> QuerySet[AgentSession]:
+    return AgentSession.objects.filter(ending="", step__status__in=Step.OPEN)
+
+
+def nodes_offering(climb: Climb, agent: str) -> list[Node]:
+    """A node whose runs fail, and which is set aside for that, can still run an agent."""
+    online = climb.attachments.filter(node__seen_at__gte=Node.online_since()).select_related("node__owner")
+    return [each.node for each in online if each.state in ("online", "set_aside") and agent in each.node.agents]
+
+
+def node_for(step: Step, agent: str, private_to: User | None) -> Node:
+    """The least busy node that offers the agent. A person who is waiting for a chat reply is never queued.
+
+    What is private to a person goes only to their own nodes, or to those of a site admin, who could read it anyway.
+    """
+    nodes = nodes_offering(step.climb, agent)
+    if not nodes:
+        raise NoAgent(why_not_offered(step.climb, agent))
+    if private_to and not (nodes := [node for node in nodes if node.owner == private_to or node.owner.is_superuser]):
+        raise NoAgent(
+            f"A private thread is not sent to another member's machine. {_serve(step.climb, agent)} of yours."
+        )
+    limits = {node: rate_limit_of(node, agent) for node in nodes}
+    if not (nodes := [node for node in nodes if not limits[node]]):
+        raise NoAgent(describe_rate_limit(min(filter(None, limits.values()), key=_wait_s)))
+    busy = Counter(open_sessions().filter(node__in=nodes).values_list("node", flat=True))
+    best = max(nodes, key=lambda node: node.agent_slots - busy[node.id])
+    if busy[best.id] >= best.agent_slots and step.kind != Step.Kind.CHAT:
+        raise AgentsBusy
+    return best
+
+
+def rate_limit_of(node: Node, agent: str) -> AgentSession | None:
+    """The session that found the agent's rate limit on this node, if that has not ended yet."""
+    return node.agent_sessions.filter(agent=agent, retry_at__gt=timezone.now()).order_by("retry_at").last()
+
+
+def _wait_s(session: AgentSession) -> float:
+    assert session.retry_at
+    return (session.retry_at - timezone.now()).total_seconds()
+
+
+def describe_rate_limit(session: AgentSession) -> str:
+    return f"{session.outcome} It will be tried again in {time_in_words(_wait_s(session))}."
+
+
+def why_no_agent(climb: Climb) -> str:
+    """What a person must do, if the climb's model is a coding agent that no node offers."""
+    agent = agent_in(climb.model_name)
+    return why_not_offered(climb, agent) if agent and not nodes_offering(climb, agent) else ""
+
+
+def why_not_offered(climb: Climb, agent: str) -> str:
+    return f"No online node offers the agent {agent}. {_serve(climb, agent)} where it is installed."
+
+
+def _serve(climb: Climb, agent: str) -> str:
+    return f"Run `autolab serve --project {climb} --agent {agent}` on a machine"
+
+
+def cost_warning(climb: Climb) -> str:
+    last = climb.agent_sessions.filter(ending=SessionEnding.DONE).select_related("call").only("agent", "call")
+    # The very latest may not have reported yet.
+    latest = list(last.order_by("-created_at")[:2])
+    if len(latest) < 2 or any(session.call.cost_usd is not None for session in latest):
+        return ""
+    limits = f"{time_in_words(settings.AGENT_TIMEOUT_S)} and {MAX_TOOL_CALLS} tool calls"
+    agent = latest[0].agent
+    advice = f"A site admin can price its tokens with `autolab price agent:{agent}`."
+    return f"The agent {agent} reports no cost, so no cap counts it. Each step is limited to {limits}. {advice}"
+
+
+def order_of(session: AgentSession, token: str) -> SessionOrder:
+    climb, task = session.climb, dict(session.task)
+    draft = Draft(session.tree, climb.run_command, task.pop("prep_command"))
+    return SessionOrder(
+        id=session.id,
+        token=token,
+        agent=session.agent,
+        timeout_s=settings.AGENT_TIMEOUT_S,
+        max_tool_calls=MAX_TOOL_CALLS,
+        heartbeat_s=settings.HEARTBEAT_S,
+        network=climb.internet,
+        hide=climb.hide,
+        setup=dispatch.setup_of(climb, task.pop("commit"), draft),
+        **task,
+    )

@@ -1,0 +1,1 @@
+"""Running a person's own coding agent for a step, through the Agent Client Protocol (ACP)."""
