@@ -24,7 +24,7 @@ _GROUPS = {
     ),
     "near misses, and any that could not be compared": (0.15, [Q(status=Job.Status.INCONCLUSIVE, merged_in=None)]),
     "losses": (0.2, [Q(status=Job.Status.DISCARDED, merged_in=None)]),
-    "crashes and other failures": (0.1, [Q(status=Job.Status.FAILED, merged_in=None)]),
+    "crashes, other failures, and ideas that the coder gave up": (0.1, [Q(status=Job.Status.FAILED, merged_in=None)]),
     "cancelled before they ran": (0.05, [Q(status=Job.Status.CANCELLED, origin=Job.Origin.AGENT, merged_in=None)]),
 }
 """By heading: the group's share of the character budget, and the filters that select its jobs.

@@ -10,7 +10,7 @@ from pydantic import Field
 from autolab.climbs.core import access
 from autolab.climbs.experiments.queries.jobs import visible_diff
 from autolab.climbs.fleet.queries.runs import log_excerpt, why_it_does_not_count
-from autolab.climbs.models import Climb, Step
+from autolab.climbs.models import Climb, Command, Step
 from autolab.common.errors import Refused
 from autolab.common.figures import count, figure
 from autolab.memory.models import Memory
@@ -110,6 +110,9 @@ class Lookups:
             lines.append(f"A {run.purpose} run of {figure(run.duration_s or 0, 3)} s {outcome}")
         if job.revision and job.change.base:
             lines.append(visible_diff(self.climb, job.change.base.draft, job.change.draft))
+        commands = Command.objects.filter(step__job=job, step__kind=Step.Kind.CODE)
+        if last := (commands.exclude(kept=[]) if job.revision else commands).last():
+            lines.append(f"The coder's {'files came from this command' if last.kept else 'last command'}:\n{last.text}")
         return as_data(clip("\n".join(lines), budget_of(self.step) // 6), f"job {job.short_id}")
 
     def read_log(self, which: ReadLog) -> str:

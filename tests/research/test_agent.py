@@ -174,7 +174,7 @@ def test_the_coder_is_told_what_it_may_not_do_and_nothing_runs(lab, model, coded
     job = coded()
     assert told in model.asked("code")[1].last
     assert (job.status, job.runs.count()) == ("failed", 0)
-    assert job.result == "No code was written. The agent gave up: It cannot be done."
+    assert job.result == "Nothing was handed in. The agent gave up: It cannot be done."
 
 
 def test_code_that_was_already_tried_is_not_run_again(lab, model, coded):

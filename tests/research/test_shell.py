@@ -256,3 +256,19 @@ def test_chat_runs_commands_for_a_researcher_only_and_keeps_no_record_of_them(la
     assert "3G" in answered.last
     assert "run_command" not in tool_names(for_the_viewer)
     assert not Command.objects.exists()
+
+
+def test_a_coder_that_builds_on_a_search_that_was_given_up_is_shown_its_command(lab, model, node):
+    model.will("code", [run("python anneal.py --restarts 35")], [call("give_up", reason="It found nothing.")])
+    earlier = queue(lab)
+    node.answer("nothing")
+    model.will("code", [EDIT, call("finish")])
+    queue(lab, f"Go on from {earlier['id'][:8]}.")
+    lab.work()
+    assert "The coder's last command:\npython anneal.py --restarts 35" in model.asked("code")[-1].text
+
+
+def test_hiding_a_file_in_the_data_is_not_taken_for_a_mistake(lab):
+    advice = str(ok(lab.change(data=["data"], hide=["data/val.csv", "typo.csv"])))
+    assert "--hide typo.csv matches no file" in advice
+    assert "val.csv matches" not in advice

@@ -116,7 +116,7 @@ def fail(climb: Climb, job: Job, result: str) -> None:
 def end_uncoded(climb: Climb, job: Job, problem: str) -> None:
     """End a job whose code step gave up. If it had run before, its result keeps what that run showed."""
     if not job.recoding_reason:
-        fail(climb, job, f"No code was written. {problem}")
+        fail(climb, job, f"Nothing was handed in. {problem}")
     elif job.revision_id:
         fail(climb, job, f"{job.recoding_reason} It was not repaired. {problem}")
     else:

@@ -7,7 +7,7 @@ from autolab.climbs.models import Climb
 from autolab.climbs.tuning.program import overrides
 from autolab.climbs.verdicts.policy import tradeoff
 from autolab.common.errors import Refused
-from autolab.common.files import matches
+from autolab.common.files import is_within, matches
 
 MAX_FILES_SEARCHED = 40
 MAX_SEED_LINES = 4
@@ -23,6 +23,8 @@ def advice_on_settings(climb: Climb) -> list[str]:
         unmatched = [
             glob for glob in globs if program.paths and not any(matches(path, [glob]) for path in program.paths)
         ]
+        if flag == "--hide":  # It may name a file in the data, which only nodes have.
+            unmatched = [glob for glob in unmatched if not is_within(glob.removeprefix("./"), climb.data)]
         advice += [f"{flag} {glob} matches no file." for glob in unmatched]
     if climb.eval_command and not climb.protect and not climb.edit:
         advice.append("The agent can change what --eval runs. Name its files with --protect.")
