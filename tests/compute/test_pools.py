@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autolab.climbs.billing.queries import cap_of
-from autolab.climbs.fleet.actions import machines
+from autolab.climbs.core.errors import Missing
+from autolab.climbs.fleet.actions import machines, pools
 from autolab.climbs.fleet.rules import autoscaling
 from autolab.climbs.fleet.rules.placement import time_needed_s
 from autolab.node_agent.allocation import parse_s
@@ -339,3 +340,11 @@ def test_the_nodes_page_shows_pools_and_the_overview_what_they_cost(bare, owner,
     client.post(f"{page}nodes/", {"do": "stop_pool", "pool": pool.id}, SERVER_NAME="localhost")
     assert (pool.shown["state"], pool.state_of(order)) == ("stopped", "releasing")
     assert "on models, $1.0" in client.get(page, SERVER_NAME="localhost").text
+
+
+def test_a_pool_that_is_deleted_during_a_call_is_not_said_to_be_taken_over(bare, owner):
+    Pool(bare)
+    pool = bare.climb.pools.get()
+    bare.climb.pools.all().delete()
+    with pytest.raises(Missing):
+        pools.exchange(owner, pool, pool.launcher, [], "")

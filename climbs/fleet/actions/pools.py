@@ -7,7 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from autolab.climbs.core.access import require_role
-from autolab.climbs.core.errors import Fenced, Forbidden
+from autolab.climbs.core.errors import Fenced, Forbidden, Missing
 from autolab.climbs.core.locks import from_now, locked, record, update
 from autolab.climbs.fleet.actions import machines
 from autolab.climbs.fleet.queries import pools
@@ -72,6 +72,8 @@ def exchange(user: User, pool: Pool, launcher: str, sightings: Sequence[Mapping[
         raise Forbidden(f"Only {pool.owner} can serve pool {pool}.")
     require_role(user, pool.climb, Role.RESEARCHER)
     if not Pool.objects.filter(pk=pool.pk, launcher=launcher).update(seen_at=timezone.now(), problem=problem):
+        if not Pool.objects.filter(pk=pool.pk).exists():  # Told of a takeover, it would leave its machines running.
+            raise Missing(f"Pool {pool} has just been deleted.")
         raise Fenced(f"Another launcher has taken over pool {pool}, with its machines.")
     ordered = []
     if sightings or pools.machines_to_start(pools.Supply(pool)):  # Most calls change nothing, and need no lock.
