@@ -68,12 +68,12 @@ class ClaimedSession:
     def execute(self, turn: Turn) -> Ended:
         """The result counts only if the runner could not report an ending itself."""
         try:
-            if not self.stage.has_begun:
-                with self._heartbeats():
+            with self._heartbeats():
+                if not self.stage.has_begun:
                     self._begin(turn)
-            while (ended := self.stage.wait(POLL_S)) is None:
-                if self.aborted.is_set():
-                    self.stage.stop("interrupted")
+                while (ended := self.stage.wait(POLL_S)) is None:
+                    if self.aborted.is_set():
+                        self.stage.stop("interrupted")
             return self._meaning_of(ended)
         except Aborted:
             return Ended(SessionEnding.LOST, "Its node was stopped.")
@@ -105,13 +105,13 @@ class ClaimedSession:
 
     @contextlib.contextmanager
     def _heartbeats(self) -> Iterator[None]:
-        """Until the runner starts, which may be after a long run whose score is a time."""
+        """The runner reports too. But it may have to wait for a timed run, and a busy machine gives it little time."""
         done = threading.Event()
 
         def beat() -> None:
             while not done.wait(self.order.heartbeat_s):
                 with contextlib.suppress(Refused):
-                    if self._report():
+                    if self._report() and not self.stage.has_begun:
                         self.aborted.set()
 
         threading.Thread(target=beat, daemon=True).start()
