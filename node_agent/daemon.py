@@ -49,6 +49,10 @@ class Daemon:
     def running(self) -> list[LeasedRun]:
         return [leased for leased in list(self._leased.values()) if not leased.executed.is_set()]
 
+    @property
+    def works_for_agent(self) -> bool:
+        return self._commands.is_busy
+
     def drain(self) -> None:
         """Claim no more runs, and exit once the current ones are reported."""
         self._is_draining = self._commands.is_draining = True

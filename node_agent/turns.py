@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Self
 
 
@@ -12,10 +13,15 @@ class Turns:
         self._queue: list[Turn] = []
         self._changed = threading.Condition()
 
-    def join(self, *, is_timed: bool, has_begun: bool = False) -> "Turn":
-        """What an earlier daemon has already begun goes to the front."""
+    def join(self, *, is_timed: bool, has_begun: bool = False, is_session: bool = False) -> "Turn":
+        """What an earlier daemon has already begun goes to the front.
+
+        So does a command while a coding agent is at work, since the agent may be waiting for it.
+        """
         with self._changed:
-            self._queue.insert(0 if has_begun else len(self._queue), turn := Turn(self, is_timed))
+            at_work = takewhile(lambda turn: not turn.is_timed, self._queue)
+            goes_first = has_begun or (not (is_timed or is_session) and any(turn.is_session for turn in at_work))
+            self._queue.insert(0 if goes_first else len(self._queue), turn := Turn(self, is_timed, is_session))
         return turn
 
     def wait(self, turn: "Turn", timeout_s: float) -> bool:
@@ -37,6 +43,7 @@ class Turn:
 
     turns: Turns
     is_timed: bool
+    is_session: bool
 
     def wait(self, timeout_s: float) -> bool:
         """Whether it is this one's turn, after waiting up to this long."""

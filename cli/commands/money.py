@@ -5,7 +5,7 @@ import click
 from autolab.cli import options, output, session
 from autolab.cli.json_types import Json
 from autolab.cli.values import NUMBER, UNSET
-from autolab.common.figures import money
+from autolab.common.figures import count, money
 
 _TOKENS = {
     "input": "input_tokens",
@@ -29,7 +29,7 @@ def cost() -> None:
 
 def _cost_row(row: Json) -> list[str]:
     tokens = [f"{row[key]:,}" for key in _TOKENS.values()]
-    unpriced = f", and {row['unpriced_calls']} calls with no price" if row["unpriced_calls"] else ""
+    unpriced = f", and {count(row['unpriced_calls'], 'call')} with no price" if row["unpriced_calls"] else ""
     return [row["step"], row["model"], str(row["calls"]), *tokens, money(row["cost_usd"] or 0) + unpriced]
 
 

@@ -96,7 +96,7 @@ def serve(projects: tuple[str, ...], name: str | None, data: tuple[str, ...], **
     setup, layout = _setup(**choices), Layout(client.url, name or socket.gethostname())
     with registered(client, layout, wanted, setup) as registration:
         daemon = Daemon(registration, replace(layout, local_data=_local_data(registration.projects, data)), setup)
-        set_up_foreground(daemon, lambda: _draining_message(len(daemon.running)))
+        set_up_foreground(daemon, lambda: _draining_message(len(daemon.running), daemon.works_for_agent))
         _print_startup(layout.name, registration, setup)
         daemon.serve()
 
@@ -198,5 +198,6 @@ def _local_data(projects: Mapping[str, list[str]], pairs: tuple[str, ...]) -> di
     return found
 
 
-def _draining_message(runs: int) -> str:
-    return f"Finishing {count(runs, 'run')} first. Press Ctrl-C again to end now." if runs else ""
+def _draining_message(runs: int, works_for_agent: bool) -> str:
+    work = count(runs, "run") if runs else "the agent's work"
+    return f"Finishing {work} first. Press Ctrl-C again to end now." if runs or works_for_agent else ""

@@ -14,7 +14,7 @@ from autolab.node_agent.commands import reading
 from autolab.node_agent.commands.sandbox import Sandbox
 
 _BRIEF = Brief(
-    prompt="This is a test of the connection. Call the tool `ready` of the MCP server `autolab`, then end your turn.",
+    prompt="This tests the connection. Call the tool `ready` of the MCP server `autolab-step`, then end your turn.",
     tools=[
         {"name": "ready", "description": "Say that you are ready.", "inputSchema": {"type": "object", "properties": {}}}
     ],

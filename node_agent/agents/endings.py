@@ -10,6 +10,7 @@ from autolab.common.protocol import SessionEnding
 AUTH_REQUIRED, QUOTA_EXCEEDED = -32000, -32003
 """ACP's own error codes. Agents also pass on their provider's HTTP status, or only its message."""
 _RATE_LIMIT = re.compile(r"rate.?limit|usage.?limit|quota|too many requests|\b429\b", re.IGNORECASE)
+_NO_WAIT_HELPS = re.compile(r"insufficient.quota|disk quota", re.IGNORECASE)
 _SIGN_IN = re.compile(r"authenticat|unauthori[sz]ed|\b401\b|api.?key|/login|(logged|signed) in", re.IGNORECASE)
 
 
@@ -26,6 +27,8 @@ def from_error(code: int, message: str, data: object) -> Ended:
     everything = f"{code} {message} {json.dumps(data, default=str)}"
     if code == AUTH_REQUIRED:
         return Ended(SessionEnding.NOT_SIGNED_IN, detail)
+    if _NO_WAIT_HELPS.search(everything):
+        return Ended(SessionEnding.FAILED, detail)
     if code == QUOTA_EXCEEDED or _RATE_LIMIT.search(everything):
         return Ended(SessionEnding.RATE_LIMITED, detail, _time(fields.get("resetsAt")))
     return Ended(SessionEnding.NOT_SIGNED_IN if _SIGN_IN.search(everything) else SessionEnding.FAILED, detail)

@@ -33,7 +33,7 @@ class Sessions:
     def _start(self, session: ClaimedSession) -> None:
         """An agent has a shell, so like a command it never works beside a run whose score is a time."""
         self.held[session.order.id] = session
-        turn = self._turns.join(is_timed=False, has_begun=session.stage.has_begun)
+        turn = self._turns.join(is_timed=False, has_begun=session.stage.has_begun, is_session=True)
         threading.Thread(target=self._run_to_end, args=[session, turn], daemon=True).start()
 
     def _run_to_end(self, session: ClaimedSession, turn: Turn) -> None:

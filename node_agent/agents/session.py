@@ -1,4 +1,4 @@
-"""One session of a coding agent, as a client of the Agent Client Protocol. Nothing here is particular to a vendor."""
+"""One session of a coding agent, as a client of the Agent Client Protocol."""
 
 import asyncio
 import contextlib
@@ -38,6 +38,7 @@ class Session:
         self._launch, self._transcript, self._ask_step = launch, transcript, ask
         self._heard_at, self._asking, self._has_started = time.monotonic(), 0, False
         self._refused_hosts: list[str] = []
+        self._turn_has_failed = False
         self.agent = ""
         """The name and version that the program gives itself."""
 
@@ -60,16 +61,16 @@ class Session:
     def _explained(self, ended: Ended) -> Ended:
         if self._refused_hosts and ended.ending in (SessionEnding.FAILED, SessionEnding.HUNG, SessionEnding.CRASHED):
             hosts = ", ".join(self._refused_hosts[:3])
-            ended.detail += f" It was kept from {hosts}. If that is its provider, allow it with `serve --agent-host`."
+            advice = f"It was kept from {hosts}. If that is its model's provider, allow it with `serve --agent-host`."
+            ended.detail = ". ".join(filter(None, [ended.detail.rstrip(". \n"), advice]))
         return ended
 
     async def _converse(self, agent: process.Process, server: tools.ToolServer) -> Ended:
         connection = connect_to_agent(cast(Client, self), agent.child.stdin, agent.child.stdout, observers=[self._hear])
         try:
             session_id = await self._open(connection, server.describe(agent.tools_port, self._launch.sandbox.temporary))
-            with contextlib.suppress(
-                TimeoutError
-            ):  # Some agents connect in the background, and some only when prompted.
+            # Some agents connect in the background, and some only when prompted.
+            with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(server.was_listed.wait(), LIST_TOOLS_WITHIN_S)
             return await self._prompt_until_over(connection, session_id)
         except RequestError as error:
@@ -104,6 +105,8 @@ class Session:
             words = self._transcript.last_words
             if turn.stop_reason == "refusal":
                 return Ended(SessionEnding.REFUSED, words)
+            if self._turn_has_failed:
+                return endings.from_error(0, words, None)
             if prompt := await self._ask("", words):
                 self._transcript.note(prompt)
         return Ended(SessionEnding.DONE)
@@ -150,6 +153,7 @@ class Session:
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
         self._transcript.add(update)
+        self._turn_has_failed |= _marks_failed_turn(update)
 
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
@@ -167,3 +171,11 @@ class Session:
         """The sandbox is what confines the agent. This only passes on the climb's `--shell` and `--internet`."""
         allowed = {"execute": self._launch.brief.may_run, "fetch": self._launch.sandbox.has_network}
         return allowed.get(self._transcript.kinds[call_id], True)
+
+
+def _marks_failed_turn(update: object) -> bool:
+    """Codex gives its provider's error as its own words, and ends its turn as usual. Only this tells the two apart."""
+    match update:
+        case schema.SessionInfoUpdate(field_meta={"codex": {"threadStatus": {"type": "systemError"}}}):
+            return True
+    return False

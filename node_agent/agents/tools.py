@@ -15,7 +15,8 @@ from mcp.server.stdio import stdio_server
 
 from autolab.node_agent.agents.launch import INSIDE
 
-NAME = "autolab"
+NAME = "autolab-step"
+"""Not `autolab`, which `autolab install` may have put in the agent's own settings."""
 MAX_LINE_BYTES = 8 * 1024**2
 
 

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from autolab.common.protocol import MAX_ENTRIES, MAX_ENTRY_CHARACTERS
 from autolab.common.text import as_displayed
 
-_OUR_TOOL = re.compile(r"(mcp[._]+)?autolab([._/]+|: )\w+")
+_OUR_TOOL = re.compile(r"(mcp[._]+)?autolab[-_]step([._/]+|: )\w+")
 """The title of a call of one of the step's tools, which some agents class as running a command."""
 MAX_COST_USD = 10**6
 MAX_OUTPUT_CHARACTERS = 100_000

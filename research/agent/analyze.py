@@ -11,6 +11,7 @@ from autolab.climbs.fleet.queries.runs import latest_scored_run, log_excerpt
 from autolab.climbs.models import Climb, Job, Revision, Run, Step
 from autolab.climbs.verdicts.decisions import Outcome
 from autolab.common.figures import figure
+from autolab.common.files import matches
 from autolab.common.sentences import backed_by, first_sentences
 from autolab.memory.actions import save_note
 from autolab.research.agent.arguments import BriefArguments
@@ -29,6 +30,10 @@ from autolab.research.web.tools import Web
 MAX_TURNS = 10
 CURVES_SHOWN = 8
 POINTS_SHOWN = 10
+AGENT_FILES = (
+    *("AGENTS*.md", "CLAUDE*.md", "CONTEXT.md", "GEMINI.md", ".mcp.json", "opencode.json*"),
+    *(".agents", ".claude", ".codex", ".gemini", ".opencode"),
+)
 PLAIN_VETO = "The analysis vetoed it, with a reason whose figures are not in the record."
 
 
@@ -73,7 +78,17 @@ def analyze(step: Step) -> None:
     shell = Shell(step, reader)
     prompt = partial(_prompt, step.climb, job, shell.guide)
     tools = [*reader.tools, *shell.tools, *Web(step).tools, Tool(SubmitAnalysis, submit, is_final=True)]
-    Conversation(step, prompt, tools, MAX_TURNS, is_small=is_small, checkout=Checkout(reader.tree)).run()
+    checkout = Checkout(partial(_with_mains_agent_files, step.climb, job))
+    Conversation(step, prompt, tools, MAX_TURNS, is_small=is_small, checkout=checkout).run()
+
+
+def _with_mains_agent_files(climb: Climb, job: Job) -> str:
+    """A coding agent obeys some files in its folder. An experiment must not write those for its own reviewer."""
+    assert job.change.base
+    repository, main, tree = climb.repository, job.change.base.tree, job.change.tree
+    paths = [path for path in repository.changed_paths(main, tree) if matches(path, AGENT_FILES)]
+    before = repository.entries(main)
+    return repository.tree_with(tree, {path: before.get(path) for path in paths}) if paths else tree
 
 
 def _prompt(climb: Climb, job: Job, shell: str, budget: int) -> Prompt:

@@ -56,8 +56,8 @@ class Outside:
     class Finish(Finish):
         __doc__ = Finish.__doc__
 
-        new_files: list[Prose] = Field(default=[], max_length=100)
-        """Paths or globs of the files that you added, and that belong to the change. Other new files are left out."""
+        files: list[Prose] = Field(max_length=100)
+        """The relative path of each file that you edited, added or deleted for the change. Others are left out."""
 
 
 class GiveUp(BriefArguments):
@@ -116,7 +116,7 @@ class Coder:
             diff=clip(so_far, budget // 5),
             needs_command=not (self.job.run_command or self.base.run_command),
         )
-        return Prompt(render("code"), task)
+        return Prompt(render("code", is_outside=self.is_outside), task)
 
     def _named_jobs(self, text: str) -> list[str]:
         """The jobs that the idea builds on, as show_job gives them."""
@@ -150,7 +150,7 @@ class Coder:
 
     def _tree_to_hand_in(self, finish: Finish) -> str:
         if isinstance(finish, Outside.Finish):
-            return OutsideEdits(self.step).tree_to_hand_in(finish.new_files)
+            return OutsideEdits(self.step).tree_to_hand_in(finish.files)
         return self.reader.tree()
 
     def _check_is_new(self, draft: Draft) -> None:

@@ -27,33 +27,38 @@ class OutsideEdits:
         state["tree"] = climb.repository.tree_with(changes.tree, kept) if kept else changes.tree
         state |= {"refusals": refusals, "unsent": list(changes.unsent)}
 
-    def tree_to_hand_in(self, new_files: Sequence[str]) -> str:
-        """The tree without new files that were not named, such as a checkpoint that a trial left.
+    def tree_to_hand_in(self, files: Sequence[str]) -> str:
+        """The tree with only the named files changed. A trial may have written others, such as a checkpoint.
 
         The agent is told once of each change that is left out, since the rest may not work without it.
         """
-        state, repository = self.step.state, self.step.climb.repository
-        before = repository.entries(state["first_tree"])
-        if needed := [path for path in state["unsent"] if path in before or matches(path, new_files)]:
-            limits = (
-                f"{MAX_FILES_KEPT} ordinary files, of up to {MAX_FILE_BYTES // 1024**2} MB each and with no key in them"
-            )
-            raise Refused(
-                f"{plain(some(needed))} could not be sent. A change can have {limits}. Delete what is not needed."
-            )
-        unnamed = [path for path in repository.entries(state["tree"]) if path not in before]
-        unnamed = [path for path in unnamed if not matches(path, new_files)]
-        refusals = {path: why for path, why in state["refusals"].items() if path in before or matches(path, new_files)}
-        self._tell_once(refusals, unnamed)
-        return repository.tree_with(state["tree"], dict.fromkeys(unnamed)) if unnamed else str(state["tree"])
+        state, climb = self.step.state, self.step.climb
+        first, unsent = str(state["first_tree"]), state["unsent"]
+        if needed := _named(unsent, files):
+            limits = f"{MAX_FILES_KEPT} ordinary files, of up to {MAX_FILE_BYTES // 1024**2} MB each"
+            raise Refused(f"{plain(some(needed))} could not be sent. A change can have {limits}, with no key in them.")
+        before, after = climb.repository.entries(first), climb.repository.entries(state["tree"])
+        changed = climb.repository.changed_paths(first, state["tree"])
+        named = {path: after[path][:2] if path in after else None for path in _named(changed, files)}
+        kept, refusals = sort_files(climb, first, named)
+        refusals |= {path: why for path, why in state["refusals"].items() if path in before or _named([path], files)}
+        problems = {path: f"{why}, so your change to it is left out." for path, why in refusals.items()}
+        for name in files:
+            if not _named([*before, *after, *refusals], [name]):
+                problems[name] = f"There is no ordinary file called {name}. A link cannot be handed in."
+        self._tell_once(problems, sorted({*changed, *(before.keys() & unsent)} - named.keys()))
+        return climb.repository.tree_with(first, kept) if kept else first
 
-    def _tell_once(self, refusals: dict[str, str], unnamed: list[str]) -> None:
+    def _tell_once(self, problems: dict[str, str], unnamed: list[str]) -> None:
         told = set(self.step.state.get("told", []))
-        self.step.state["told"] = sorted({*told, *refusals, *unnamed})
-        problems = [f"{why}, so your change to it is left out." for path, why in refusals.items() if path not in told]
-        problems = problems[:REASONS_SHOWN]
+        self.step.state["told"] = sorted({*told, *problems, *unnamed})
+        news = [problem for path, problem in problems.items() if path not in told][:REASONS_SHOWN]
         if untold := [path for path in unnamed if path not in told]:
-            problems.append(f"These new files are left out, since new_files does not name them: {some(untold)}.")
-        if problems:
+            news.append(f"Changes to these files are left out, since `files` does not name them: {some(untold)}.")
+        if news:
             advice = "Nothing was handed in. Make sure that the change works without that, then call finish again."
-            raise Refused(plain(f"{' '.join(problems)} {advice}"))
+            raise Refused(plain(f"{' '.join(news)} {advice}"))
+
+
+def _named(paths: Sequence[str], names: Sequence[str]) -> list[str]:
+    return [path for path in paths if path in names or matches(path, names)]

@@ -22,7 +22,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from autolab.climbs.core.access import has_role
 from autolab.climbs.fleet.actions import agent_sessions, commands
-from autolab.climbs.fleet.queries.agent_sessions import NoAgent
+from autolab.climbs.fleet.queries.agent_sessions import NoAgent, works_somewhere
 from autolab.climbs.models import AgentSession, Climb, Message, Role, Step, User
 from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.common.protocol import SessionEnding
@@ -119,7 +119,7 @@ class OutsideAgent:
 
     def _accept(self, session: AgentSession) -> ModelResponse:
         request = session.request
-        self.step.state |= {"request": request["number"], "agent_failures": 0}
+        self.step.state["request"] = request["number"]
         if self.checkout and self.checkout.on_changes:
             files = {path: session.files[path] for path in request["changed"]} | dict.fromkeys(request["deleted"])
             self.checkout.on_changes(Changes(session.tree, files, request["unsent"]))
@@ -132,7 +132,7 @@ class OutsideAgent:
         ending = SessionEnding(session.ending)
         if ending in (SessionEnding.REFUSED, SessionEnding.OVER_LIMIT):
             raise GaveUp(session.outcome)
-        if ending in _ADVICE:
+        if ending in _ADVICE and not works_somewhere(self.step.climb, self.name):
             self._ask_for_help(f"{session.outcome} {_ADVICE[ending]}")
         self.step.state["was_stopped"] = ending == SessionEnding.STOPPED
         if ending in (SessionEnding.DONE, SessionEnding.STOPPED, SessionEnding.RATE_LIMITED):

@@ -8,7 +8,7 @@ import socket
 
 import pytest
 
-from tests.support.model import Say, ScriptedModel, call
+from tests.support.model import Raw, Say, ScriptedModel, call
 from tests.support.site import GOAL, PROJECT, Folder, Site
 from tests.support.waiting import eventually
 
@@ -26,7 +26,7 @@ SHELLS = {
     "run_shell_command": {"command": COMMAND},
 }
 OURS = {
-    "finish": {},
+    "finish": {"files": ["config.py"]},
     "submit_analysis": {"explanation": "The rate is better."},
     "propose_experiments": {"experiments": [{"name": "Higher rate", "idea": "Raise the rate."}]},
     "write_summary": {},
@@ -46,6 +46,7 @@ def set_up_codex(home, url):
         'model = "scripted"\nmodel_provider = "scripted"\ncheck_for_update_on_startup = false\n'
         "[analytics]\nenabled = false\n"
         f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{url}/v1"\nenv_key = "OPENAI_API_KEY"\n'
+        "request_max_retries = 1\nstream_max_retries = 1\n"
     )
     return {"OPENAI_API_KEY": KEY}
 
@@ -73,12 +74,16 @@ SET_UP = {"claude": set_up_claude, "codex": set_up_codex, "gemini": set_up_gemin
 class Model(ScriptedModel):
     """It edits with the program's own shell, calls the step's final tool, and ends its turn."""
 
+    status = 200
+
     def answer(self, request):
+        if self.status != 200:
+            return Raw(self.status, {"error": {"message": "Not now."}})
         self.queues[request.role] = [self._reply]
         reply = super().answer(request)
         if "/responses" in request.path:  # Codex keeps a server's tools in a namespace.
             reply.body = re.sub(
-                rb'"name": "(%b)"' % "|".join(OURS).encode(), rb'\g<0>, "namespace": "mcp__autolab"', reply.body
+                rb'"name": "(%b)"' % "|".join(OURS).encode(), rb'\g<0>, "namespace": "mcp__autolab_step"', reply.body
             )
         return reply
 
@@ -160,3 +165,17 @@ def test_doctor_finds_that_it_is_not_signed_in(site, program, tmp_path):
         del variables[name]
     (tmp_path / "home/.codex/config.toml").unlink(missing_ok=True)
     assert "not signed in" in check(site, program)["detail"]
+
+
+@pytest.mark.parametrize("program", ["codex"], indirect=True)
+@pytest.mark.parametrize(("status", "words"), [(429, "rate limit"), (503, "(failed)")])
+def test_a_providers_error_is_not_taken_for_a_reply(site, program, model, status, words):
+    """Codex ends such a turn as if it had answered. The others report an error, after minutes of retrying."""
+    model.status = status
+    assert words in check(site, program)["detail"]
+
+
+def test_it_still_gets_the_steps_tools_after_autolab_install(site, program):
+    name, _, variables = program
+    site("install", name, "--user", **variables)
+    assert check(site, program)["status"] == "ok"

@@ -128,7 +128,7 @@ class ScriptedAgent:
         await self.client.session_update(session_id="s", update=update)
 
     async def _call(self, name, arguments):
-        await self._update(schema.ToolCallStart(tool_call_id=str(next(self.ids)), title=f"mcp__autolab__{name}"))
+        await self._update(schema.ToolCallStart(tool_call_id=str(next(self.ids)), title=f"mcp__autolab-step__{name}"))
         self._note((await self.tools.call_tool(name, arguments)).content[0].text)
 
     async def _shell(self, command):
@@ -159,6 +159,9 @@ class ScriptedAgent:
 
     async def _fail(self, code, message, data):
         raise acp.RequestError(code, message, data)
+
+    async def _mark(self, meta):
+        await self._update(schema.SessionInfoUpdate(field_meta=meta))
 
     async def _hang(self):
         await asyncio.Event().wait()

@@ -60,7 +60,7 @@ def test_with_no_key_on_the_server_the_agent_plans_codes_analyzes_and_chats(fold
     folder.agent.will("plan", say("Hm."), END_TURN, tool("propose_experiments", experiments=[idea]))
     edit = "echo 'from rate import RATE' > config.py; echo 'RATE = 3.0' > rate.py; echo x > best.pt; echo >> train.py"
     look = f"ls; echo $SCRIPTED_KEY; cat {folder.site.home}/server/* {folder.path}/answers.txt; python -S train.py"
-    finish = tool("finish", new_files=["rate.py"])
+    finish = tool("finish", files=["config.py", "rate.py"])
     folder.agent.will("code", say("I will <b>edit</b>."), shell(edit), shell(look), finish, finish, spend(0.25))
     folder.agent.will("chat", tool("read_file", path="rate.py"), say("The rate is 3 now."))
     serve(folder)
@@ -101,7 +101,7 @@ def test_a_session_outlives_the_server_and_the_daemon_and_a_lost_one_is_taken_up
     site, node = folder.site, serve(folder)
     add = shell("echo 'RATE += 2' >> config.py")
     folder.agent.will("code", add, until(folder, "go"), tool("read_file", path="config.py"), say("Next."), HANG)
-    folder.agent.will("code", shell("cat config.py"), tool("finish"))
+    folder.agent.will("code", shell("cat config.py"), tool("finish", files=["config.py"]))
     job = folder.post("jobs/", idea="Add to the rate.")
     eventually(lambda: [each for each in sessions_of(folder, job) if len(each["transcript"]) == 2])  # It shows live.
     node.kill()
@@ -140,7 +140,7 @@ def test_a_machine_with_no_slots_lends_its_agent_and_stop_now_ends_its_processes
     folder("stop", "--now")
     eventually(lambda: not agent_processes(folder))
     folder.status_when(lambda status: status["agent"] == "stopped")
-    folder.agent.will("code", shell("echo 'RATE = 3.0' > config.py"), tool("finish"))
+    folder.agent.will("code", shell("echo 'RATE = 3.0' > config.py"), tool("finish", files=["config.py"]))
     folder("start")
     job = folder.job_when(job, lambda now: now["ended_at"])
     assert job["status"] == "merged"

@@ -1,6 +1,7 @@
 """Which node should run a coding agent for a step, and the order that it receives."""
 
 from collections import Counter
+from datetime import timedelta
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -15,6 +16,14 @@ from autolab.common.keys import agent_in
 from autolab.common.protocol import SessionEnding, SessionOrder
 
 MAX_TOOL_CALLS = 200
+AVOID_FAILING_FOR = timedelta(minutes=30)
+_FAILURES = (
+    SessionEnding.NOT_INSTALLED,
+    SessionEnding.NOT_SIGNED_IN,
+    SessionEnding.HUNG,
+    SessionEnding.CRASHED,
+    SessionEnding.FAILED,
+)
 
 
 class NoAgent(Refused):
@@ -36,7 +45,7 @@ def nodes_offering(climb: Climb, agent: str) -> list[Node]:
 
 
 def node_for(step: Step, agent: str, private_to: User | None) -> Node:
-    """The least busy node that offers the agent. A person who is waiting for a chat reply is never queued.
+    """The least busy node that offers the agent, and where it works. A chat reply does not wait for a free place.
 
     What is private to a person goes only to their own nodes, or to those of a site admin, who could read it anyway.
     """
@@ -47,7 +56,8 @@ def node_for(step: Step, agent: str, private_to: User | None) -> Node:
         raise NoAgent(
             f"A private thread is not sent to another member's machine. {_serve(step.climb, agent)} of yours."
         )
-    limits = {node: rate_limit_of(node, agent) for node in nodes}
+    nodes = [node for node in nodes if not failure_of(step.climb, node, agent)] or nodes
+    limits = {node: rate_limit_of(step.climb, node, agent) for node in nodes}
     if not (nodes := [node for node in nodes if not limits[node]]):
         raise NoAgent(describe_rate_limit(min(filter(None, limits.values()), key=_wait_s)))
     busy = Counter(open_sessions().filter(node__in=nodes).values_list("node", flat=True))
@@ -57,9 +67,36 @@ def node_for(step: Step, agent: str, private_to: User | None) -> Node:
     return best
 
 
-def rate_limit_of(node: Node, agent: str) -> AgentSession | None:
+def _ended_since_start(climb: Climb, node: Node, agent: str) -> QuerySet[AgentSession]:
+    """`autolab start` forgives what came before it, so that a person who has fixed something need not wait."""
+    return node.agent_sessions.filter(agent=agent, ended_at__gte=climb.resumed_at or climb.created_at).defer(
+        "transcript"
+    )
+
+
+def rate_limit_of(climb: Climb, node: Node, agent: str) -> AgentSession | None:
     """The session that found the agent's rate limit on this node, if that has not ended yet."""
-    return node.agent_sessions.filter(agent=agent, retry_at__gt=timezone.now()).order_by("retry_at").last()
+    return _ended_since_start(climb, node, agent).filter(retry_at__gt=timezone.now()).order_by("retry_at").last()
+
+
+def failure_of(climb: Climb, node: Node, agent: str) -> AgentSession | None:
+    """The agent's last session on this node, if that failed a short while ago."""
+    recent = _ended_since_start(climb, node, agent).filter(ended_at__gt=timezone.now() - AVOID_FAILING_FOR)
+    last = recent.order_by("ended_at").last()
+    return last if last and last.ending in _FAILURES else None
+
+
+def works_somewhere(climb: Climb, agent: str) -> bool:
+    return any(not failure_of(climb, node, agent) for node in nodes_offering(climb, agent))
+
+
+def failure_warnings(climb: Climb) -> list[str]:
+    """If the agent fails on every node, the climb asks for help instead."""
+    agent = agent_in(climb.model_name)
+    if not (agent and works_somewhere(climb, agent)):
+        return []
+    failures = (failure_of(climb, node, agent) for node in nodes_offering(climb, agent))
+    return [f"{session.outcome} Other nodes are used for now." for session in failures if session]
 
 
 def _wait_s(session: AgentSession) -> float:

@@ -86,7 +86,7 @@ def _setup_warnings(climb: Climb) -> list[str]:
             f"Runs get no {', '.join(unreadable)}, which was stored under another secret key. Set it again."
         )
     warnings += [f"Pool {pool}: {pool.problem}" for pool in climb.pools.exclude(problem="")]
-    warnings.append(agent_sessions.cost_warning(climb))
+    warnings += [*agent_sessions.failure_warnings(climb), agent_sessions.cost_warning(climb)]
     if climb.stop_policy and not climb.model_name:
         warnings.append("The stop policy needs a model to read it, and there is none.")
     if refusal := refusals_of(climb).filter(created_at__gte=timezone.now() - timedelta(days=1)).last():

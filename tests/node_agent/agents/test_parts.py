@@ -51,6 +51,8 @@ def test_any_agent_is_refused_or_can_be_named_as_a_model(given):
         (-32603, "Internal error", {"message": "Wait.", "codexErrorInfo": "usageLimitExceeded"}, "rate_limited", False),
         (-32603, "Internal error", {"details": "API key not valid"}, "not_signed_in", False),
         (-32603, "Internal error: 529 Overloaded", [1], "failed", False),
+        (-32603, "EDQUOT: disk quota exceeded", None, "failed", False),
+        (429, "Check your billing.", {"code": "insufficient_quota"}, "failed", False),
     ],
 )
 def test_errors_are_told_apart(code, message, data, ending, resets):

@@ -18,6 +18,8 @@ from tests.support.agent import CRASH, HANG, Script, fail, say, shell, tool
 from tests.support.model import Raw, ScriptedModel
 from tests.support.programs import needs
 
+CODEX_FAILED = {"codex": {"threadStatus": {"type": "systemError"}}}
+
 
 @pytest.fixture
 def script(tmp_path):
@@ -50,6 +52,7 @@ def converse(script, tmp_path, monkeypatch):
     [
         ([CRASH], {}, "crashed", "Exit status 3. Out of cheese."),
         ([fail(-32000, "Authentication required")], {}, "not_signed_in", "Authentication required"),
+        ([["mark", CODEX_FAILED], say("Too Many Requests")], {}, "rate_limited", "Too Many Requests"),
         ([say("I cannot help."), ["refusal"]], {}, "refused", "I cannot help."),
         (
             [tool("ready"), tool("ready"), HANG],

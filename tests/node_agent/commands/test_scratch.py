@@ -80,3 +80,13 @@ def test_timed_runs_and_commands_take_turns_in_the_order_that_they_came():
     with command:
         pass
     assert later_run.wait(0)
+
+
+def test_a_command_goes_before_a_timed_run_that_waits_for_a_coding_agent():
+    turns = Turns()
+    session, run = turns.join(is_timed=False, is_session=True), turns.join(is_timed=True)
+    later_session, command = turns.join(is_timed=False, is_session=True), turns.join(is_timed=False)
+    assert [turn.wait(0) for turn in (session, run, later_session, command)] == [True, False, False, True]
+    with session, command:
+        pass
+    assert [run.wait(0), turns.join(is_timed=False).wait(0)] == [True, False]
