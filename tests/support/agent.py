@@ -61,7 +61,7 @@ class Script:
 
     @property
     def options(self):
-        command = f"{sys.executable} {__file__} {self.folder}"
+        command = f"{sys.executable} -P {__file__} {self.folder}"  # Or `mcp` would be the file beside this one.
         return "--agent", f"scripted={command}", "--agent-settings", str(self.folder)
 
     def will(self, role, *actions):
