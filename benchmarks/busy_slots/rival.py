@@ -1,4 +1,8 @@
-"""OpenEvolve's turn, from another environment. It keeps its defaults, but for the model and two evaluations at once."""
+"""OpenEvolve's turn, from another environment.
+
+Each of its workers calls the model and then evaluates. So it gets more workers than slots, and its evaluator takes a
+lock for a slot, which keeps the slots busy while other workers wait for the model. Its other settings are the defaults.
+"""
 
 import contextlib
 import itertools
@@ -15,12 +19,23 @@ from tests.support.model import Request, Say, ScriptedModel
 from tests.support.site import write_files
 from tests.support.waiting import eventually
 
-EVALUATOR = f"""import pathlib, random, time
+WORKERS = 5
+EVALUATOR = f"""import fcntl, itertools, pathlib, random, time
+
+def free_slot():
+    for number in itertools.cycle(range({SLOTS})):
+        slot = pathlib.Path(__file__).with_name(f"slot-{{number}}").open("w")
+        try:
+            fcntl.flock(slot, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return slot
+        except BlockingIOError:
+            slot.close()
+            time.sleep(0.002)
 
 def evaluate(path):
-    started = time.time()
-    time.sleep({RUN_S})
-    with pathlib.Path(__file__).with_name("times").open("a") as times:
+    with free_slot(), pathlib.Path(__file__).with_name("times").open("a") as times:
+        started = time.time()
+        time.sleep({RUN_S})
         print(started, time.time(), file=times)
     return {{"combined_score": random.Random(started).gauss(0.5, 0.01)}}
 """
@@ -52,7 +67,7 @@ def measure(folder: Path, window_s: float, python: Path) -> tuple[list[Run], str
     with contextlib.closing(Mutator()) as model:
         url = f"{model.url}/v1"
         llm = {"api_base": url, "api_key": "none", "models": [{"name": "scripted"}]}
-        config = {"llm": llm, "evaluator": {"parallel_evaluations": SLOTS}}
+        config = {"llm": llm, "evaluator": {"parallel_evaluations": WORKERS}}
         write_files(folder, {"program.py": PROGRAM, "evaluator.py": EVALUATOR, "config.yaml": json.dumps(config)})
         _evolve(folder, window_s, python, url)
     runs = _runs(folder)

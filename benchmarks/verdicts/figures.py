@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from benchmarks.verdicts.contest import Result
+from benchmarks.verdicts.contest import NO_GAIN, Result
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,8 @@ class Figures:
     gain: float
     false_share: float
     false_per_200_runs: float
+    useless_share: float
+    """Of the changes that main adopted, the share that do nothing or harm."""
     inflation: float
     running_inflation: float
     drift_share: float = 0.0
@@ -20,12 +22,13 @@ class Figures:
 
     @classmethod
     def of(cls, results: Sequence[Result], runs: int) -> "Figures":
-        false_merges = fmean(result.false_merges for result in results)
-        merges = fmean(result.merges for result in results)
+        false_merges = [gain < NO_GAIN for result in results for gain in result.merges]
+        useless = [effect < NO_GAIN for result in results for effect in result.changes]
         return cls(
             gain=fmean(result.gain for result in results),
-            false_share=false_merges / merges if merges else 0.0,
-            false_per_200_runs=false_merges * 200 / runs,
+            false_share=fmean(false_merges or [0]),
+            false_per_200_runs=sum(false_merges) / len(results) * 200 / runs,
+            useless_share=fmean(useless or [0]),
             inflation=fmean(result.inflation for result in results),
             running_inflation=fmean(result.running_inflation for result in results),
             drift_share=fmean(result.found_drift for result in results),

@@ -19,7 +19,7 @@ def heavy_tailed(rng: random.Random) -> float:
 class World:
     name: str
     ideas: str
-    """Which of the reference simulation's streams of ideas it uses."""
+    """Which stream in `ideas.py` it uses."""
     noise: float = 1.0
     luck: Callable[[random.Random], float] = gaussian
     final_noise: float | None = None
