@@ -51,6 +51,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         experiments.retry,
         experiments.merge,
         experiments.revert,
+        experiments.prune,
     ],
     "Your own coding agent": [own_agent.install, own_agent.mcp, taking.take, taking.hand_in, taking.give_back],
     "Workspaces": [climbs.projects, climbs.clone, code.diff, code.checkout, code.pull],

@@ -52,6 +52,16 @@ _FLAGS: list[Callable[[Any], Any]] = [
     ),
     click.option("--repeats", type=WHOLE, help="The most runs to spend on one experiment."),
     click.option("--min-gain", type=NUMBER, help="The smallest gain worth merging."),
+    click.option(
+        "--screen",
+        metavar="CMD",
+        help="A cheap version of the run, such as '{run} --steps 200'. Only ideas that gain in it run in full.",
+    ),
+    click.option(
+        "--stop-early",
+        type=click.Choice(["auto", "all", "off"]),
+        help="Stop a first run whose curve is far behind main's. By default auto: the agent's and the tuner's.",
+    ),
     click.option("--autogen", type=ON_OFF, help="Whether AutoLab proposes experiments itself. By default on."),
     _repeatable("--tune", "SPEC", "A value to tune: FILE:NAME=LOW..HIGH[:log], or arg:--flag=LOW..HIGH."),
     click.option(

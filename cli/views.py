@@ -4,21 +4,23 @@ from collections.abc import Iterable
 
 from autolab.cli import output
 from autolab.cli.json_types import Json
-from autolab.common.figures import count, figure, money, some
+from autolab.common.figures import count, figure, money, savings, some
 from autolab.common.packages import PackageDifference
 
 UNDER_WAY = ("queued", "coding", "ready", "running", "analyzing", "confirming", "researching")
+_ONLY_TOGETHER = "only together with other changes. `autolab prune` tries main without it."
 
 
 def shown_status(job: Json) -> str:
-    """A successful revert is stored as "merged", because it changed main. Show it as "applied"."""
-    return "applied" if (job.get("origin"), job["status"]) == ("revert", "merged") else str(job["status"])
+    """A successful revert or prune is stored as "merged", because it changed main. Show it as "applied"."""
+    return "applied" if job.get("origin") in ("revert", "prune") and job["status"] == "merged" else str(job["status"])
 
 
 def job_row(job: Json) -> list[str]:
     verb = "brings back" if job.get("origin") == "revert" else "contains"
     contains = f"{verb} {some([each[:8] for each in job['contains']])}" if job.get("contains") else ""
-    notes = "; ".join(filter(None, [contains, _follow_up_note(job), _taken_note(job)]))
+    together = "shown only together" if job.get("shown_only_together") else ""
+    notes = "; ".join(filter(None, [contains, _follow_up_note(job), together, _taken_note(job)]))
     name = f"{job['name']} ({notes})" if notes else job["name"]
     return [job["id"][:8], shown_status(job), output.score(job["score"]), name]
 
@@ -124,6 +126,7 @@ def job_in_full(job: Json, related: Iterable[Json] = ()) -> list[str]:
             ("Contains", "\n".join(titles.get(each, each[:8]) for each in job.get("contains", ()))),
             ("Takes out", "\n".join(titles.get(each, each[:8]) for each in job.get("removes", ()))),
             ("Merged in", (job["merged_in"] or "")[:8]),
+            ("Shown", _ONLY_TOGETHER if job.get("shown_only_together") else ""),
             ("Reverted in", (job["reverted_in"] or "")[:8]),
             ("Evidence", _evidence(job["evidence"]) if job["evidence"] else ""),
             ("Review", "" if job["review"] == "unreviewed" and job["status"] != "merged" else job["review"]),
@@ -212,5 +215,6 @@ def status_pairs(status: Json) -> list[tuple[str, str]]:
         ("Nodes", ", ".join(nodes) or "none. Attach this machine with `autolab serve`."),
         ("Model", status["model"]),
         ("Spent", f"{money(status['cost_usd'])}{cap}{shares}" if status["model"] or status["cost_usd"] else ""),
+        ("Saved", savings(3600 * status.get("saved_hours", 0))),
         ("Link", status["url"]),
     ]

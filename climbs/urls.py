@@ -48,6 +48,7 @@ _climb_routes: list[URLPattern | URLResolver] = [
     path("spending/", billing_api.Spending.as_view()),
     path("keys/", billing_api.Keys.as_view()),
     path("keys/<str:provider>/", billing_api.KeyDetail.as_view()),
+    path("prune/", experiments_api.Prune.as_view()),
     path("queue/", experiments_api.Queue.as_view()),
     path("preview/", experiments_api.Preview.as_view()),
     path("jobs/", experiments_api.Jobs.as_view()),

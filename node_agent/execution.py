@@ -142,7 +142,9 @@ class Execution:
         return replace(
             scored,
             exit=replace(scored.exit, started_at=ran.exit.started_at, peak_memory_mb=peak_mb),
-            measurement=replace(scored.measurement, series=curves | scored.measurement.series),
+            measurement=replace(
+                scored.measurement, series=curves | scored.measurement.series, by_step=ran.measurement.by_step
+            ),
         )
 
     def _run(self, name: str, command: str, if_it_fails: Ending) -> Outcome:
@@ -172,6 +174,8 @@ class Execution:
                 stage.stop("interrupted")
             elif follower and follower.reader.diverged:
                 stage.stop("diverged")
+            elif follower and name == "run" and not is_behind and (why := follower.why_stop(stage.elapsed_s)):
+                stage.stop("stopped_early", why)
         if self.aborted.is_set():
             raise Aborted
         if ended.exit_code == 0:
@@ -198,6 +202,8 @@ class Execution:
                 return Outcome(Ending.TIMED_OUT, f"the {name} command had not ended after {limit_s} s", ended)
             case "diverged":
                 return Outcome(Ending.NOT_FINITE, "", ended)
+            case "stopped_early":
+                return Outcome(Ending.STOPPED_EARLY, self.stages[name].stop_detail, ended)
             case "interrupted":
                 return Outcome(Ending.INTERRUPTED)
             case "vanished":

@@ -4,12 +4,14 @@ import re
 from pathlib import Path
 
 from autolab.common.client import Client
+from autolab.common.direction import Direction
 from autolab.common.figures import size_in_words
 from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES, Assignment
 from autolab.common.text import as_displayed
 from autolab.node_agent.masking import Masker
 from autolab.scores.measurement import Scoring
 from autolab.scores.reader import LogReader
+from autolab.scores.stop_line import StopLine
 
 TAIL_BYTES = 4 * 1024**2
 POSTSCRIPT_BYTES = 2048
@@ -66,7 +68,15 @@ class ScoreFollower:
     def __init__(self, assignment: Assignment, path: Path) -> None:
         how = assignment.metric, assignment.direction, assignment.pick, assignment.metric_regex, assignment.require
         self.reader = LogReader(Scoring.of(*how))
-        self._path, self._read_bytes = path, 0
+        self._path, self._read_bytes, self._assignment = path, 0, assignment
+
+    def why_stop(self, elapsed_s: float) -> str:
+        """Where the run is, if its curve has passed its stop line."""
+        assignment = self._assignment
+        line = StopLine(**assignment.stop_line) if assignment.stop_line else None
+        if not (line and (curve := self.reader.steps.curve(line.counter))):
+            return ""
+        return line.why_stop(curve, elapsed_s, Direction(assignment.direction), best_counts=assignment.pick == "best")
 
     def read_chunk(self, start: int | None, end: int | None = None) -> int:
         """Read the next chunk of what lies between these offsets, and return its size."""

@@ -19,7 +19,7 @@ GRACE_S = 10
 @dataclass(frozen=True)
 class Exit:
     reason: str
-    """exited, timed_out, diverged, interrupted, a broken limit, or vanished (the supervisor left no result)."""
+    """exited, timed_out, diverged, stopped_early, interrupted, a broken limit, or vanished (no result was left)."""
     exit_code: int | None = None
     started_at: float | None = None
     finished_at: float | None = None
@@ -37,6 +37,13 @@ class Stage:
     @property
     def has_begun(self) -> bool:
         return self._is_alive() or (self.folder / "began.json").exists()
+
+    @property
+    def elapsed_s(self) -> float:
+        try:
+            return time.time() - (self.folder / "began.json").stat().st_mtime
+        except FileNotFoundError:
+            return 0
 
     @property
     def log_offset(self) -> int | None:
@@ -81,8 +88,14 @@ class Stage:
             self._kill_strays()
             return Exit("vanished")
 
-    def stop(self, reason: str) -> None:
+    @property
+    def stop_detail(self) -> str:
+        return (self.folder / "stop-detail").read_text()
+
+    def stop(self, reason: str, detail: str = "") -> None:
         if not (self.folder / "stop").exists():
+            if detail:
+                write_private(self.folder / "stop-detail", detail)
             write_private(self.folder / "stop", reason)
 
     def _is_alive(self) -> bool:

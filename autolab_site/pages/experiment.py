@@ -10,7 +10,7 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase, HttpRespons
 
 from autolab.climbs.core import access
 from autolab.climbs.engine.actions import retries
-from autolab.climbs.experiments.actions import manual_merges, queue, submissions, taking
+from autolab.climbs.experiments.actions import manual_merges, pruning, queue, submissions, taking
 from autolab.climbs.experiments.queries.agent_work import Work, work_on
 from autolab.climbs.experiments.queries.curves import run_of_base
 from autolab.climbs.experiments.queries.jobs import with_details
@@ -18,6 +18,7 @@ from autolab.climbs.fleet.queries import dispatch, isolation
 from autolab.climbs.fleet.queries.obstacles import why_held_back, why_nothing_fits
 from autolab.climbs.fleet.queries.runs import artifacts_of, log_tail, why_it_does_not_count
 from autolab.climbs.models import Artifact, Job, Run
+from autolab.common.figures import count
 from autolab.common.packages import PackageDifference
 from autolab.site.charts import runs as charts
 from autolab.site.pages.base import ClimbPage
@@ -25,8 +26,13 @@ from autolab.site.pages.diffs import Diff, read_diff
 
 LOG_CHARACTERS = 20_000
 KEEP_DIFF_S = 600
-_MADE_FROM = {"combination": "Combines", "merge": "Merges", "revert": "Reverts"}
-_LED_TO = {"combination": "Combined in", "merge": "Merge asked for in", "revert": "Revert asked for in"}
+_MADE_FROM = {"combination": "Combines", "merge": "Merges", "revert": "Reverts", "prune": "Tries main without"}
+_LED_TO = {
+    "combination": "Combined in",
+    "merge": "Merge asked for in",
+    "revert": "Revert asked for in",
+    "prune": "Left out in",
+}
 
 
 class Experiment(ClimbPage):
@@ -155,6 +161,7 @@ class Experiment(ClimbPage):
             "cancel": can["research"] and not job.has_ended,
             "retry": can["research"] and is_settled and not job.reached_main,
             "merge": can["admin"] and is_settled and job.revision_id is not None and not job.reached_main,
+            "prune": can["admin"] and job.shown_only_together,
             "revert": can["admin"] and is_settled and job.reached_main,
         }
 
@@ -174,6 +181,10 @@ class Experiment(ClimbPage):
 
     def do_merge(self) -> str:
         return manual_merges.request_merge(self.user, self.job).get_absolute_url()
+
+    def do_prune(self) -> None:
+        prunes = pruning.request(self.user, self.climb)
+        self.say(f"Main will be tried without each of {count(len(prunes), 'doubtful change')}.")
 
     def do_revert(self) -> str:
         return manual_merges.request_revert(self.user, self.job).get_absolute_url()

@@ -36,6 +36,21 @@ VERDICTS = [
     Field("repeats", "Most runs for one experiment", "number", example="As many as it takes"),
     Field("min_gain", "Smallest gain worth merging", "number", example="0", when_empty=0),
 ]
+SAVING = [
+    Field(
+        "screen",
+        "Short run",
+        "command",
+        "A cheap version of the run. Only ideas that gain in it run in full. {run} stands for the run command.",
+        "{run} --steps 200",
+    ),
+    Field(
+        "stop_early",
+        "Stop a first run whose curve is far behind main's",
+        "choice",
+        choices=[("auto", "The agent's and the tuner's"), ("all", "People's too"), ("off", "Never")],
+    ),
+]
 FILES = [
     Field("edit", "Editable files", "list", "If given, the agent may change or create only these.", "src/*.py"),
     Field("hide", "Hidden files", "list", "Never shown to a model."),

@@ -58,7 +58,7 @@ class Jobs(ClimbPage):
         if given.get("status") in Job.Status.values:
             wanted &= Q(status=given["status"])
         if given.get("status") == Job.Status.MERGED:
-            wanted &= ~Q(origin=Job.Origin.REVERT)
+            wanted &= ~Q(origin__in=Job.REMOVALS)
         for word in self.query[:200].split()[:MOST_WORDS]:
             in_text = Q(name__icontains=word) | Q(idea__icontains=word) | Q(result__icontains=word)
             wanted &= in_text | Q(id__startswith=word.lower()) if len(word) > 3 else in_text

@@ -82,6 +82,7 @@ class Evaluation(SettingsForm):
             "These define the score. After a change, earlier scores no longer compare and main is measured again.",
         ),
         Group("Verdicts", fields.VERDICTS),
+        Group("Spending less on losers", fields.SAVING),
     ]
 
 

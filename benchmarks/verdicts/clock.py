@@ -10,6 +10,7 @@ from benchmarks.verdicts.record import Change, Revision, Timing
 
 RUN_TIME = (0.8, 1.2)
 REVIEW_TIME = 0.1
+FIRST_RUNS = (Purpose.SCREEN, Purpose.SHORT)
 
 
 @dataclass(eq=False)
@@ -20,10 +21,10 @@ class Run:
 
 
 class Clock:
-    """Every run that starts counts against `runs`, whatever its purpose and even if it is cancelled."""
+    """Every run counts against `runs`, whatever its purpose and even if it is cancelled. A short one counts in part."""
 
     def __init__(self, lab: Lab, runs: int) -> None:
-        self.lab, self.runs_left, self.now = lab, runs, 0.0
+        self.lab, self.runs_left, self.now = lab, float(runs), 0.0
         self.coded = deque(lab.code() for _ in range(lab.slots))
         self.numbers = count(1)
         self.running: list[Run] = []
@@ -48,7 +49,7 @@ class Clock:
         self.lab.record(run.revision, run.purpose, run.when)
 
     def _settle(self) -> None:
-        self.lab.closing = self._winding_down() and not any(run.purpose is Purpose.SCREEN for run in self.running)
+        self.lab.closing = self._winding_down() and not any(run.purpose in FIRST_RUNS for run in self.running)
         self.lab.settle()
         self.lab.note_inflation()
         while self.lab.in_review:
@@ -56,7 +57,7 @@ class Clock:
         while self.lab.cancelled:
             self._cancel(self.lab.cancelled.pop())
         self._fill_slots()
-        if self.runs_left and not self.running and not self.reviews:
+        if self.runs_left >= 1 and not self.running and not self.reviews:
             self._start(*self._next_screen())  # The rule had no use for the last runs.
 
     def _cancel(self, revision: Revision) -> None:
@@ -68,16 +69,18 @@ class Clock:
         return self.runs_left <= 4 + self.lab.slots // 2
 
     def _fill_slots(self) -> None:
-        while self.runs_left and len(self.running) < self.lab.slots and (self.lab.asked or not self._winding_down()):
+        while self.runs_left >= 1 and len(self.running) < self.lab.slots:
+            if self._winding_down() and not self.lab.asked:
+                return
             self._start(*(self.lab.asked.popleft() if self.lab.asked else self._next_screen()))
 
     def _start(self, revision: Revision, purpose: Purpose) -> None:
-        when = Timing(self.now, self.now + self.lab.rng.uniform(*RUN_TIME), next(self.numbers), self.lab.drift_now)
+        share = self.lab.begin(revision, purpose)
+        ends = self.now + share * self.lab.rng.uniform(*RUN_TIME)
+        when = Timing(self.now, ends, next(self.numbers), self.lab.drift_now)
         self.running.append(Run(when, revision, purpose))
-        self.runs_left -= 1
+        self.runs_left -= share
 
     def _next_screen(self) -> tuple[Revision, Purpose]:
         self.coded.append(self.lab.code())
-        revision = self.coded.popleft().revision
-        revision.expect(1)
-        return revision, Purpose.SCREEN
+        return self.lab.first_run(self.coded.popleft())

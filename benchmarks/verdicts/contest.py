@@ -10,6 +10,9 @@ from benchmarks.verdicts import ideas
 from benchmarks.verdicts.clock import Clock
 from benchmarks.verdicts.lab import Lab
 from benchmarks.verdicts.peer import KeepIfBetter, Retry
+from benchmarks.verdicts.saving_lab import SavingLab
+from benchmarks.verdicts.saving_peer import Way, adopted
+from benchmarks.verdicts.tasks import Task
 from benchmarks.verdicts.worlds import World
 
 NO_GAIN = 1e-9
@@ -44,6 +47,22 @@ def keep_if_better(world: World, runs: int, slots: int, seed: int, retry: Retry)
 
 def autolab(world: World, runs: int, slots: int, seed: int, policy: Policy) -> Result:
     lab = Lab(world, ideas.stream(world.ideas, seed), policy, slots, random.Random(seed))
+    return _played(lab, runs)
+
+
+def saving_autolab(
+    task: Task, budget: int, seed: int, *, screens: bool, stops: bool = True
+) -> tuple[Result, SavingLab]:
+    lab = SavingLab(task, seed, screens=screens, stops=stops)
+    return _played(lab, budget), lab
+
+
+def saving_peer(task: Task, budget: float, way: Way) -> Result:
+    effects = [idea.effect for idea in adopted(task, budget, way)]
+    return Result(effects, effects, math.nan)
+
+
+def _played(lab: Lab, runs: int) -> Result:
     Clock(lab, runs).play()
     changes = [change.effect for change in lab.main.changes]
     return Result(lab.merged_gains, changes, lab.inflations[-1], fmean(lab.inflations), bool(lab.drift.changes_s))

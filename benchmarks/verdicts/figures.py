@@ -43,3 +43,7 @@ def gain_ratio(ours: Sequence[Result], theirs: Sequence[Result]) -> tuple[float,
     ratio = fmean(result.gain for result in ours) / their_gain
     residuals = [a.gain - ratio * b.gain for a, b in zip(ours, theirs, strict=True)]
     return ratio, stdev(residuals) / math.sqrt(len(residuals)) / abs(their_gain)
+
+
+def ratio_text(ratio: tuple[float, float] | None) -> str:
+    return f"{ratio[0]:.2f} ± {ratio[1]:.2f}" if ratio else ""

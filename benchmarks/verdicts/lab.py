@@ -50,8 +50,19 @@ class Lab:
         change.revision = self._build([change])
         return change
 
+    def first_run(self, change: Change) -> tuple[Revision, Purpose]:
+        change.revision.expect(1)
+        return change.revision, Purpose.SCREEN
+
+    def begin(self, revision: Revision, purpose: Purpose) -> float:
+        """The share of a full run's time that this one will take."""
+        return 1
+
+    def score_of(self, revision: Revision, when: Timing) -> float:
+        return revision.true_score + when.drift + revision.sd * self.world.luck(self.rng)
+
     def record(self, revision: Revision, purpose: Purpose, when: Timing = UNTIMED) -> None:
-        score = revision.true_score + when.drift + revision.sd * self.world.luck(self.rng)
+        score = self.score_of(revision, when)
         revision.record(Reading(score, purpose, started_s=when.starts, ended_s=when.ends, number=when.number))
         if len(revision.sample.readings) > 1 and revision not in self.repeated:
             self.repeated.append(revision)
@@ -85,6 +96,8 @@ class Lab:
             near_misses=self._seen([*self.near_misses.values()][-RECENT_NEAR_MISSES:]),
             confirmation=Confirmation(self.candidate.sample, members) if self.candidate else None,
             slots=self.slots,
+            # Ideas are always at hand, except at the very start.
+            idle_slots=0 if self.finished_runs else max(self.slots - self.main.sample.pending, 0),
             screened_on_main=self.screened_on_main,
             closing=self.closing,
             drift=self.drift,

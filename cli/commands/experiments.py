@@ -199,3 +199,22 @@ def _follow_up_command(verb: str, text: str) -> click.Command:
 retry = _follow_up_command("retry", "Try an experiment again, on the current main.")
 merge = _follow_up_command("merge", "Merge an experiment whatever its verdict. It first runs once on the current main.")
 revert = _follow_up_command("revert", "Remove a merged experiment from main. The resulting code first runs once.")
+
+
+@click.command()
+@wait_flag
+@options.on_climb
+def prune(waits: bool) -> None:
+    """Try main without each doubtful change, and drop those that it does not need.
+
+    A change is doubtful if it was confirmed only together with others. Each takes 2 to 8 runs, and some of main.
+    """
+    climb = session.current_climb()
+    jobs = climb.post("prune/")
+    if waits:
+        jobs = [until_ended(climb, job["id"], None) for job in jobs]
+    rows = [[*views.job_row(job), job["result"]] for job in jobs]
+    notice = views.delay_notice(climb.get("status/")) if jobs and not waits else []
+    output.result(
+        jobs, [*output.table(rows, "Main has no change that was confirmed only together with others."), *notice]
+    )

@@ -1,4 +1,4 @@
-"""The jobs API: list, read, submit, cancel, merge, revert and reorder."""
+"""The jobs API: list, read, submit, cancel, merge, revert, prune and reorder."""
 
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from autolab.climbs.core import access
 from autolab.climbs.core.api.base import ClimbView, Dollars, PageSerializer, Shape, command_field, page_of, validated
-from autolab.climbs.experiments.actions import manual_merges, queue, submissions
+from autolab.climbs.experiments.actions import manual_merges, pruning, queue, submissions
 from autolab.climbs.experiments.contents import as_written
 from autolab.climbs.experiments.queries.agent_work import work_on
 from autolab.climbs.experiments.queries.backlog import queue_of
@@ -85,6 +85,9 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     contains = serializers.ListField(child=serializers.CharField(), help_text="The jobs whose changes are in its code.")
     removes = serializers.ListField(child=serializers.CharField(), help_text="The jobs whose changes it takes out.")
     in_main = serializers.BooleanField(source="reached_main", help_text="Whether its change is in main now.")
+    shown_only_together = serializers.BooleanField(
+        help_text="Whether it is in main through a combination, and has not been shown to be needed."
+    )
     runs = RunSerializer(many=True)
     cost_usd = Dollars(allow_null=True, help_text="The cost of its model calls.")
     delay = serializers.CharField(allow_null=True, help_text="Why one of its steps is postponed.")
@@ -96,7 +99,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         fields = [
             *("id", "kind", "origin", "author", "status", "name", "idea", "result", "score", "references"),
             *("commit", "base", "run", "prep", "node", "values", "locked", "evidence", "review", "made_from"),
-            *("contains", "removes", "in_main", "merged_in", "reverted_in"),
+            *("contains", "removes", "in_main", "merged_in", "reverted_in", "shown_only_together"),
             *("runs", "cost_usd", "delay", "research", "taken", "created_at", "ended_at"),
         ]
 
@@ -293,6 +296,14 @@ class Revert(JobView):
     @extend_schema(request=None, responses={201: JobDetailSerializer})
     def post(self, request: Request, **_: str) -> Response:
         return self.reply(manual_merges.request_revert(self.user, self.job), 201)
+
+
+class Prune(ClimbView):
+    @extend_schema(request=None, responses=JobSerializer(many=True))
+    def post(self, request: Request, **_: str) -> Response:
+        """Try main without each change that was shown to help only together with others. Returns a job for each."""
+        ids = [job.id for job in pruning.request(self.user, self.climb)]
+        return Response(JobSerializer(with_details(self.climb.jobs.filter(pk__in=ids)), many=True).data)
 
 
 class Queue(JobView):

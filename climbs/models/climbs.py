@@ -1,5 +1,7 @@
 """A climb, with its members, revisions and events."""
 
+import hashlib
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -39,6 +41,11 @@ class Climb(Record):
         LAST = "last"
         BEST = "best"
 
+    class StopEarly(models.TextChoices):
+        AUTO = "auto"
+        ALL = "all"
+        OFF = "off"
+
     owner = models.ForeignKey(User, models.PROTECT, related_name="owned_climbs")
     slug = models.SlugField(max_length=60)
     name = models.CharField(max_length=120)
@@ -64,6 +71,8 @@ class Climb(Record):
     prep_timeout_s = models.PositiveIntegerField(default=2 * 3600)
     repeats = models.PositiveSmallIntegerField(null=True, blank=True)
     min_gain = models.FloatField(default=0)
+    screen_command = models.TextField(blank=True, help_text="A short run. `{run}` stands for the run command.")
+    stop_early = models.CharField(max_length=4, choices=StopEarly, default=StopEarly.AUTO)
     autogen = models.BooleanField(default=True)
     tune = models.JSONField(default=list, blank=True)
     internet = models.BooleanField(default=True, help_text="Whether the agent has its web tools.")
@@ -113,6 +122,8 @@ class Climb(Record):
     )
     reference_class = models.CharField(max_length=200, blank=True)
     run_s = models.FloatField(null=True, blank=True, help_text="How long a run of main, or of a candidate, last took.")
+    saved_s = models.FloatField(default=0, help_text="Run time that stops and short runs saved, less what those took.")
+    suggested_screen = models.TextField(blank=True, help_text="A short run that the planner proposed to people.")
     needs_replan = models.BooleanField(default=False)
     planner_pause = models.CharField(max_length=16, choices=Pause, blank=True)
     planner_reason = models.TextField(blank=True, help_text="Why the planner paused, in its own words.")
@@ -147,6 +158,11 @@ class Climb(Record):
     @property
     def prep_command(self) -> str:
         return self.main.prep_command
+
+    @property
+    def short_evaluation(self) -> str:
+        """Short runs have an evaluation version of their own, so that nothing takes their scores for a revision's."""
+        return hashlib.sha256(f"{self.evaluation} {self.screen_command}".encode()).hexdigest()[:12]
 
     @property
     def is_active(self) -> bool:

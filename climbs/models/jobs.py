@@ -34,6 +34,7 @@ class Job(Record):
         COMBINATION = "combination"
         MERGE = "merge"
         REVERT = "revert"
+        PRUNE = "prune"
         RESEARCH = "research"
 
     class Status(models.TextChoices):
@@ -63,6 +64,7 @@ class Job(Record):
     """The origins of new ideas. They count towards a climb's experiment limit."""
     MANUAL_MERGES = (Origin.MERGE, Origin.REVERT)
     """The origins of jobs that merge because a person asked for it, whatever their score."""
+    REMOVALS = (Origin.REVERT, Origin.PRUNE)
     RANK_OF_PEOPLE = -(10**9)
     """The queue rank of jobs that people submit, which puts them ahead of generated ones."""
 
@@ -103,6 +105,7 @@ class Job(Record):
     holds_main = models.BooleanField(default=False, help_text="Whether it is the open confirmation.")
     tries = models.PositiveSmallIntegerField(default=0, help_text="Failed confirmations that it was part of.")
     combinable = models.BooleanField(default=False)
+    only_together = models.BooleanField(default=False, help_text="It merged in a combination, and is unproven alone.")
     sources = models.ManyToManyField(
         "self",
         symmetrical=False,
@@ -211,7 +214,11 @@ class Job(Record):
     @property
     def shown_status(self) -> str:
         """The status to display. A successful revert is stored as merged, since it moved main, but shows as applied."""
-        return "applied" if (self.origin, self.status) == (self.Origin.REVERT, self.Status.MERGED) else self.status
+        return "applied" if self.origin in self.REMOVALS and self.status == self.Status.MERGED else self.status
+
+    @property
+    def shown_only_together(self) -> bool:
+        return self.only_together and self.reached_main
 
     @property
     def status_text(self) -> str:

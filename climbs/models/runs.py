@@ -9,6 +9,7 @@ from autolab.climbs.models.climbs import Climb, Revision
 from autolab.climbs.models.fields import Record, choices
 from autolab.climbs.models.jobs import Job
 from autolab.climbs.models.nodes import Node
+from autolab.climbs.verdicts import short_runs
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.protocol import Ending
 
@@ -37,6 +38,7 @@ class Run(Record):
         SUCCEEDED = "succeeded"
         FAILED = "failed"
         CANCELLED = "cancelled"
+        STOPPED = "stopped"
 
     OPEN = (Status.READY, Status.RUNNING)
     MAX_LOSSES = 5
@@ -49,6 +51,7 @@ class Run(Record):
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="runs")
     purpose = models.CharField(max_length=8, choices=choices(Purpose))
     seed = models.PositiveIntegerField()
+    shared_seed = models.PositiveIntegerField(null=True, blank=True, help_text="Another run's seed, used in its place.")
     evaluation = models.CharField("evaluation version", max_length=12)
     priority = models.SmallIntegerField(help_text="Lower goes first.")
     wanted_node = models.CharField(max_length=100, blank=True)
@@ -94,6 +97,9 @@ class Run(Record):
     resolution = models.FloatField(default=0)
     metrics = models.JSONField(default=dict, blank=True)
     series = models.JSONField(default=dict, blank=True)
+    by_step = models.JSONField(null=True, blank=True, help_text="The score by training step.")
+    short_gain = models.FloatField(null=True, blank=True, help_text="Of an experiment's short run, over main's.")
+    short_step = models.CharField(max_length=8, choices=choices(short_runs.Step), blank=True)
     limited = models.JSONField(default=dict, blank=True)
     unmet = models.JSONField(default=list, blank=True)
 
@@ -116,6 +122,15 @@ class Run(Record):
 
     def __str__(self) -> str:
         return self.short_id
+
+    @property
+    def given_seed(self) -> int:
+        """Its AUTOLAB_SEED. `seed` also numbers the climb's runs, and so is never shared."""
+        return self.shared_seed or self.seed
+
+    @property
+    def stopped_early(self) -> bool:
+        return self.status == self.Status.STOPPED
 
     @property
     def log_path(self) -> Path:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.decisions import Evidence
 from autolab.climbs.verdicts.drift import noise_under
 from autolab.climbs.verdicts.limits import Limits
@@ -39,6 +40,12 @@ class Comparator:
     def is_exact(self) -> bool:
         """Whether every repeat so far has given the very same score."""
         return self.noise is not None and not self.sd
+
+    @property
+    def has_seen_erratic_runs(self) -> bool:
+        """Whether the runs of some recent revision were much further apart than the noise explains."""
+        scores = (values(sample.readings[:3]) for sample in self.history if sample.readings)
+        return any(max(each) - min(each) > thresholds.ERRATIC_SDS * self.sd for each in scores)
 
     @property
     def unit(self) -> float:

@@ -7,7 +7,7 @@ from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.comparator import Comparator
 from autolab.climbs.verdicts.decisions import Accept, Evidence, MeasureMain, Outcome, Reject, Repeat
 from autolab.climbs.verdicts.drift_checks import Finding, between_runs_of_main, check_for_drift
-from autolab.climbs.verdicts.samples import repeats, started_since
+from autolab.climbs.verdicts.samples import repeats, sd, started_since, values
 from autolab.climbs.verdicts.screening import grade, promising_screens, screen_evidence
 from autolab.climbs.verdicts.snapshot import Confirmation, Reading, Sample
 
@@ -130,10 +130,12 @@ class _ConfirmationTest:
         # The screening gain may have been only drift. Then this is the only test, so it is stricter.
         screens = [member.screen for member in self.confirmation.members]
         is_unscreened = self.comparator.drift.is_ongoing or not started_since(screens, self.comparator.drift.since_s)
-        if self.gain.z > (thresholds.CLEAR_Z if is_unscreened else thresholds.ACCEPT_Z):
+        is_on_plateau = self.comparator.snapshot.screened_on_main >= thresholds.PLATEAU_SCREENS
+        usual_z = thresholds.PLATEAU_Z if is_on_plateau else thresholds.ACCEPT_Z
+        if self.gain.z > (thresholds.CLEAR_Z if is_unscreened else usual_z):
             return (
                 _repeat(self.comparator, self.confirmation)
-                if self._rests_on_one_run()
+                if self._rests_on_one_run() or self._may_be_erratic()
                 else self._accept_within_limits()
             )
         if self.is_last or self.gain.z < thresholds.HOPE_Z[len(self.fresh) - 1]:
@@ -144,6 +146,17 @@ class _ConfirmationTest:
         """Whether a single run is all the evidence, as for near misses, whose screening runs showed almost nothing."""
         is_only_run = len(self.confirmation.sample.readings) == 1 and not self.is_last
         return is_only_run and not promising_screens(self.comparator, self.confirmation)
+
+    def _may_be_erratic(self) -> bool:
+        """Whether its runs could be the luck of a revision that is much noisier than main. Two seldom show that."""
+        comparator = self.comparator
+        if self.is_last or not comparator.sd or comparator.drift.is_ongoing or len(self.all_runs) > 3:
+            return False
+        if self.gain.size > thresholds.UNMISTAKABLE_SDS * comparator.sd:
+            return False
+        if comparator.has_seen_erratic_runs:
+            return len(self.all_runs) < 3 or sd(values(self.all_runs)) > thresholds.UNEVEN_SDS * comparator.sd
+        return len(self.all_runs) < 3 and comparator.snapshot.screened_on_main >= thresholds.SECOND_RUN_SCREENS
 
     def _accept_within_limits(self, remark: str = "") -> Repeat | Accept:
         """Accept if the conditions clearly hold.

@@ -7,7 +7,8 @@ from autolab.climbs.verdicts.comparator import Comparator
 from autolab.climbs.verdicts.decisions import MeasureBase, MeasureMain
 from autolab.climbs.verdicts.policy import allowed_runs, baseline_is_measured, is_cheaper
 from autolab.climbs.verdicts.samples import repeats, started_since
-from autolab.climbs.verdicts.snapshot import Purpose, Snapshot
+from autolab.climbs.verdicts.screening import loses_plainly
+from autolab.climbs.verdicts.snapshot import Experiment, Purpose, Snapshot
 
 
 def can_judge(comparator: Comparator) -> bool:
@@ -74,11 +75,33 @@ def _wanted_runs(comparator: Comparator, least_repeats: int) -> int:
         return 1  # More would be out of date before they were used.
     noises = [noise for noise in (comparator.noise, *comparator.limits.noises.values()) if noise and noise.sd]
     if not noises:
-        return 1 if _has_baseline(comparator) else thresholds.VERDICT_RUNS
+        return 1 if _has_baseline(comparator) else _for_noise(comparator, thresholds.VERDICT_RUNS)
     known = _has_baseline(comparator) and all(
         noise.degrees_of_freedom >= thresholds.BASELINE_RUNS - 1 for noise in noises
     )
     unconfirmed = not repeats(comparator.snapshot.main)  # Its one run selected it, and may have been a fluke.
     before_merge = sum(reading.purpose is not Purpose.REPEAT for reading in comparator.snapshot.main.readings)
     for_use = int(thresholds.MAIN_REPEATS_PER_ROOT_SCREEN * math.sqrt(comparator.snapshot.screened_on_main))
-    return max(1 if known else thresholds.BASELINE_RUNS, before_merge + max(for_use, least_repeats, int(unconfirmed)))
+    for_noise = 1 if known else _for_noise(comparator, thresholds.BASELINE_RUNS)
+    return max(for_noise, before_merge + max(for_use, least_repeats, int(unconfirmed)))
+
+
+def _for_noise(comparator: Comparator, wanted: int) -> int:
+    """Runs that only teach the noise wait for a verdict that needs them, or for a slot with nothing else to run."""
+    snapshot = comparator.snapshot
+    members = snapshot.confirmation.members if snapshot.confirmation else ()
+    at_stake = [
+        each for each in (*snapshot.unscreened, *snapshot.waiting, *members) if not loses_plainly(comparator, each)
+    ]
+    if not _has_baseline(comparator):
+        needed = (
+            thresholds.VERDICT_RUNS if at_stake or snapshot.screened_on_main >= thresholds.SCREENS_ON_ONE_RUN else 1
+        )
+    else:
+        needed = wanted if any(not _wins_plainly(comparator, each) for each in at_stake) else 1
+    return min(wanted, max(needed, len(snapshot.main.readings) + snapshot.main.pending + snapshot.idle_slots))
+
+
+def _wins_plainly(comparator: Comparator, experiment: Experiment) -> bool:
+    is_comparable = bool(experiment.base.readings) and not comparator.policy.limits
+    return is_comparable and comparator.screened_gain(experiment) > thresholds.UNMISTAKABLE_SDS * comparator.sd

@@ -6,7 +6,7 @@ from autolab.climbs.verdicts.comparator import Comparator
 from autolab.climbs.verdicts.confirming import confirm
 from autolab.climbs.verdicts.decisions import Decision
 from autolab.climbs.verdicts.measuring import can_judge, measure_base, measure_drift, measure_main
-from autolab.climbs.verdicts.screening import classify
+from autolab.climbs.verdicts.screening import classify, discard_plain_loss
 from autolab.climbs.verdicts.snapshot import Snapshot
 
 
@@ -14,7 +14,7 @@ def decide(snapshot: Snapshot) -> Decision | None:
     """The one next thing to do. Carry it out and ask again, until there is none."""
     comparator = Comparator(snapshot)
     measurement = measure_drift(comparator) or measure_main(comparator) or measure_base(comparator.snapshot)
-    return measurement or (_judge(comparator) if can_judge(comparator) else None)
+    return measurement or (_judge(comparator) if can_judge(comparator) else discard_plain_loss(comparator))
 
 
 def _judge(comparator: Comparator) -> Decision | None:

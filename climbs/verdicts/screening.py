@@ -13,6 +13,19 @@ def classify(comparator: Comparator) -> Classify | None:
     return None
 
 
+def loses_plainly(comparator: Comparator, experiment: Experiment) -> bool:
+    """Whether it is a loss however large the noise is, and whatever more runs of main may show about a condition."""
+    return bool(experiment.base.readings) and not comparator.policy.limits and comparator.screened_gain(experiment) <= 0
+
+
+def discard_plain_loss(comparator: Comparator) -> Classify | None:
+    """The one verdict that need not wait for the baseline's repeats, unless some are under way and will sharpen it."""
+    if comparator.snapshot.main.pending:
+        return None
+    loser = next((each for each in comparator.snapshot.unscreened if loses_plainly(comparator, each)), None)
+    return Classify(loser.id, Outcome.LOSS, screen_evidence(comparator, loser)) if loser else None
+
+
 def grade(comparator: Comparator, experiment: Experiment) -> Outcome:
     """Grade a screening run. This is redone each time, since the base's mean and the noise keep changing."""
     margin, gain = comparator.limits.margin([experiment.screen]), comparator.screened_gain(experiment)

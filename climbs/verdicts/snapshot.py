@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from autolab.climbs.verdicts import thresholds
 from autolab.common.direction import Direction
 from autolab.scores.conditions import Condition
 
@@ -19,6 +20,8 @@ class Purpose(StrEnum):
     """A run of the baseline, or of a revision that is or was main. It selected nothing, so it is unbiased."""
     CHECK = "check"
     """A run for `autolab check`. The rule never sees one."""
+    SHORT = "short"
+    """A run of the `--screen` command. Only `short_runs.py` sees one."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,8 @@ class Snapshot:
     confirmation: Confirmation | None = None
     slots: int = 1
     """Slots of the reference class that are online."""
+    idle_slots: int = thresholds.BASELINE_RUNS
+    """How many of them no run is running on or waiting for."""
     screened_on_main: int = 0
     """How many experiments have been screened since main last moved."""
     closing: bool = False

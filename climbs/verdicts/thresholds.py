@@ -5,9 +5,11 @@
 
 # Measuring main.
 VERDICT_RUNS = 3
-"""Verdicts wait for this many runs of the baseline. If they are identical, the climb is provisionally deterministic."""
+"""A gain waits for this many runs of the baseline. If they are identical, the climb is provisionally deterministic."""
 BASELINE_RUNS = 5
 """The baseline's runs. With fewer, the noise is so uncertain that small gains cannot be confirmed."""
+SCREENS_ON_ONE_RUN = 6
+"""After this many experiments have lost to the baseline's one run, that run may have been lucky, and is repeated."""
 MAIN_REPEATS_PER_ROOT_SCREEN = 1 / 3
 """Main's repeats per square root of its screening runs, which all share its error: one after 9, 36, 81, 144..."""
 FINAL_REPEATS = 2
@@ -40,6 +42,15 @@ ACCEPT_Z = 1.645
 """A candidate merges above this: the 90% interval of its gain, from fresh runs alone, is then above zero."""
 CLEAR_Z = 2.33
 """99% confidence, which is needed to call a condition met or broken, and to merge while the score drifts."""
+PLATEAU_SCREENS = 40
+"""After this many experiments with no merge, real gains have become rare and lucky ones have not."""
+PLATEAU_Z = 2.05
+SECOND_RUN_SCREENS = 20
+"""After this many, a candidate needs three runs in all, unless its gain is unmistakable."""
+ERRATIC_SDS = 4.5
+"""Two runs of one revision this far apart show that some revisions are noisier than main."""
+UNEVEN_SDS = 1.3
+"""In such a climb, a candidate whose own runs vary by more than this is run a fourth time."""
 UNMISTAKABLE_Z = 3.0
 HOPE_Z = (0.1, 0.5, 0.9)
 """The least z-score that a candidate needs after one, two and three runs to be given another."""
@@ -65,3 +76,41 @@ SAME_SCORE_SDS = 2
 """A run this near to a mean agrees with it."""
 OTHER_SCORE_SDS = 4
 """Two runs this far apart disagree."""
+
+# Stopping a run from its curve. A room is how much main still had to improve, at that point of its run.
+HOPELESS_ROOMS = 3
+"""Before anything is known of a climb, a run is stopped only this far behind main."""
+HOPELESS_SHARE = 0.1
+"""It must also be behind by this share of main's value, since a main that levels off early has almost no room."""
+RUNS_TO_HALVE_LAG = 4
+"""After this many experiments have run to their end, half of the hopeless lag is enough."""
+LEAST_LAG_ROOMS = 0.5
+COMEBACK_FACTOR = 2
+"""A run may always lag by this many times the most that any finished run has made up."""
+LAG_PER_FINAL_LOSS = 2
+"""Of a run that ended behind main, only the lag beyond this many times its final loss counts as made up."""
+AUDIT_SHARE = 0.1
+CURVES_REMEMBERED = 40
+
+# Short runs.
+PASS_SHORT_SDS = 2
+"""An experiment runs in full if its short run gains more than this."""
+SHORT_RUNS_OF_MAIN = 3
+SEED_PRIOR_DEGREES_OF_FREEDOM = 2
+"""The measured correlation on a shared seed is shrunk towards zero, as if this much evidence had shown none."""
+AUDIT_EVERY = (3, 25)
+"""One in so many losers runs in full anyway: before short runs have been shown to predict, and after."""
+PAIRS_TO_JUDGE = 6
+PAIRS_REMEMBERED = 60
+LEAST_AGREEMENT = 0.35
+AGREEMENT_DOUBT = 0.8
+"""Short runs are trusted while their agreement is above the least, less this over the root of the number of pairs."""
+RECHECK_SHORT_EVERY = 8
+MOST_SHORT_COST = 0.6
+"""A short run that takes more than this share of a full run's time cannot pay for itself."""
+
+# Pruning.
+PRUNE_RUNS = (2, 8)
+"""The fewest and the most runs of main without a change."""
+PRUNE_TOLERANCE_SDS = 1
+"""A change is dropped once the 90% interval rules out that it is worth more than this."""

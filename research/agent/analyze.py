@@ -72,8 +72,9 @@ def analyze(step: Step) -> None:
         checker.settle()
         return Reply("Recorded.", lambda _: _record(job, checked, lesson))
 
-    # The small model is enough for a loss with a score, since its analysis decides no merge and no repair.
-    is_small = job.outcome == Outcome.LOSS and job.score is not None and not jobs.may_repair(job)
+    # The small model is enough for a loss that is no failure, since its analysis decides no merge and no repair.
+    has_lost = job.score is not None or bool(job.screen and job.screen.stopped_early)
+    is_small = job.outcome == Outcome.LOSS and has_lost and not jobs.may_repair(job)
     reader = TreeReader(step, lambda: job.change.tree)
     shell = Shell(step, reader)
     prompt = partial(_prompt, step.climb, job, shell.guide)

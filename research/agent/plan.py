@@ -34,6 +34,7 @@ MAX_TURNS = 20
 MAX_IDEAS = 12
 IDEA_CHARACTERS = 700
 PLATEAU_EXPERIMENTS = 10
+WORTH_A_SHORT_RUN_S = 15
 
 
 class Idea(BriefArguments):
@@ -91,6 +92,16 @@ class HandToTuner(Arguments):
     """About eight for each setting."""
 
 
+class SuggestShortRun(Arguments):
+    """Suggest a cheap version of the run to people. If one accepts it, only ideas that gain in it will run in full.
+
+    It should take about a fifth of the time, print the same metric, and finish its own learning-rate schedule.
+    """
+
+    command: Prose = Field(min_length=1, max_length=500)
+    """It must work on main as it is. {run} stands for the run command, as in: {run} --steps 200"""
+
+
 class StartResearch(Arguments):
     """Send researchers to answer a question from papers and the web. Their report comes to your memory in some minutes.
 
@@ -114,6 +125,8 @@ class Planner:
     @property
     def tools(self) -> list[Tool[Any]]:
         own: list[Tool[Any]] = [Tool(Withdraw, self.withdraw), Tool(HandToTuner, self.hand_to_tuner)]
+        if not self.climb.screen_command and (self.climb.run_s or 0) >= WORTH_A_SHORT_RUN_S:
+            own.append(Tool(SuggestShortRun, self.suggest_short_run))
         if web := Web(self.step).tools:
             own += [*web, Tool(StartResearch, self.start_research)]
         return [
@@ -162,6 +175,11 @@ class Planner:
         present = tunable_values(self.climb, self.climb.main.draft, list(map(Range.parse, task.ranges)))
         text = f"The tuner starts from {', '.join(f'{key}={value}' for key, value in present.items())}."
         return Reply(text, lambda climb: proposals.hand_to_tuner(climb, task.ranges, task.trials))
+
+    def suggest_short_run(self, short: SuggestShortRun) -> Reply:
+        if self.climb.suggested_screen:
+            return Reply("People already have a suggestion, which they have not accepted. Go on without one.")
+        return Reply("People will see it. Do not wait.", lambda climb: proposals.suggest_screen(climb, short.command))
 
     def start_research(self, asked: StartResearch) -> Reply:
         def start(climb: Climb) -> str:

@@ -268,3 +268,19 @@ def test_waiting_supervisors_are_few_and_end_when_dismissed():
     waiting = list(standby._waiting)
     standby.dismiss_all()
     assert [each.process.returncode for each in waiting] == [0] * standby.MAX_WAITING
+
+
+LINE = {"counter": "step", "steps": 10, "duration_s": 0.001, "marks": [[0.1, 3.0, 5.0]]}
+
+
+def test_a_run_past_its_stop_line_is_ended_with_no_score_and_its_eval_never_runs(node):
+    command = "echo step 1/10 loss 9; echo step 2/10 loss 8; sleep 600"
+    outcome = node.run(command, stop_line=LINE, eval_command="echo loss: 1")
+    assert (outcome.ending, outcome.measurement.score) == (Ending.STOPPED_EARLY, None)
+    assert outcome.detail == "at step 2, 20% of the way. It was at 8, where main was at 3 and the limit was 5"
+
+
+def test_a_run_within_its_stop_line_reports_its_curve_even_with_an_eval_command(node):
+    command = "echo step 1/10 loss 9; echo step 2/10 loss 4; sleep 0.3"
+    measured = node.run(command, stop_line=LINE, eval_command="echo loss: 1").measurement
+    assert (measured.score, measured.by_step.points) == (1, [(1, 9), (2, 4)])

@@ -3,13 +3,22 @@
 from collections.abc import Callable
 
 from autolab.climbs.engine.actions import lifecycle, refill
-from autolab.climbs.experiments.actions import baseline, confirming, manual_merges, screening, verdicts
+from autolab.climbs.experiments.actions import (
+    baseline,
+    confirming,
+    manual_merges,
+    pruning,
+    screening,
+    short_runs,
+    verdicts,
+)
 from autolab.climbs.experiments.actions.turn import Stale, Turn
 from autolab.climbs.models import Climb, Step
 
 # In order of urgency. Each makes at most one change, and returns whether it did.
 MOVES: tuple[Callable[[Turn], bool], ...] = (
     baseline.advance,
+    short_runs.advance,
     screening.note_failure,
     screening.conclude,
     confirming.close_if_broken,
@@ -17,8 +26,10 @@ MOVES: tuple[Callable[[Turn], bool], ...] = (
     lifecycle.complete_on_target,
     verdicts.apply_rule,
     lifecycle.finish_baseline,
+    baseline.end_when_measured,
     refill.resume_planner,
     refill.refill_queue,
+    pruning.advance,
     lifecycle.complete_on_limit,
 )
 MAX_MOVES = 1000

@@ -71,7 +71,7 @@ def _interrupt(climb: Climb, why: str) -> None:
 
 
 def finish_baseline(turn: Turn) -> bool:
-    """Queue another run of main if the baseline still has too few.
+    """Queue another run of main if the baseline still has too few, and a slot is idle.
 
     The verdict rule does not ask for them if it already knows the noise, as it may from an earlier metric.
     """
@@ -81,8 +81,9 @@ def finish_baseline(turn: Turn) -> bool:
     main = turn.open_experiments.samples.of(climb.head_id)
     if main.pending or baseline_is_measured(climb.policy, main) or climb.trouble == Climb.Trouble.BASELINE:
         return False
-    verdicts.measure_main(turn, runs=1)
-    return True
+    if has_idle_slot := turn.open_experiments.snapshot().idle_slots > 0:
+        verdicts.measure_main(turn, runs=1)
+    return has_idle_slot
 
 
 def complete_on_target(turn: Turn) -> bool:

@@ -27,14 +27,12 @@ def open_baseline(climb: Climb) -> Job | None:
 
 
 def advance(turn: Turn) -> bool:
-    """Make the baseline's next change: create its job, queue a run, record its first score, or end it."""
+    """Make the baseline's next change: create its job, queue a run, or record its first score."""
     job = open_baseline(turn.climb)
     if job is None:
         return _begin(turn)
-    if job.status in (Job.Status.QUEUED, Job.Status.CODING):
+    if job.status in (Job.Status.QUEUED, Job.Status.CODING) or turn.climb.baseline_id is not None:
         return False
-    if turn.climb.baseline_id is not None:
-        return _end_when_measured(turn, job)
     runs = list(comparable_runs(turn.climb).filter(job=job, revision=job.revision))
     if first := next((run for run in runs if run.counts), None):
         _make_main(turn, job, first)
@@ -113,11 +111,15 @@ def _fail(turn: Turn, job: Job, run: Run) -> None:
             jobs.fail(climb, job, problem)
 
 
-def _end_when_measured(turn: Turn, job: Job) -> bool:
+def end_when_measured(turn: Turn) -> bool:
+    """End the baseline's job once the verdict rule asks for no more runs. It may ask for more of main later."""
+    job = open_baseline(turn.climb)
+    if job is None or turn.climb.baseline_id is None:
+        return False
     sample = Samples(turn.climb, [job.revision_id]).of(job.revision_id)
     score = estimate(sample)
     is_measured = baseline_is_measured(turn.climb.policy, sample) or job.revision_id != turn.climb.head_id
-    if score is None or not is_measured or sample.pending:
+    if score is None or sample.pending or (turn.climb.trouble == Climb.Trouble.BASELINE and not is_measured):
         return False
     with turn.writing(job):
         update(job, score=score)

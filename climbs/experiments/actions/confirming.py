@@ -62,7 +62,7 @@ def _open_alone(turn: Turn, job: Job, draft: Draft, rivals: Sequence[Job] = ()) 
 
 def on_main(climb: Climb, job: Job, draft: Draft) -> Revision:
     """The job's revision on current main. It is a new, unsaved one only if main has moved since."""
-    if job.code.base_id == climb.head_id and job.code.draft == draft:
+    if job.revision and job.code.base_id == climb.head_id and job.code.draft == draft:
         return job.code
     return revisions.commit(climb, job, draft, climb.main, tuned=job.is_trial)
 
@@ -124,6 +124,8 @@ def merge(climb: Climb, job: Job, result: str) -> None:
     jobs.end(job, Job.Status.MERGED, result)
     if job.origin in Job.MANUAL_MERGES:
         record(climb, "reverted" if job.origin == Job.Origin.REVERT else "merged", f"{job}: {result}", job.author)
+    elif job.origin == Job.Origin.PRUNE:
+        record(climb, "pruned", f"{job}: {result}", job.author)
     else:
         notify(climb, "new_best", f"{job}. {result}")
 
@@ -134,6 +136,7 @@ def _end_merged_member(member: Job, combination: Job, others: int) -> None:
     A near miss has already ended and stays inconclusive, since nothing was learned about it alone. Its `merged_in`
     still names the combination.
     """
+    update(member, only_together=others > 0)
     if not member.has_ended:
         result = f"Merged in {combination.short_id}, together with {count(others, 'other')}."
         jobs.end(member, Job.Status.MERGED, f"{result} The gain was confirmed for them as a whole.")

@@ -6,14 +6,17 @@ from dataclasses import asdict
 from django.utils import timezone
 
 from autolab.climbs.core.locks import update
+from autolab.climbs.experiments.queries.short_runs import ShortRuns
 from autolab.climbs.experiments.rules.conditions import broke_a_condition
 from autolab.climbs.fleet.actions.runs import cancel_runs, queue_run
 from autolab.climbs.fleet.queries import isolation
+from autolab.climbs.fleet.queries.dispatch import RUN_PLACEHOLDER
 from autolab.climbs.fleet.queries.runs import log_excerpt
 from autolab.climbs.models import Climb, Job, Revision, Run, Step
 from autolab.climbs.steps.actions import steps
 from autolab.climbs.steps.actions.attention import ask_for_help
 from autolab.climbs.verdicts.decisions import Evidence, Outcome
+from autolab.climbs.verdicts.short_runs import SHARED_SEED, is_rechecked
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.sentences import first_sentences, sentences
 
@@ -26,11 +29,32 @@ def make_ready(climb: Climb, job: Job, revision: Revision) -> None:
     """Give a job its code and queue its first run. Whatever it ran before stops counting."""
     revision.save()
     steps.cancel_all(job.steps.filter(kind=Step.Kind.ANALYZE))
-    screen = None
-    if job.origin != Job.Origin.BASELINE:
-        screen = queue_run(climb, revision, Purpose.SCREEN, job, node=job.node)
     _reset(job)
-    update(job, status=Job.Status.READY, revision=revision, screen=screen)
+    update(job, status=Job.Status.READY, revision=revision, screen=None)
+    if _starts_with_short_run(climb, job):
+        queue_run(climb, revision, Purpose.SHORT, job, node=job.node, shared_seed=SHARED_SEED)
+    elif job.origin != Job.Origin.BASELINE:
+        queue_full_run(climb, job)
+
+
+def queue_full_run(climb: Climb, job: Job) -> None:
+    update(job, status=Job.Status.READY, screen=queue_run(climb, job.code, Purpose.SCREEN, job, node=job.node))
+
+
+def _starts_with_short_run(climb: Climb, job: Job) -> bool:
+    """Not for a retry, which is how a person overrules a short run, nor for a change that it would leave out."""
+    base = job.code.base
+    if (
+        not climb.screen_command
+        or job.origin not in Job.PROPOSED
+        or base is None
+        or job.codings
+        or job.sources.exists()
+    ):
+        return False
+    if job.code.run_command != base.run_command and RUN_PLACEHOLDER not in climb.screen_command:
+        return False
+    return not ShortRuns(climb).problem or is_rechecked(climb.jobs.filter(origin__in=Job.PROPOSED).count())
 
 
 def inherit_changes(job: Job, sources: Sequence[Job]) -> None:
@@ -55,7 +79,7 @@ def may_recode(job: Job) -> bool:
 def may_repair(job: Job) -> bool:
     """Whether the job's first run gave no score, or lost with a condition broken, and the agent may fix its code."""
     run = job.screen
-    if run is None or not may_recode(job):
+    if run is None or run.stopped_early or not may_recode(job):
         return False
     is_past_a_limit = broke_a_condition([(run.unmet, run.limited)], job.climb.policy.limits)
     return not run.counts or (is_past_a_limit and job.outcome == Outcome.LOSS)

@@ -89,7 +89,7 @@ def advance(turn: Turn) -> bool:
     if not experiments.manual_merges or turn.climb.baseline_id is None:
         return False
     if experiments.holder is None:
-        _open_confirmation(turn, experiments.manual_merges[0])
+        rebuild(turn, experiments.manual_merges[0], holds_main=True)
         return True
     if experiments.holder not in experiments.manual_merges:
         return False
@@ -102,7 +102,7 @@ def advance(turn: Turn) -> bool:
     return bool(sample.readings) or not sample.pending
 
 
-def _open_confirmation(turn: Turn, job: Job) -> None:
+def rebuild(turn: Turn, job: Job, *, holds_main: bool) -> None:
     """Rebuild the job's code from its source, since main may have gained or lost part of that change meanwhile."""
     source = job.sources.get()
     try:
@@ -111,12 +111,13 @@ def _open_confirmation(turn: Turn, job: Job) -> None:
         raise
     except Refused as problem:
         with turn.writing(job):
-            jobs.end(job, Job.Status.INCONCLUSIVE, f"Main changed while it was waiting. {problem}")
+            cause = "Main changed while it was waiting." if job.revision_id else "It cannot be tried."
+            jobs.end(job, Job.Status.INCONCLUSIVE, f"{cause} {problem}")
         return
     revision = confirming.on_main(turn.climb, job, draft)
     with turn.writing(job):
         revision.save()
-        update(job, revision=revision, holds_main=True)
+        update(job, revision=revision, holds_main=holds_main)
         _record_contents(job, source, revert)
 
 

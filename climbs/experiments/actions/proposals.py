@@ -69,6 +69,11 @@ def hand_to_tuner(climb: Climb, specs: list[str], trials: int) -> None:
     update(climb, agent_tune=specs, agent_trials_left=trials, tuned_out="")
 
 
+def suggest_screen(climb: Climb, command: str) -> None:
+    """It has no effect until a person makes it the climb's `--screen`."""
+    update(climb, suggested_screen=command)
+
+
 def add_trial(climb: Climb, job: Job, revision: Revision) -> None:
     if climb.autogen and limits.experiments_left(climb):
         job.save()

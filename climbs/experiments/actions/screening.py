@@ -81,7 +81,9 @@ def conclude(turn: Turn) -> bool:
 
 def _act_on_outcome(climb: Climb, job: Job) -> None:
     update(job, review=job.review or Job.Review.UNREVIEWED)
-    if job.score is None:
+    if job.screen and job.screen.stopped_early:
+        jobs.end(job, Job.Status.DISCARDED, f"{job.result} `autolab retry {job.short_id}` runs it to its end.")
+    elif job.score is None:
         jobs.fail(climb, job, job.result)
     elif job.review == Job.Review.VETOED:
         jobs.end(job, Job.Status.DISCARDED, f"{climb.metric} {figure(job.score)}, but the review vetoed it.")

@@ -6,6 +6,7 @@ from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, Sum
 
 from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Climb, Job, ModelCall, Revision, Run, Step
+from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.files import matches
 
 
@@ -15,7 +16,7 @@ def with_cost(jobs: QuerySet[Job]) -> QuerySet[Job]:
 
 
 def with_details(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    runs = Run.objects.select_related("node", "revision", "climb").defer("series")
+    runs = Run.objects.select_related("node", "revision", "climb").defer("series", "by_step")
     postponed = Step.objects.filter(job=OuterRef("pk"), status=Step.Status.WAITING).exclude(problem="")
     jobs = with_cost(jobs).annotate(delay=Subquery(postponed.values("problem")[:1]))
     related = Prefetch("runs", runs), "sources", "research__topics"
@@ -23,15 +24,15 @@ def with_details(jobs: QuerySet[Job]) -> QuerySet[Job]:
 
 
 def earlier_try(climb: Climb, draft: Draft, base: Revision, besides: Job | None = None) -> Job | None:
-    """A job that has, or will have, a score for exactly this change to this base."""
+    """A job that has, or will have, a result for exactly this change to this base."""
     same = climb.runs.filter(
         revision__base=base,
         revision__tree=draft.tree,
         revision__run_command=draft.run_command,
         revision__prep_command=draft.prep_command,
-        evaluation=climb.evaluation,
-        status__in=[*Run.OPEN, Run.Status.SUCCEEDED],
-    )
+        evaluation__in=[climb.evaluation, climb.short_evaluation],
+        status__in=[*Run.OPEN, Run.Status.SUCCEEDED, Run.Status.STOPPED],
+    ).exclude(purpose=Purpose.SHORT, job__status__in=[Job.Status.FAILED, Job.Status.CANCELLED])
     return climb.jobs.filter(runs__in=same).exclude(pk=besides.pk if besides else "").first()
 
 

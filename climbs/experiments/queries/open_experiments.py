@@ -4,7 +4,7 @@ from autolab.climbs.core import limits
 from autolab.climbs.experiments.queries.jobs import has_screens_ahead
 from autolab.climbs.experiments.queries.samples import Samples, reading_of
 from autolab.climbs.fleet.queries import dispatch, isolation
-from autolab.climbs.models import Climb, Job, Revision
+from autolab.climbs.models import Climb, Job, Revision, Run
 from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.snapshot import Confirmation, Experiment, Purpose, Snapshot
 
@@ -17,7 +17,7 @@ class OpenExperiments:
     def __init__(self, climb: Climb) -> None:
         self.climb = climb
         jobs = Job.objects.select_related("revision", "screen__revision__base")
-        jobs = jobs.defer("screen__series", "screen__metrics")
+        jobs = jobs.defer("screen__series", "screen__metrics", "screen__by_step")
         ids = Job.objects.filter(climb=climb).values_list("id", flat=True)
         judged_ids = list(climb.jobs.open(Job.Status.ANALYZING, Job.Status.CONFIRMING).values_list("id", flat=True))
         near_miss_ids = list(ids.filter(combinable=True).order_by("-created_at")[:NEAR_MISS_MEMORY])
@@ -34,10 +34,12 @@ class OpenExperiments:
         self.near_misses = [job for job in rows if job.combinable and job not in self.members]
         self.latest_screened = [job for job in rows if job.id in latest_ids and job.screen and job.screen.counts]
         self.manual_merges = [job for job in judged if job.origin in Job.MANUAL_MERGES]
+        self.prunes = [job for job in judged if job.origin == Job.Origin.PRUNE]
         self.jobs = {job.id: job for job in (*self.members, *scored, *self.near_misses)}
 
         bases = [job.change.base_id for job in (*self.jobs.values(), *self.latest_screened)]
-        self.samples = Samples(climb, [*bases, self.holder.revision_id if self.holder else None])
+        candidates = [job.revision_id for job in (self.holder, *self.prunes[:1]) if job]
+        self.samples = Samples(climb, [*bases, *candidates])
 
     def snapshot(self) -> Snapshot:
         climb, confirmation = self.climb, None
@@ -48,6 +50,7 @@ class OpenExperiments:
         screens = climb.runs.filter(purpose=Purpose.SCREEN, ended_at__gte=climb.main.became_main_at)
         nothing_to_screen = not has_screens_ahead(climb)
         has_run_out = climb.autogen and climb.planner_pause == Climb.Pause.NOTHING_LEFT and not climb.can_tune
+        slots = max(1, dispatch.slot_count(climb, climb.reference_class))
         return Snapshot(
             policy=climb.policy,
             main=self.samples.with_outdated(climb.head_id),
@@ -56,7 +59,8 @@ class OpenExperiments:
             waiting=self._experiments(self.waiting),
             near_misses=self._experiments(self.near_misses),
             confirmation=confirmation,
-            slots=max(1, dispatch.slot_count(climb, climb.reference_class)),
+            slots=slots,
+            idle_slots=max(0, slots - climb.runs.filter(status__in=Run.OPEN).exclude(purpose=Purpose.CHECK).count()),
             screened_on_main=screens.exclude(score=None).count(),
             closing=nothing_to_screen and (has_run_out or limits.experiments_left(climb) == 0),
             has_spare_slots=nothing_to_screen and not climb.proposes,

@@ -16,7 +16,17 @@ from autolab.climbs.verdicts.snapshot import Drift, Purpose, Reading, Sample
 
 NOISE_MEMORY_RUNS = 120
 _LOADED_FIELDS = (
-    *("revision", "seed", "purpose", "status", "claimed_at", "ended_at", "wanted_class", "hardware_class"),
+    *(
+        "revision",
+        "seed",
+        "shared_seed",
+        "purpose",
+        "status",
+        "claimed_at",
+        "ended_at",
+        "wanted_class",
+        "hardware_class",
+    ),
     *("score", "score_line", "resolution", "limited", "unmet"),
 )
 
@@ -34,11 +44,12 @@ def times_of(claimed_at: datetime | None, ended_at: datetime | None) -> tuple[fl
 
 
 def comparable_runs(climb: Climb) -> QuerySet[Run]:
-    return _comparable(Run.objects.filter(climb=climb), climb).defer("series", "metrics")
+    return _comparable(Run.objects.filter(climb=climb), climb).defer("series", "metrics", "by_step")
 
 
 def _comparable(runs: QuerySet[Run], climb: Climb) -> QuerySet[Run]:
-    return runs.filter(evaluation=climb.evaluation).exclude(purpose=Purpose.CHECK).exclude(status=Run.Status.CANCELLED)
+    runs = runs.filter(evaluation=climb.evaluation).exclude(purpose=Purpose.CHECK)
+    return runs.exclude(status__in=[Run.Status.CANCELLED, Run.Status.STOPPED])
 
 
 class Samples:

@@ -22,7 +22,7 @@ class Kind(StrEnum):
     COMMANDS = "commands"
 
 
-_KIND_OF_ORIGIN = {"baseline": Kind.BASELINE, "merge": Kind.MANUAL_MERGE, "revert": Kind.REVERT}
+_KIND_OF_ORIGIN = {"baseline": Kind.BASELINE, "merge": Kind.MANUAL_MERGE, "revert": Kind.REVERT, "prune": Kind.REVERT}
 
 
 class Change(NamedTuple):

@@ -7,7 +7,7 @@ names the latest attempt.
 import fcntl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -180,11 +180,21 @@ def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
             update(run, claimed_at=None, detail=report.detail)
             return
         _store(run, replace(report, ending=ending))
-        if run.score is not None and (run.purpose != Purpose.SCREEN or climb.run_s is None):
-            update(climb, run_s=run.duration_s)
+        _note_duration(climb, run)
         if run.purpose == Purpose.SCREEN:
             Job.objects.filter(screen=run).update(status=Job.Status.ANALYZING, score=run.score)
+        elif run.purpose == Purpose.SHORT:
+            Job.objects.filter(runs=run, status=Job.Status.RUNNING).update(status=Job.Status.READY)
         advance_soon(climb)
+
+
+def _note_duration(climb: Climb, run: Run) -> None:
+    if run.purpose == Purpose.SHORT:
+        update(climb, saved_s=climb.saved_s - (run.duration_s or 0))
+    elif run.stopped_early:
+        update(climb, saved_s=climb.saved_s + max((climb.run_s or 0) - (run.duration_s or 0), 0))
+    elif run.score is not None and (run.purpose != Purpose.SCREEN or climb.run_s is None):
+        update(climb, run_s=run.duration_s)
 
 
 def slot_seconds(run: Run) -> float:
@@ -195,9 +205,11 @@ def slot_seconds(run: Run) -> float:
 def _store(run: Run, report: Report) -> None:
     measured = report.measurement
     score = measured.score if report.ending == Ending.SCORED else None
+    unscored = Run.Status.STOPPED if report.ending == Ending.STOPPED_EARLY else Run.Status.FAILED
     update(
         run,
-        status=Run.Status.FAILED if score is None else Run.Status.SUCCEEDED,
+        status=unscored if score is None else Run.Status.SUCCEEDED,
+        by_step=asdict(measured.by_step) if measured.by_step else None,
         lease_expires_at=None,
         ended_at=timezone.now(),
         score=score,

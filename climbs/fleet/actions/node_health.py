@@ -30,7 +30,7 @@ def judge_ending(climb: Climb, attachment: Attachment, run: Run, ending: Ending,
         _handle_score(climb, attachment, run)
     elif ending == Ending.MACHINE_FAULT:
         return _handle_machine_fault(climb, attachment, run, detail)
-    elif ending in _MAY_BE_THE_MACHINE:
+    elif ending in _MAY_BE_THE_MACHINE and run.purpose != Purpose.SHORT:  # Its command may be what is wrong.
         return _handle_failure(climb, attachment, run, ending, detail)
     return None if ending == Ending.INTERRUPTED else ending
 

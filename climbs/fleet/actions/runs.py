@@ -11,11 +11,18 @@ from autolab.climbs.models import Climb, Job, Revision, Role, Run, User
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
 
-_PRIORITY = {Purpose.CHECK: 0, Purpose.CONFIRM: 1, Purpose.REPEAT: 1, Purpose.SCREEN: 2}
+_PRIORITY = {Purpose.CHECK: 0, Purpose.CONFIRM: 1, Purpose.REPEAT: 1, Purpose.SCREEN: 2, Purpose.SHORT: 2}
 
 
 def queue_run(
-    climb: Climb, revision: Revision, purpose: Purpose, job: Job | None = None, *, hardware: str = "", node: str = ""
+    climb: Climb,
+    revision: Revision,
+    purpose: Purpose,
+    job: Job | None = None,
+    *,
+    hardware: str = "",
+    node: str = "",
+    shared_seed: int | None = None,
 ) -> Run:
     update(climb, last_seed=climb.last_seed + 1)
     return Run.objects.create(
@@ -24,8 +31,9 @@ def queue_run(
         revision=revision,
         purpose=purpose,
         seed=climb.last_seed,
-        evaluation=climb.evaluation,
-        priority=_PRIORITY[purpose],
+        shared_seed=shared_seed,
+        evaluation=climb.short_evaluation if purpose is Purpose.SHORT else climb.evaluation,
+        priority=_PRIORITY[purpose if job or purpose is Purpose.CHECK else Purpose.REPEAT],
         wanted_class=hardware,
         wanted_node=node,
     )

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import asdict
+from itertools import pairwise
 from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
@@ -18,7 +19,7 @@ from autolab.climbs.models import Node, Token
 from autolab.climbs.models.fields import choices
 from autolab.common.errors import Refused
 from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_ARTIFACT_BYTES, MAX_PACKAGES, MAX_PATHS_REPORTED, Ending
-from autolab.scores.measurement import Measurement
+from autolab.scores.measurement import Measurement, StepCurve
 
 
 def _attempt() -> serializers.IntegerField:
@@ -70,15 +71,29 @@ class ArtifactPlaceSerializer(Shape):
     path = serializers.CharField(max_length=500, trim_whitespace=False)
 
 
+def _points() -> serializers.ListField:
+    return serializers.ListField(child=serializers.ListField(child=Finite(), min_length=2, max_length=2))
+
+
+class StepCurveSerializer(Shape):
+    counter = serializers.CharField(max_length=20)
+    points = _points()
+    total = Finite(min_value=0)
+
+    def validate(self, fields: dict[str, Any]) -> StepCurve:
+        steps = [step for step, _ in fields["points"]]
+        if not 2 <= len(steps) <= 1000 or steps[0] < 0 or any(a >= b for a, b in pairwise(steps)):
+            raise serializers.ValidationError("Give 2 to 1,000 points, with steps that rise from 0 or more.")
+        return StepCurve(**fields)
+
+
 class MeasurementSerializer(Shape):
     score = Finite(required=False, allow_null=True)
     line = _text(2000)
     resolution = Finite(required=False, min_value=0)
     metrics = serializers.DictField(child=Finite(), required=False)
-    series = serializers.DictField(
-        child=serializers.ListField(child=serializers.ListField(child=Finite(), min_length=2, max_length=2)),
-        required=False,
-    )
+    series = serializers.DictField(child=_points(), required=False)
+    by_step = StepCurveSerializer(required=False, allow_null=True)
     limited = serializers.DictField(child=Finite(), required=False)
     unmet = serializers.ListField(child=serializers.CharField(), required=False)
 

@@ -24,6 +24,8 @@ from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES
 class RunSerializer(serializers.ModelSerializer[Run]):
     node = serializers.CharField(source="node.name", allow_null=True)
     commit = serializers.CharField(source="revision.commit")
+    seed = serializers.IntegerField(source="given_seed")
+    stopped_early = serializers.BooleanField(help_text="If so, `problem` says where and why.")
     hardware = serializers.CharField(source="hardware_class")
     metrics = serializers.DictField(child=serializers.FloatField())
     problem = serializers.SerializerMethodField(help_text="Why it does not count, or why no node can take it.")
@@ -36,6 +38,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
             *("id", "job", "purpose", "status", "attempt", "node", "hardware", "seed", "commit", "evaluation"),
             *("score", "score_line", "metrics", "ending", "exit_code", "problem", "started_at", "finished_at"),
             *("peak_memory_mb", "peak_gpu_memory_mb", "gpu_utilization", "interpreter", "warnings", "data_writes"),
+            "stopped_early",
         ]
 
     @cached_property

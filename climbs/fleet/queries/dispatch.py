@@ -1,7 +1,7 @@
 """Which runs are ready, which nodes could take them, and the assignment that a node receives."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
 
@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
+from autolab.climbs.fleet.queries.stop_lines import stop_line_of
 from autolab.climbs.fleet.rules.placement import Demand, Offer, Placement, place, placements, time_needed_s
 from autolab.climbs.fleet.rules.timed_scores import looks_timed
 from autolab.climbs.git.repository import Draft
@@ -20,11 +21,13 @@ from autolab.common.protocol import Assignment
 MIN_TIMEOUT_S = 600
 UNMEASURED_TIMEOUT_S = 24 * 3600
 UPCOMING = 8
+RUN_PLACEHOLDER = "{run}"
 
 
 def ready_runs() -> QuerySet[Run]:
     """The runs that may start now, in dispatch order."""
-    allowed = Q(climb__status=Climb.Status.ACTIVE) & ~Q(climb__trouble=Climb.Trouble.BASELINE, purpose=Purpose.SCREEN)
+    needs_baseline = Q(climb__trouble=Climb.Trouble.BASELINE, purpose__in=[Purpose.SCREEN, Purpose.SHORT])
+    allowed = Q(climb__status=Climb.Status.ACTIVE) & ~needs_baseline
     waiting = Run.objects.filter(status=Run.Status.READY, losses__lt=Run.MAX_LOSSES)
     return waiting.filter(allowed | Q(purpose=Purpose.CHECK)).order_by(
         "priority", "job__rank", "job__created_at", "created_at", "seed"
@@ -163,13 +166,16 @@ def is_timed(climb: Climb) -> bool:
 
 
 def assignment_of(run: Run, placement: Placement) -> Assignment:
-    climb = run.climb
+    climb, draft, line = run.climb, run.revision.draft, stop_line_of(run)
+    if run.purpose == Purpose.SHORT:
+        draft = replace(draft, run_command=climb.screen_command.replace(RUN_PLACEHOLDER, draft.run_command))
     return replace(
-        setup_of(climb, run.revision.commit, run.revision.draft),
+        setup_of(climb, run.revision.commit, draft),
+        stop_line=asdict(line) if line else None,
         run=run.id,
         attempt=run.attempt,
         job=run.job_id or "",
-        seed=run.seed,
+        seed=run.given_seed,
         gpus=list(placement.gpus),
         timeout_s=timeout_s(climb),
         secrets={secret.name: value for secret in climb.secrets.all() if (value := decrypt(secret.ciphertext))},

@@ -5,6 +5,11 @@ from collections.abc import Sequence
 from autolab.common.protocol import Ending
 
 MAX_NAMES_LISTED = 12
+_IN_WORDS: dict[str, str] = {
+    Ending.TIMED_OUT: "was stopped at its time limit",
+    Ending.PREP_FAILED: "failed in its prep command",
+    Ending.EVAL_FAILED: "failed in the eval command",
+}
 
 
 def failure(ending: str, metric: str, exit_code: int | None, detail: str, names_seen: Sequence[str]) -> str:
@@ -19,12 +24,10 @@ def failure(ending: str, metric: str, exit_code: int | None, detail: str, names_
             return f"never printed {metric}, or any other named number."
         case Ending.NOT_FINITE:
             return f"diverged: {metric} was not a finite number."
-        case Ending.TIMED_OUT:
-            return f"was stopped at its time limit{suffix}"
-        case Ending.PREP_FAILED:
-            return f"failed in its prep command{suffix}"
-        case Ending.EVAL_FAILED:
-            return f"failed in the eval command{suffix}"
+        case Ending.STOPPED_EARLY:
+            return f"was stopped early, since {metric} was far behind main's {detail}."
+        case _ if ending in _IN_WORDS:
+            return f"{_IN_WORDS[ending]}{suffix}"
         case _ if exit_code is None or ending == Ending.MACHINE_FAULT:
             return f"could not be executed{suffix}"
         case _ if exit_code < 0:

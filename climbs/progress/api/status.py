@@ -19,7 +19,7 @@ class TallySerializer(Shape):
         child=serializers.IntegerField(),
         help_text="Ended experiments, by outcome. Merged means that the change is in main now.",
     )
-    follow_ups = serializers.IntegerField(help_text="Second looks, combinations, manual merges and reverts.")
+    follow_ups = serializers.IntegerField(help_text="Second looks, combinations, manual merges, reverts and prunes.")
     merges = serializers.IntegerField(help_text="How often a merge has moved main.")
     reverts = serializers.IntegerField()
 
@@ -51,6 +51,9 @@ class StatusSerializer(Shape):
     cost_usd = Dollars(help_text="The total cost of models and rented machines.")
     model_cost_usd, machine_cost_usd = Dollars(), Dollars()
     max_cost_usd = Dollars(source="climb.max_cost_usd", allow_null=True)
+    saved_hours = serializers.FloatField(
+        help_text="Hours of runs that early stops and short runs saved, less what the short runs took."
+    )
     model = serializers.CharField(source="climb.model_name")
     counts = serializers.DictField(
         child=serializers.IntegerField(), help_text="Jobs by stored status, with baselines and reverts. See `tally`."

@@ -8,6 +8,7 @@ from django.db.models import Count
 from django.utils import timezone
 
 from autolab.climbs.billing.queries import machine_cost_usd, spent_usd
+from autolab.climbs.experiments.queries import short_runs
 from autolab.climbs.experiments.queries.main_history import main_history
 from autolab.climbs.experiments.queries.planner import pause_of
 from autolab.climbs.experiments.queries.samples import Samples
@@ -22,6 +23,7 @@ from autolab.climbs.progress.rules.agent_status import Agent, Facts, agent_statu
 from autolab.climbs.steps.queries import may_start
 from autolab.climbs.verdicts.estimate import estimate, least_selected
 from autolab.climbs.verdicts.snapshot import Purpose
+from autolab.common.figures import savings
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,14 @@ class Status:
     def cost_usd(self) -> Decimal:
         return self.model_cost_usd + self.machine_cost_usd
 
+    @property
+    def saved_hours(self) -> float:
+        return self.climb.saved_s / 3600
+
+    @property
+    def savings(self) -> str:
+        return savings(self.climb.saved_s)
+
 
 def status_of(climb: Climb) -> Status:
     counts = _counts(climb)
@@ -68,7 +78,7 @@ def status_of(climb: Climb) -> Status:
         machine_cost_usd=machine_cost_usd(climb),
         counts=counts,
         nodes=dispatch.attachments_with_load(climb),
-        warnings=warnings_of(climb, samples, noise),
+        warnings=[*warnings_of(climb, samples, noise), *short_runs.warnings_of(climb)],
         tally=tally_of(climb, history),
         nothing_left=climb.planner_reason if pause == Climb.Pause.NOTHING_LEFT else None,
         taken=taken,

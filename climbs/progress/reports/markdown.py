@@ -107,6 +107,7 @@ def _job_list(jobs: list[Job], history: MainHistory) -> str:
         f"- **{text(job.name)}** (`{job.short_id}`{', reverted' * (job.id not in history.held)})."
         + (f" {text(job.idea)}" if job.idea not in ("", job.name) else "")
         + (f" On its own it was {job.status}." if job.status in _SECTIONS else "")
+        + (" It was shown to help only together with the others." if job.shown_only_together else "")
         for job in jobs
     )
 
@@ -161,6 +162,7 @@ def _cost(status: Status) -> Iterator[str]:
     yield "## What it cost"
     rent = f", and rented machines {money(status.machine_cost_usd)}" if status.machine_cost_usd else ""
     yield f"Models cost {money(status.model_cost_usd)}{rent}. {count(runs['number'], 'run')} took {took}."
+    yield status.savings
     rows = [
         f"| {row['step'] or 'other'} | {text(row['model'])} | {row['calls']:,} "
         f"| {'no price' if row['cost_usd'] is None else money(row['cost_usd'])} |"

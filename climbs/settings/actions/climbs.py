@@ -18,6 +18,7 @@ from autolab.climbs.core.locks import locked, record, update
 from autolab.climbs.experiments.actions import baseline, jobs, revisions
 from autolab.climbs.experiments.queries import backlog
 from autolab.climbs.fleet.actions import node_health
+from autolab.climbs.fleet.actions.runs import cancel_runs
 from autolab.climbs.fleet.queries import dispatch
 from autolab.climbs.git.repository import Draft
 from autolab.climbs.literature.actions import deep_research
@@ -28,6 +29,7 @@ from autolab.climbs.steps import webhooks
 from autolab.climbs.steps.actions import steps
 from autolab.climbs.steps.actions.attention import clear_trouble
 from autolab.climbs.tuning.ranges import Range
+from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
 from autolab.common.git import EMPTY_TREE
 from autolab.common.keys import split_model
@@ -146,6 +148,8 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
     draft = Draft(main.tree, *(fields.get(name, getattr(main, name)) for name in COMMANDS))
     if main.run_command and not draft.run_command:
         raise Refused("A climb's run command can be changed, but not taken away.")
+    if fields.get("screen_command") == "":  # That also declines the planner's suggestion.
+        own |= {"suggested_screen": ""} if proposed.suggested_screen else {}
     if draft != main.draft or own.keys() & {"tune", "edit", "protect", "hide", "data", "cache"}:
         _check_tuning(proposed, draft)
     if own.get("reference_class") and own["reference_class"] not in (online := dispatch.online_classes(proposed)):
@@ -169,6 +173,9 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
         cleared["reference_class"] = ""
     if own.keys() & {"data", "cache"}:
         cleared["data_writes"] = []
+    if "screen_command" in own:
+        cleared["suggested_screen"] = ""
+        cancel_runs(climb.runs.filter(purpose=Purpose.SHORT))
     update(climb, **cleared | own, evaluation=version)
     if draft != climb.main.draft:
         revisions.move_main(climb, revisions.with_commands(climb.main, draft.run_command, draft.prep_command))

@@ -45,6 +45,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
     run = command_field("run_command")
     prep = command_field("prep_command")
     eval = command_field("eval_command")
+    screen = command_field("screen_command")
     score = serializers.ChoiceField(Climb.Pick.values, source="pick", required=False)
     hardware = serializers.CharField(source="reference_class", required=False, max_length=200)
     require = _texts(Condition.parse)
@@ -66,7 +67,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
             *("exclude", "data_paths", "cache", "edit", "protect", "hide"),
             *("eval", "score", "metric_regex", "require", "repeats", "min_gain"),
             *("autogen", "tune", "model", "small_model", "internet"),
-            *("shell", "timed"),
+            *("shell", "timed", "screen", "stop_early"),
             *("analysis_model", "reasoning_effort", "max_reply_tokens"),
             *("max_cost_usd", "max_experiments", "max_hours", "target", "stop_policy", "notify"),
         ]

@@ -26,6 +26,14 @@ def time_in_words(seconds: float) -> str:
     return count(round(seconds / 60), "minute") if seconds < 5400 else count(round(seconds / 3600), "hour")
 
 
+def savings(saved_s: float) -> str:
+    """What early stops and short runs have saved, as a sentence. Empty if there have been none."""
+    amount = f"{figure(abs(saved_s) / 3600, 2)} machine-hours"
+    if saved_s < 0:
+        return f"Short runs have so far cost {amount} more than they saved."
+    return f"Not running losers in full has saved {amount}." if saved_s else ""
+
+
 def size_in_words(size_bytes: int) -> str:
     if size_bytes < 1024**2:
         return f"{-(-size_bytes // 1024)} KB"

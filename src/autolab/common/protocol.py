@@ -37,6 +37,8 @@ class Ending(StrEnum):
     NOT_FINITE = "not_finite"
     PREP_FAILED = "prep_failed"
     EVAL_FAILED = "eval_failed"
+    STOPPED_EARLY = "stopped_early"
+    """Its curve passed the stop line. That is no failure."""
     INTERRUPTED = "interrupted"
     """The node was stopped. The run is queued again."""
     MACHINE_FAULT = "machine_fault"
@@ -127,6 +129,8 @@ class Assignment:
     cache: list[str] = field(default_factory=list)
     is_timed: bool = False
     """Whether the score depends on the machine's speed, so that no command may run beside it."""
+    stop_line: dict[str, Any] | None = None
+    """The fields of a `StopLine`, if the run may be stopped from its curve."""
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:

@@ -9,6 +9,7 @@ from autolab.scores.names import is_split, key_of
 from autolab.scores.pairs import Field, Role, clauses_of, moved, numbers_in, under_label
 from autolab.scores.rows import Row, row_of
 from autolab.scores.source import LineKind, kind_of_line
+from autolab.scores.steps import Counter, counters_in
 from autolab.scores.words import WordFinder
 
 Value = TypeVar("Value")
@@ -31,6 +32,7 @@ class Layout(NamedTuple):
     style: int
     """Equal for lines with the same names, which probably come from one print statement."""
     heading: Label | None = None
+    counters: tuple[Counter, ...] = ()
 
 
 def shapes_of(lines: list[str]) -> list[str]:
@@ -74,7 +76,7 @@ class Layouts(_BoundedCache[Layout]):
             return self.keep(shape, Layout(look, is_blank, None, [], 0))
         fields, is_complete = self.fields_of(shape.rstrip())
         style = hash(tuple([field.name for field in fields]))
-        layout = Layout(look, False, row_of(shape), fields, style, heading_of(shape))
+        layout = Layout(look, False, row_of(shape), fields, style, heading_of(shape), counters_in(shape))
         return self.keep(shape, layout) if is_complete else layout
 
     def fields_of(self, shape: str) -> tuple[list[Field], bool]:

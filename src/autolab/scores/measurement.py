@@ -1,5 +1,6 @@
 """What to read from a run, and what was read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -23,6 +24,17 @@ class Scoring:
 
 
 @dataclass(frozen=True)
+class StepCurve:
+    """The score by training step."""
+
+    counter: str
+    """`step`, `iter` or `epoch`."""
+    points: Sequence[tuple[float, float]]
+    total: float = 0
+    """The number of steps that the run says it will take, or 0."""
+
+
+@dataclass(frozen=True)
 class Measurement:
     """The score and metrics of one run. Every number is finite, so that it can be sent as JSON."""
 
@@ -41,3 +53,4 @@ class Measurement:
     """The value of each metric that has an inequality condition, keyed by its name in that condition."""
     unmet: list[str] = field(default_factory=list)
     """One short phrase for each condition whose name is missing or not finite, or whose == or != failed."""
+    by_step: StepCurve | None = None

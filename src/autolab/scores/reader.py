@@ -16,6 +16,7 @@ from autolab.scores.metrics_file import read_metrics_files
 from autolab.scores.pairs import Field, Role
 from autolab.scores.regexes import check_regex, values_in
 from autolab.scores.source import LineKind, Listing
+from autolab.scores.steps import StepTracker
 from autolab.scores.summary import summarize
 from autolab.scores.tables import Tables
 from autolab.scores.watches import MAX_SHOWN_CHARS
@@ -36,6 +37,7 @@ class LogReader:
         self._listing = Listing()
         self._tables = Tables()
         self._ledger = Ledger(scoring)
+        self.steps = StepTracker()
         self._heading: tuple[Label, int] | None = None
         """A line such as `Best so far:` and its indent, while the lines after it are indented further."""
 
@@ -59,7 +61,7 @@ class LogReader:
             return replace(
                 from_log, score=None, problem="no_metric", line=str(refusal)[:MAX_SHOWN_CHARS], resolution=0.0
             )
-        return summarize(self._scoring, self._ledger, files)
+        return replace(summarize(self._scoring, self._ledger, files), by_step=self.steps.finest())
 
     def _read(self, lines: list[str]) -> None:
         for line, shape in zip(lines, shapes_of(lines), strict=True):
@@ -73,7 +75,16 @@ class LogReader:
                 fields = self._fields(line, layout)
                 if self._heading or layout.heading:
                     fields = self._under_heading(line, layout, fields)
-                self._ledger.record(line, self._with_matches(line, fields), layout.style)
+                self._record(line, layout, fields)
+
+    def _record(self, line: str, layout: Layout, fields: list[Field]) -> None:
+        score = self._ledger.score
+        curve, count = score.curve, score.curve.count
+        self._ledger.record(line, self._with_matches(line, fields), layout.style)
+        if layout.counters:
+            self.steps.see(line, layout.counters)
+        if score.curve is not curve or curve.count != count:
+            self.steps.add(score.value, is_first=score.curve is not curve)
 
     def _under_heading(self, line: str, layout: Layout, fields: list[Field]) -> list[Field]:
         indent = len(line) - len(line.lstrip())

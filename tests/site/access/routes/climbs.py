@@ -48,6 +48,7 @@ API = {
     ("post", f"{CLIMB}jobs/<job>/retry/"): ("researcher", {}),
     ("post", f"{CLIMB}jobs/<job>/merge/"): ("admin", {}),
     ("post", f"{CLIMB}jobs/<job>/revert/"): ("admin", {}),
+    ("post", f"{CLIMB}prune/"): ("admin", {}),
     ("post", f"{CLIMB}checks/"): ("researcher", {}),
     ("delete", f"{CLIMB}checks/<run>/"): ("researcher", None),
     ("get", f"{CLIMB}runs/<run>/"): ("viewer", None),

@@ -38,7 +38,7 @@ PAGES = {
     **{(f"do_{act}", f"{CLIMB}jobs/"): ("researcher", _JOB_ID) for act in ("top", "cancel")},
     **{(verb, f"{CLIMB}jobs/new/"): ("researcher", None) for verb in ("get", "do_experiment", "do_research")},
     **{(f"do_{act}", _JOB): ("researcher", {}) for act in ("top", "cancel", "retry", "give_back")},
-    **{(f"do_{act}", _JOB): ("admin", {}) for act in ("merge", "revert")},
+    **{(f"do_{act}", _JOB): ("admin", {}) for act in ("merge", "revert", "prune")},
     ("do_add", f"{CLIMB}nodes/"): ("researcher", {}),
     ("do_attach", f"{CLIMB}nodes/"): ("owner", {"name": "box"}),
     **{(f"do_{act}", f"{CLIMB}nodes/"): ("admin", _NODE) for act in ("drain", "resume", "remove")},

@@ -1,0 +1,1 @@
+"""A real task: a small language model, edits to it, their recorded curves, and climbs replayed on those."""
