@@ -14,12 +14,13 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
-from benchmarks.language_model.edits import EDITS, START
+from benchmarks.language_model.edits import EDITS, FOR_CHOOSING, FOR_REPORTING, START
 
 FILE = Path(__file__).with_name("curves.json")
 CORPUS_COMMIT = "bf752a4"
 SHORT_FRACTION = 0.2
-SEEDS, SEEDS_OF_START = 3, 8
+SEEDS = {"": 6} | dict.fromkeys(FOR_CHOOSING, 2) | dict.fromkeys(FOR_REPORTING, 3)
+"""How many runs each edit gets. The starting code has no name."""
 
 
 def corpus() -> bytes:
@@ -41,9 +42,9 @@ def main() -> None:
     recorded = json.loads(FILE.read_text()) if FILE.exists() else {}
     with tempfile.TemporaryDirectory() as folder:
         (text := Path(folder, "corpus.txt")).write_bytes(corpus())
-        for seed in range(1, SEEDS_OF_START + 1):
-            for name, change in ({"": {}} | (EDITS if seed <= SEEDS else {})).items():
-                if len(runs := recorded.setdefault(name, [])) < seed:
+        for seed in range(1, max(SEEDS.values()) + 1):
+            for name, change in ({"": {}} | EDITS).items():
+                if len(runs := recorded.setdefault(name, [])) < seed <= SEEDS[name]:
                     short = curve(change, text, seed, SHORT_FRACTION)[-1][1]
                     runs.append({"short": short, "full": curve(change, text, seed, 1)})
                     rows = (f"{json.dumps(key)}:{json.dumps(each, separators=',:')}" for key, each in recorded.items())
