@@ -17,7 +17,10 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from autolab.research.tuner.search import Values
-from benchmarks.tuner import Searcher, Task, digits, random_search, tuner, with_error
+from benchmarks.tuner.comparison import with_error
+from benchmarks.tuner.searchers import Searcher, random_search, tuner
+from benchmarks.tuner.task import Task
+from benchmarks.tuner.training import digits
 from tests.support.site import Site
 
 FRESH_SEEDS = range(900_000, 900_012)

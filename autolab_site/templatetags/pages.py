@@ -14,6 +14,8 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 
 from autolab.climbs.models import Job
+from autolab.climbs.tuning.numbers import as_number
+from autolab.climbs.tuning.values import Value, format_value
 from autolab.common import figures
 from autolab.common.direction import Direction
 from autolab.common.text import plain
@@ -121,6 +123,11 @@ def web_address(url: str) -> str:
 @register.filter
 def figure(value: float | None, digits: int = 4) -> str:
     return figures.figure(value, digits) if isinstance(value, int | float) else NOTHING
+
+
+@register.filter
+def tuned_value(value: Value) -> str:
+    return format_value(value) if (number := as_number(value)) is None else figure(number, 15)
 
 
 @register.filter

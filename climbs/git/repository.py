@@ -9,6 +9,7 @@ from pathlib import Path
 
 from autolab.climbs.git import bundles
 from autolab.climbs.tuning.program import Program, set_values
+from autolab.climbs.tuning.values import Value
 from autolab.common.files import is_safe_path
 from autolab.common.git import FILE, Entry, Git
 
@@ -68,7 +69,7 @@ class Repository(Git):
     def program(self, draft: Draft) -> Program:
         return Program(list(self.entries(draft.tree)), partial(self.read_file, draft.tree), draft.run_command)
 
-    def with_values(self, draft: Draft, values: Mapping[str, float]) -> Draft:
+    def with_values(self, draft: Draft, values: Mapping[str, Value]) -> Draft:
         """Set tuned values, and change nothing else."""
         files, run_command = set_values(self.program(draft), values)
         return Draft(self.tree_with_files(draft.tree, files), run_command, draft.prep_command)

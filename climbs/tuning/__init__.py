@@ -1,1 +1,1 @@
-"""Finding and setting the numbers that `--tune` names, in files and in the run command."""
+"""Finding and setting the values that `--tune` names, in files and in the run command."""

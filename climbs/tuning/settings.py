@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from autolab.climbs.tuning.numbers import Number
+from autolab.climbs.tuning.numbers import Number, as_number
+from autolab.climbs.tuning.values import OPAQUE, Opaque, Value
 
 
 class Unreadable(Exception):
@@ -20,13 +21,22 @@ class Kind(Enum):
 @dataclass(frozen=True)
 class Setting:
     name: str  # The full dotted name, such as optim.lr.
-    number: Number | None  # None for anything but a plain number.
+    value: Value | Opaque
     start: int = 0  # The value's offsets in the text, where the reader knows them.
     end: int = 0
     kind: Kind = Kind.VALUE
     aliases: tuple[str, ...] = ()
     declared: str | None = None  # "int" or "float", where the code says so.
     branch: tuple[int, ...] = ()  # The conditional blocks around it, outermost first.
+    is_bare: bool = False  # A flag with no value, which is true by being there. Its offsets are the flag's own.
+
+    @property
+    def number(self) -> Number | None:
+        return as_number(self.value)
+
+    @property
+    def has_value(self) -> bool:
+        return self.value is not OPAQUE and self.value is not None
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from autolab.climbs.tuning.formats.shell import split_words
+from autolab.climbs.tuning.ranges import Range
 from autolab.climbs.tuning.settings import Kind, Setting
 from autolab.climbs.tuning.sources import READERS, RUN_COMMAND, Source, suffix
 
@@ -50,6 +51,14 @@ def in_other_source(home: Source, tuned: Setting, source: Source) -> Iterator[Se
             yield other
 
 
+def warning(range_: Range, source: Source, override: Setting) -> str:
+    problem = f"{range_.key} may have no effect: {source.place(override)} also sets {override.name}."
+    if source.title == range_.file or not override.has_value:
+        return f"{problem} Remove one of the two."
+    file = "arg" if source.title == RUN_COMMAND else source.title
+    return f"{problem} Remove that, or tune {file}:{override.name} instead."
+
+
 def _resolve(mentions: Sequence[str], paths: Sequence[str]) -> list[str]:
     """The files that these names refer to. Each is a path from the top folder or, failing that, from any folder."""
     readable = [path for path in paths if suffix(path) in READERS]
@@ -63,12 +72,10 @@ def _sets_again(tuned: Setting, other: Setting) -> bool:
     if Kind.FLAG in (tuned.kind, other.kind):
         return False
     if other.kind is Kind.OPTION:
-        return other.number is not None and _share_a_name(tuned, other)
+        return other.has_value and _share_a_name(tuned, other)
     if other.kind is Kind.ARGUMENT:  # Config(lr=0.2) beats Config.lr; passing a variable along does not.
         callees = (tuned.name, *tuned.aliases, f"set_defaults.{_words(tuned.leaf)[-1]}")
-        return other.number is not None and any(
-            _ends_with(name, c) for name in other.names for c in callees if "." in c
-        )
+        return other.has_value and any(_ends_with(name, c) for name in other.names for c in callees if "." in c)
     return other.name == tuned.name or _sets_attribute(tuned, other)
 
 
@@ -82,8 +89,8 @@ def _sets_attribute(tuned: Setting, other: Setting) -> bool:
 def _overrides(source: Source, other: Setting, home: Source, tuned: Setting) -> bool:
     if other.kind is Kind.FLAG or suffix(source.title) in _CONFIG_SUFFIXES:
         return tuned.kind is not Kind.FLAG and _share_a_name(tuned, other)
-    if other.number is None or suffix(home.title) in _CONFIG_SUFFIXES:  # A config file beats the code's defaults.
-        return other.number is not None and _sets_attribute(tuned, other)
+    if not other.has_value or suffix(home.title) in _CONFIG_SUFFIXES:  # A config file beats the code's defaults.
+        return other.has_value and _sets_attribute(tuned, other)
     by_module = home.title != RUN_COMMAND and _ends_with(other.name, f"{PurePosixPath(home.title).stem}.{tuned.name}")
     shadows = tuned.kind is not Kind.FLAG and (other.name == tuned.name or _sets_again(tuned, other))
     return by_module or shadows or _sets_attribute(tuned, other)

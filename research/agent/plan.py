@@ -1,4 +1,4 @@
-"""The plan step: propose the next experiments, revise the queue, and hand numbers to the tuner."""
+"""The plan step: propose the next experiments, revise the queue, and hand settings to the tuner."""
 
 from typing import Any, Literal
 
@@ -14,6 +14,8 @@ from autolab.climbs.models import Climb, Job, Step
 from autolab.climbs.settings.queries.tuning import tunable_values
 from autolab.climbs.steps.actions import steps
 from autolab.climbs.tuning.ranges import Range
+from autolab.climbs.tuning.values import format_value
+from autolab.climbs.tuning.warnings import warnings_about
 from autolab.common.errors import Refused
 from autolab.common.sentences import first_sentences, sentences
 from autolab.research.agent.arguments import BriefArguments, shorten
@@ -77,7 +79,7 @@ class Withdraw(BriefArguments):
 
 
 class HandToTuner(Arguments):
-    """Have a numeric search tune settings that are on main now. It replaces whatever you handed over before.
+    """Have a search tune settings that are on main now. It replaces whatever you handed over before.
 
     Each trial is one run that changes only those values, and is confirmed like any experiment. Trials share the slots
     with your experiments, and count towards the climb's limit.
@@ -85,7 +87,9 @@ class HandToTuner(Arguments):
 
     ranges: list[Prose] = Field(min_length=1, max_length=8)
     """Each is FILE:NAME=LOW..HIGH, with :log at the end for a log scale, as in config.py:LR=1e-4..0.1:log.
-    NAME is a constant, an argparse default, a dataclass field or a dotted key of a YAML, JSON or TOML file.
+    A choice is FILE:NAME=adam,sgd and a switch is FILE:NAME=true,false. The code must already handle each option.
+    NAME is a constant, an argparse default, a dataclass field, a dotted key of a YAML, JSON or TOML file, or a group in
+    a Hydra defaults list.
     For a flag in the run command, write arg:--lr=LOW..HIGH. Whole bounds on a whole number give whole values."""
     trials: int = Field(ge=1, le=100)
     """About eight for each setting."""
@@ -159,8 +163,10 @@ class Planner:
         return Reply("Withdrawn.", withdraw)
 
     def hand_to_tuner(self, task: HandToTuner) -> Reply:
-        present = tunable_values(self.climb, self.climb.main.draft, list(map(Range.parse, task.ranges)))
-        text = f"The tuner starts from {', '.join(f'{key}={value}' for key, value in present.items())}."
+        draft, ranges = self.climb.main.draft, list(map(Range.parse, task.ranges))
+        present = (f"{key}={format_value(value)}" for key, value in tunable_values(self.climb, draft, ranges).items())
+        warnings = warnings_about(self.climb.repository.program(draft), ranges)
+        text = "\n".join([f"The tuner starts from {', '.join(present)}.", *warnings])
         return Reply(text, lambda climb: proposals.hand_to_tuner(climb, task.ranges, task.trials))
 
     def start_research(self, asked: StartResearch) -> Reply:

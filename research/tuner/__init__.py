@@ -1,1 +1,1 @@
-"""Numeric search over the settings that `--tune` names."""
+"""The search over the settings that `--tune` names."""

@@ -16,24 +16,32 @@ import numpy as np
 
 from autolab.climbs.tuning.axes import Axis
 from autolab.climbs.tuning.gaussian_process import Array, GaussianProcess
-from autolab.climbs.tuning.numbers import Number
 from autolab.climbs.tuning.ranges import Range
+from autolab.climbs.tuning.values import Value
 from autolab.common.direction import Direction
 
 WIDE_EVERY = 4
 LOOK_ELSEWHERE_AFTER = 20
 STEP = 0.2  # STEP and VALLEY_RADIUS are fractions of each range.
 VALLEY_RADIUS = 0.25
+OPTION_DISTANCE = 0.5
+REDRAW_OPTION = 0.3
+FIRST_STEP = 1
+SCALES = (0.25, 0.5, 1)
+OPTIMISM = 1
 CANDIDATES = 400
 FEWEST_MODELLED = 4
 MOST_MODELLED = 120
 
-Values = Mapping[str, Number]
+Values = Mapping[str, Value]
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Values that were tried. With no scores and no failure, the trial is still pending."""
+    """Values that were tried. With no scores and no failure, the trial is still pending.
+
+    `failed` marks any trial that was too poor to get a score, whether it crashed or was stopped early.
+    """
 
     values: Values
     scores: tuple[float, ...]
@@ -46,11 +54,11 @@ class Trial:
 
 def propose(
     ranges: Sequence[Range], start: Values, trials: Sequence[Trial], direction: Direction, seed: int
-) -> dict[str, Number] | None:
+) -> dict[str, Value] | None:
     """Untried values by key, or None if none are left. `start` is main's values, and fills any that a trial lacks."""
     if not ranges:
         return None
-    axes = [Axis(range_, range_.is_whole(start[range_.key])) for range_ in ranges]
+    axes = [Axis.of(range_, start[range_.key]) for range_ in ranges]
     tried = {_in_order(axes, start, values) for values in (start, *(trial.values for trial in trials))}
     rng = np.random.default_rng([abs(seed), len(trials)])
     candidates = _candidates(axes, _History.of(axes, start, trials, direction), rng)
@@ -62,6 +70,7 @@ def propose(
 class _History:
     """The trials as points in the unit cube. Finished ones come best first, and a failure's loss is infinite."""
 
+    axes: list[Axis]
     start: Array
     points: Array
     losses: Array
@@ -76,6 +85,7 @@ class _History:
 
         finished = sorted((trial for trial in trials if not trial.is_pending), key=lambda t: _loss(t, direction))
         return cls(
+            axes=axes,
             start=points([start])[0],
             points=points(trial.values for trial in finished),
             losses=np.array([_loss(trial, direction) for trial in finished]),
@@ -90,8 +100,16 @@ class _History:
     def best(self) -> Array:
         return np.asarray(self.points[0]) if np.isfinite(self.losses).any() else self.start
 
+    def features(self, points: Array) -> Array:
+        """The points as the Gaussian process sees them: any two options of a choice are equally far apart."""
+        columns = [
+            (np.floor(column * count) == np.arange(count)) * OPTION_DISTANCE / math.sqrt(2) if count else column
+            for column, count in zip(points.T[:, :, None], (axis.categories for axis in self.axes), strict=True)
+        ]
+        return np.hstack(columns)
 
-def _in_order(axes: list[Axis], start: Values, values: Values) -> tuple[Number, ...]:
+
+def _in_order(axes: list[Axis], start: Values, values: Values) -> tuple[Value, ...]:
     return tuple(values.get(axis.range.key, start[axis.range.key]) for axis in axes)
 
 
@@ -101,8 +119,8 @@ def _loss(trial: Trial, direction: Direction) -> float:
     return -direction.gain(statistics.fmean(trial.scores), over=0)
 
 
-def _candidates(axes: list[Axis], history: _History, rng: np.random.Generator) -> Iterator[tuple[Number, ...]]:
-    """Values to try, most promising first. They can be exhausted only if every range is of integers."""
+def _candidates(axes: list[Axis], history: _History, rng: np.random.Generator) -> Iterator[tuple[Value, ...]]:
+    """Values to try, most promising first. They can be exhausted only if every range is of integers or options."""
     # If main's values are outside every range they give no starting point, so begin with a global search.
     is_outside = len(history) < WIDE_EVERY and ((history.start < 0) | (history.start > 1)).all()
     global_points = (
@@ -111,47 +129,54 @@ def _candidates(axes: list[Axis], history: _History, rng: np.random.Generator) -
     for point in itertools.chain(global_points, _local_points(history, rng), rng.random((CANDIDATES, len(axes)))):
         yield tuple(map(Axis.value, axes, point.tolist()))
     if all(axis.is_whole for axis in axes):
-        yield from itertools.product(*(_whole_numbers(axis.range)[: len(history) + 2] for axis in axes))
+        yield from itertools.product(*(axis.whole_values()[: len(history) + 2] for axis in axes))
     else:
         for point in rng.random((CANDIDATES, len(axes))):
             yield tuple(axis.value(position, digits=8) for axis, position in zip(axes, point.tolist(), strict=True))
 
 
-def _whole_numbers(range_: Range) -> range:
-    return range(int(range_.low), int(range_.high) + 1)
-
-
 def _local_points(history: _History, rng: np.random.Generator) -> Iterator[Array]:
     """Random steps from the best points, ordered by their lower confidence bound (mean minus standard deviation)."""
-    steps = rng.normal(0, STEP, (CANDIDATES, len(history.start)))
     if len(history.points) < FEWEST_MODELLED:
-        yield from history.best.clip(0, 1) + steps
+        yield from _steps(history.axes, history.best[None], [FIRST_STEP], rng)
         return
-    nearest = np.argsort(np.linalg.norm(history.points - history.best, axis=1))[:MOST_MODELLED]
-    process = GaussianProcess.fit(history.points[nearest], history.losses[nearest], history.runs[nearest], rng)
-    best_points = process.points[np.argsort(process.expected(process.points))[:3]].clip(0, 1)
-    candidates = (rng.choice(best_points, CANDIDATES) + rng.choice([0.25, 0.5, 1], (CANDIDATES, 1)) * steps).clip(0, 1)
-    lower_bounds = process.expected(candidates) - process.standard_deviation(
-        candidates, history.pending[-MOST_MODELLED:]
-    )
-    yield from candidates[np.argsort(lower_bounds)]
+    features = history.features
+    nearest = np.argsort(np.linalg.norm(features(history.points) - features(history.best[None]), axis=1))
+    points, losses, runs = (known[nearest[:MOST_MODELLED]] for known in (history.points, history.losses, history.runs))
+    process = GaussianProcess.fit(features(points), losses, runs, rng)
+    candidates = _steps(history.axes, points[np.argsort(process.expected(process.points))[:3]], SCALES, rng)
+    at, pending = features(candidates), features(history.pending[-MOST_MODELLED:])
+    yield from candidates[np.argsort(process.expected(at) - OPTIMISM * process.standard_deviation(at, pending))]
+
+
+def _steps(axes: list[Axis], origins: Array, scales: Sequence[float], rng: np.random.Generator) -> Array:
+    """Random points near the origins. A choice has no nearby option, so it is either kept or drawn afresh."""
+    shape = (CANDIDATES, len(axes))
+    starts = rng.choice(origins, CANDIDATES)
+    moved = starts.clip(0, 1) + rng.choice(scales, (CANDIDATES, 1)) * rng.normal(0, STEP, shape)
+    redrawn = np.where((rng.random(shape) < REDRAW_OPTION) | (starts < 0), rng.random(shape), starts)
+    return np.where([axis.categories for axis in axes], redrawn, moved.clip(0, 1))
 
 
 def _global_point(history: _History, rng: np.random.Generator) -> Array:
     """TPE's choice, from a study rebuilt in memory. Pending trials count as failures, which keeps it away from them."""
     import optuna  # Slow to import, and most processes never tune.
+    from optuna.distributions import CategoricalDistribution, FloatDistribution
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    space: dict[str, optuna.distributions.BaseDistribution] = {
-        str(index): optuna.distributions.FloatDistribution(0, 1) for index in range(len(history.start))
+    options = [[axis.position(option) for option in axis.range.options[: axis.categories]] for axis in history.axes]
+    space = {
+        str(index): CategoricalDistribution(positions) if positions else FloatDistribution(0, 1)
+        for index, positions in enumerate(options)
     }
     sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**32)), multivariate=True)
     study = optuna.create_study(sampler=sampler)
     points = np.vstack([history.points, history.pending]).clip(0, 1).tolist()
     losses = [*_losses_for_tpe(history).tolist(), *[math.inf] * len(history.pending)]
     for point, loss in zip(points, losses, strict=True):
-        params = dict(zip(space, point, strict=True))
-        study.add_trial(optuna.trial.create_trial(params=params, distributions=space, value=loss))
+        if all(position in allowed for position, allowed in zip(point, options, strict=True) if allowed):
+            params = dict(zip(space, point, strict=True))
+            study.add_trial(optuna.trial.create_trial(params=params, distributions=space, value=loss))
     chosen = study.ask(space).params
     return np.array([chosen[name] for name in space])
 

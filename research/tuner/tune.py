@@ -1,6 +1,9 @@
 """The tune step: queue trials, each an ordinary experiment that changes only the tuned values."""
 
 from collections import defaultdict
+from functools import cache, partial
+
+from django.db.models import QuerySet
 
 from autolab.climbs.core.errors import Fenced
 from autolab.climbs.experiments.actions import proposals, revisions
@@ -10,8 +13,9 @@ from autolab.climbs.models import Climb, Job, Revision, Run, Step
 from autolab.climbs.settings.queries.tuning import tunable_values
 from autolab.climbs.steps.actions import steps
 from autolab.climbs.steps.errors import Postponed
-from autolab.climbs.tuning.program import read_values
-from autolab.climbs.tuning.ranges import idea_of_trial
+from autolab.climbs.tuning.program import past_values
+from autolab.climbs.tuning.ranges import Range, idea_of_trial
+from autolab.climbs.tuning.values import Value, format_value
 from autolab.common.direction import Direction
 from autolab.common.errors import Refused
 from autolab.common.git import GitFailed
@@ -45,7 +49,7 @@ def _add_trial(step: Step, climb: Climb) -> None:
         return
     names = {tuned.key: tuned.name for tuned in climb.ranges}
     job = Job(climb=climb, origin=Job.Origin.TUNER, values=values, locked=["name", "idea", "code"])
-    job.name = ", ".join(f"{names[key]}={value}" for key, value in values.items())[:120]
+    job.name = ", ".join(f"{names[key]}={format_value(value)}" for key, value in values.items())[:120]
     job.idea = idea_of_trial(values)
     revision = revisions.commit(climb, job, repository.with_values(main.draft, values), main, tuned=True)
     with steps.step_transaction(step) as climb:
@@ -53,23 +57,36 @@ def _add_trial(step: Step, climb: Climb) -> None:
 
 
 def _trials(climb: Climb) -> list[Trial]:
-    """The study, rebuilt from the runs of every revision that differs from main only in tuned values."""
+    """The study, rebuilt from the revisions that differ from main only in tuned values."""
+    unscored = list(_unscored_trials(climb))
+    stopped = [job for job in unscored if job.status == Job.Status.DISCARDED]
+    runs = comparable_runs(climb).filter(revision__structure=climb.main.structure).exclude(job__in=stopped)
+    values_of = cache(partial(_values_of, climb, climb.ranges))
+    groups: defaultdict[tuple[Value, ...], list[Run]] = defaultdict(list)
+    for run in runs.select_related("revision__job").order_by("seed"):
+        groups[values_of(run.revision)].append(run)
     keys = [tuned.key for tuned in climb.ranges]
-    runs = comparable_runs(climb).filter(revision__structure=climb.main.structure).select_related("revision__job")
-    known: dict[int, Values] = {}
-    groups: defaultdict[tuple[float, ...], list[Run]] = defaultdict(list)
-    for run in runs.order_by("seed"):
-        if run.revision_id not in known:
-            known[run.revision_id] = _values_of(climb, run.revision)
-        groups[tuple(known[run.revision_id][key] for key in keys)].append(run)
-    return [_trial(climb, dict(zip(keys, values, strict=True)), group) for values, group in groups.items()]
+    trials = {values: _trial(climb, dict(zip(keys, values, strict=True)), group) for values, group in groups.items()}
+    for job in unscored:
+        values = values_of(job.code)
+        trials.setdefault(values, Trial(dict(zip(keys, values, strict=True)), (), failed=job.status not in Job.OPEN))
+    return list(trials.values())
 
 
-def _values_of(climb: Climb, revision: Revision) -> Values:
+def _unscored_trials(climb: Climb) -> QuerySet[Job]:
+    """The trials that may have no full run: those under way, and those that ended in a short run or were stopped."""
+    trials = climb.jobs.filter(origin=Job.Origin.TUNER, score=None, revision__structure=climb.main.structure)
+    if baseline := climb.jobs.filter(origin=Job.Origin.BASELINE).last():  # Before it, the score meant something else.
+        trials = trials.exclude(ended_at__lt=baseline.created_at)
+    statuses = [*Job.OPEN, Job.Status.DISCARDED, Job.Status.FAILED]
+    return trials.filter(status__in=statuses).select_related("revision__job")
+
+
+def _values_of(climb: Climb, ranges: list[Range], revision: Revision) -> tuple[Value, ...]:
     values: Values = revision.job.values if revision.job else {}
-    if all(tuned.key in values for tuned in climb.ranges):
-        return values
-    return read_values(climb.repository.program(revision.draft), climb.ranges)
+    if not all(tuned.key in values for tuned in ranges):
+        values = past_values(climb.repository.program(revision.draft), ranges)
+    return tuple(values[tuned.key] for tuned in ranges)
 
 
 def _trial(climb: Climb, values: Values, runs: list[Run]) -> Trial:

@@ -169,6 +169,14 @@ def test_the_planner_hands_numbers_to_the_tuner_with_a_budget(lab, model):
     assert lab.climb.agent_tune == []
 
 
+def test_the_planner_is_told_when_a_choice_that_it_hands_over_may_have_no_effect(lab, model):
+    model.functions["code"] = [call("give_up", reason="No.")]
+    model.will("plan", [call("hand_to_tuner", ranges=["a.py:LOSS=0,1"], trials=1)], [propose("one")])
+    ok(lab.change(autogen=True))
+    lab.settle()
+    assert "a.py:LOSS may have no effect" in model.asked("plan")[1].text
+
+
 def test_the_prompt_fits_its_budget_at_ten_thousand_experiments_and_five_thousand_files(owner, model):
     lab = Lab(owner, FILES | {f"src/part{n % 50}/module{n}.py": "x = 1\n" for n in range(5000)}, repeats=1)
     (box,) = [lab.attach()]

@@ -1,5 +1,8 @@
 import pytest
+from django.utils import timezone
 
+from autolab.climbs.models import Job
+from autolab.research.tuner import tune
 from tests.support.lab import FILES, Lab, ok
 
 SPEC = "train.py:LOSS=1.0..9.0"
@@ -68,3 +71,42 @@ def test_with_a_model_too_both_propose(model, owner):
     lab.settle(until=lambda: model.requests)
     assert len(lab.jobs(origin="tuner")) == 1
     assert "leave their values to it" in model.asked("plan")[0].text
+
+
+def test_choices_and_switches_are_each_tried_and_shown_as_written(owner, client):
+    files = FILES | {"train.py": "LOSS = 5.0\nimport n\n", "n.py": "SCHEDULE = 'step'\n"}
+    specs = ["n.py:SCHEDULE=step,null", "arg:--amp=true,false"]
+    lab = Lab(owner, files, tune=specs, autogen=True, repeats=1, noise=0).start()
+    trials = {trial["name"]: trial for trial in lab.jobs(origin="tuner")}
+    assert {name: (lab.files(trial["commit"])["n.py"], trial["run"]) for name, trial in trials.items()} == {
+        "SCHEDULE=step, --amp=true": ("SCHEDULE = 'step'\n", "python train.py --amp"),
+        "SCHEDULE=null, --amp=true": ("SCHEDULE = None\n", "python train.py --amp"),
+        "SCHEDULE=null, --amp=false": ("SCHEDULE = None\n", "python train.py"),
+    }
+    trial = trials["SCHEDULE=null, --amp=true"]
+    assert trial["values"] == {"n.py:SCHEDULE": None, "arg:--amp": True}
+    client.force_login(owner)
+    page = client.get(Job.objects.get(pk=trial["id"]).get_absolute_url(), SERVER_NAME="localhost").text
+    assert "SCHEDULE</code> null" in page
+    assert "--amp</code> true" in page
+
+
+def test_a_stopped_trial_is_a_poor_point_that_is_not_tried_again_and_needs_no_help(owner):
+    lab = Lab(owner, FILES | {"n.py": "N = 1\n"}, tune=["n.py:N=1..9"], repeats=1).start()
+    for limit in range(50, 60):
+        ok(lab.change(autogen=True, max_experiments=limit))  # Any change has the climb refill its queue.
+        lab.work()
+        for job in lab.climb.jobs.filter(origin="tuner", status="ready"):  # It ends with no score and no full run.
+            job.runs.update(status="cancelled")
+            Job.objects.filter(pk=job.pk).update(status="discarded", ended_at=timezone.now())
+    assert sorted(trial["values"]["n.py:N"] for trial in lab.jobs(origin="tuner")) == list(range(2, 10))
+    assert [trial.failed for trial in tune._trials(lab.climb)] == [False, *[True] * 8]
+    assert lab.climb.trouble == ""
+
+
+def test_status_warns_once_a_merge_stops_using_the_tuned_file(owner):
+    files = {"train.py": "import n\nLOSS = 5.0\n", "n.py": "N = 1\n"}
+    lab = Lab(owner, files, tune=["n.py:N=1..9"], repeats=1).start()
+    assert not any("no effect" in warning for warning in lab.status()["warnings"])
+    lab.outcome({"train.py": "LOSS = 1.0\n"})
+    assert any(warning.startswith("n.py:N may have no effect") for warning in lab.status()["warnings"])

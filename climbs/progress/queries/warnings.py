@@ -1,20 +1,26 @@
 """The warnings that `autolab status` shows."""
 
 from datetime import timedelta
+from functools import lru_cache
+from pathlib import Path
 
 from django.utils import timezone
 
 from autolab.climbs.billing.queries import refusals_of
 from autolab.climbs.experiments.queries.samples import Samples
 from autolab.climbs.fleet.queries import agent_sessions, isolation
+from autolab.climbs.git.repository import Draft, Repository
 from autolab.climbs.models import Climb
 from autolab.climbs.models.encryption import decrypt
+from autolab.climbs.tuning.ranges import Range
+from autolab.climbs.tuning.warnings import warnings_about
 from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.drift_checks import keeps_improving
 from autolab.climbs.verdicts.noise import Noise
 from autolab.climbs.verdicts.policy import tradeoff
 from autolab.climbs.verdicts.samples import in_order, rounding
 from autolab.climbs.verdicts.snapshot import Purpose, Sample
+from autolab.common.errors import Refused
 from autolab.common.figures import figures
 
 
@@ -22,7 +28,18 @@ def warnings_of(climb: Climb, samples: Samples, noise: Noise | None) -> list[str
     warnings = [_drift(climb, samples), _improving_candidate(climb, samples)]
     warnings += _score_warnings(climb, samples.of(climb.head_id), noise)
     warnings = [*isolation.warnings_of(climb), *warnings, tradeoff(climb.policy), *_setup_warnings(climb)]
+    if climb.tune:
+        warnings += _tuning_warnings(climb.repository.path, climb.main.draft, tuple(climb.ranges))
     return [text for text in warnings if text]
+
+
+@lru_cache(256)
+def _tuning_warnings(repository: Path, main: Draft, ranges: tuple[Range, ...]) -> tuple[str, ...]:
+    """A merge can take away a tuned setting's effect. Pages ask often, so each main's files are read only once."""
+    try:
+        return tuple(warnings_about(Repository(repository).program(main), ranges))
+    except Refused:  # The tuner asks for help itself when a tuned name is gone.
+        return ()
 
 
 def _drift(climb: Climb, samples: Samples) -> str:

@@ -4,7 +4,7 @@ from itertools import islice
 
 from autolab.climbs.experiments.rules.seeds import hard_coded_seeds, may_hold_seeds
 from autolab.climbs.models import Climb
-from autolab.climbs.tuning.program import overrides
+from autolab.climbs.tuning.warnings import warnings_about
 from autolab.climbs.verdicts.policy import tradeoff
 from autolab.common.errors import Refused
 from autolab.common.files import is_within, matches
@@ -16,7 +16,7 @@ MAX_SEED_LINES = 4
 def advice_on_settings(climb: Climb) -> list[str]:
     program = climb.repository.program(climb.main.draft)
     try:
-        advice = overrides(program, climb.ranges) if climb.tune else []
+        advice = warnings_about(program, climb.ranges) if climb.tune else []
     except Refused as error:  # A merge removed a tuned name from the code.
         advice = [str(error)]
     for flag, globs in (("--protect", climb.protect), ("--hide", climb.hide), ("--edit", climb.edit)):

@@ -4,10 +4,11 @@ from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Climb
 from autolab.climbs.tuning.program import read_values
 from autolab.climbs.tuning.ranges import Range
+from autolab.climbs.tuning.values import Value
 from autolab.common.errors import Refused
 
 
-def tunable_values(climb: Climb, draft: Draft, ranges: list[Range]) -> dict[str, int | float]:
+def tunable_values(climb: Climb, draft: Draft, ranges: list[Range]) -> dict[str, Value]:
     """The current value for each range. Raises Refused if one is missing, or in a file that the tuner may not edit."""
     for tuned in ranges:
         if tuned.file and (reason := climb.file_rules.why_locked(tuned.file)):

@@ -5,9 +5,10 @@ import warnings
 from dataclasses import dataclass, replace
 
 from autolab.climbs.tuning.formats.python_options import as_option, called_name, declared_type, wrapped_default
-from autolab.climbs.tuning.numbers import Number, as_number, parse_number
+from autolab.climbs.tuning.numbers import as_number, parse_number
 from autolab.climbs.tuning.settings import Kind, Setting, Unreadable, dotted
 from autolab.climbs.tuning.text import LINE_END
+from autolab.climbs.tuning.values import OPAQUE, Opaque, Value, as_value
 
 
 def read_python(text: str) -> list[Setting]:
@@ -136,12 +137,13 @@ class _Reader:
     def _record(self, node: ast.expr, label: _Label, scope: _Scope, converted: bool) -> None:
         start = self._offset(node.lineno, node.col_offset)
         end = self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
-        number = _literal(node)
+        value = _literal(node)
         if converted and isinstance(node, ast.Constant) and isinstance(node.value, str):  # As in float("0.1").
             start, end = start + 1, end - 1
             number = parse_number(node.value) if end - start == len(node.value) else None
+            value = OPAQUE if number is None else number
         self.settings.append(
-            Setting(label.name, number, start, end, label.kind, label.aliases, label.declared, scope.branch)
+            Setting(label.name, value, start, end, label.kind, label.aliases, label.declared, scope.branch)
         )
 
     def _offset(self, line: int, column_bytes: int) -> int:
@@ -173,11 +175,11 @@ def _path(target: ast.expr) -> str | None:
     return None
 
 
-def _literal(node: ast.expr) -> Number | None:
+def _literal(node: ast.expr) -> Value | Opaque:
     match node:
         case ast.Constant(value=value):
-            return as_number(value)
+            return as_value(value)
         case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=ast.Constant(value=value)):
-            number = as_number(value)
-            return -number if number is not None and isinstance(sign, ast.USub) else number
-    return None
+            if (number := as_number(value)) is not None:
+                return -number if isinstance(sign, ast.USub) else number
+    return OPAQUE

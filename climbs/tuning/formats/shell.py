@@ -1,4 +1,4 @@
-"""Settings on a command line: `--lr 0.1`, `--lr=0.1`, `lr=0.1` and `LR=0.1 python ...`."""
+"""Settings on a command line: `--lr 0.1`, `--lr=0.1`, `lr=0.1`, `LR=0.1 python ...` and a bare `--amp`."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from autolab.climbs.tuning.numbers import parse_number
 from autolab.climbs.tuning.settings import Kind, Setting
+from autolab.climbs.tuning.values import BOOLEANS, as_value
 
 _TOKEN = re.compile(
     r"""(?P<skipped>\#[^\n]*|\\\r?\n|[0-9]*[<>]+)
@@ -47,6 +48,18 @@ def read_shell(command: str) -> list[Setting]:
     return [setting for word, after in zip(words, following, strict=False) for setting in _settings(word, after)]
 
 
+def absent_flag(name: str, command: str) -> Setting | None:
+    """A bare flag that is off, placed where it would be added. None if `name` is not a flag."""
+    end = len(command.rstrip())
+    return Setting(name, False, end, end, Kind.FLAG, is_bare=True) if _FLAG.fullmatch(name) else None
+
+
+def is_one_command(command: str) -> bool:
+    """Whether every flag goes to one program, as would a flag that is added at the end."""
+    words = list(split_words(command.strip()))
+    return all(word.raw for word in words) and any(command.strip()[word.start :] == word.raw for word in words)
+
+
 def _is_quoted_script(raw: str) -> bool:
     return " " in raw and raw[0] in _QUOTES and raw[-1] == raw[0]
 
@@ -57,10 +70,18 @@ def _settings(word: Word, after: Word) -> Iterator[Setting]:
         cut = word.raw.index("=") + 1
         yield _setting(name, Word(word.raw[cut:], word.start + cut))
     elif _FLAG.fullmatch(word.text):
-        yield _setting(word.text, after)
+        is_bare = not after.raw or _FLAG.fullmatch(after.text.partition("=")[0])
+        yield _bare_flag(word) if is_bare else _setting(word.text, after)
+
+
+def _bare_flag(word: Word) -> Setting:
+    end = word.start + len(word.raw)
+    return Setting(word.text, True, word.start, end, Kind.FLAG, aliases=(word.text.lstrip("-"),), is_bare=True)
 
 
 def _setting(name: str, value: Word) -> Setting:
     bare = value.raw.strip(_QUOTES)
     start = value.start + value.raw.index(bare)
-    return Setting(name, parse_number(bare), start, start + len(bare), Kind.FLAG, aliases=(name.lstrip("-+"),))
+    number = parse_number(bare)
+    held = BOOLEANS.get(bare.lower(), as_value(bare)) if number is None else number
+    return Setting(name, held, start, start + len(bare), Kind.FLAG, aliases=(name.lstrip("-+"),))

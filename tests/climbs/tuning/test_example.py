@@ -10,8 +10,9 @@ import pytest
 
 import autolab
 from autolab.climbs.experiments.rules.seeds import hard_coded_seeds
-from autolab.climbs.tuning.program import overrides, read_values, set_values
+from autolab.climbs.tuning.program import read_values, set_values
 from autolab.climbs.tuning.ranges import Range
+from autolab.climbs.tuning.warnings import warnings_about
 
 EXAMPLE = Path(autolab.__file__).parent / "cli" / "example"
 FILES = {path.name: path.read_bytes() for path in EXAMPLE.iterdir() if path.is_file()}
@@ -35,7 +36,7 @@ def test_the_examples_settings_raise_no_warning(program):
     ranges = [Range.parse(spec) for spec in CLIMB["tune"]]
     start = read_values(program(FILES), ranges)
     assert all(range_.low <= start[range_.key] <= range_.high for range_ in ranges)
-    assert overrides(program(FILES), ranges) == []
+    assert warnings_about(program(FILES), ranges) == []
     assert [line for path, content in FILES.items() for line in hard_coded_seeds(path, content)] == []
 
 

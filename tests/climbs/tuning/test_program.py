@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.tuning.program import MOST_FILES_SEARCHED, overrides, read_values, set_values
+from autolab.climbs.tuning.program import read_values, set_values
 from autolab.climbs.tuning.ranges import Range
+from autolab.climbs.tuning.warnings import MOST_FILES_SEARCHED, warnings_about
 from autolab.common.errors import Refused
 
 OPTION = "p.add_argument('-l', '--lr', default=0.1)\n"
@@ -28,27 +29,27 @@ def test_values_in_several_places_are_set_at_once_and_unchanged_ones_keep_their_
     [
         ("a.py:LEARNIG_RATE", "SIZE = 1\nLEARNING_RATE = 2", "a.py has no setting.*has: LEARNING_RATE, SIZE"),
         ("a.py:lr", "LR = 2", "has: LR"),
-        ("a.py:LR", "", "no named numbers"),
-        ("a.py:LR", "BASE = 1\nLR = BASE * 2", r"a.py line 2 is not a plain number but `BASE \* 2`.*has: BASE"),
-        ("a.py:LR", "LR = BASE\ndef f():\n    LR = 1", "not a plain number"),
+        ("a.py:LR", "", "no named values"),
+        ("a.py:LR", "BASE = 1\nLR = BASE * 2", r"a.py line 2 is not a plain value but `BASE \* 2`.*has: BASE"),
+        ("a.py:LR", "LR = BASE\ndef f():\n    LR = 1", "not a plain value"),
         ("a.py:LR", "LR = True", "not a plain number"),
         ("a.py:LR", "LR = '0.1'", "not a plain number"),
-        ("a.py:lr", "p.add_argument('--lr', type=float)", "not a plain number"),
+        ("a.py:lr", "p.add_argument('--lr', type=float)", "not a plain value"),
         ("a.py:lr", "class A:\n  lr = 1\nclass B:\n  lr = 2", r"more than once: A.lr = 1 \(line 2\), B.lr = 2"),
         ("a.py:LR", "if big:\n  LR = 1\nelse:\n  LR = 2", "more than once.*one place"),
         ("a.py:Dropout.p", "f(Dropout(p=0.1), Dropout(p=0.2))", "more than once"),
         ("a.py:N", "N: int = 3", "declared an int"),
         ("a.py:LR", "LR = (", "a.py could not be parsed.*line 1"),
         ("a.py:LR", "LR = 1\0", "could not be parsed"),
-        ("a.yaml:b", "a: &x 1\nb: *x", "not a plain number.*has: a"),
+        ("a.yaml:b", "a: &x 1\nb: *x", "not a plain value.*has: a"),
         ("a.yaml:a", "a: '1'", "not a plain number"),
-        ("a.yaml:a", "a: 010", "not a plain number"),
-        ("a.yaml:a", "a: &a [*a]", "not a plain number"),
+        ("a.yaml:a", "a: 010", "not a plain value"),
+        ("a.yaml:a", "a: &a [*a]", "not a plain value"),
         ("a.yaml:a", "a: 1\n---\na: 2", "more than once"),
         ("a.yaml:a", "a: 1\n b: 2", "could not be parsed: line 2"),
         ("a.json:a", '{"a": null}', "not a plain number"),
         ("a.json:a", '{"a": 1', "could not be parsed"),
-        ("a.toml:a", "a = inf", "not a plain number"),
+        ("a.toml:a", "a = inf", "not a plain value"),
         ("a.toml:a", "a = ", "could not be parsed"),
         ("a.txt:a", "a = 1", "cannot be tuned"),
         pytest.param("a.json:a", "[" * 100_000, "nested too deeply", id="deep"),
@@ -65,7 +66,7 @@ def test_what_cannot_be_tuned_is_refused_in_one_line(program, key, text, message
     ("command", "message"),
     [
         ("run --lr-min 1", "no --lr. Add it with its present value.*has: --lr-min"),
-        ("run --lr $LR", r"not a plain number but `\$LR`"),
+        ("run --lr $LR", r"not a plain value but `\$LR`"),
         ("run --lr && 5", "not a plain number"),
         ("run --lr 1 && run --lr 2", "more than once"),
     ],
@@ -122,7 +123,7 @@ def test_any_file_is_refused_or_reads_back_what_was_set(program, suffix, noise):
     ],
 )
 def test_another_place_that_sets_a_tuned_name_is_warned_of(program, key, files, command, rival):
-    [warning] = overrides(program(files, command), ranges(key))
+    [warning] = warnings_about(program(files, command), ranges(key))
     assert warning.startswith(f"{key} may have no effect")
     assert rival in warning
 
@@ -137,11 +138,49 @@ def test_another_place_that_sets_a_tuned_name_is_warned_of(program, key, files, 
         ("c.yaml:lr", {"c.yaml": "lr: 1", "train.py": OPTION + FIELD}, "python train.py c.yaml"),
         ("b.yaml:lr", {"a.yaml": "lr: 1", "b.yaml": "lr: 2"}, "run -c a.yaml -c b.yaml"),
         ("arg:--lr", {"train.py": OPTION, "c.yaml": "lr: 2"}, "python train.py c.yaml --lr 1"),
-        ("hp.py:LR", {"hp.py": "LR = 1", "train.py": "not Python ("}, "python train.py"),
+        ("hp.py:LR", {"hp.py": "LR = 1", "train.py": "import hp ("}, "python train.py"),
     ],
 )
 def test_what_passes_a_value_on_or_gives_way_to_it_is_not_warned_of(program, key, files, command):
-    assert overrides(program(files, command), ranges(key)) == []
+    assert warnings_about(program(files, command), ranges(key)) == []
+
+
+TWO_CONFIGS = {"conf/small.yaml": "lr: 1", "conf/big.yaml": "lr: 1"}
+CONFIG_OPTION = {"train.py": "p.add_argument('--config', default='conf/big.yaml')"}
+
+
+@pytest.mark.parametrize(
+    ("key", "files", "command"),
+    [
+        ("conf/big.yaml:lr", TWO_CONFIGS | {"train.py": ""}, "python train.py conf/small.yaml"),
+        ("conf/big.yaml:lr", TWO_CONFIGS | CONFIG_OPTION, "python train.py --config conf/small.yaml"),
+        ("train_old.py:LR", {"train.py": "import net", "net.py": "", "train_old.py": "LR = 1"}, "python train.py"),
+    ],
+)
+def test_a_file_that_the_run_never_uses_is_warned_of(program, key, files, command):
+    [warning] = warnings_about(program(files, command), ranges(key))
+    assert warning.startswith(f"{key} may have no effect: neither the run command nor")
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (CONFIG_OPTION, "python train.py"),
+        ({"train.py": ""}, "python train.py --size big"),
+        ({"train.py": "", "conf/small.yaml": "_base_: big.yaml"}, "python train.py conf/small.yaml"),
+        ({"train.py": "import lib", "lib/__init__.py": "from . import a", "lib/a.py": "'big'"}, "python train.py"),
+        ({"go.sh": "Rscript fit.R", "fit.R": "read_yaml('conf/big.yaml')"}, "sh go.sh"),
+        ({"train.py": ""}, "make train"),
+        ({f"m{n}.py": f"import m{n + 1}" for n in range(50)}, "python m0.py"),
+    ],
+)
+def test_a_file_that_the_run_may_use_is_not_warned_of(program, files, command):
+    assert warnings_about(program(TWO_CONFIGS | files, command), ranges("conf/big.yaml:lr")) == []
+
+
+def test_a_file_that_only_another_option_selects_is_not_warned_of(program):
+    tuned = [*ranges("conf/big.yaml:lr"), Range.parse("arg:--size=small,big")]
+    assert warnings_about(program(TWO_CONFIGS | {"train.py": ""}, "python train.py --size small"), tuned) == []
 
 
 def test_few_files_are_read_and_each_only_once(program):
@@ -152,5 +191,5 @@ def test_few_files_are_read_and_each_only_once(program):
     read_values(counted, ranges("train.py:A", "train.py:B"))
     assert reads == ["train.py"]
     reads.clear()
-    overrides(counted, ranges("train.py:A", "train.py:B"))
+    warnings_about(counted, ranges("train.py:A", "train.py:B"))
     assert len(reads) == len(set(reads)) == MOST_FILES_SEARCHED

@@ -41,6 +41,14 @@ def test_a_spec_gives_its_parts_and_itself_back(spec, parts):
         ("train.py:LR=1..1", "less than"),
         ("train.py:LR=0..1:log", "above zero"),
         ("train.py:LR=1..2:ln", "not a scale"),
+        ("train.py:OPT=adam", "commas between options"),
+        ("train.py:OPT=adam,", "not an option"),
+        ("train.py:N=1,2,4:log", "not an option"),
+        ("arg:--opt=adam,$(false)", "not an option"),
+        ("arg:--opt=adam,--help", "not an option"),
+        ("train.py:N=1,1.0", "the same"),
+        ("train.py:N=1,true", "the same"),
+        (f"train.py:N={','.join(map(str, range(21)))}", "at most 20"),
         ("../train.py:LR=1..2", "outside the climb"),
         ("/home/me/train.py:LR=1..2", "outside the climb"),
     ],
@@ -66,6 +74,20 @@ def test_a_bad_spec_is_refused_in_one_line_with_its_cause(spec, cause):
 )
 def test_a_range_is_whole_when_its_bounds_and_the_present_value_are(bounds, present, is_whole):
     assert Range.parse(f"a.py:X={bounds}").is_whole(present) is is_whole
+
+
+@pytest.mark.parametrize(
+    ("spec", "options"),
+    [
+        ("a.py:X=sgd, adam", ("sgd", "adam")),
+        ("a.py:X=True,false", (True, False)),
+        ("a.py:X=64,1e-3,16", (0.001, 16, 64)),
+        ("a.py:X=None,none,'null',\"5\",5", (None, "none", "null", "5", 5)),
+        ("arg:x=None,null,false", ("None", "null", False)),
+    ],
+)
+def test_a_choice_gives_its_options_with_their_types(spec, options):
+    assert repr(Range.parse(spec).options) == repr(options)
 
 
 @given(st.text("a:=.-1e_ /", max_size=8), st.text("01.e-:log", max_size=12))

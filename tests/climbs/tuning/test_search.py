@@ -43,6 +43,21 @@ def test_a_small_whole_space_is_tried_once_each_and_then_ends():
     assert sorted([*found, (2, 2)]) == list(itertools.product([1, 2, 3], [2, 3, 4, 5]))
 
 
+def test_the_search_settles_on_the_best_option_and_the_rate_that_suits_it():
+    def loss(optimizer, decay, rate):
+        return {"a": 1, "b": 1, "c": 0, "d": 1}[optimizer] + 0.5 * decay + abs(math.log10(rate / 0.1)) / 4
+
+    found = search(["a,b,c,d", "true,false", "1e-4..1:log"], ["a", True, 0.001], loss, 30)
+    assert sum(values[:2] == ("c", False) for values in found[15:]) >= 7  # Random search would average 2.
+    assert min(loss(*values) for values in found) < 0.05
+
+
+def test_every_mix_of_options_is_tried_once_even_if_main_has_none_of_them():
+    found = search(["adam,sgd,null", "true,false", "16,64"], ["lion", True, 32], lambda *x: len(str(x)), 100)
+    every_mix = itertools.product(["adam", "sgd", "null"], [True, False], [16, 64])
+    assert sorted(found, key=str) == sorted(every_mix, key=str)
+
+
 def test_values_have_three_digits_unless_the_range_is_too_narrow_for_that():
     found = search(["1e-5..1:log", "1000..90000", "0.999..0.9999"], [0.1, 5000, 0.999], lambda *x: sum(x), 12)
     assert all(float(f"{rate:.3g}") == rate and float(f"{steps:.3g}") == steps for rate, steps, _ in found)

@@ -1,0 +1,1 @@
+"""The tuner beside other searches. `python -m benchmarks.tuner --help` says how to run it."""
