@@ -1,13 +1,19 @@
 """A Gaussian process over the unit cube: what loss to expect at untried points, given a few noisy ones.
 
-Optuna has one too, but it needs torch.
+It is scikit-learn's, with priors that suit a few dozen trials. That library is large and slow to import, and most
+processes never tune, so it is imported on first use.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import Kernel
 
 Array = NDArray[np.float64]
 
@@ -15,7 +21,8 @@ FITTING_STEPS = 24
 PRIOR_LENGTH = 0.6
 PRIOR_NOISE = 0.05
 PRIOR_VARIANCE = 2.0
-PRIOR_LOSS = 0.5  # In standard deviations: a point far from every trial is probably worse than their average.
+PRIOR_LOSS = 0.25  # In standard deviations: a point far from every trial is probably worse than their average.
+LEAST_NOISE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -26,43 +33,48 @@ class GaussianProcess:
     log_scales: Array  # The log of each axis's length scale and, last, of the noise, as offsets from their priors.
 
     @classmethod
-    def fit(cls, points: Array, losses: Array, runs: Array, rng: np.random.Generator) -> Self:
-        """Fit the length scales and the noise by a short random hill climb. An infinite loss is a failed trial."""
-        best = cls(points, _targets(losses) - PRIOR_LOSS, runs, np.zeros(points.shape[1] + 1))
-        best_fit = best._log_posterior()
-        for step in rng.normal(0, 0.5, (FITTING_STEPS, len(best.log_scales))):
-            other = replace(best, log_scales=best.log_scales + step)
-            if (fit := other._log_posterior()) > best_fit:
-                best, best_fit = other, fit
-        return best
+    def fit(cls, points: Array, losses: Array, runs: Array, rng: np.random.Generator | None = None) -> Self:
+        """Fit the length scales and the noise. An infinite loss is a failed trial. The fit draws nothing from `rng`."""
+        from sklearn.gaussian_process import GaussianProcessRegressor
+        from sklearn.gaussian_process.kernels import WhiteKernel
+
+        targets = _targets(losses) - PRIOR_LOSS
+        prior = _kernel(np.zeros(points.shape[1])) + WhiteKernel(PRIOR_NOISE)
+        fitted = GaussianProcessRegressor(prior, alpha=LEAST_NOISE, optimizer=_most_probable).fit(points, targets)
+        return cls(points, targets, runs, fitted.kernel_.theta - prior.theta)
 
     def expected(self, at: Array) -> Array:
-        weights = np.linalg.solve(self._noisy_covariance(self.points, self.runs), self.targets)
-        return self._covariance(at, self.points) @ weights
+        return np.asarray(self._given(self.points, self.targets, self.runs).predict(at))
 
     def standard_deviation(self, at: Array, pending: Array) -> Array:
-        """The standard deviation that will be left once the pending points have been run too."""
+        """The standard deviation that will be left once the pending points have been run too, whatever they score."""
         known = np.vstack([self.points, pending])
         runs = np.concatenate([self.runs, np.ones(len(pending))])
-        between = self._covariance(known, at)
-        explained = (between * np.linalg.solve(self._noisy_covariance(known, runs), between)).sum(axis=0)
-        return np.asarray(np.sqrt(np.maximum(PRIOR_VARIANCE - explained, 0)))
+        return np.asarray(self._given(known, np.zeros(len(known)), runs).predict(at, return_std=True)[1])
 
-    def _log_posterior(self) -> float:
-        covariance = self._noisy_covariance(self.points, self.runs)
-        misfit = self.targets @ np.linalg.solve(covariance, self.targets)
-        return float(-(misfit + np.linalg.slogdet(covariance).logabsdet + self.log_scales @ self.log_scales) / 2)
+    def _given(self, points: Array, targets: Array, runs: Array) -> "GaussianProcessRegressor":
+        from sklearn.gaussian_process import GaussianProcessRegressor
 
-    def _noisy_covariance(self, points: Array, runs: Array) -> Array:
-        noise = PRIOR_NOISE * np.exp(self.log_scales[-1]) / runs + 1e-4
-        return self._covariance(points, points) + np.diag(noise)
+        noise = PRIOR_NOISE * np.exp(self.log_scales[-1]) / runs + LEAST_NOISE
+        return GaussianProcessRegressor(_kernel(self.log_scales[:-1]), alpha=noise, optimizer=None).fit(points, targets)
 
-    def _covariance(self, a: Array, b: Array) -> Array:
-        """The Matérn 5/2 kernel."""
-        lengths = PRIOR_LENGTH * np.exp(self.log_scales[:-1])
-        a, b = a / lengths, b / lengths
-        distance = np.sqrt(5 * np.maximum((a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T, 0))
-        return np.asarray(PRIOR_VARIANCE * (1 + distance + distance**2 / 3) * np.exp(-distance))
+
+def _kernel(log_lengths: Array) -> "Kernel":
+    from sklearn.gaussian_process.kernels import ConstantKernel, Matern
+
+    return ConstantKernel(PRIOR_VARIANCE, "fixed") * Matern(PRIOR_LENGTH * np.exp(log_lengths), nu=2.5)
+
+
+def _most_probable(misfit: Callable[[Array], tuple[float, Array]], prior: Array, bounds: Array) -> tuple[Array, float]:
+    """scikit-learn would maximize the likelihood alone, which overfits a few trials. This adds a log-normal prior."""
+    from scipy.optimize import minimize
+
+    def with_prior(logs: Array) -> tuple[float, Array]:
+        value, gradient = misfit(logs)
+        return value + np.sum((logs - prior) ** 2) / 2, gradient + logs - prior
+
+    found = minimize(with_prior, prior, jac=True, bounds=bounds, tol=1e-3, options={"maxiter": FITTING_STEPS})
+    return found.x, found.fun
 
 
 def _targets(losses: Array) -> Array:

@@ -1,8 +1,7 @@
 """Choosing the next values to try: a pure function of the trials so far.
 
-Most trials are a local step from the best known values, picked by a Gaussian process. That makes the most of a few
-dozen noisy runs, but stays near main's local optimum. So every fourth trial comes from Optuna's TPE sampler, which
-searches the whole ranges.
+The first few trials are random steps from main's values. After that, a Gaussian process picks among steps of several
+lengths from the best values known. In a long search, some trials look for a better optimum far from the present one.
 """
 
 import itertools
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autolab.climbs.tuning.axes import Axis
 from autolab.climbs.tuning.gaussian_process import Array, GaussianProcess
@@ -20,15 +20,14 @@ from autolab.climbs.tuning.ranges import Range
 from autolab.climbs.tuning.values import Value
 from autolab.common.direction import Direction
 
+STEP = 0.2  # STEP, VALLEY_RADIUS and OPTION_DISTANCE are fractions of a range.
+STEP_SCALES = (0.25, 0.5, 1, 2)
+OPTION_DISTANCE = 0.5
+REDRAW_OPTION = 0.3  # The chance that a step draws a choice's option afresh.
+OPTIMISM = 2  # In standard deviations.
 WIDE_EVERY = 4
 LOOK_ELSEWHERE_AFTER = 20
-STEP = 0.2  # STEP and VALLEY_RADIUS are fractions of each range.
 VALLEY_RADIUS = 0.25
-OPTION_DISTANCE = 0.5
-REDRAW_OPTION = 0.3
-FIRST_STEP = 1
-SCALES = (0.25, 0.5, 1)
-OPTIMISM = 1
 CANDIDATES = 400
 FEWEST_MODELLED = 4
 MOST_MODELLED = 120
@@ -108,6 +107,11 @@ class _History:
         ]
         return np.hstack(columns)
 
+    def distances_from_best(self, points: Array) -> Array:
+        """The root mean square over the settings."""
+        offsets = self.features(points) - self.features(self.best[None])
+        return np.asarray(np.linalg.norm(offsets, axis=1) / math.sqrt(len(self.axes)))
+
 
 def _in_order(axes: list[Axis], start: Values, values: Values) -> tuple[Value, ...]:
     return tuple(values.get(axis.range.key, start[axis.range.key]) for axis in axes)
@@ -121,12 +125,7 @@ def _loss(trial: Trial, direction: Direction) -> float:
 
 def _candidates(axes: list[Axis], history: _History, rng: np.random.Generator) -> Iterator[tuple[Value, ...]]:
     """Values to try, most promising first. They can be exhausted only if every range is of integers or options."""
-    # If main's values are outside every range they give no starting point, so begin with a global search.
-    is_outside = len(history) < WIDE_EVERY and ((history.start < 0) | (history.start > 1)).all()
-    global_points = (
-        [_global_point(history, rng)] if is_outside or (len(history) and len(history) % WIDE_EVERY == 0) else []
-    )
-    for point in itertools.chain(global_points, _local_points(history, rng), rng.random((CANDIDATES, len(axes)))):
+    for point in itertools.chain(_promising_points(history, rng), rng.random((CANDIDATES, len(axes)))):
         yield tuple(map(Axis.value, axes, point.tolist()))
     if all(axis.is_whole for axis in axes):
         yield from itertools.product(*(axis.whole_values()[: len(history) + 2] for axis in axes))
@@ -135,18 +134,26 @@ def _candidates(axes: list[Axis], history: _History, rng: np.random.Generator) -
             yield tuple(axis.value(position, digits=8) for axis, position in zip(axes, point.tolist(), strict=True))
 
 
-def _local_points(history: _History, rng: np.random.Generator) -> Iterator[Array]:
-    """Random steps from the best points, ordered by their lower confidence bound (mean minus standard deviation)."""
+def _promising_points(history: _History, rng: np.random.Generator) -> Array:
+    """Points in the order of their lower confidence bound, once there are enough trials to estimate that."""
     if len(history.points) < FEWEST_MODELLED:
-        yield from _steps(history.axes, history.best[None], [FIRST_STEP], rng)
-        return
+        is_outside = ((history.start < 0) | (history.start > 1)).all()  # Then main's values are no place to start.
+        return history.start[:0] if is_outside else _steps(history.axes, history.best[None], [1], rng)
     features = history.features
-    nearest = np.argsort(np.linalg.norm(features(history.points) - features(history.best[None]), axis=1))
-    points, losses, runs = (known[nearest[:MOST_MODELLED]] for known in (history.points, history.losses, history.runs))
-    process = GaussianProcess.fit(features(points), losses, runs, rng)
-    candidates = _steps(history.axes, points[np.argsort(process.expected(process.points))[:3]], SCALES, rng)
+    modelled = _modelled(history, rng)
+    points = history.points[modelled]
+    process = GaussianProcess.fit(features(points), history.losses[modelled], history.runs[modelled])
+    best_points = points[np.argsort(process.expected(process.points))[:3]]
+    looks_elsewhere = len(history) >= LOOK_ELSEWHERE_AFTER and len(history) % WIDE_EVERY == 0
+    candidates = _far_points(history, rng) if looks_elsewhere else _steps(history.axes, best_points, STEP_SCALES, rng)
     at, pending = features(candidates), features(history.pending[-MOST_MODELLED:])
-    yield from candidates[np.argsort(process.expected(at) - OPTIMISM * process.standard_deviation(at, pending))]
+    return candidates[np.argsort(process.expected(at) - OPTIMISM * process.standard_deviation(at, pending))]
+
+
+def _modelled(history: _History, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Which trials to fit, since the cost grows with their cube: those nearest the best, and a sample of the rest."""
+    near, far = np.split(np.argsort(history.distances_from_best(history.points)), [MOST_MODELLED // 2])
+    return np.concatenate([near, rng.permutation(far)])[:MOST_MODELLED]
 
 
 def _steps(axes: list[Axis], origins: Array, scales: Sequence[float], rng: np.random.Generator) -> Array:
@@ -158,32 +165,8 @@ def _steps(axes: list[Axis], origins: Array, scales: Sequence[float], rng: np.ra
     return np.where([axis.categories for axis in axes], redrawn, moved.clip(0, 1))
 
 
-def _global_point(history: _History, rng: np.random.Generator) -> Array:
-    """TPE's choice, from a study rebuilt in memory. Pending trials count as failures, which keeps it away from them."""
-    import optuna  # Slow to import, and most processes never tune.
-    from optuna.distributions import CategoricalDistribution, FloatDistribution
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    options = [[axis.position(option) for option in axis.range.options[: axis.categories]] for axis in history.axes]
-    space = {
-        str(index): CategoricalDistribution(positions) if positions else FloatDistribution(0, 1)
-        for index, positions in enumerate(options)
-    }
-    sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**32)), multivariate=True)
-    study = optuna.create_study(sampler=sampler)
-    points = np.vstack([history.points, history.pending]).clip(0, 1).tolist()
-    losses = [*_losses_for_tpe(history).tolist(), *[math.inf] * len(history.pending)]
-    for point, loss in zip(points, losses, strict=True):
-        if all(position in allowed for position, allowed in zip(point, options, strict=True) if allowed):
-            params = dict(zip(space, point, strict=True))
-            study.add_trial(optuna.trial.create_trial(params=params, distributions=space, value=loss))
-    chosen = study.ask(space).params
-    return np.array([chosen[name] for name in space])
-
-
-def _losses_for_tpe(history: _History) -> Array:
-    """After enough trials, points near the best one count as failures, so that TPE explores the next best region."""
-    if len(history) < LOOK_ELSEWHERE_AFTER:
-        return history.losses
-    distances = np.sqrt(((history.points - history.best) ** 2).mean(axis=1))
-    return np.where(distances < VALLEY_RADIUS, math.inf, history.losses)
+def _far_points(history: _History, rng: np.random.Generator) -> Array:
+    """Random points outside the valley of the best values or, if it leaves no room, the farthest ones."""
+    points = rng.random((CANDIDATES, len(history.axes)))
+    distances = history.distances_from_best(points)
+    return points[distances >= min(VALLEY_RADIUS, distances.max())]
