@@ -1,4 +1,4 @@
-"""The tuner beside random search, Optuna's TPE, CMA-ES, and itself with scikit-learn's Gaussian process.
+"""The tuner beside random search, Optuna's TPE and CMA-ES.
 
     python -m benchmarks.tuner demo --searches 12
     python -m benchmarks.tuner boosting network kernel language --searches 20
@@ -18,18 +18,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.tuner.comparison import baseline_of, loss_of_pick, search, with_error
-from benchmarks.tuner.library_process import tuner_with_library_process
 from benchmarks.tuner.searchers import Cma, Searcher, Tpe, random_search, tuner
 from benchmarks.tuner.surfaces import SURFACES, bowl
 from benchmarks.tuner.task import Task
 from benchmarks.tuner.training import TASKS, digits
 
-PEERS: dict[str, Callable[[], Searcher]] = {
-    "random": lambda: random_search,
-    "tpe": Tpe,
-    "cma": Cma,
-    "sklearn": lambda: tuner_with_library_process,
-}
+PEERS: dict[str, Callable[[], Searcher]] = {"random": lambda: random_search, "tpe": Tpe, "cma": Cma}
 
 
 def compare(name: str, tasks: Callable[[int], Task], peers: list[str], seeds: range) -> None:
@@ -58,9 +52,7 @@ def speed() -> None:
         values = tuner(task, trials, 0)
         durations_s.append(time.perf_counter() - began)
         trials.append(task.trial(values, [seed]))
-    print(
-        f"Slowest of trials 400 to 500: {max(durations_s[400:]):.3f} s. With Optuna's import: {max(durations_s):.3f} s."
-    )
+    print(f"Slowest of trials 400 to 500: {max(durations_s[400:]):.3f} s.")
 
 
 def main() -> None:
