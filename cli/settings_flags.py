@@ -63,7 +63,7 @@ _FLAGS: list[Callable[[Any], Any]] = [
         help="Stop a first run whose curve is far behind main's. By default auto: the agent's and the tuner's.",
     ),
     click.option("--autogen", type=ON_OFF, help="Whether AutoLab proposes experiments itself. By default on."),
-    _repeatable("--tune", "SPEC", "A value to tune: FILE:NAME=LOW..HIGH[:log] or FILE:NAME=A,B. FILE is arg for a flag."),
+    _repeatable("--tune", "SPEC", "What to tune: FILE:NAME=LOW..HIGH[:log] or FILE:NAME=A,B. For a flag, arg:--flag."),
     click.option(
         "--model",
         metavar="PROVIDER:NAME",

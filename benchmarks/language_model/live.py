@@ -45,7 +45,9 @@ def submit(folder: Folder, name: str) -> None:
 def runs_used(site: Site) -> float:
     """The machine time so far, in full runs."""
     seconds = "julianday(finished_at) - julianday(started_at)"
-    rows = site.query(f"SELECT purpose != 'short' AND status = 'succeeded', {seconds} FROM climbs_run WHERE ending != ''")
+    rows = site.query(
+        f"SELECT purpose != 'short' AND status = 'succeeded', {seconds} FROM climbs_run WHERE ending != ''"
+    )
     full = [took for is_full, took in rows if is_full]
     return sum(took for _, took in rows) / fmean(full) if full else 0
 
