@@ -58,8 +58,9 @@ def _fits(scores: Sequence[float], numbers: Sequence[int]) -> Iterator[tuple[flo
     for start, total in enumerate(accumulate(scores[:-1]), start=1):
         yield total * total * count / (start * (count - start)), start, True
     if count > 2:
-        for shape in numbers, range(count), [math.log(number + 1) for number in range(count)]:
-            yield _explained_by(list(shape), scores), count - 1, False
+        for clock in numbers, range(1, count + 1):  # The score may move with all of the climb's runs, or with these.
+            for shape in clock, [math.log(max(number, 1)) for number in clock]:
+                yield _explained_by(list(shape), scores), count - 1, False
 
 
 def _explained_by(shape: Sequence[float], scores: Sequence[float]) -> float:

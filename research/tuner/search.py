@@ -135,7 +135,10 @@ def _candidates(axes: list[Axis], history: _History, rng: np.random.Generator) -
 
 
 def _promising_points(history: _History, rng: np.random.Generator) -> Array:
-    """Points in the order of their lower confidence bound, once there are enough trials to estimate that."""
+    """Points in the order of their lower confidence bound, once there are enough trials to estimate that.
+
+    Those whose nearest trial failed come last, since the process cannot know that a failure is a cliff.
+    """
     if len(history.points) < FEWEST_MODELLED:
         is_outside = ((history.start < 0) | (history.start > 1)).all()  # Then main's values are no place to start.
         return history.start[:0] if is_outside else _steps(history.axes, history.best[None], [1], rng)
@@ -147,7 +150,9 @@ def _promising_points(history: _History, rng: np.random.Generator) -> Array:
     looks_elsewhere = len(history) >= LOOK_ELSEWHERE_AFTER and len(history) % WIDE_EVERY == 0
     candidates = _far_points(history, rng) if looks_elsewhere else _steps(history.axes, best_points, STEP_SCALES, rng)
     at, pending = features(candidates), features(history.pending[-MOST_MODELLED:])
-    return candidates[np.argsort(process.expected(at) - OPTIMISM * process.standard_deviation(at, pending))]
+    bounds = process.expected(at) - OPTIMISM * process.standard_deviation(at, pending)
+    nearest = np.linalg.norm(at[:, None] - process.points, axis=2).argmin(axis=1)
+    return np.asarray(candidates[np.lexsort([bounds, np.isinf(history.losses[modelled][nearest])])])
 
 
 def _modelled(history: _History, rng: np.random.Generator) -> NDArray[np.intp]:

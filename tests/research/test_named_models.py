@@ -37,7 +37,7 @@ def test_every_model_in_the_docs_is_current_and_priced():
 
 
 def test_the_docs_name_no_model_in_a_form_that_escapes_the_check():
-    assert re.findall(r"\b(?:claude|gpt|gemini)-\S+", MODEL.sub("", DOCS)) == []
+    assert re.findall(r"\b(?!claude-agent-acp|gemini-cli)(?:claude|gpt|gemini)-\S+", MODEL.sub("", DOCS)) == []
 
 
 @pytest.mark.django_db

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from autolab.climbs.engine.actions.sweep import sweep
-from autolab.climbs.models import Job
+from autolab.climbs.models import Climb, Job
 from autolab.memory import actions
 from autolab.research.llm.loop import PROMPT_CHARACTERS
 from tests.support.lab import FILES, Lab, ok, refusal
@@ -175,6 +175,18 @@ def test_the_planner_is_told_when_a_choice_that_it_hands_over_may_have_no_effect
     ok(lab.change(autogen=True))
     lab.settle()
     assert "a.py:LOSS may have no effect" in model.asked("plan")[1].text
+
+
+def test_the_planner_may_suggest_a_short_run_which_only_a_person_switches_on(lab, model):
+    model.functions["code"] = [call("give_up", reason="No.")]
+    model.will("plan", [call("suggest_short_run", command="{run} --steps 20"), propose("one")])
+    Climb.objects.update(run_s=600)
+    ok(lab.change(autogen=True))
+    lab.work()
+    assert lab.climb.screen_command == ""
+    assert "{run} --steps 20" in " ".join(lab.status()["warnings"])
+    ok(lab.change(screen=""))
+    assert "--steps" not in " ".join(lab.status()["warnings"])
 
 
 def test_the_prompt_fits_its_budget_at_ten_thousand_experiments_and_five_thousand_files(owner, model):

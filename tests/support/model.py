@@ -149,7 +149,8 @@ class ScriptedModel:
             say, calls = Say(text=json.dumps({"call": {"tool": calls[0][1], "arguments": calls[0][2]}})), []
         body = spell(say, calls, request.body.get("model"))
         if spell is _chat:
-            body["usage"]["prompt_tokens"] = say.input_tokens or max(1000, len(request.text) // 4)
+            tokens = max(1000, len(request.text) // 4) | 8  # Never by chance just where Ollama cuts a prompt.
+            body["usage"]["prompt_tokens"] = say.input_tokens or tokens
         if spell is _chat and request.body.get("stream") and self.streams:
             return Raw(200, model_streams.chat(body, say.pause), EVENTS)
         return _as_asked(request, Raw(200, body)) if self.streams else Raw(200, body)

@@ -67,6 +67,7 @@ def test_a_backup_leaves_out_no_table_and_only_passing_files(original):
     assert {name for name in left_out if not name.endswith(".lock") and "sqlite3" not in name} == PASSING
 
 
+@pytest.mark.slow
 def test_an_installation_moves_from_sqlite_to_postgresql_and_goes_on(original, tmp_path, postgres):
     site = Site(tmp_path, AUTOLAB_DATABASE_URL=postgres.new_database(), AUTOLAB_LEASE_S="6")
     site("server", "restore", original.backup)

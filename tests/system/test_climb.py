@@ -87,6 +87,7 @@ def test_a_baseline_that_never_prints_the_metric_asks_for_help_and_recovers(fold
     assert folder.status_when(lambda status: status["counts"]["merged"])["baseline"] > 5
 
 
+@pytest.mark.slow
 def test_wait_returns_with_the_reason_when_the_planner_has_nothing_left(patient_site, model_server):
     model_server.functions["plan"] = [call("report_nothing_left", reason="The loss is at its floor.")]
     patient_site.env |= {"AUTOLAB_MODEL": "local:scripted", "AUTOLAB_MODEL_URL": f"{model_server.url}/v1"}

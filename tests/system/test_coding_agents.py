@@ -97,6 +97,7 @@ def test_with_no_key_on_the_server_the_agent_plans_codes_analyzes_and_chats(fold
     eventually(lambda: not agent_processes(folder))
 
 
+@pytest.mark.slow
 def test_a_session_outlives_the_server_and_the_daemon_and_a_lost_one_is_taken_up_again(folder):
     site, node = folder.site, serve(folder)
     add = shell("echo 'RATE += 2' >> config.py")
@@ -127,6 +128,7 @@ def test_a_session_outlives_the_server_and_the_daemon_and_a_lost_one_is_taken_up
     assert seen == "RATE = 1.0\nRATE += 2\n"
 
 
+@pytest.mark.slow
 def test_a_machine_with_no_slots_lends_its_agent_and_stop_now_ends_its_processes(folder):
     folder.serve()
     job = folder.post("jobs/", idea="Take a long time.")

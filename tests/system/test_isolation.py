@@ -27,7 +27,14 @@ def verdict(folder, files):
     return folder.write(files).json("submit", "--wait", "-m", "An edit")
 
 
-@pytest.mark.parametrize(("kind", "prep"), [("pip", "pip"), ("uv", "uv pip"), ("conda", "python -m pip")])
+@pytest.mark.parametrize(
+    ("kind", "prep"),
+    [
+        ("pip", "pip"),
+        pytest.param("uv", "uv pip", marks=pytest.mark.slow),
+        pytest.param("conda", "python -m pip", marks=pytest.mark.slow),
+    ],
+)
 def test_an_editable_package_with_a_new_dependency_climbs_on_two_slots(folder, tmp_path, wheelhouse, kind, prep):
     project, python = Folder(folder.site, tmp_path / kind).write(PACKAGE), Python(kind, tmp_path / "e/env", wheelhouse)
     python.install("-e", project.path)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from autolab.scores.measurement import StepCurve
 
 MAX_POINTS = 100
-_COUNT = r"\d{1,15}+(?:,\d{3})*+(?:\.\d++)?+"
+_COUNT = r"\d{1,15}+(?>(?:,\d{3})*)(?>(?:\.\d++)?)"
 _COUNTER = re.compile(
     rf"""(?ix) (?<!\w)(?<![ms]s/)(?<!\ds/)(?<!per\ )(?<!best\ )
     (?:(?:global|train)[_/\ ])? (step|iter|epoch)(?:ation)? ["']?+ [\s:=\[(\#]*+ ["']?+

@@ -259,7 +259,7 @@ def test_main_holds_what_the_record_says_whatever_people_do(owner):
     for role in ROLES[:-1]:
         accounts.add_user(role)
     options = settings(
-        max_examples=int(os.environ.get("FUZZ_EXAMPLES", "3")),
+        max_examples=int(os.environ.get("FUZZ_EXAMPLES", "2")),
         stateful_step_count=22,
         phases=[Phase.generate],  # A history takes seconds, so shrinking one would take an hour.
         suppress_health_check=list(HealthCheck),

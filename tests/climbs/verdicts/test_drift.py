@@ -232,3 +232,10 @@ def test_a_trend_larger_than_the_noise_merges_no_change_that_does_nothing(step, 
 def test_a_large_gain_merges_under_every_kind_of_drift(kind, slots):
     lab = play(DRIFTS[kind], iter([0] * 12 + [60] + [0] * 99), slots, seed=0)
     assert lab.main.true_score == 60
+
+
+def test_a_score_that_levels_off_is_found_though_experiments_ran_between_the_runs_of_main():
+    numbers = (1, 2, 6, 8, 9, 11, 12, 13)
+    runs = (Reading(-0.5 / math.sqrt(n), Purpose.REPEAT, started_s=n, ended_s=n + 0.5, number=n) for n in numbers)
+    main = Sample(tuple(runs))
+    assert find_drift([main], main).changes_s
