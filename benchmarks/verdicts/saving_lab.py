@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from autolab.climbs.verdicts import short_runs, stopping, thresholds
-from autolab.climbs.verdicts.short_runs import SHARED_SEED, Pair, Step
+from autolab.climbs.verdicts.short_runs import SHARED_SEED, Pair, Scores, Step
 from autolab.climbs.verdicts.snapshot import Policy, Purpose
 from autolab.common.direction import Direction
 from autolab.scores.measurement import StepCurve
@@ -31,6 +31,8 @@ class SavingLab(Lab):
         self._finished: list[tuple[StepCurve, Revision]] = []
         self._short_of_mains: dict[Revision, dict[int, float]] = {}
         self._short_gains: dict[Revision, float] = {}
+        self._short_scores: dict[Revision, float] = {}
+        self._twins: list[tuple[Scores, Scores]] = []
         self._pairs: list[Pair] = []
         self._steps: list[Step] = []
         self.first_runs: list[tuple[float, bool]] = []
@@ -47,7 +49,7 @@ class SavingLab(Lab):
     @property
     def shorts(self) -> short_runs.Record:
         mains, remembered = list(self._short_of_mains.values())[-10:], thresholds.PAIRS_REMEMBERED
-        return short_runs.Record(mains, self._pairs[-remembered:], self._steps[-remembered:])
+        return short_runs.Record(mains, self._pairs[-remembered:], self._steps[-remembered:], self._twins)
 
     def first_run(self, change: Change) -> tuple[Revision, Purpose]:
         if self._screens and (self.shorts.is_trusted or short_runs.is_rechecked(int(change.id))):
@@ -56,11 +58,21 @@ class SavingLab(Lab):
 
     def begin(self, revision: Revision, purpose: Purpose) -> float:
         if purpose is Purpose.SHORT:
-            return SHORT_COST * (1 + self._measure_short(revision.changes[-1].base))
+            return SHORT_COST * (self._measure_short(revision.changes[-1].base) + self._run_short(revision))
         scores = self._task.full_run(self._ideas_in(revision))
         stop = self._stop_in(scores, revision.changes[-1].base) if purpose is Purpose.SCREEN and self._stops else None
         self._begun.append(None if stop else scores)
         return stop or 1
+
+    def _run_short(self, revision: Revision) -> int:
+        """Make an experiment's short runs, and return how many that took."""
+        main, ideas = self._short_of_mains[revision.changes[-1].base], self._ideas_in(revision)
+        score = self._short_scores[revision] = self._task.short_run(ideas, SHARED_SEED)
+        if not self.shorts.wants_other_seeds(score, main):
+            return 1
+        others = {seed: self._task.short_run(ideas, seed) for seed in main if seed != SHARED_SEED}
+        self._twins.append((others | {SHARED_SEED: score}, main))
+        return len(main)
 
     def _measure_short(self, main: Revision) -> int:
         """Make main's missing short runs, and return how many that took."""
@@ -77,7 +89,7 @@ class SavingLab(Lab):
         finished = [stopping.Finished(curve, mains[main]) for curve, main in remembered]
         line = stopping.stop_line(mains[base], 1, finished, is_audit=stopping.is_audit(next(self._numbers)))
         for step in range(1, len(scores)):
-            if line and line.why_stop(_curve(scores[:step]), step / len(scores), UP, best_counts=False):
+            if line and line.why_stop(_curve(scores, step), step / len(scores), UP, best_counts=False):
                 return step / len(scores)
         return None
 
@@ -109,7 +121,7 @@ class SavingLab(Lab):
             self._pairs.append(Pair(self._short_gains[revision], gain))
 
     def _judge_short(self, revision: Revision) -> None:
-        score, known = self._task.short_run(self._ideas_in(revision), SHARED_SEED), self.shorts
+        score, known = self._short_scores.pop(revision), self.shorts
         main = self._short_of_mains[revision.changes[-1].base]
         self._short_gains[revision] = known.gain(score, main, UP)
         self._steps.append(known.step_after(score, main, UP))
@@ -117,5 +129,6 @@ class SavingLab(Lab):
             self._ask(revision, Purpose.SCREEN, 1)
 
 
-def _curve(scores: list[float]) -> StepCurve:
-    return StepCurve("step", list(enumerate(scores, 1)))
+def _curve(scores: list[float], until: int | None = None) -> StepCurve:
+    """The language model prints its total steps."""
+    return StepCurve("step", list(enumerate(scores[:until], 1)), len(scores))

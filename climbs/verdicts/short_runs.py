@@ -44,6 +44,8 @@ class Record:
     mains: Sequence[Scores] = ()
     pairs: Sequence[Pair] = ()
     steps: Sequence[Step] = ()
+    twins: Sequence[tuple[Scores, Scores]] = ()
+    """The experiments that ran on all of their main's seeds, each with that main."""
 
     @property
     def noise(self) -> Noise | None:
@@ -51,13 +53,29 @@ class Record:
         return reduce(Noise.pooled_with, spreads) if spreads else None
 
     @property
-    def seed_correlation(self) -> float:
-        """How much of a run's luck two revisions share when they have the same seed. It is 0 until mains show more."""
-        differences = [[a[seed] - b[seed] for seed in a.keys() & b.keys()] for a, b in pairwise(self.mains)]
+    def _paired_noise(self) -> Noise | None:
+        """How much the difference between two revisions varies from seed to seed."""
+        pairs = (*self.twins, *pairwise(self.mains))
+        differences = [[a[seed] - b[seed] for seed in a.keys() & b.keys()] for a, b in pairs]
         spreads = [Noise.of(each) for each in differences if len(each) > 1]
-        if not (spreads and (noise := self.noise) and noise.sd):
+        return reduce(Noise.pooled_with, spreads) if spreads else None
+
+    def wants_other_seeds(self, score: float, main: Scores) -> bool:
+        """Whether an experiment should run on main's other seeds too, to measure the correlation.
+
+        Until that is known, main's luck on the shared seed can keep every idea out, and then no new main would show it.
+        """
+        noise, paired = self.noise, self._paired_noise
+        if paired and paired.degrees_of_freedom >= thresholds.SEED_DEGREES_OF_FREEDOM:
+            return False
+        distance = abs(score - main.get(SHARED_SEED, score))
+        return noise is not None and 0 < distance < thresholds.PASS_SHORT_SDS * noise.sd
+
+    @property
+    def seed_correlation(self) -> float:
+        """How much of a run's luck two revisions share when they have the same seed. It is 0 until runs show more."""
+        if not ((paired := self._paired_noise) and (noise := self.noise) and noise.sd):
             return 0
-        paired = reduce(Noise.pooled_with, spreads)
         weight = paired.degrees_of_freedom / (paired.degrees_of_freedom + thresholds.SEED_PRIOR_DEGREES_OF_FREEDOM)
         return weight * max(1 - (paired.sd / noise.sd) ** 2 / 2, 0)
 

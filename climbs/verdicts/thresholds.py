@@ -96,7 +96,9 @@ CURVES_REMEMBERED = 40
 PASS_SHORT_SDS = 2
 """An experiment runs in full if its short run gains more than this."""
 SHORT_RUNS_OF_MAIN = 3
-SEED_PRIOR_DEGREES_OF_FREEDOM = 2
+SEED_DEGREES_OF_FREEDOM = 4
+"""The first two experiments that score near main run on its other seeds too, which gives this many."""
+SEED_PRIOR_DEGREES_OF_FREEDOM = 0.5
 """The measured correlation on a shared seed is shrunk towards zero, as if this much evidence had shown none."""
 AUDIT_EVERY = (3, 25)
 """One in so many losers runs in full anyway: before short runs have been shown to predict, and after."""

@@ -108,9 +108,7 @@ class Conversation:
         prompt = self.prompt(budget_of(self.step))
         task = prompt.task + (self._reminder() if self.state["turns"] else "")
         # A prompt that only happened to be as long as one that Ollama has cut must not have that length again.
-        task += "\n\nSome of this may have been cut, to fit your context window." * bool(
-            self.state.get("shrinks")
-        )
+        task += "\n\nSome of this may have been cut, to fit your context window." * bool(self.state.get("shrinks"))
         instructions = f"{prompt.instructions}\n\n{self._outside.guide if self._outside else self._limit_note()}"
         self.messages = [ModelRequest([UserPromptPart(transcript.storable(task))], instructions=instructions)]
         self.state.pop("session", None)  # A coding agent that saw an older prompt is stopped.

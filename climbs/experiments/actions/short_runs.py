@@ -19,7 +19,7 @@ def advance(turn: Turn) -> bool:
     climb = turn.climb
     waiting = climb.jobs.open(Job.Status.READY, Job.Status.RUNNING).filter(origin__in=Job.PROPOSED, screen=None)
     for job in waiting.select_related("revision").order_by("rank", "created_at"):
-        run = short_runs_of(climb).filter(job=job, revision=job.revision_id).last()
+        run = short_runs_of(climb).filter(job=job, revision=job.revision_id, shared_seed=SHARED_SEED).last()
         if run is None:  # The `--screen` command has changed.
             with turn.writing(job) as locked:
                 jobs.make_ready(locked, job, job.code)
@@ -30,20 +30,30 @@ def advance(turn: Turn) -> bool:
 
 
 def _compare(turn: Turn, job: Job, run: Run) -> bool:
-    """Returns False while main's own short runs are under way."""
+    """Returns False while other short runs that it needs are under way."""
     climb, known = turn.climb, ShortRuns(turn.climb)
     of_main = list(short_runs_of(climb).filter(revision=job.code.base_id, job=None, wanted_class=run.hardware_class))
+    main = {each.given_seed: each.score for each in of_main if each.score is not None}
+    own = list(short_runs_of(climb).filter(job=job, revision=job.revision_id))
     fails_on_main = any(each.status == Run.Status.FAILED for each in of_main)
     if len(of_main) < (wanted := known.record.runs_wanted()) and not fails_on_main:
         _measure_main(turn, job, run, {*range(SHARED_SEED, SHARED_SEED + wanted)} - {r.given_seed for r in of_main})
     elif run.score is None or fails_on_main or _main_needs_repair(turn):
         # The short command may not suit this change. If the code itself is broken, its full run will soon show that.
         _run_in_full(turn, job)
-    elif any(each.status in Run.OPEN for each in of_main):
+    elif any(each.status in Run.OPEN for each in (*of_main, *own)):
         return False
+    elif len(own) == 1 and len(main) > 1 and known.record.wants_other_seeds(run.score, main):
+        _run_on(turn, job, run, main.keys() - {SHARED_SEED})
     else:
-        _judge(turn, job, run, known, {each.given_seed: each.score for each in of_main if each.score is not None})
+        _judge(turn, job, run, known, main)
     return True
+
+
+def _run_on(turn: Turn, job: Job, run: Run, seeds: set[int]) -> None:
+    with turn.writing(job) as climb:
+        for seed in sorted(seeds):
+            queue_run(climb, job.code, Purpose.SHORT, job, hardware=run.hardware_class, shared_seed=seed)
 
 
 def _main_needs_repair(turn: Turn) -> bool:

@@ -3,6 +3,7 @@
 import math
 import shlex
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from statistics import median
 
@@ -11,7 +12,7 @@ from django.db.models import F, QuerySet
 from autolab.climbs.fleet.queries.runs import why_it_does_not_count
 from autolab.climbs.models import Climb, Run
 from autolab.climbs.verdicts import thresholds
-from autolab.climbs.verdicts.short_runs import Pair, Record, Step
+from autolab.climbs.verdicts.short_runs import SHARED_SEED, Pair, Record, Scores, Step
 from autolab.climbs.verdicts.snapshot import Purpose
 
 RUNS_OF_MAINS_REMEMBERED = 30
@@ -48,7 +49,18 @@ class ShortRuns:
             for gain, evidence, status in rows[: thresholds.PAIRS_REMEMBERED]
             if gain is not None and (evidence or status == Run.Status.STOPPED)
         ]
-        return Record(list(mains.values()), pairs[::-1], [Step(step) for step in steps][::-1])
+        return Record(list(mains.values()), pairs[::-1], [Step(step) for step in steps][::-1], self._twins(mains))
+
+    def _twins(self, mains: Mapping[tuple[int, str], Scores]) -> list[tuple[Scores, Scores]]:
+        scored = self._ended.exclude(job=None).exclude(score=None)
+        on_other_seeds = scored.exclude(shared_seed=SHARED_SEED).values("revision")
+        rows = scored.filter(revision__in=on_other_seeds)
+        twins = defaultdict[tuple[int, int, str], dict[int, float]](dict)
+        for revision, base, hardware, seed, score in rows.values_list(
+            "revision", "revision__base", "hardware_class", "shared_seed", "score"
+        ):
+            twins[revision, base, hardware][seed or 0] = score or 0
+        return [(own, mains[base, hardware]) for (_, base, hardware), own in twins.items() if (base, hardware) in mains]
 
     @cached_property
     def problem(self) -> str:

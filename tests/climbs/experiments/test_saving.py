@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from autolab.climbs.experiments.queries.short_runs import ShortRuns
 from autolab.climbs.models import Job
 from tests.support.lab import Lab, Machine, ok, refusal
 from tests.support.pages import Visitor
@@ -59,6 +60,13 @@ def test_a_loser_costs_only_a_short_run_and_a_retry_runs_it_in_full(lab, owner):
     assert "already submitted" in refusal(lab.try_to_submit(LOSS))
     again = ok(lab.act("retry", job))
     assert purposes(lab.settle().job(again)) == ["screen"]
+
+
+def test_the_first_ideas_near_main_run_on_its_other_seeds_and_show_how_much_luck_a_seed_shares(lab):
+    jobs = [lab.outcome({"a.py": f"LOSS = {loss}\n"}) for loss in (3.0, 0.01, 0.02, 0.03)]
+    seeds = [[run["seed"] for run in job["runs"] if run["purpose"] == "short"] for job in jobs]
+    assert seeds == [[1], [1, 2, 3], [1, 2, 3], [1]]
+    assert ShortRuns(lab.climb).record.seed_correlation > 0.8
 
 
 def test_only_full_runs_merge(lab):
