@@ -10,11 +10,17 @@ demo: .venv/installed
 	@exec $(BIN)/autolab demo $(ARGS)
 
 # More processes than cores, since the system tests spend much of their time waiting for leases to run out.
-test: .venv/installed
+test: .venv/installed .venv/trackers
 	$(PYTEST) -n 3 -m 'not slow' $(ARGS)
 
-test-all: .venv/installed
+test-all: .venv/installed .venv/trackers
 	$(PYTEST) -n 3 $(ARGS)
+
+# The real libraries that the tests' projects log with. They would clash with the server's dependencies.
+.venv/trackers: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --python $(BIN)/python $@
+	$(BIN)/uv pip install --quiet --python $@ tensorboard==2.22.0 tensorboardX==2.6.5 wandb==0.32.0 trackio==0.47.0 \
+		mlflow-skinny==3.19.0 sqlalchemy alembic nbclient==0.11.0 ipykernel hydra-core==1.3.8
 
 test-postgres: .venv/installed
 	TEST_DATABASE=postgresql $(PYTEST) -n 2 $(ARGS)

@@ -28,6 +28,7 @@ from autolab.cli.commands import (
     settings,
     steering,
     taking,
+    upstream,
 )
 
 SECTIONS: dict[str, list[click.Command]] = {
@@ -41,9 +42,9 @@ SECTIONS: dict[str, list[click.Command]] = {
         logs.logs,
         experiments.wait,
         artifacts.artifacts,
-        reports.report,
-        reports.export,
+        experiments.compare,
     ],
+    "Taking the result": [upstream.branch, upstream.sync, reports.final, reports.report, reports.export],
     "Experiments": [
         experiments.submit,
         steering.queue,

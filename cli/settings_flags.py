@@ -35,6 +35,14 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _repeatable("--exclude", "GLOB", "Files not to upload."),
     _repeatable("--data", "PATH", "Data that is not uploaded. Runs get a link to one persistent copy on each node."),
     _repeatable("--cache", "PATH", "A cache folder. It is not uploaded, and only runs of the same commit share it."),
+    click.option(
+        "--folder",
+        "folders",
+        multiple=True,
+        metavar="PATH",
+        help="An empty folder that runs get. By default, those in the project. May repeat.",
+    ),
+    _repeatable("--keep", "GLOB", "Large outputs, such as a checkpoint, to keep for main."),
     _repeatable("--edit", "GLOB", "The agent may change or create only these files."),
     _repeatable("--protect", "GLOB", "The agent may not change these files."),
     _repeatable("--hide", "GLOB", "Files that are never shown to a model."),
@@ -50,6 +58,14 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _repeatable(
         "--require", "CONDITION", "A condition that results must meet, such as 'val_loss<=3.28' or 'verify==ok'."
     ),
+    _repeatable("--also-minimize", "NAME", "Also merge a change that lowers this metric and does not harm the score."),
+    _repeatable("--also-maximize", "NAME", "The same for a metric where higher is better."),
+    click.option(
+        "--final",
+        metavar="CMD",
+        help="A held-out test. It follows runs of the baseline and main at the end, and no model sees its output.",
+    ),
+    _repeatable("--hide-metric", "NAME", "A number that the script prints, and that no model may see."),
     click.option("--repeats", type=WHOLE, help="The most runs to spend on one experiment."),
     click.option("--min-gain", type=NUMBER, help="The smallest gain worth merging."),
     click.option(
@@ -143,5 +159,9 @@ def _for_api(key: str, value: object) -> object:
 def with_flag_names(message: str) -> str:
     """Replace the API field at the start of a server error with its flag: "timeout_s: ..." becomes "--timeout: ..."."""
     key, separator, rest = message.partition(": ")
+    return f"{flag_of(key)}{separator}{rest}"
+
+
+def flag_of(key: str) -> str:
     options = settings_flags(click.Command("settings")).params
-    return next((f"{option.opts[0]}{separator}{rest}" for option in options if option.name == key), message)
+    return next((option.opts[0] for option in options if option.name == key), key)

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 def push(workspace: "Workspace") -> Json:
     climb, before = Climb(workspace.client, workspace.state.project), workspace.fetch(workspace.climb["main"])
-    pushed: Json = climb.post("push/", upload=workspace.upload(), edited_from=workspace.state.commit)
+    pushed: Json = climb.post(
+        "push/", upload=workspace.upload(), edited_from=workspace.state.commit, **workspace.surroundings()
+    )
     workspace.mark(pushed["main"])
     output.warn(*workspace.selection.warnings, *pushed["warnings"])
     return pushed | {"files": workspace.git.changed_paths(before, workspace.last_tree)}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from autolab.cli import output
 from autolab.cli.json_types import Json
-from autolab.common.figures import count, figure, money, savings, some
+from autolab.common.figures import count, figure, money, savings, size_in_words, some
 from autolab.common.packages import PackageDifference
 
 UNDER_WAY = ("queued", "coding", "ready", "running", "analyzing", "confirming", "researching")
@@ -51,6 +51,8 @@ def goal_pairs(settings: Json) -> list[tuple[str, str]]:
     return [
         ("Objective", settings["objective"]),
         ("Metric", f"{settings['direction']} {settings['metric']}"),
+        ("Also minimize", ", ".join(settings.get("also_minimize", ()))),
+        ("Also maximize", ", ".join(settings.get("also_maximize", ()))),
         ("Constraints", settings["constraints"]),
         ("Requires", ", ".join(settings["require"])),
         ("Run", settings["run"]),
@@ -129,6 +131,9 @@ def job_in_full(job: Json, related: Iterable[Json] = ()) -> list[str]:
             ("Shown", _ONLY_TOGETHER if job.get("shown_only_together") else ""),
             ("Reverted in", (job["reverted_in"] or "")[:8]),
             ("Evidence", _evidence(job["evidence"]) if job["evidence"] else ""),
+            ("Metrics", ", ".join(f"{name}={figure(value, 5)}" for name, value in job.get("metrics", {}).items())),
+            ("Trackers", "\n".join(link["url"] for run in job["runs"] for link in run.get("links", ()))),
+            ("Outputs", "\n".join(_absent_files(job.get("absent_files", ())))),
             ("Review", "" if job["review"] == "unreviewed" and job["status"] != "merged" else job["review"]),
             ("From", " ".join([job["author"] or job["origin"], *(source[:8] for source in job["made_from"])])),
             ("Taken by" if _taken_note(job) else "Code from", taker(job["taken"]) if job.get("taken") else ""),
@@ -141,6 +146,15 @@ def job_in_full(job: Json, related: Iterable[Json] = ()) -> list[str]:
         ]
     )
     return [*lines, "", *output.table([_run_row(run) for run in job["runs"]])] if job["runs"] else lines
+
+
+def _absent_files(files: Iterable[Json]) -> list[str]:
+    """Each run of a job writes the same files, so those with the same fate share a line."""
+    by_note: dict[str, dict[str, int]] = {}
+    for file in files:
+        by_note.setdefault(file["note"], {})[file["path"]] = file["size_bytes"]
+    sized = {note: [f"{path} ({size_in_words(size)})" for path, size in by_note[note].items()] for note in by_note}
+    return [f"{some(names)}: {note}" for note, names in sized.items()]
 
 
 def _evidence(evidence: Json) -> str:

@@ -8,8 +8,18 @@ from autolab.climbs.billing import api as billing_api
 from autolab.climbs.chat import api as chat_api
 from autolab.climbs.engine import api as engine_api
 from autolab.climbs.experiments import api as experiments_api
-from autolab.climbs.experiments import taking_api
-from autolab.climbs.fleet.api import agent_sessions, artifacts, commands, node_protocol, nodes, pools, runs, secrets
+from autolab.climbs.experiments import results_api, taking_api
+from autolab.climbs.fleet.api import (
+    agent_sessions,
+    artifacts,
+    commands,
+    kept_files,
+    node_protocol,
+    nodes,
+    pools,
+    runs,
+    secrets,
+)
 from autolab.climbs.literature import api as literature_api
 from autolab.climbs.progress.api import reports, status
 from autolab.climbs.settings.api import climbs, members
@@ -29,6 +39,7 @@ _climb_routes: list[URLPattern | URLResolver] = [
     path("", climbs.ClimbDetail.as_view()),
     path("status/", status.ClimbStatus.as_view()),
     path("push/", climbs.Push.as_view()),
+    path("sync/", climbs.Sync.as_view()),
     path("start/", engine_api.Start.as_view()),
     path("stop/", engine_api.Stop.as_view()),
     path("members/", members.Members.as_view()),
@@ -42,6 +53,7 @@ _climb_routes: list[URLPattern | URLResolver] = [
     path("secrets/<str:secret>/", secrets.SecretDetail.as_view()),
     *pools.urlpatterns,
     *taking_api.urlpatterns,
+    *results_api.urlpatterns,
     *chat_api.urlpatterns,
     *literature_api.urlpatterns,
     *reports.urlpatterns,
@@ -58,6 +70,7 @@ _climb_routes: list[URLPattern | URLResolver] = [
     path("runs/<str:run>/", runs.RunDetail.as_view()),
     path("runs/<str:run>/log/", runs.RunLog.as_view()),
     path("runs/<str:run>/artifacts/", artifacts.RunArtifacts.as_view()),
+    path("main/artifacts/", artifacts.MainArtifacts.as_view()),
     path("artifacts/<str:artifact>/", artifacts.ArtifactFile.as_view()),
 ]
 _node_routes = [
@@ -68,6 +81,7 @@ _node_routes = [
     path("runs/<slug:run>/artifacts/", node_protocol.Artifacts.as_view()),
     path("runs/<slug:run>/finish/", node_protocol.Finish.as_view()),
     *commands.urlpatterns,
+    *kept_files.urlpatterns,
 ]
 urlpatterns = [
     path("schema/", SpectacularJSONAPIView.as_view()),

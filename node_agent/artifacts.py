@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autolab.common.client import Client, Rejected, Unreachable
 from autolab.common.figures import count, size_in_words
-from autolab.common.protocol import MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, Assignment
+from autolab.common.protocol import MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, MAX_PATHS_REPORTED, Assignment
 from autolab.common.text import plain
 from autolab.node_agent.masking import Masker
 
@@ -36,7 +36,7 @@ class Artifacts:
     def __init__(self, client: Client, assignment: Assignment, folder: Path, masker: Masker) -> None:
         self._client, self._assignment, self._folder, self._masker = client, assignment, folder, masker
         self._unsent: list[_Body] = []
-        self._left_out: list[Path] = []
+        self._left_out: dict[Path, tuple[int, str]] = {}
         self._reason = f"A run keeps at most {MAX_ARTIFACTS} files and {size_in_words(MAX_ARTIFACT_BYTES)}."
         self._failures = 0
         bytes_left = MAX_ARTIFACT_BYTES
@@ -44,7 +44,7 @@ class Artifacts:
             if (bytes_left := bytes_left - size) >= 0 and len(self._unsent) < MAX_ARTIFACTS:
                 self._unsent.append(_Body(path, size, masker))
             else:
-                self._left_out.append(path)
+                self._left_out[path] = size, f"{self._reason} Name it with --keep."
 
     @property
     def is_empty(self) -> bool:
@@ -63,7 +63,7 @@ class Artifacts:
                 self._failures += isinstance(error, Unreachable)
                 if isinstance(error, Unreachable) and self._failures < TRIES:
                     raise
-                self._left_out.append(self._unsent[0].path)
+                self._left_out[self._unsent[0].path] = self._unsent[0].size_bytes, str(error)
                 self._reason = str(error)
             del self._unsent[0]
 
@@ -75,9 +75,15 @@ class Artifacts:
         return str(self._masker.within(plain(str(path.relative_to(self._folder)))))
 
     @property
+    def dropped(self) -> list[dict[str, object]]:
+        """The largest of the files that are left out, for the run's report."""
+        largest = sorted(self._left_out.items(), key=lambda item: -item[1][0])[:MAX_PATHS_REPORTED]
+        return [{"path": self._name(path)[:500], "size_bytes": size, "note": note} for path, (size, note) in largest]
+
+    @property
     def postscript(self) -> str:
         """A note for the end of the log that names the files left out. Empty if there are none."""
-        names = ", ".join(self._name(path)[:200] for path in self._left_out[:NAMES_TOLD])
+        names = ", ".join(self._name(path)[:200] for path in list(self._left_out)[:NAMES_TOLD])
         more = ", and more" if len(self._left_out) > NAMES_TOLD else ""
         return names and f"AutoLab did not keep {count(len(self._left_out), 'artifact')}: {names}{more}. {self._reason}"
 

@@ -36,11 +36,12 @@ class Places:
     """Other writable folders, such as the run's Python environment and cache."""
     read_only: Sequence[Path] = ()
     """The folders under AutoLab's home that the run must be able to read."""
+    resume: Path | None = None
 
     @property
     def variables(self) -> dict[str, str]:
         named = {"AUTOLAB_WORK_DIR": self.work, "AUTOLAB_OUTPUT_DIR": self.output, "AUTOLAB_DATA_DIR": self.data}
-        return {name: str(path) for name, path in named.items()}
+        return {name: str(path) for name, path in (named | {"AUTOLAB_RESUME_DIR": self.resume}).items() if path}
 
 
 def prefixed_secrets(secrets: Mapping[str, str]) -> dict[str, str]:
@@ -69,7 +70,7 @@ def _bubblewrap_options(places: Places) -> Iterator[str]:
     """There is no --die-with-parent: it would turn the TERM that bwrap gets into a KILL for the run."""
     yield from ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
     yield from ("--unshare-pid", "--unshare-ipc", "--new-session", "--cap-drop", "ALL")
-    for device in (*Path("/dev").glob("nvidia*"), *Path("/dev").glob("infiniband")):
+    for device in (each for name in ("nvidia*", "kfd", "dri", "infiniband") for each in Path("/dev").glob(name)):
         yield from ("--dev-bind", str(device), str(device))
     for path in sorted(filter(os.path.exists, private_paths()), reverse=True):
         yield from ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
@@ -77,11 +78,11 @@ def _bubblewrap_options(places: Places) -> Iterator[str]:
     yield from ("--bind", str(places.scratch), "/tmp", "--setenv", "TMPDIR", "/tmp")
     # A link within the data folder was made by a run, so its target must not become writable.
     own_copies = [path for path in places.linked if not path.is_relative_to(places.data)]
-    records = filter(None, [places.shell_records])
-    for path in (places.work, places.output, places.data, *own_copies, *places.own, *records):
-        yield from ("--bind", str(path), str(path))
-    for path in places.read_only:
+    for path in places.read_only:  # These come first, since one may be around the work tree.
         yield from ("--ro-bind", str(path), str(path))
+    optional = filter(None, [places.shell_records, places.resume])
+    for path in (places.work, places.output, places.data, *own_copies, *places.own, *optional):
+        yield from ("--bind", str(path), str(path))
     for variable, folder in (("XDG_CACHE_HOME", ".cache"), ("TRITON_CACHE_DIR", ".cache/triton")):
         yield from ("--setenv", variable, str(places.data / folder))
     yield from ("--chdir", str(places.work))

@@ -15,6 +15,7 @@ from autolab.node_agent import standby
 from autolab.node_agent.commands.service import CommandService
 from autolab.node_agent.execution import Report
 from autolab.node_agent.health import NodeHealth
+from autolab.node_agent.kept_files import Keeper
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.leased_run import LeasedRun
 from autolab.node_agent.registration import Registration, Setup
@@ -43,6 +44,7 @@ class Daemon:
         self._is_draining = self._is_aborting = self._is_offline = False
         self._refusal: Refused | None = None
         self._turns = Turns()
+        self._keeper = Keeper(layout.kept, self.client, setup.keep_bytes, lambda: self._is_aborting)
         self._commands = CommandService(layout, self.client, setup, self._turns, lambda: self._wakeups.put(None))
 
     @property
@@ -67,7 +69,7 @@ class Daemon:
         for leased in LeasedRun.recover(self.layout, self.client, self.setup.wrap):
             self._start_run(leased, "Picked up")
         self._commands.start()
-        for loop in (self._send_heartbeats, self._sample_gpus):
+        for loop in (self._send_heartbeats, self._sample_gpus, self._keeper.serve):
             threading.Thread(target=loop, daemon=True).start()
         if math.isfinite(self.setup.idle_exit_s):
             threading.Thread(target=self._end_when_idle, daemon=True).start()
@@ -81,6 +83,8 @@ class Daemon:
                 self._wakeups.get(timeout=pause_s)
         if self._refusal:
             raise self._refusal
+        if not self._is_aborting:
+            self._keeper.settle()
 
     def _claim(self) -> float | None:
         """Claim one run if a slot is free.
@@ -147,12 +151,14 @@ class Daemon:
             leased.run_and_report(on_slot_free, turn)
         finally:
             del self._leased[leased.assignment.run]
+            self._keeper.wake()
             self._wakeups.put(None)
 
     def _send_heartbeats(self) -> None:
         while True:
             leased_runs = dict(self._leased)
-            if leased_runs or self._commands.is_busy or not self.setup.slots:  # Otherwise the long poll does this.
+            is_busy = leased_runs or self._commands.is_busy or self._keeper.is_sending
+            if is_busy or not self.setup.slots:  # Otherwise the long poll does this.
                 reply = self._call(
                     "node/heartbeat/", attempts={run: h.assignment.attempt for run, h in leased_runs.items()}
                 )
@@ -165,9 +171,10 @@ class Daemon:
         busy_at = time.monotonic()
         while time.monotonic() < busy_at + self.setup.idle_exit_s:
             time.sleep(0.2)
-            if self.running or self._has_run or self._commands.is_busy:
+            if self.running or self._has_run or self._commands.is_busy or self._keeper.is_sending:
                 busy_at, self._has_run = time.monotonic(), False
         logger.info("Nothing to run for %g s, so this node ends.", self.setup.idle_exit_s)
+        self._keeper.settle()
         self.abort()
 
     def _sample_gpus(self) -> None:

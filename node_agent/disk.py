@@ -1,5 +1,6 @@
 """Freeing space on the node's disk. Data is never deleted: it may have taken hours to fetch."""
 
+import contextlib
 import secrets
 import shutil
 import threading
@@ -38,6 +39,14 @@ def remove_unused(root: Path, in_use: Collection[Path], *, unused_for_s: float =
         if not any(climb.glob("slot-*")) and not any(slot.parent == climb for slot in in_use):
             shutil.rmtree(climb / "code.git", ignore_errors=True)
     _empty_trash(root)
+
+
+def remove_old_resume_dirs(folder: Path) -> None:
+    """A run that was cancelled, or that ended on another machine, leaves its folder behind."""
+    for each in folder.glob("*"):
+        with contextlib.suppress(OSError):
+            if max(path.lstat().st_mtime for path in (each, *each.rglob("*"))) < time.time() - UNUSED_FOR_S:
+                shutil.rmtree(each)
 
 
 def trim(root: Path, in_use: Collection[Path]) -> None:

@@ -5,8 +5,8 @@ finished and reattaches to whatever is still running.
 """
 
 import contextlib
-import os
 import re
+import shlex
 import shutil
 import threading
 from dataclasses import asdict, dataclass, field, replace
@@ -14,9 +14,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from autolab.common.keys import KEPT_FROM_RUNS
 from autolab.common.protocol import LOG_CHUNK_BYTES, Assignment, Ending
-from autolab.node_agent import confinement, shell
+from autolab.node_agent import confinement, run_files, shell, variables
 from autolab.node_agent.confinement import Places
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.logs import ScoreFollower, error_line
@@ -24,6 +23,7 @@ from autolab.node_agent.observations import Observations, Observer
 from autolab.node_agent.prep import POLL_S, Aborted, PrepKeys, acquired
 from autolab.node_agent.preparation import Preparation
 from autolab.node_agent.stage import Exit, Stage
+from autolab.node_agent.trackers import TrackerFollower
 from autolab.scores.measurement import Measurement
 from autolab.scores.metrics_file import FILE_NAMES
 
@@ -33,6 +33,7 @@ _one_prep_at_a_time = threading.Lock()
 _MACHINE_FAULT = re.compile(
     "uncorrectable (ECC|NVLink)|fallen off the bus|CUDA driver initialization failed|Driver/library version mismatch"
     "|busy or unavailable|No space left on device|Disk quota exceeded|Stale file handle"
+    "|EADDRINUSE|[Aa]ddress already in use"
 )
 
 
@@ -134,6 +135,9 @@ class Execution:
                 with contextlib.suppress(FileNotFoundError):
                     (self.output / name).rename(self.output / f"run-{name}")
         scored = self._run("eval", self.assignment.eval_command, Ending.EVAL_FAILED)
+        if scored.ending == Ending.NO_METRIC and not scored.detail and ran.measurement.score is not None:
+            advice = "Only what the eval command prints or writes is scored, so have it print that"
+            scored = replace(scored, detail=f"only the run command gave {self.assignment.metric}. {advice}")
         curves = {
             f"{name} (run)" if name in scored.measurement.series else name: c
             for name, c in ran.measurement.series.items()
@@ -148,18 +152,35 @@ class Execution:
         )
 
     def _run(self, name: str, command: str, if_it_fails: Ending) -> Outcome:
-        follower = ScoreFollower(self.assignment, self.log)
+        stage, trackers = self.stages[name], TrackerFollower(self._observer.folder(name), [self.tree.path, self.output])
+        follower = ScoreFollower(self.assignment, self.log, trackers)
         ended = self._supervise(name, command, self.assignment.timeout_s, follower)
+        follower.read_trackers(stage.began_at, has_ended=True)
+        measurement = self._read_to_end(name, follower)
+        if measurement.problem == "no_metric" and not (name == "run" and self.stages["eval"].has_begun):
+            with self.log.open("ab") as log:
+                log.writelines(run_files.diverted_output(command, self.tree.path, stage.began_at))
+            measurement = self._read_to_end(name, follower)
+        if ended.exit_code != 0:
+            return replace(self._failure(name, ended, if_it_fails), measurement=replace(measurement, score=None))
+        is_missing = measurement.problem == "no_metric" and (name == "eval" or not self.assignment.eval_command)
+        detail = (measurement.line or self._where_score_is(stage, follower)) if is_missing else ""
+        return Outcome(Ending(measurement.problem or Ending.SCORED), detail, ended, measurement)
+
+    def _read_to_end(self, name: str, follower: ScoreFollower) -> Measurement:
         # After a restart the log may go on into the next command's output.
         end = self.stages["eval"].log_offset if name == "run" else None
         while follower.read_chunk(self.stages[name].log_offset, end):
             if self.aborted.is_set():
                 raise Aborted
-        measurement = follower.reader.finish(self.output)
-        if ended.exit_code != 0:
-            return replace(self._failure(name, ended, if_it_fails), measurement=replace(measurement, score=None))
-        detail = measurement.line if measurement.problem == "no_metric" else ""
-        return Outcome(Ending(measurement.problem or Ending.SCORED), detail, ended, measurement)
+        return follower.reader.finish(self.output)
+
+    def _where_score_is(self, stage: Stage, follower: ScoreFollower) -> str:
+        for folder, prefix in ((self.tree.path, ""), (self.output, "$AUTOLAB_OUTPUT_DIR/")):
+            if path := run_files.file_with_score(folder, stage.began_at, follower.scoring):
+                advice = f"To score it, add `&& cat {prefix}{shlex.quote(path)}` to the command."
+                return f"it wrote {self.assignment.metric} to {prefix}{path}, which is not read. {advice}"
+        return ""
 
     def _supervise(self, name: str, command: str, timeout_s: int, follower: ScoreFollower | None = None) -> Exit:
         stage = self.stages[name]
@@ -170,6 +191,8 @@ class Execution:
         is_behind = False
         while (ended := stage.wait(0 if is_behind else POLL_S)) is None:
             is_behind = follower is not None and follower.read_chunk(stage.log_offset) == LOG_CHUNK_BYTES
+            if follower:
+                follower.read_trackers(stage.began_at)
             if self.aborted.is_set():
                 stage.stop("interrupted")
             elif follower and follower.reader.diverged:
@@ -190,10 +213,15 @@ class Execution:
         stage, data, links = self.stages[name], self.layout.data_dir(self.assignment), self.slot.data_links
         places = Places(self.tree.path, self.output, data, self.output.with_name("tmp"), list(links.values()))
         hook_files = self._observer.folder(name)
-        places = self.slot.with_own_places(replace(places, shell_records=stage.shell_records), hook_files)
-        variables = self._environment() | self.slot.variables(hook_files, places, is_prep=name == "prep")
+        resume = self.layout.resume_dir(self.assignment)
+        resume.mkdir(parents=True, exist_ok=True)
+        places = self.slot.with_own_places(
+            replace(places, shell_records=stage.shell_records, resume=resume), hook_files
+        )
+        env = variables.of_run(self.assignment, self.tree.path) | places.variables
+        env |= self.slot.variables(hook_files, places, is_prep=name == "prep")
         command_line = confinement.command_line(command, list(self.assignment.secrets), self.wrap, places)
-        stage.begin(command_line, self.tree.path, variables | places.variables, self.log, timeout_s)
+        stage.begin(command_line, self.tree.path, env, self.log, timeout_s)
 
     def _failure(self, name: str, ended: Exit, ending: Ending) -> Outcome:
         match ended.reason:
@@ -211,22 +239,6 @@ class Execution:
         cause = error_line(self.log, self.stages[name].log_offset or 0)
         detail = ": ".join(filter(None, [ended.hidden_crash, cause]))
         return Outcome(Ending.MACHINE_FAULT if _MACHINE_FAULT.search(cause) else ending, detail, ended)
-
-    def _environment(self) -> dict[str, str]:
-        assignment = self.assignment
-        env = {"PYTHONUNBUFFERED": "1"} | {k: v for k, v in os.environ.items() if k not in KEPT_FROM_RUNS}
-        return (
-            env
-            | confinement.prefixed_secrets(assignment.secrets)
-            | {
-                "AUTOLAB_SEED": str(assignment.seed),
-                "AUTOLAB_JOB_ID": assignment.job,
-                "CUDA_VISIBLE_DEVICES": ",".join(assignment.gpus),
-                "CUDA_DEVICE_ORDER": "PCI_BUS_ID",  # The order in which nvidia-smi counts.
-                # A run that asks git about itself must not find a repository that happens to be above its tree.
-                "GIT_CEILING_DIRECTORIES": str(self.tree.path.parent),
-            }
-        )
 
     def _interpreter(self) -> str:
         """The program that the run command starts, as this node's PATH resolves it."""

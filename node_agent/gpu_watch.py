@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from autolab.node_agent import nvidia_smi
+from autolab.node_agent import amd_gpus, nvidia_smi
 from autolab.node_agent.hardware import Gpu
 from autolab.node_agent.nvidia_smi import Card
 
@@ -33,6 +33,7 @@ class GpuUse:
 class GpuWatch:
     def __init__(self, gpus: Sequence[Gpu]) -> None:
         self.gpus = gpus
+        self._driver = amd_gpus if any(gpu.uuid.startswith(amd_gpus.PREFIX) for gpu in gpus) else nvidia_smi
         self._foreign_pids: dict[str, set[str]] = {}
 
     def taken(self, ours: Collection[str]) -> list[str]:
@@ -40,7 +41,7 @@ class GpuWatch:
         free = [gpu for gpu in self.gpus if gpu.name not in ours]
         if not free:
             return []
-        cards, processes = {card.uuid: card for card in nvidia_smi.cards()}, nvidia_smi.processes()
+        cards, processes = {card.uuid: card for card in self._driver.cards()}, self._driver.processes()
         shared = {gpu.card.uuid for gpu in self.gpus if gpu.name in ours}
         for uuid in cards:
             # MIG lists every slice's processes under the card. So on a card that we use, only the processes that were
@@ -56,9 +57,9 @@ class GpuWatch:
 
     def sample(self, uses: Iterable[GpuUse]) -> None:
         """Add one measurement to each run's usage. nvidia-smi reports none for a single MIG slice."""
-        cards = {card.index: card for card in nvidia_smi.cards()}
+        cards = {card.index: card for card in self._driver.cards()}
         # With unified memory, nvidia-smi gives usage only for each process, and not for the card.
-        processes = nvidia_smi.processes() if any(card.used_mb is None for card in cards.values()) else {}
+        processes = self._driver.processes() if any(card.used_mb is None for card in cards.values()) else {}
         for use in uses:
             own = [cards[gpu] for gpu in use.gpus if gpu in cards]
             used_mb = [card.used_mb or sum(filter(None, processes.get(card.uuid, {}).values())) or None for card in own]

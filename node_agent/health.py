@@ -42,6 +42,7 @@ class NodeHealth:
             disk.remove_unused(root, in_use, unused_for_s=0)
         elif time.monotonic() > self._clear_at:
             disk.remove_unused(root, in_use)
+            disk.remove_old_resume_dirs(self._layout.resume_dirs)
             self._clear_at = time.monotonic() + CLEAR_EVERY_S
         return disk.shortage(root, self._setup.min_free_bytes)
 

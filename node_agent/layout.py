@@ -43,6 +43,14 @@ class Layout:
     def sessions(self) -> Path:
         return self.root / "sessions"
 
+    @property
+    def resume_dirs(self) -> Path:
+        return autolab_home() / "resume"
+
+    @property
+    def kept(self) -> Path:
+        return self.root / "kept"
+
     def identity(self) -> str:
         """A random id, by which the server tells this machine from another that asks for the same name."""
         path = self.root / "identity"
@@ -61,7 +69,8 @@ class Layout:
         return sorted(int(path.name.removeprefix("slot-")) for path in self._climb(assignment).glob("slot-[0-9]*"))
 
     def work_tree(self, assignment: Assignment, slot: int | str) -> WorkTree:
-        return WorkTree(self._climb(assignment) / f"slot-{slot}", self.repository(assignment))
+        levels_above = max((path.split("/").count("..") for path in assignment.data), default=0)
+        return WorkTree(self._climb(assignment) / f"slot-{slot}", self.repository(assignment), levels_above)
 
     def environment(self, assignment: Assignment, slot: int | str) -> SlotEnvironment:
         folder = self._climb(assignment) / f"slot-{slot}"
@@ -78,7 +87,12 @@ class Layout:
     def data_links(self, assignment: Assignment) -> dict[str, Path]:
         """What each `--data` path points at. A name with a suffix is taken for a file, which prep may yet create."""
         own = {path: self.local_data.get((assignment.project, path)) for path in sorted(assignment.data)}
-        return {path: place_for(copy or self.data_dir(assignment) / path) for path, copy in own.items()}
+        folder = self.data_dir(assignment)
+        return {path: place_for(copy or folder / path.replace("../", "above/")) for path, copy in own.items()}
+
+    def resume_dir(self, assignment: Assignment) -> Path:
+        """A run's own folder, for all of its attempts. The nodes of a cluster that share a home also share these."""
+        return self.resume_dirs / assignment.run
 
     def cache(self, assignment: Assignment) -> Cache:
         key = digest(assignment.commit, assignment.prep_command, assignment.run_command)[:16]

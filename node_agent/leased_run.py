@@ -7,15 +7,16 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Self
 
 from autolab.common.client import Client, Rejected, Unreachable
 from autolab.common.errors import Refused
 from autolab.common.home import write_private
-from autolab.common.protocol import Assignment, Ending
+from autolab.common.protocol import MAX_PATHS_REPORTED, Assignment, Ending
 from autolab.common.text import plain
-from autolab.node_agent import disk, fetching, standby
+from autolab.node_agent import disk, fetching, kept_files, standby
 from autolab.node_agent.artifacts import Artifacts
 from autolab.node_agent.execution import Execution, Outcome, Report
 from autolab.node_agent.gpu_watch import GpuUse
@@ -69,6 +70,8 @@ class LeasedRun:
         self.executed.set()
         on_slot_free(report)
         streaming.join()
+        if report["ending"] not in (Ending.INTERRUPTED, Ending.MACHINE_FAULT):
+            shutil.rmtree(self.layout.resume_dir(self.assignment), ignore_errors=True)
         if self._deliver(report):
             shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -81,7 +84,7 @@ class LeasedRun:
             while turn and not turn.wait(POLL_S):
                 if self.aborted.is_set():
                     raise Aborted
-            return self.execution.execute()
+            return self._with_outputs_kept(self.execution.execute())
         except Aborted:
             return Outcome(Ending.INTERRUPTED)
         except Exception as error:
@@ -93,6 +96,22 @@ class LeasedRun:
             )
             return Outcome(Ending.MACHINE_FAULT, f"{plain(str(error))[:300].rstrip('.')}.")
 
+    def _with_outputs_kept(self, outcome: Outcome) -> Outcome:
+        run, keep = self.execution, self.assignment.keep
+        if not keep or outcome.ending != Ending.SCORED:
+            return outcome
+        dropped = kept_files.set_aside(keep, run.tree.path, run.output, run.stages["run"].began_at, self._kept)
+        warnings = [
+            f"{path} holds one of the climb's secrets. It is kept as it is, so every member can download that."
+            for path in kept_files.with_secrets(self._kept, self.masker)[:1]
+        ]
+        warnings = [*warnings, *outcome.observations.warnings][:MAX_PATHS_REPORTED]
+        return replace(outcome, observations=replace(outcome.observations, warnings=warnings, dropped=dropped))
+
+    @property
+    def _kept(self) -> Path:
+        return self.layout.kept / self.folder.name
+
     def _report(self, outcome: Outcome) -> Report:
         if outcome.ending != Ending.INTERRUPTED and disk.free_bytes(self.layout.root) < disk.FULL_BYTES:
             # Even a score cannot be trusted, since the end of the log may be missing.
@@ -100,9 +119,10 @@ class LeasedRun:
         report = outcome.as_report() | self.gpu_use.as_report()
         measurement = {name: self.masker.within(value) for name, value in report["measurement"].items()}
         texts = {
-            name: self.masker.within(report[name]) for name in ("detail", "warnings", "data_writes", "outside_writes")
+            name: self.masker.within(report[name])
+            for name in ("detail", "warnings", "data_writes", "outside_writes", "links")
         }
-        return report | texts | {"measurement": measurement}
+        return report | texts | {"measurement": measurement, "kept": kept_files.listing(self._kept)}
 
     def _stream_log_and_prefetch(self) -> None:
         """While the command runs, upload its log, prefetch upcoming commits and start a spare supervisor."""
@@ -127,7 +147,8 @@ class LeasedRun:
                 with contextlib.suppress(FileNotFoundError):
                     self._upload(artifacts)
                 route = f"node/runs/{self.assignment.run}/finish/"
-                self.client.post(route, attempt=self.assignment.attempt, **report)
+                dropped = [*report.get("dropped", ()), *(artifacts.dropped if artifacts else ())][:MAX_PATHS_REPORTED]
+                self.client.post(route, attempt=self.assignment.attempt, **report | {"dropped": dropped})
             except Unreachable:
                 if self.aborted.wait(delay_s):
                     return False

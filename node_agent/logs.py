@@ -9,6 +9,7 @@ from autolab.common.figures import size_in_words
 from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES, Assignment
 from autolab.common.text import as_displayed
 from autolab.node_agent.masking import Masker
+from autolab.node_agent.trackers import TrackerFollower
 from autolab.scores.measurement import Scoring
 from autolab.scores.reader import LogReader
 from autolab.scores.stop_line import StopLine
@@ -65,9 +66,10 @@ class Uploader:
 class ScoreFollower:
     """Feeds all of one command's output to the score reader, including any that is too long to upload."""
 
-    def __init__(self, assignment: Assignment, path: Path) -> None:
+    def __init__(self, assignment: Assignment, path: Path, trackers: TrackerFollower | None = None) -> None:
         how = assignment.metric, assignment.direction, assignment.pick, assignment.metric_regex, assignment.require
-        self.reader = LogReader(Scoring.of(*how))
+        self.scoring, self._trackers = Scoring.of(*how), trackers
+        self.reader = LogReader(self.scoring)
         self._path, self._read_bytes, self._assignment = path, 0, assignment
 
     def why_stop(self, elapsed_s: float) -> str:
@@ -77,6 +79,10 @@ class ScoreFollower:
         if not (line and (curve := self.reader.steps.curve(line.counter))):
             return ""
         return line.why_stop(curve, elapsed_s, Direction(assignment.direction), best_counts=assignment.pick == "best")
+
+    def read_trackers(self, began_at: float, *, has_ended: bool = False) -> None:
+        if self._trackers:
+            self.reader.track(self._trackers.new_values(began_at, has_ended=has_ended))
 
     def read_chunk(self, start: int | None, end: int | None = None) -> int:
         """Read the next chunk of what lies between these offsets, and return its size."""

@@ -16,6 +16,10 @@ class Masker:
         self._secrets = {text.encode() for text in self._texts} | {s for s in lines if len(s) >= MIN_LINE_BYTES}
         self._max_secret_bytes = max(map(len, self._secrets), default=0)
 
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._secrets)
+
     def mask(self, data: bytes) -> bytes:
         masked = bytearray(data)
         for secret in self._secrets:

@@ -5,15 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from autolab.common.addresses import without_login
 from autolab.common.protocol import MAX_PACKAGES, MAX_PATHS_REPORTED
 from autolab.common.text import plain
 from autolab.node_agent import data_watch
 from autolab.node_agent.environments import packages
 from autolab.node_agent.environments.notes import Interpreter, Notes
 from autolab.node_agent.preparation import Preparation
-
-CLOCK_SLACK_S = 0.02
-"""File times come from a coarser clock than ours."""
+from autolab.node_agent.run_files import CLOCK_SLACK_S
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,9 @@ class Observations:
     warnings: list[str] = field(default_factory=list)
     data_writes: list[str] = field(default_factory=list)
     outside_writes: list[str] = field(default_factory=list)
+    links: list[dict[str, str]] = field(default_factory=list)
+    dropped: list[dict[str, object]] = field(default_factory=list)
+    """Files that `--keep` names, and that are not kept."""
 
 
 class Observer:
@@ -48,6 +50,7 @@ class Observer:
             warnings=_for_report(self._warnings(notes, used, is_wrapped), characters=5000),
             data_writes=_for_report(self._data_writes(_really_written(notes.paths("wrote_data"), started_at))),
             outside_writes=_for_report(map(_from_home, _really_written(notes.paths("wrote"), started_at))),
+            links=[link | {"url": without_login(link["url"])} for link in notes.tracker_links][:MAX_PATHS_REPORTED],
         )
 
     def _name_of(self, used: Interpreter) -> str:

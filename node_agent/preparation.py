@@ -44,7 +44,7 @@ class Preparation:
     def folders_in_use(self) -> list[Path]:
         layer = self.layer
         layers = [layer.folder if layer else self.environment.layers] if self._assignment.prep_command else []
-        return [self.tree.path.parent, self.cache.folder, *layers]
+        return [self.tree.folder, self.cache.folder, *layers]
 
     @property
     def _data_dir(self) -> Path:
@@ -71,7 +71,7 @@ class Preparation:
     def with_own_places(self, places: Places, hook_files: Path) -> Places:
         hook_files.mkdir(parents=True, exist_ok=True)
         top, *below = (venv.path for venv in self._venvs())
-        own, read_only = [top, self.cache.files, hook_files], [*below, self.environment.hook]
+        own, read_only = [top, self.cache.files, hook_files], [*below, self.environment.hook, *self.tree.surroundings]
         return replace(places, own=list(filter(Path.exists, own)), read_only=list(filter(Path.exists, read_only)))
 
     def variables(self, hook_files: Path, places: Places, *, is_prep: bool) -> dict[str, str]:
@@ -81,17 +81,28 @@ class Preparation:
             self._layout.repository(self._assignment),
             is_per_commit=bool(behaviour and behaviour.is_per_commit),
             is_prep=is_prep,
+            tags=self._tags(),
             own_folders=[str(path) for path in (places.work, self._run_folder, *places.own, *places.read_only)],
             data_folders=[str(path.resolve()) for path in places.linked],
         )
+
+    def _tags(self) -> dict[str, str]:
+        job, page = self._assignment.job, f"{self._layout.url}/climbs/{self._assignment.project}/"
+        names = {"autolab_experiment": job[:8] or "main", "autolab_run": self._assignment.run[:8]}
+        return names | {"autolab_url": f"{page}jobs/{job}/" if job else page}
 
     def restore_protected_files(self) -> None:
         self.cache.move_new_data(self.tree.path, self.data_links)
         self.tree.restore(self._assignment.protect, self.links(), self.environment.prep_key)
 
     def reset_without_prep(self, layer: Layer | None = None) -> None:
-        self.tree.reset(self._assignment.commit, "", self.links())
+        self._reset_tree("")
         self.environment.reset(layer)
+
+    def _reset_tree(self, prep_key: str) -> bool:
+        is_prepared = self.tree.reset(self._assignment.commit, prep_key, self.links())
+        self.tree.furnish(self._assignment.commit, self._assignment.folders)
+        return is_prepared
 
     def choose_layer(self, keys: PrepKeys) -> Layer:
         layer = self.environment.layer_for(keys.packages)
@@ -111,7 +122,7 @@ class Preparation:
         if behaviour.serves_every_slot == key:
             self.reset_without_prep(layer)
             return True
-        return self.environment.holds(layer, key) and self.tree.reset(self._assignment.commit, key, self.links())
+        return self.environment.holds(layer, key) and self._reset_tree(key)
 
     def _key(self, keys: PrepKeys, layer: Layer, is_per_commit: bool) -> str:
         commit = [self._assignment.commit, self.cache.identity] if is_per_commit else []
@@ -126,7 +137,7 @@ class Preparation:
     def clear_for_prep(self, keys: PrepKeys, layer: Layer) -> None:
         if self._shared.may_be_rewritten(keys):
             self._shared.forget()
-        self.tree.reset(self._assignment.commit, "", self.links())
+        self._reset_tree("")
         if layer.prep_behaviour:
             self.environment.reset(layer)
         elif self.environment.base:
@@ -177,7 +188,7 @@ class Preparation:
         for venv in activation.venvs_in_tree:
             venv.add_hook(self.environment.hook)
         key = self._key(keys, layer, is_per_commit)
-        left_tree_alone = self.tree.record_prep(key, list(self.links()))
+        left_tree_alone = self.tree.record_prep(key, list(self.links()), self._assignment.folders)
         left_packages_alone = self.environment.holds(layer, "") and not activation.project_installs(layer.venv.sites)
         self.environment.record(layer, key)
         warnings = [*notes.warnings, *([_BASE_CHANGED] if self.environment.has_base_changed() else [])]

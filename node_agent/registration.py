@@ -36,6 +36,8 @@ class Setup:
     agents: Mapping[str, Program] = field(default_factory=dict)
     """The coding agents that this node offers as models, by name."""
     agent_slots: int = 0
+    keep_bytes: int = 50 * 1024**3
+    """The most disk space for the outputs that `--keep` names."""
 
 
 @dataclass(frozen=True)

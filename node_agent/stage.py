@@ -39,11 +39,16 @@ class Stage:
         return self._is_alive() or (self.folder / "began.json").exists()
 
     @property
-    def elapsed_s(self) -> float:
+    def began_at(self) -> float:
+        """The present time, until the command has started."""
         try:
-            return time.time() - (self.folder / "began.json").stat().st_mtime
+            return (self.folder / "began.json").stat().st_mtime
         except FileNotFoundError:
-            return 0
+            return time.time()
+
+    @property
+    def elapsed_s(self) -> float:
+        return time.time() - self.began_at
 
     @property
     def log_offset(self) -> int | None:

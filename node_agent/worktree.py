@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from autolab.common.files import holds_any, is_within, matches
-from autolab.common.git import Git
+from autolab.common.git import ATTRIBUTES, EMPTY_TREE, Git
 from autolab.common.home import write_private
 
 Stamps = dict[str, list[int]]
@@ -16,11 +16,18 @@ _FOLDER: list[int] = []
 
 
 class WorkTree:
-    def __init__(self, folder: Path, repository: Git) -> None:
-        self.path = folder / "tree"
+    def __init__(self, folder: Path, repository: Git, levels_above: int = 0) -> None:
+        """For data at a path such as `../data`, the tree gets that many folders of its own around it."""
+        self.folder, self.path = folder, folder.joinpath(*["around"] * levels_above, "tree")
+        self.around = [folder / "around"] * bool(levels_above)
         self._prep_record = folder / "prep.json"
         self._git = Git(repository.path, work_tree=self.path, index=folder / "index")
         self._files: list[str] | None = None
+
+    @property
+    def surroundings(self) -> list[Path]:
+        """What a run reads through its tree: the links beside it, and the objects of its git repository."""
+        return [*self.around, self._git.path / "objects"]
 
     def files(self) -> list[str]:
         """The paths of the files in the commit that is checked out."""
@@ -50,6 +57,7 @@ class WorkTree:
         Returns whether prep's files are intact, so prep can be skipped.
         """
         self.path.mkdir(parents=True, exist_ok=True)
+        _remove(self.path / ".git")
         self._check_out(commit)
         tracked, made = self._tracked(), self._made_by_prep(prep_key)
         stamps = dict(self._walk(besides=tracked.difference(made or ())))
@@ -63,6 +71,27 @@ class WorkTree:
         self._link(links)
         return is_prepared
 
+    def furnish(self, commit: str | None, folders: Sequence[str]) -> None:
+        """Add the project's empty folders, and a git repository for scripts that ask for their commit or top folder.
+
+        It borrows the node's objects, so making it takes a few small writes. Whatever a run does to it is thrown away.
+        With no commit it has only an empty one, for the agent's commands, which may not read the climb's history.
+        """
+        assert self._git.index
+        for folder in (self.path / each for each in folders):
+            if folder.resolve().is_relative_to(self.path.resolve()):
+                with contextlib.suppress(FileExistsError, NotADirectoryError):
+                    folder.mkdir(parents=True)
+        own = self.path / ".git"
+        for name in ("refs/heads", "objects/info", "info"):
+            (own / name).mkdir(parents=True)
+        (own / "HEAD").write_text("ref: refs/heads/main\n")
+        (own / "info/attributes").write_text(ATTRIBUTES)
+        if commit:
+            (own / "objects/info/alternates").write_bytes(bytes(self._git.path / "objects"))
+            shutil.copy2(self._git.index, own / "index")
+        (own / "refs/heads/main").write_text(commit or Git(own).commit(EMPTY_TREE, None, "Nothing\n"))
+
     def keep_data(self, links: Mapping[str, Path], data_dir: Path) -> None:
         """If prep replaced a link with a download, move that to the link's target.
 
@@ -70,13 +99,13 @@ class WorkTree:
         """
         for path, target in links.items():
             fetched = self.path / path
-            is_in_tree = fetched.resolve() == self.path.resolve() / path
+            is_in_tree = fetched.resolve() == Path(os.path.normpath(self.path.resolve() / path))
             if fetched.exists() and is_in_tree and target.is_relative_to(data_dir):
                 _remove(target)
                 shutil.move(fetched, target)
         self._link(links)
 
-    def record_prep(self, prep_key: str, links: Sequence[str]) -> bool:
+    def record_prep(self, prep_key: str, links: Sequence[str], folders: Sequence[str] = ()) -> bool:
         """Record the files that prep made. Returns whether it left the tree as it found it."""
         if self._changed_files(besides=links):
             return False  # The next checkout undoes this, so such a prep runs every time.
@@ -84,7 +113,7 @@ class WorkTree:
         # Bytecode of the commit's own modules could outlive an edit to them.
         made = {path: stamp for path, stamp in made.items() if "__pycache__" not in path.split("/")}
         write_private(self._prep_record, json.dumps({"key": prep_key, "made": made}))
-        return all(holds_any(path, links) for path in made)
+        return all(holds_any(path, [*links, *folders]) for path in made)
 
     def restore(self, globs: Sequence[str], links: Mapping[str, Path], prep_key: str) -> None:
         """Undo whatever a run did to protected files: changed them, deleted them, or put others beside them."""
@@ -133,6 +162,8 @@ class WorkTree:
             place.chmod(0o755)
         for entry in list(os.scandir(place)):
             path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
+            if path == ".git":
+                continue
             if path not in besides:
                 stat = entry.stat(follow_symlinks=False)
                 yield path, _FOLDER if is_folder else [stat.st_size, stat.st_mtime_ns]
@@ -141,8 +172,11 @@ class WorkTree:
 
     def _link(self, links: Mapping[str, Path]) -> None:
         for path, target in links.items():
-            link = self.path / path
-            if not link.parent.resolve().is_relative_to(self.path.resolve()):
+            link, top = (
+                Path(os.path.normpath(self.path / path)),
+                self.around[0] if path.startswith("../") else self.path,
+            )
+            if not link.parent.resolve().is_relative_to(top.resolve()):
                 continue  # The commit's own link, or another of these, already leads out of the tree.
             _remove(link)
             link.parent.mkdir(parents=True, exist_ok=True)

@@ -50,17 +50,23 @@ class Curve:
 
 def curves(metric: str, own: Mapping[str, Series], main: Mapping[str, Series]) -> list[Curve]:
     """The training curves of a run and of main, with the metric's first."""
+    drawn = {name: drawn_together([own[name], main.get(name, ())]) for name in worth_drawing(metric, own)}
+    return [Curve(name, lines[0], lines[1], x_ticks, y_ticks) for name, (lines, x_ticks, y_ticks) in drawn.items()]
+
+
+def worth_drawing(metric: str, own: Mapping[str, Series]) -> list[str]:
     names = [name for name, series in own.items() if len({value for _, value in series}) > 1 and len(series) > 2]
     names = [name for name in names if name.lower() not in _COUNTERS]
     names.sort(key=lambda name: (name != metric, "loss" not in name))
-    return [_curve(name, own[name], main.get(name, ())) for name in names[:MOST_CURVES]]
+    return names[:MOST_CURVES]
 
 
-def _curve(name: str, own: Series, main: Series) -> Curve:
-    across = Scale(0, max(1, *(position for position, _ in (*own, *main))))
-    up = Scale.around(value for series in (own, main) for _, value in series[int(len(series) * SETTLED) :])
+def drawn_together(runs: Sequence[Series]) -> tuple[list[str], list[Tick], list[Tick]]:
+    """A line for each run, and the ticks of the two axes that they share."""
+    across = Scale(0, max(1, *(position for series in runs for position, _ in series)))
+    up = Scale.around(value for series in runs for _, value in series[int(len(series) * SETTLED) :])
     # Three times as tall, so that a curve that leaves the chart is cut off at its true slope.
     reach = up.high - up.low
     beyond = Scale(up.low - reach, up.high + reach)
-    lines = (polyline((across.x(x), round(3 * beyond.y(y) - 100, 2)) for x, y in series) for series in (own, main))
-    return Curve(name, next(lines), next(lines), across.x_ticks(5, finest=1), up.y_ticks(5))
+    lines = (polyline((across.x(x), round(3 * beyond.y(y) - 100, 2)) for x, y in series) for series in runs)
+    return list(lines), across.x_ticks(5, finest=1), up.y_ticks(5)

@@ -14,6 +14,7 @@ from autolab.climbs.experiments.actions import manual_merges, pruning, queue, su
 from autolab.climbs.experiments.queries.agent_work import Work, work_on
 from autolab.climbs.experiments.queries.curves import run_of_base
 from autolab.climbs.experiments.queries.jobs import with_details
+from autolab.climbs.experiments.queries.metrics import metrics_of
 from autolab.climbs.fleet.queries import dispatch, isolation
 from autolab.climbs.fleet.queries.obstacles import why_held_back, why_nothing_fits
 from autolab.climbs.fleet.queries.runs import artifacts_of, log_tail, why_it_does_not_count
@@ -26,12 +27,20 @@ from autolab.site.pages.diffs import Diff, read_diff
 
 LOG_CHARACTERS = 20_000
 KEEP_DIFF_S = 600
-_MADE_FROM = {"combination": "Combines", "merge": "Merges", "revert": "Reverts", "prune": "Tries main without"}
+MOST_METRICS = 12
+_MADE_FROM = {
+    "combination": "Combines",
+    "merge": "Merges",
+    "revert": "Reverts",
+    "prune": "Tries main without",
+    "secondary": "Confirms",
+}
 _LED_TO = {
     "combination": "Combined in",
     "merge": "Merge asked for in",
     "revert": "Revert asked for in",
     "prune": "Left out in",
+    "secondary": "Tested for a secondary goal in",
 }
 
 
@@ -98,6 +107,10 @@ class Experiment(ClimbPage):
         return sum(run.duration_s or 0 for run in self.runs)
 
     @property
+    def other_metrics(self) -> list[tuple[str, float]]:
+        return list(metrics_of(self.job, self.climb.metric).items())[:MOST_METRICS]
+
+    @property
     def package_differences(self) -> list[PackageDifference]:
         return isolation.environment_differences(self.job)
 
@@ -131,7 +144,11 @@ class Experiment(ClimbPage):
 
     @cached_property
     def artifacts(self) -> list[Artifact]:
-        return list(artifacts_of(self.job.runs.filter(pk=self.run.pk))[: self.most_artifacts]) if self.run else []
+        return (
+            list(artifacts_of(self.job.runs.filter(pk=self.run.pk), wherever=True)[: self.most_artifacts])
+            if self.run
+            else []
+        )
 
     @cached_property
     def lineage(self) -> list[tuple[str, Job]]:

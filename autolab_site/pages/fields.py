@@ -36,6 +36,18 @@ VERDICTS = [
     Field("repeats", "Most runs for one experiment", "number", example="As many as it takes"),
     Field("min_gain", "Smallest gain worth merging", "number", example="0", when_empty=0),
 ]
+RESULT = [
+    Field(
+        "also_minimize",
+        "Also minimize",
+        "list",
+        f"A change that lowers one and keeps the score merges. {_EACH}",
+        "duration_s",
+    ),
+    Field("also_maximize", "Also maximize", "list", "The same, where higher is better."),
+    Field("final", "Final test", "command", "It follows runs of the baseline and main. No model sees its output."),
+    Field("hide_metric", "Hidden metrics", "list", f"No model is shown their values. {_EACH}", "test_acc"),
+]
 SAVING = [
     Field(
         "screen",
@@ -57,6 +69,8 @@ FILES = [
     Field("exclude", "Excluded files", "list", "Not uploaded."),
     Field("data", "Data paths", "list", "Not uploaded, and linked to one lasting copy on each node."),
     Field("cache", "Cache paths", "list", "Not uploaded, and shared only by runs of the same commit."),
+    Field("folders", "Empty folders", "list", "Made for each run, since git cannot store them."),
+    Field("keep", "Outputs to keep", "list", "Large files that runs write. Main's are brought to the server.", "*.pt"),
 ]
 MODELS = [
     Field(

@@ -10,13 +10,17 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from autolab.climbs.engine.actions import lifecycle
+from autolab.climbs.experiments.actions import final_test
 from autolab.climbs.experiments.queries.backlog import queue_of
+from autolab.climbs.experiments.queries.final_test import FinalTest, final_test_of
 from autolab.climbs.fleet.queries import dispatch
 from autolab.climbs.models import Job, Run
 from autolab.climbs.progress.queries import score_history
 from autolab.climbs.progress.queries.status import Status, status_of
+from autolab.climbs.progress.queries.trade_offs import trade_offs
 from autolab.climbs.progress.rules.headline import Headline, headline
 from autolab.climbs.settings.actions import climbs
+from autolab.site.charts import comparison
 from autolab.site.charts.progress import ProgressChart
 from autolab.site.charts.view import View
 from autolab.site.pages.base import ClimbPage
@@ -37,10 +41,10 @@ class Findings:
 
 class Overview(ClimbPage):
     template, section = "overview/page.html", "overview"
-    parts = ["overview/summary.html", "overview/chart.html", "overview/jobs.html"]
+    parts = ["overview/summary.html", "overview/chart.html", "overview/results.html", "overview/jobs.html"]
 
     def refresh_s(self, part: str) -> float:
-        return 4 if part == "overview/chart.html" else 2
+        return {"overview/chart.html": 4, "overview/results.html": 10}.get(part, 2)
 
     @cached_property
     def status(self) -> Status:
@@ -95,6 +99,21 @@ class Overview(ClimbPage):
         chart = ProgressChart(view, tried, levels, starts, climb.policy.direction, noise)
         html = render_to_string("charts/progress.html", self.layout() | {"chart": chart, "view": view})
         return Findings(html, _latest_merges(levels), max(0, self.tally.verdicts.total() - len(timeline)))
+
+    @property
+    def trade_offs(self) -> list[comparison.TradeOff]:
+        charts = []
+        for goal, spots in trade_offs(self.climb).items():
+            tried, mains = ([comparison.Point(*spot) for spot in each] for each in spots)
+            charts += [comparison.trade_off(goal, tried, mains, self.status.noise or 0)] if mains else []
+        return charts
+
+    @property
+    def final_test(self) -> FinalTest:
+        return final_test_of(self.climb)
+
+    def do_final(self) -> None:
+        final_test.request(self.user, self.climb)
 
     def do_start(self) -> None:
         lifecycle.start(self.user, self.climb)

@@ -83,6 +83,7 @@ class Evaluation(SettingsForm):
         ),
         Group("Verdicts", fields.VERDICTS),
         Group("Spending less on losers", fields.SAVING),
+        Group("Other metrics and the final test", fields.RESULT),
     ]
 
 

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PARTS = ("commands", "gap", "shell", "waking", "streaming", "scale")
+PARTS = ("commands", "gap", "shell", "waking", "streaming", "scale", "checkpoint")
 
 
 def main() -> None:

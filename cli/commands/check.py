@@ -47,6 +47,7 @@ def report(seen: Json) -> None:
 
 def _check_log(path: Path, settings: Json) -> Json:
     from autolab.scores.measurement import Scoring
+    from autolab.scores.names import names_that_fit
     from autolab.scores.reader import read_log_file
 
     metric = settings["metric"]
@@ -54,8 +55,9 @@ def _check_log(path: Path, settings: Json) -> Json:
         path,
         Scoring.of(metric, settings["direction"], settings["score"], settings["metric_regex"], settings["require"]),
     )
+    advice = names_that_fit(metric, found.metrics) or "Try another --metric, or set --metric-regex."
     problems = {
-        "no_metric": f"The log gives no value for {metric}. Try another --metric, or set --metric-regex.",
+        "no_metric": f"The log gives no value for {metric}. {advice}",
         "not_finite": f"The last value of {metric} is not a finite number, so there is no score.",
         "": f"The log breaks a condition: {'; '.join(found.unmet)}." if found.unmet else "",
     }

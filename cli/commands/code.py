@@ -23,7 +23,7 @@ def diff(job_id: str | None, stat: bool) -> None:
     """Show what an experiment changed, or without an id, your edits in this workspace."""
     climb = session.current_climb()
     change = climb.get(f"jobs/{session.segment(job_id)}/diff/") if job_id else local_change(climb)
-    output.result(change, _coloured(change["stat" if stat else "diff"]))
+    output.result(change, coloured(change["stat" if stat else "diff"]))
 
 
 def local_change(climb: Climb, *, for_model: bool = False) -> Json:
@@ -36,7 +36,7 @@ def local_change(climb: Climb, *, for_model: bool = False) -> Json:
     return {"diff": git.diff(*trees), "stat": git.diff(*trees, "--stat"), "files": git.changed_paths(*trees)}
 
 
-def _coloured(text: str) -> Iterator[str]:
+def coloured(text: str) -> Iterator[str]:
     for line in text.split("\n")[:-1]:
         shown = click.style(plain(line), fg=_COLOURS[line[0]]) if line[:1] in _COLOURS else plain(line)
         yield output.Styled(shown + "\r" * line.endswith("\r"))  # A patch to a CRLF file must still apply.

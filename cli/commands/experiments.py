@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from autolab.cli import agent_work, options, output, session, views
+from autolab.cli.commands.code import coloured
 from autolab.cli.json_types import Json
 from autolab.cli.session import Climb
 from autolab.cli.values import WAIT
@@ -154,6 +155,25 @@ def show(job_id: str, full: bool) -> None:
     job = climb.job(job_id)
     curves = {"curves": climb.get(f"jobs/{job['id']}/curves/")} if output.wants_json() else {}
     _show(climb, job | curves, full=full)
+
+
+@click.command()
+@click.argument("wanted", metavar="ID ID...", nargs=-1, required=True)
+@click.option("--diff", "wants_diff", is_flag=True, help="Print the diff from the first to the last.")
+@options.on_climb
+def compare(wanted: tuple[str, ...], wants_diff: bool) -> None:
+    """Show the metrics of up to five experiments side by side. `main` and `baseline` count as ids."""
+    found = session.current_climb().get("compare/", job=wanted)
+    sides = found["sides"]
+    names = dict.fromkeys(name for side in sides for name in side["metrics"])
+    rows = [
+        ["", *((side["job"] or "")[:8] or side["name"].lower() for side in sides)],
+        *([name, *(output.score(side["metrics"].get(name)) for side in sides)] for name in names),
+        ["runs", *(str(side["runs"]) for side in sides)],
+    ]
+    others = [side["name"] for side in sides if not side["is_comparable"]]
+    output.warn(*(f"{name} ran under another evaluation version or on other hardware." for name in others))
+    output.result(found, coloured(found["diff"]) if wants_diff else output.table(rows))
 
 
 @click.command()

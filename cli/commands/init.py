@@ -120,7 +120,7 @@ def _create(workspace: "Workspace", settings: Json, *, may_ask: bool) -> Json:
     if may_ask and workspace.selection.sizes:
         click.confirm(f"Upload them to {workspace.client.url}?", default=True, abort=True, err=True)
     upload = {"upload": workspace.upload()} if workspace.selection.sizes else {}
-    climb: Json = workspace.client.post("climbs/", **settings, **upload)
+    climb: Json = workspace.client.post("climbs/", **workspace.surroundings() | settings, **upload)
     workspace.state.project = climb["project"]
     workspace.mark(climb["main"])
     return climb
@@ -141,6 +141,11 @@ def _what_is_uploaded(workspace: "Workspace") -> list[str]:
         *([f"  and {len(top_level) - len(largest)} more"] if len(top_level) > len(largest) else []),
         *(f"Left out {path}: {reason}." for path, reason in workspace.selection.left_out.items()),
         *([f"Git ignores {some(ignored)}. If runs need any of that, name it with --data."] if ignored else []),
+        *([f"Runs get the empty {some(folders)} too."] if (folders := workspace.empty_folders()) else []),
+        *(
+            f"The submodule {path} is not checked out. If runs need it, run `git submodule update --init` first."
+            for path in workspace.missing_submodules()
+        ),
     ]
 
 

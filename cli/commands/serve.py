@@ -71,6 +71,13 @@ if TYPE_CHECKING:
     help="Accept no runs while less disk space than this is free.",
 )
 @click.option(
+    "--keep-space",
+    metavar="GB",
+    type=click.IntRange(0, 10**6),
+    default=50,
+    help="The most disk space for the outputs of open experiments that --keep names. By default 50.",
+)
+@click.option(
     "--idle-exit", type=DURATION, help="Exit after this long with nothing to run, even if the server is unreachable."
 )
 @click.option(
@@ -125,6 +132,7 @@ def _setup(slots: int | None, gpus: str | None, wrap: str, idle_exit: object, en
         shell_reads=[path.absolute() for path in rest["shell_reads"]],
         agents=agents,
         agent_slots=rest["agent_slots"],
+        keep_bytes=rest["keep_space"] * 1024**3,
     )
 
 

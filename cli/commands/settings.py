@@ -7,7 +7,7 @@ import click
 from autolab.cli import options, output, session
 from autolab.cli.groups import Standalone
 from autolab.cli.json_types import Json
-from autolab.cli.settings_flags import given_settings, settings_flags
+from autolab.cli.settings_flags import flag_of, given_settings, settings_flags
 from autolab.common.durations import format_duration
 from autolab.common.errors import Refused
 from autolab.common.figures import some
@@ -57,7 +57,7 @@ def settings(context: click.Context, /, **flags: Any) -> None:
 def _dropped_item_warnings(before: Json, after: Json) -> list[str]:
     lists = {key: items for key, items in before.items() if isinstance(items, list) and after[key]}
     gone = [(key, item) for key, items in lists.items() for item in items if item not in after[key]]
-    return [f"--{key} replaces the whole list, so {item} is no longer in it." for key, item in gone]
+    return [f"{flag_of(key)} replaces the whole list, so {item} is no longer in it." for key, item in gone]
 
 
 def _new_data_warnings(before: Json, after: Json) -> list[str]:

@@ -12,7 +12,7 @@ from autolab.cli import options, output, session, starting_point, waiting
 from autolab.cli.commands import check as checks
 from autolab.cli.commands import code, experiments, memory, steering, taking
 from autolab.cli.commands import research as deep_research
-from autolab.cli.mcp.answers import Id, brief, printed
+from autolab.cli.mcp.answers import Id, brief, printed, without_hidden_metrics
 from autolab.cli.mcp.reading import MAX_WAIT_S, Seconds
 from autolab.common.errors import Refused
 
@@ -107,12 +107,14 @@ def check(
                 starting_point.offer_to_push(climb, "`autolab push` sends them.")
             run = climb.post("checks/")["id"]
         for seen in waiting.polls(lambda: climb.get(f"runs/{session.segment(run)}/"), min(seconds, MAX_WAIT_S)):
+            if seen["purpose"] == "final":
+                raise Refused("That run is part of the held-out test, which no model may see.")
             if seen["status"] not in ("ready", "running"):
                 try:
                     checks.report(checks.outcome_of(seen))
                 except Refused as error:
-                    raise Refused(brief([*lines, str(error)], "check")) from error
-                return brief(lines, "check")
+                    raise Refused(brief(without_hidden_metrics("\n".join([*lines, str(error)])), "check")) from error
+                return brief(without_hidden_metrics("\n".join(lines)), "check")
     state = brief([f"It is {seen['status']}. {seen['problem']}", *lines], "check")
     return f'The check has not ended. Call check again with run="{seen["id"][:8]}".\n{state}'
 

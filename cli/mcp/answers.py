@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import click
 from pydantic import Field
 
-from autolab.cli import output
+from autolab.cli import output, session
 from autolab.common.errors import Refused
 from autolab.common.figures import count
 from autolab.common.text import as_data
+from autolab.scores.hiding import hide_values
 
 PAGE_CHARACTERS = 8000
 """Under the 10,000 bytes at which some agents cut a tool's answer short."""
@@ -25,6 +26,10 @@ def printed(command: click.Command, **arguments: Any) -> str:
     with output.captured() as lines:
         click.get_current_context().invoke(command, **arguments)
     return "\n".join(lines)
+
+
+def without_hidden_metrics(text: str) -> str:
+    return hide_values(text, session.current_climb().get()["hide_metric"])
 
 
 def paged(text: str | Iterable[str], label: str, page: int = 1) -> str:

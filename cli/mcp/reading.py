@@ -8,10 +8,21 @@ from autolab.cli import output, session, views, waiting
 from autolab.cli.commands import code, experiments, logs, steering
 from autolab.cli.commands import memory as memories
 from autolab.cli.json_types import Json
-from autolab.cli.mcp.answers import PAGE_CHARACTERS, Id, Page, brief, page_count, paged, printed, row
+from autolab.cli.mcp.answers import (
+    PAGE_CHARACTERS,
+    Id,
+    Page,
+    brief,
+    page_count,
+    paged,
+    printed,
+    row,
+    without_hidden_metrics,
+)
 from autolab.common.errors import Refused
 from autolab.common.figures import count, figure, some
 from autolab.common.text import as_data, as_displayed
+from autolab.scores.hiding import is_hidden
 
 JOBS_IN_A_PAGE = 12
 CURVE_POINTS = 16
@@ -55,7 +66,7 @@ def queue(page: Page = 1) -> str:
 
 def show(job: Id, page: Page = 1) -> str:
     """One experiment with its idea, verdict, evidence and runs, or a research job with its report."""
-    return paged(printed(experiments.show, job_id=job), f"job {job}", page)
+    return paged(without_hidden_metrics(printed(experiments.show, job_id=job)), f"job {job}", page)
 
 
 def diff(job: Id = "", page: Page = 1) -> str:
@@ -72,6 +83,8 @@ def diff(job: Id = "", page: Page = 1) -> str:
 def curves(job: Id, metric: str = "", page: Page = 1) -> str:
     """An experiment's training curves beside main's, as position:value. Name one metric to get all of its points."""
     found = session.current_climb().get(f"jobs/{session.segment(job)}/curves/")
+    hidden = session.current_climb().get()["hide_metric"]
+    found["this"] = {name: points for name, points in found["this"].items() if not is_hidden(name, hidden)}
     if not found["this"]:
         raise Refused(f"{job} has no curves: {'its run printed no metric' if found['run'] else 'no run has ended'}.")
     if metric and metric not in found["this"]:
@@ -95,7 +108,10 @@ def read_log(job: Id, page: Annotated[int, Field(ge=0, description="From 1. By d
     """The log of a job's first run. For another run, give that run's id as `job`."""
     climb = session.current_climb()
     run = logs.find_run(climb, job, follow=False)
-    text, label = as_displayed("".join(logs.log_pieces(climb, run["id"], follow=False))), f"log of run {run['id'][:8]}"
+    if run["purpose"] == "final":
+        raise Refused("That run is part of the held-out test, which no model may see.")
+    text = without_hidden_metrics(as_displayed("".join(logs.log_pieces(climb, run["id"], follow=False))))
+    label = f"log of run {run['id'][:8]}"
     if page or page_count(text) == 1:
         return paged(text, label, page or 1)
     return f"{as_data(text[-PAGE_CHARACTERS:], label)}\nThat is the end of its {count(page_count(text), 'page')}."

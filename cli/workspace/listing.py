@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from autolab.cli.workspace.own_repository import environment
 from autolab.common.git import Git
 
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
@@ -30,9 +31,7 @@ def _list_with_user_repository(folder: Path, excludes: Sequence[str]) -> list[st
 
     This is tried first because it also honours ignore files in parent folders, and files added with `git add -f`.
     """
-    env = {
-        name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    }
+    env = environment()
     done = subprocess.run(["git", *_UNTRACKED, "--cached", *excludes], cwd=folder, capture_output=True, env=env)
     return [os.fsdecode(name) for name in done.stdout.split(b"\0") if name.strip(b"./")] if done.returncode == 0 else []
 

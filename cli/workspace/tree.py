@@ -3,6 +3,7 @@
 import glob
 import os
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -10,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from autolab.cli.install.agents import installed_files
 from autolab.cli.json_types import Json
 from autolab.cli.workspace.listing import unignored_files
+from autolab.cli.workspace.own_repository import OwnRepository
 from autolab.cli.workspace.state import FOLDER, State
 from autolab.common.client import Client
 from autolab.common.errors import Refused
@@ -19,6 +21,8 @@ from autolab.common.git import EMPTY_TREE, Conflict, Entry, Git
 from autolab.common.merging import merge_trees
 from autolab.common.protocol import UPLOAD_REF
 from autolab.common.selection import Selection, may_be_data, select
+
+MOST_FOLDERS = 100
 
 
 @dataclass
@@ -51,7 +55,7 @@ class Workspace:
         installed = [f"/{glob.escape(path)}" for path in installed_files(self.state.root)]
         return [*self.climb.get("exclude", []), *(self.state.take.hidden if self.state.take else ()), *installed]
 
-    def _is_excluded(self, path: str) -> bool:
+    def is_excluded(self, path: str) -> bool:
         return matches(path, self._excluded_globs) or is_within(path, self._data_paths)
 
     @property
@@ -66,19 +70,45 @@ class Workspace:
     def selection(self) -> Selection:
         """The files to upload. A file that is already in the climb stays in, even if git would now ignore it."""
         root = self.state.root
-        present = [path for path in self._committed_files if _is_file(root, path) and not self._is_excluded(path)]
+        present = [path for path in self._committed_files if _is_file(root, path) and not self.is_excluded(path)]
         paths = set(unignored_files(root, self.git, skipped=self._data_paths))
         return select(root, paths, self._excluded_globs, self._data_paths, present)
 
+    def select_from(self, root: Path, paths: Sequence[str]) -> Selection:
+        """The same choice among the files of another copy of the project."""
+        known = [path for path in self.git.entries(self.fetch(self.climb["main"])) if _is_file(root, path)]
+        return select(root, paths, self._excluded_globs, self._data_paths, known)
+
+    @cached_property
+    def _own_repository(self) -> OwnRepository | None:
+        return OwnRepository.around(self.state.root)
+
+    def missing_submodules(self) -> list[str]:
+        own = self._own_repository
+        missing = [path for path in own.submodules("HEAD") if not own.is_checked_out(path)] if own else []
+        return [path.removeprefix(own.prefix) for path in missing] if own else []
+
+    def empty_folders(self) -> list[str]:
+        """The folders that hold no file at any depth. Git stores none, but a script may count on them."""
+        root, modules = self.state.root, self.missing_submodules()
+        known = {str(folder) for path in self.selection.sizes for folder in PurePosixPath(path).parents} | {"."}
+        others = (each for folder in sorted(known) for each in sorted((root / folder).iterdir()) if may_be_data(each))
+        names = (str(leaf.relative_to(root)) for each in others for leaf in _empty_leaves(each))
+        return [name for name in names if name not in modules and not self.is_excluded(name)][:MOST_FOLDERS]
+
+    def surroundings(self) -> Json:
+        """What the server is told with the starting code, besides its files."""
+        upstream = {"upstream": self._own_repository.commit_of("HEAD")} if self._own_repository else {}
+        return upstream | {"folders": self.empty_folders()}
+
     def ignored(self) -> list[str]:
         """Top-level files and folders that git ignores but that a run might need, such as a data set."""
-        accounted_for = {
-            path.partition("/")[0] for path in (*self.selection.sizes, *self.selection.left_out, *self._data_paths)
-        }
+        known = (*self.selection.sizes, *self.selection.left_out, *self._data_paths, *self.missing_submodules())
+        accounted_for = {path.partition("/")[0] for path in (*known, *self.empty_folders())}
         return [
             path.name + "/" * path.is_dir()
             for path in sorted(self.state.root.iterdir())
-            if path.name not in accounted_for and not self._is_excluded(path.name) and may_be_data(path)
+            if path.name not in accounted_for and not self.is_excluded(path.name) and may_be_data(path)
         ]
 
     def snapshot(self) -> str:
@@ -90,15 +120,18 @@ class Workspace:
 
     def current_tree(self) -> str:
         """The tree that `submit` would send. A file that was uploaded and later excluded keeps its uploaded version."""
-        excluded = {path: entry for path, entry in self._committed_files.items() if self._is_excluded(path)}
+        excluded = {path: entry for path, entry in self._committed_files.items() if self.is_excluded(path)}
         return self.git.tree_with(self.snapshot(), excluded) if excluded else self.snapshot()
 
     def upload(self) -> str:
-        commit = self.git.commit(self.current_tree(), self.state.commit or None, "Upload\n")
+        return self.upload_tree(self.current_tree(), self.state.commit)
+
+    def upload_tree(self, tree: str, parent: str) -> str:
+        commit = self.git.commit(tree, parent or None, "Upload\n")
         self.git.run("update-ref", UPLOAD_REF, commit)
         with tempfile.TemporaryDirectory(prefix="autolab-") as folder:
             bundle = Path(folder, "bundle")
-            known = [f"^{self.state.commit}"] if self.state.commit else []
+            known = [f"^{parent}"] if parent else []
             self.git.run("bundle", "create", "--quiet", str(bundle), UPLOAD_REF, *known)
             with bundle.open("rb") as body:
                 return str(self.client.json("POST", "uploads/", data=body, timeout_s=600)["upload"])
@@ -150,7 +183,7 @@ class Workspace:
     def _replace_files(self, target: str, *, force: bool) -> list[str]:
         git, root, before = self.git, self.state.root, self.snapshot()
         wanted = git.entries(target)
-        target = git.tree_with(target, dict.fromkeys(filter(self._is_excluded, wanted)))
+        target = git.tree_with(target, dict.fromkeys(filter(self.is_excluded, wanted)))
         changed = git.changed_paths(before, target)
         selected = self.selection.sizes
         in_the_way = [path for path in changed if path not in selected and _would_overwrite(root, path, selected)]
@@ -158,6 +191,16 @@ class Workspace:
             raise Refused(f"This would overwrite your ignored {some(in_the_way)}.\nMove that away, or use --force.")
         git.run("read-tree", "--reset", "-u", target)
         return changed
+
+
+def _empty_leaves(folder: Path) -> list[Path]:
+    """The innermost folders of one that holds no file. The search ends at the first file, so data costs no time."""
+    leaves = []
+    for parent, folders, files in () if folder.is_symlink() else os.walk(folder):
+        if files or any(Path(parent, name).is_symlink() for name in folders):
+            return []
+        leaves += [] if folders else [Path(parent)]
+    return leaves
 
 
 def _is_file(root: Path, path: str) -> bool:

@@ -13,10 +13,13 @@ from autolab.climbs.experiments.queries.agent_work import work_on
 from autolab.climbs.experiments.queries.backlog import queue_of
 from autolab.climbs.experiments.queries.curves import curves_of
 from autolab.climbs.experiments.queries.jobs import visible_diff, with_details
+from autolab.climbs.experiments.queries.metrics import metrics_of
 from autolab.climbs.fleet.api.agent_sessions import TranscriptEntrySerializer
+from autolab.climbs.fleet.api.artifacts import ArtifactSerializer
 from autolab.climbs.fleet.api.runs import RunSerializer
 from autolab.climbs.fleet.queries.isolation import environment_differences
-from autolab.climbs.models import Command, Job, Research, Topic
+from autolab.climbs.fleet.queries.runs import artifacts_of
+from autolab.climbs.models import Artifact, Command, Job, Research, Run, Topic
 from autolab.common.errors import Refused
 
 MAX_DIFF_CHARACTERS = 5_000_000
@@ -162,9 +165,19 @@ class WorkSerializer(Shape):
 class JobDetailSerializer(JobSerializer):
     steps = serializers.SerializerMethodField(help_text="What the agent did for it, in order.")
     packages = serializers.SerializerMethodField(help_text="Packages that differ between its latest run and its base.")
+    metrics = serializers.SerializerMethodField(help_text="Its other metrics, averaged over its runs.")
+    absent_files = serializers.SerializerMethodField(help_text="Outputs that are still on a node, or were not kept.")
 
     class Meta(JobSerializer.Meta):
-        fields = [*JobSerializer.Meta.fields, "packages", "steps"]
+        fields = [*JobSerializer.Meta.fields, "packages", "steps", "metrics", "absent_files"]
+
+    def get_metrics(self, job: Job) -> dict[str, float]:
+        return metrics_of(job, job.climb.metric)
+
+    @extend_schema_field(ArtifactSerializer(many=True))
+    def get_absent_files(self, job: Job) -> object:
+        absent = artifacts_of(Run.objects.filter(job=job), wherever=True).exclude(place=Artifact.Place.SERVER)
+        return ArtifactSerializer(absent, many=True).data
 
     @extend_schema_field(WorkSerializer(many=True))
     def get_steps(self, job: Job) -> object:
@@ -205,7 +218,7 @@ class DiffQuerySerializer(Shape):
 
 class CurvesSerializer(Shape):
     run = serializers.CharField(source="run.id", allow_null=True, help_text="Null until a run has ended.")
-    this = serializers.JSONField(source="run.series", default=dict, help_text="By metric: [position, value] pairs.")
+    this = serializers.JSONField(source="run.series", default=dict, help_text="By metric: [step or position, value].")
     main_run = serializers.CharField(source="main_run.id", allow_null=True)
     main = serializers.JSONField(source="main_run.series", default=dict, help_text="Of the main it was built on.")
 

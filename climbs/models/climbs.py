@@ -65,6 +65,12 @@ class Climb(Record):
     exclude = models.JSONField(default=list, blank=True)
     data = models.JSONField(default=list, blank=True)
     cache = models.JSONField(default=list, blank=True, help_text="Paths that only runs of the same commit share.")
+    folders = models.JSONField(default=list, blank=True, help_text="Empty folders that runs get. Git stores none.")
+    keep = models.JSONField(default=list, blank=True, help_text="Globs of large outputs to keep for main.")
+    hide_metric = models.JSONField(default=list, blank=True, help_text="Metrics whose values no model is shown.")
+    also_minimize = models.JSONField(default=list, blank=True)
+    also_maximize = models.JSONField(default=list, blank=True)
+    final_command = models.TextField(blank=True, help_text="A held-out test, which runs after the run command.")
     edit = models.JSONField(default=list, blank=True)
     hide = models.JSONField(default=list, blank=True)
     timeout_s = models.PositiveIntegerField(null=True, blank=True)
@@ -119,6 +125,13 @@ class Climb(Record):
     evaluation = models.CharField("evaluation version", max_length=12)
     command_changes = models.PositiveIntegerField(
         default=0, help_text="How often a person has changed main's commands. Each time is a new evaluation version."
+    )
+    upstream = models.CharField(
+        max_length=64, blank=True, help_text="The team's commit that main was last synced with."
+    )
+    first_upstream = models.CharField(max_length=64, blank=True, help_text="The one that the climb started from.")
+    without_gains = models.CharField(
+        max_length=40, blank=True, help_text="After a sync, a commit with the team's changes and none of the merges."
     )
     reference_class = models.CharField(max_length=200, blank=True)
     run_s = models.FloatField(null=True, blank=True, help_text="How long a run of main, or of a candidate, last took.")
@@ -198,6 +211,16 @@ class Climb(Record):
     @property
     def conditions(self) -> list[Condition]:
         return [Condition.parse(text) for text in self.require]
+
+    @property
+    def secondary_goals(self) -> dict[str, Direction]:
+        lower = dict.fromkeys(self.also_minimize, Direction.MINIMIZE)
+        return lower | dict.fromkeys(self.also_maximize, Direction.MAXIMIZE)
+
+    @property
+    def final_evaluation(self) -> str:
+        """Like short runs, runs of the final test have an evaluation version of their own."""
+        return hashlib.sha256(f"final {self.evaluation} {self.final_command}".encode()).hexdigest()[:12]
 
     @property
     def ranges(self) -> list[Range]:

@@ -35,6 +35,7 @@ class Job(Record):
         MERGE = "merge"
         REVERT = "revert"
         PRUNE = "prune"
+        SECONDARY = "secondary"
         RESEARCH = "research"
 
     class Status(models.TextChoices):
@@ -105,6 +106,7 @@ class Job(Record):
     holds_main = models.BooleanField(default=False, help_text="Whether it is the open confirmation.")
     tries = models.PositiveSmallIntegerField(default=0, help_text="Failed confirmations that it was part of.")
     combinable = models.BooleanField(default=False)
+    may_gain_otherwise = models.BooleanField(default=False, help_text="Its secondary goals have yet to be looked at.")
     only_together = models.BooleanField(default=False, help_text="It merged in a combination, and is unproven alone.")
     sources = models.ManyToManyField(
         "self",
@@ -141,6 +143,7 @@ class Job(Record):
                 models.Index(fields=["climb", "created_at", "id"], condition=few, name=f"jobs_that_are_{name}")
                 for name, few in {
                     "combinable": models.Q(combinable=True),
+                    "unsorted": models.Q(may_gain_otherwise=True),
                     "merged_in": models.Q(merged_in__isnull=False),
                     "reverted": models.Q(reverted_in__isnull=False),
                     "taken": models.Q(taken_until__isnull=False),

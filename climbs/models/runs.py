@@ -89,6 +89,8 @@ class Run(Record):
     warnings = models.JSONField(default=list, blank=True, help_text="What the node could not isolate, with the fix.")
     data_writes = models.JSONField(default=list, blank=True, help_text="Files under --data that it wrote.")
     outside_writes = models.JSONField(default=list, blank=True, help_text="Other files that it left outside its tree.")
+    links = models.JSONField(default=list, blank=True, help_text="Its pages on the team's own trackers.")
+    final_round = models.PositiveIntegerField(default=0, help_text="Set on a check that is a run of the final test.")
     peak_memory_mb = models.FloatField(null=True, blank=True)
     peak_gpu_memory_mb = models.FloatField(null=True, blank=True, help_text="Of all its GPUs together.")
     gpu_utilization = models.FloatField(null=True, blank=True, help_text="The mean, in percent.")
@@ -129,6 +131,10 @@ class Run(Record):
         return self.shared_seed or self.seed
 
     @property
+    def shown_purpose(self) -> str:
+        return "final" if self.final_round else self.purpose
+
+    @property
     def stopped_early(self) -> bool:
         return self.status == self.Status.STOPPED
 
@@ -147,12 +153,20 @@ class Run(Record):
 
 
 class Artifact(Record):
-    """A file that a run left in its output folder. It is stored under its id, so `path` never reaches the disk."""
+    """A file that a run wrote. It is stored under its id, so `path` never reaches the disk."""
+
+    class Place(models.TextChoices):
+        SERVER = "server"
+        NODE = "node"
+        DROPPED = "dropped"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="artifacts")
     attempt = models.PositiveIntegerField(help_text="Its run's.")
     path = models.CharField(max_length=500)
     size_bytes = models.PositiveBigIntegerField()
+    is_large = models.BooleanField(default=False, help_text="Whether --keep names it.")
+    place = models.CharField(max_length=8, choices=Place, default=Place.SERVER)
+    note = models.TextField(blank=True, help_text="Why it was dropped.")
 
     class Meta:
         ordering = ["path"]
@@ -160,6 +174,15 @@ class Artifact(Record):
 
     def __str__(self) -> str:
         return self.path
+
+    @property
+    def whereabouts(self) -> str:
+        """Why it cannot be downloaded, or an empty string."""
+        if self.place != self.Place.NODE:
+            return f"It was not kept. {self.note}" if self.place == self.Place.DROPPED else ""
+        node = self.run.node
+        offline = "" if node and node.is_online else ", which is offline"
+        return f"It is on {node.name if node else 'its node'}{offline}. Main's are sent if the server has room."
 
     @property
     def file(self) -> Path:

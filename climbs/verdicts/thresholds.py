@@ -116,3 +116,10 @@ PRUNE_RUNS = (2, 8)
 """The fewest and the most runs of main without a change."""
 PRUNE_TOLERANCE_SDS = 1
 """A change is dropped once the 90% interval rules out that it is worth more than this."""
+
+SECONDARY_RUNS = 2, 6
+"""The fewest and the most fresh runs for a change that gains only in a secondary goal."""
+SECONDARY_TOLERANCE_SDS = 1.5
+"""The loss of score that such changes may cause in all. With less, six runs would seldom show that it is kept."""
+SECONDARY_LEAST_SHARE = 0.02
+"""A secondary metric must move by this share of its value. Times differ about that much from one hour to the next."""

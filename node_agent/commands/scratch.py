@@ -12,6 +12,7 @@ from pathlib import Path
 
 from autolab.common.files import is_within, matches
 from autolab.common.protocol import Assignment, CommandOrder, SessionOrder
+from autolab.node_agent import hardware
 from autolab.node_agent.caches import Cache
 from autolab.node_agent.commands import hiding, reading
 from autolab.node_agent.commands.sandbox import Sandbox, parts_around
@@ -47,7 +48,7 @@ class Scratch:
 
     @property
     def folders_in_use(self) -> list[Path]:
-        return [self.tree.path.parent, self._layer.folder if self._layer else self._environment.layers]
+        return [self.tree.folder, self._layer.folder if self._layer else self._environment.layers]
 
     def set_up(self) -> None:
         """The commit must already be in the node's repository."""
@@ -56,6 +57,7 @@ class Scratch:
         self._hidden_files = [path for path in entries if matches(path, self._order.hide)]
         visible = repository.tree_with(setup.commit, dict.fromkeys(self._hidden_files)) if self._hidden_files else None
         self.tree.reset(visible or setup.commit, "", self._links())
+        self.tree.furnish(None, setup.folders)
         if setup.prep_command:
             self._layer = self._built_layer(PrepKeys.of(setup.prep_command, entries, {}, repository.read_blob))
             self._borrow_prep_files()
@@ -168,7 +170,7 @@ class Scratch:
             reading.variables(has_network=self._order.network)
             | python
             | {name: str(path) for name, path in places.items()}
-            | {"CUDA_VISIBLE_DEVICES": ",".join(gpus), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+            | hardware.variables_for(gpus)
             | {"AUTOLAB_SEED": str(self._setup.seed), "PYTHONUNBUFFERED": "1", "UV_NO_SYNC": "1"}
             | ({} if self._order.network else {"HF_HUB_OFFLINE": "1"})
         )
@@ -176,7 +178,7 @@ class Scratch:
     def sandbox(self, also_readable: Sequence[Path], *, has_gpus: bool) -> Sandbox:
         copies = self._activation.copies
         readable = [*reading.programs(self._environment.base, copies), *self._python_folders(), *also_readable]
-        readable += [self._data_dir, *self._readable, *self._downloads.values()]
+        readable += [self._data_dir, *self._readable, *self._downloads.values(), *self.tree.around]
         hidden = [*reading.private(), *copies, *self._hidden, self._data_dir / ".cache/huggingface/token"]
         return Sandbox(self.tree.path, self.temporary, readable, hidden, self._order.network, has_gpus)
 

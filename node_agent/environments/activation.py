@@ -103,11 +103,13 @@ class Activation:
         installed = {name: folders for name, folders in self._package_folders.items() if name not in just_built}
         context |= {
             "tree": str(self._code.tree),
-            "slots": str(self._code.tree.parents[1]),
+            "slots": str(self._code.slots),
             "copies": list(map(str, self.copies)),
             "installed": {name: list(map(str, folders)) for name, folders in installed.items()},
             "deleted": self._deleted(repository) if installed or self.copies else [],
             "notes": str(folder / "notes"),
+            "tracked": str(folder / "tracked"),
+            "tags": context.get("tags", {}),
         }
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "context").write_text(ascii(context | self._python_context()))

@@ -27,6 +27,10 @@ class Notes:
         return [words[0] for words in self._by_kind[kind]]
 
     @property
+    def tracker_links(self) -> list[dict[str, str]]:
+        return [{"url": words[0], "tracker": words[-1]} for words in self._by_kind["tracker"]]
+
+    @property
     def interpreters(self) -> list[Interpreter]:
         """The interpreters that ran the project's code, in order of first use."""
         noted = (words for words in self._by_kind["python"] if len(words) > 1)

@@ -30,11 +30,19 @@ class Project:
     files: Collection[str]
     """The paths of the commit's files."""
 
+    @property
+    def slots(self) -> Path:
+        """The folder that holds every slot."""
+        return next((each.parent for each in self.tree.parents if each.name.startswith("slot-")), self.tree.parents[1])
+
+    def _is_a_slots_tree(self, folder: Path) -> bool:
+        return len(folder.parts) == len(self.tree.parts) and folder.is_relative_to(self.slots)
+
     def copies_around(self, paths: Iterable[Path]) -> list[Path]:
         """The other copies of the project that these paths lie in."""
         modules = [path for path in self.files if path.endswith(".py") and path != "setup.py"]
         some_modules = tuple(modules[:: max(1, len(modules) // FILES_COMPARED)])
-        return _copies_around(frozenset(paths), self.name, some_modules, self.tree.parents[1])
+        return _copies_around(frozenset(paths), self.name, some_modules, self.slots)
 
     def package_folders(self, sites: Sequence[Path], copies: Sequence[Path]) -> dict[str, list[Path]]:
         """For each name that the project is installed under, the folders of the tree that its modules may be in."""
@@ -63,7 +71,7 @@ class Project:
         """The tree's counterpart of a folder in another slot, or in another copy of the project."""
         if source is None:
             return None
-        trees = (each for each in (source, *source.parents) if each.parents[1:2] == self.tree.parents[1:2])
+        trees = (each for each in (source, *source.parents) if self._is_a_slots_tree(each))
         copy = next((each for each in (*trees, *copies) if source.is_relative_to(each)), None)
         folder = self.tree / source.relative_to(copy) if copy else None
         return folder if folder and self.has(folder) else None

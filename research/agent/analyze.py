@@ -26,6 +26,7 @@ from autolab.research.llm.tools import OptionalProse, Prose, Reply, Tool
 from autolab.research.prompts import clip, render
 from autolab.research.web.references import Checker, Citations, Cited
 from autolab.research.web.tools import Web
+from autolab.scores.hiding import is_hidden
 
 MAX_TURNS = 10
 CURVES_SHOWN = 8
@@ -110,7 +111,7 @@ def _prompt(climb: Climb, job: Job, shell: str, budget: int) -> Prompt:
         changed=_changed_files(climb, job, budget // 5 if job.outcome != Outcome.LOSS or jobs.may_repair(job) else 0),
         caveats=clip("\n".join(isolation.caveats_of(job)), budget // 20),
         packages=clip("\n".join(map(str, isolation.environment_differences(job))), budget // 20),
-        curves=clip(_curves(climb.metric, run, base_run), budget // 10),
+        curves=clip(_curves(climb, run, base_run), budget // 10),
         log=log_excerpt(run, budget // (50 if run.counts and run.series else 15)),
         may_repair=jobs.may_repair(job),
     )
@@ -133,10 +134,13 @@ def _changed_files(climb: Climb, job: Job, characters: int) -> Outline:
     return files_of(climb, entries, paths, characters)
 
 
-def _curves(metric: str, run: Run, base_run: Run | None) -> str:
+def _curves(climb: Climb, run: Run, base_run: Run | None) -> str:
     """Sampled training curves of both runs. A name printed only once is skipped: it may be from an error message."""
-    lines, names = [], [name for name, points in run.series.items() if len(points) > 1]
-    for name in sorted(names, key=lambda name: name != metric)[:CURVES_SHOWN]:
+    lines, names = (
+        [],
+        [name for name, points in run.series.items() if len(points) > 1 and not is_hidden(name, climb.hide_metric)],
+    )
+    for name in sorted(names, key=lambda name: name != climb.metric)[:CURVES_SHOWN]:
         for label, source in (("this run", run), ("main", base_run)):
             if source and (points := source.series.get(name)):
                 indexes = sorted({round(i * (len(points) - 1) / (POINTS_SHOWN - 1)) for i in range(POINTS_SHOWN)})

@@ -39,7 +39,13 @@ def history_of(climb: Climb, characters: int, *, with_notes: bool = True) -> dic
     """Each group's heading, with its lines, newest first. Tuner trials are listed only if they were merged."""
     ideas = climb.jobs.filter(kind=Job.Kind.EXPERIMENT).only(*_COLUMNS)
     ideas = ideas.exclude(
-        origin__in=[Job.Origin.BASELINE, Job.Origin.COMBINATION, Job.Origin.PRUNE, *Job.MANUAL_MERGES]
+        origin__in=[
+            Job.Origin.BASELINE,
+            Job.Origin.COMBINATION,
+            Job.Origin.PRUNE,
+            Job.Origin.SECONDARY,
+            *Job.MANUAL_MERGES,
+        ]
     )
     ideas = ideas.filter(
         ~Q(origin=Job.Origin.TUNER) | Q(status=Job.Status.MERGED) | Q(merged_in__isnull=False)

@@ -150,7 +150,7 @@ class Planner:
             facts=Facts(self.step).preamble(),
             shell=self.shell.guide,
             run=run,
-            log=log_tail(run, budget // 50) if run else "",
+            log=log_tail(run, budget // 50, for_model=True) if run else "",
             timeout_s=dispatch.timeout_s(self.climb),
             left=limits.experiments_left(self.climb) if self.climb.max_experiments else None,
             plateau=PLATEAU_EXPERIMENTS,

@@ -20,6 +20,7 @@ from autolab.research.agent.reading import TreeReader
 from autolab.research.llm.loop import budget_of
 from autolab.research.llm.tools import Arguments, Reply, Tool
 from autolab.research.prompts import as_data, render
+from autolab.scores.hiding import hide_values
 
 DEFAULT_TIMEOUT_S = 60
 MAX_TIMEOUT_S = 300
@@ -147,7 +148,7 @@ class Shell:
     def _describe(self, command: Command, kept: list[str], refusals: list[str]) -> Iterator[str]:
         yield " ".join([command.outcome, *command.notes])
         if command.duration_s is not None:
-            output = _ends_of(command.output, budget_of(self.step) // 8)
+            output = _ends_of(hide_values(command.output, self.step.climb.hide_metric), budget_of(self.step) // 8)
             yield as_data(output, "output") if output.strip() else "It printed nothing."
         if kept:
             yield f"Kept: {some(kept)}."

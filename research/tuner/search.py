@@ -152,7 +152,8 @@ def _promising_points(history: _History, rng: np.random.Generator) -> Array:
     at, pending = features(candidates), features(history.pending[-MOST_MODELLED:])
     bounds = process.expected(at) - OPTIMISM * process.standard_deviation(at, pending)
     nearest = np.linalg.norm(at[:, None] - process.points, axis=2).argmin(axis=1)
-    return np.asarray(candidates[np.lexsort([bounds, np.isinf(history.losses[modelled][nearest])])])
+    order: NDArray[np.intp] = np.lexsort([bounds, np.isinf(history.losses[modelled][nearest])])
+    return candidates[order]
 
 
 def _modelled(history: _History, rng: np.random.Generator) -> NDArray[np.intp]:

@@ -24,6 +24,7 @@ OLD_NAMES = {
     "climbs.actions.baseline:tend": "climbs.experiments.actions.baseline:advance",
     "climbs.actions.claims": "climbs.fleet.actions.claims",
     "climbs.actions.climbs": "climbs.settings.actions.climbs",
+    "climbs.actions.climbs:push": "climbs.settings.actions.code:push",
     "climbs.actions.confirming": "climbs.experiments.actions.confirming",
     "climbs.actions.delivery": "climbs.steps.actions.delivery",
     "climbs.actions.feeding": "climbs.engine.actions.refill",

@@ -97,7 +97,11 @@ def test_a_supervisor_that_is_killed_is_a_machine_fault_and_its_run_is_ended(nod
 def test_a_run_starts_from_exactly_its_commit(node):
     files = {"keep.txt": "kept", "src/gone.py": "", ".gitignore": "*.pt"}
     node.run("echo x > best.pt; echo x > keep.txt; rm -r src; git init -q sub; mkdir -p a/b; chmod 0 a", files)
-    assert node.output("cat keep.txt; echo; find . | sort", {"keep.txt": "kept"}) == ["kept", ".", "./keep.txt"]
+    assert node.output("cat keep.txt; echo; find . -name .git -prune -o -print | sort", {"keep.txt": "kept"}) == [
+        "kept",
+        ".",
+        "./keep.txt",
+    ]
 
 
 def test_prep_runs_once_and_again_only_when_what_it_depends_on_changes(node):

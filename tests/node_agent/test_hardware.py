@@ -3,10 +3,11 @@ import os
 import pytest
 
 from autolab.common.errors import Refused
-from autolab.node_agent import nvidia_smi
+from autolab.node_agent import amd_gpus, nvidia_smi
 from autolab.node_agent.gpu_watch import GpuUse, GpuWatch
-from autolab.node_agent.hardware import usable_gpus
+from autolab.node_agent.hardware import usable_gpus, variables_for
 from tests.support.gpus import NvidiaSmi
+from tests.support.site import write_files
 
 IDLE = ("Card A", 81559, 0, 0)
 
@@ -27,7 +28,7 @@ def models(chosen=None):
 def test_every_gpu_is_used_unless_some_are_chosen():
     assert models() == {"0": "Card A", "1": "Card B"}
     assert (list(models(["1", "1"])), models([])) == (["1"], {})
-    with pytest.raises(Refused, match=r"no GPU 7\. nvidia-smi lists: 0, 1"):
+    with pytest.raises(Refused, match=r"no GPU 7\. It has: 0, 1"):
         usable_gpus(["7"])
 
 
@@ -95,3 +96,27 @@ def test_a_runs_peak_memory_and_mean_use_are_recorded_and_unknown_is_not_zero(sm
     smi.show([("GB10", "[N/A]", "[N/A]", "[N/A]")], [(0, 77, 500), (0, 78, 250)])
     watch.sample([one])
     assert one.as_report() == {"peak_gpu_memory_mb": 750, "gpu_utilization": None}
+
+
+def test_with_no_known_gpu_any_of_another_kind_stay_visible(monkeypatch, tmp_path):
+    assert variables_for([])["CUDA_VISIBLE_DEVICES"] == ""
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert variables_for([]) == {}
+
+
+def test_amd_cards_are_found_numbered_as_hip_does_and_left_alone_while_in_use(monkeypatch, tmp_path):
+    files = {"sys/class/kfd/kfd/topology/nodes/0/properties": "cpu_cores_count 64\nsimd_count 0\ndrm_render_minor 0\n"}
+    for node, (minor, total_gb, used_gb) in enumerate([(128, 0.5, 0), (129, 64, 0), (130, 64, 0), (131, 64, 30)], 8):
+        properties = f"simd_count 416\ndevice_id 29711\ndrm_render_minor {minor}\nunique_id {minor}\n"
+        files[f"sys/class/kfd/kfd/topology/nodes/{node}/properties"] = properties
+        files |= {f"dev/dri/renderD{minor}": ""} if minor != 129 else {}  # This one is not passed into the container.
+        for name, size_gb in (("total", total_gb), ("used", used_gb)):
+            files[f"sys/class/drm/renderD{minor}/device/mem_info_vram_{name}"] = f"{int(size_gb * 1024**3)}\n"
+    write_files(tmp_path, files | {"sys/class/drm/renderD130/device/product_name": "AMD Instinct MI210\n"})
+    monkeypatch.setattr(amd_gpus, "ROOT", tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert models() == {"1": "AMD Instinct MI210", "2": "AMD GPU 740f"}
+    assert GpuWatch(usable_gpus(None)).taken([]) == ["2"]
+    assert variables_for(["1"])["HIP_VISIBLE_DEVICES"] == "1"
+    monkeypatch.setenv("ROCR_VISIBLE_DEVICES", "1")
+    assert models() == {"0": "AMD Instinct MI210"}

@@ -93,3 +93,8 @@ def test_a_last_row_of_nan_gives_no_score(between, row):
 def test_a_column_that_was_empty_at_first_is_read_after_a_message():
     log = "epoch  loss  val_loss\n1  0.9  -\n2  0.8  0.7\n3  0.7  -\nlr: 0.1\n4  0.6  0.5\n"
     assert read(log).score == 0.5
+
+
+def test_a_row_with_a_missing_value_is_read():
+    table = "Path          avg_prec    new    roc_auc\nscores.json   0.87120     -      0.79340\n"
+    assert read(table, "roc_auc").score == 0.7934

@@ -23,6 +23,14 @@ def needs(program):
     return path
 
 
+def trackers_environment():
+    """The Python environment with the real TensorBoard, W&B, MLflow and trackio."""
+    folder = Path(__file__).parents[2] / ".venv" / "trackers"
+    if not folder.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Run `make .venv/trackers` first.")
+    return folder.resolve()
+
+
 def ordinary_account():
     """The options that make a subprocess run as someone other than root."""
     if os.geteuid() != 0:

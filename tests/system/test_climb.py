@@ -82,7 +82,7 @@ def test_a_baseline_that_never_prints_the_metric_asks_for_help_and_recovers(fold
     folder.serve()
     status = folder.status_when(lambda status: status["counts"]["failed"])
     assert status["agent"] == "needs_attention"
-    assert "never printed loss. It did print: val_loss." in status["reason"]
+    assert "never printed loss alone. These names fit: val_loss." in status["reason"]
     folder("settings", "--metric", "val_loss")
     assert folder.status_when(lambda status: status["counts"]["merged"])["baseline"] > 5
 

@@ -66,7 +66,7 @@ def test_the_json_has_the_keys_that_scripts_rely_on(workspace):
     )
     assert set(job["references"][0]) == {"url", "title"}
     assert {"id", "node", "seed", "commit", "status", "score", "started_at", "finished_at"} <= set(job["runs"][0])
-    assert job.pop("packages") == job.pop("steps") == []
+    assert [job.pop(key) for key in ("packages", "steps", "metrics", "absent_files")] == [[], [], {}, []]
     assert workspace.json("log") == [job]
     keys = {
         "project",

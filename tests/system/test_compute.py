@@ -46,10 +46,12 @@ def all_gone(pools):
 def test_slurm_lends_a_node_that_survives_a_queue_and_pre_emption_and_goes_back(workspace, cluster, tmp_path):
     blocker = cluster("sbatch", "--parsable", "--wrap", "sleep 600").strip()
     gate, runs = tmp_path / "gate", tmp_path / "runs"
-    command = f"echo x >> {runs}; env; while [ ! -e {gate} ]; do sleep 0.1; done; echo val_loss: 9"
+    command = f"echo x >> $AUTOLAB_RESUME_DIR/n; cp $AUTOLAB_RESUME_DIR/n {runs}; "
+    command += f"env; while [ ! -e {gate} ]; do sleep 0.1; done; echo val_loss: 9"
     workspace("settings", "--run", command, "--repeats", "1")
-    options = ("--slurm", "--idle", "3s", "--setup", "export FROM_SETUP=yes", "--", "--time=30")
-    process = launcher(workspace, *options, AWS_SECRET_ACCESS_KEY="hunter2", **cluster.env)
+    options = ("--slurm", "--idle", "3s", "--setup", "module load cuda", "--", "--time=30")
+    module = {"BASH_FUNC_module%%": '() { export FROM_SETUP="$LMOD_CMD"; }', "LMOD_CMD": "yes"}
+    process = launcher(workspace, *options, AWS_SECRET_ACCESS_KEY="hunter2", **module, **cluster.env)
     workspace("start")
     workspace.status_when(lambda status: "is pending: Resources" in status["reason"])
     assert "Resources" in workspace("compute")
@@ -117,7 +119,6 @@ def test_deleting_a_climb_gives_back_its_machines_and_a_stray_one(workspace, tmp
     assert (process.wait(), list(clusters.iterdir())) == (1, [someone_elses])
 
 
-@pytest.mark.slow
 def test_a_kill_of_the_launcher_or_the_server_between_any_two_steps_leaks_no_machine(own_site, tmp_path):
     """There is a pool for each moment, and all are held there until the kill."""
     own_site.env["AUTOLAB_LEASE_S"] = "30"

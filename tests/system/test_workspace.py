@@ -1,10 +1,11 @@
 """Files on their way between a person's folder and the server."""
 
+import shutil
 import subprocess
 
 import pytest
 
-from tests.support.site import GOAL, PROJECT, Folder
+from tests.support.site import GOAL, PROJECT, Folder, write_files
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nAAAA\n-----END OPENSSH PRIVATE KEY-----\n"
 
@@ -174,3 +175,18 @@ def test_what_the_climb_lacks_is_pointed_out_before_it_starts(folder):
     assert folder.json("push")["files"] == ["notes.txt"]
     assert folder("diff") == ""
     assert "your copy of sets" in folder.site.attempt("settings", "--data", "sets", cwd=folder.path).stderr
+
+
+def test_init_says_what_it_does_with_an_empty_folder_a_compiled_program_and_data_beside_the_project(folder):
+    write_files(folder.path.with_name("beside"), {"n.txt": "0.375"})
+    (folder.path / "out/checkpoints").mkdir(parents=True)
+    shutil.copy("/bin/true", folder.path / "solver")
+    run = "touch out/checkpoints/last && echo val_loss: $(cat ../beside/n.txt)"
+    done = folder.site.attempt(
+        "init", "-y", "--autogen", "off", *GOAL, "--run", run, "--data", "../beside", cwd=folder.path
+    )
+    assert ("the empty out/checkpoints" in done.stdout, "Git ignores" in done.stdout) == (True, False)
+    assert "solver is compiled" in done.stderr
+    folder.serve()
+    folder.status_when(lambda status: status["nodes"])
+    assert folder.json("check")["score"] == 0.375

@@ -6,9 +6,11 @@ from autolab.climbs.engine.actions import lifecycle, refill
 from autolab.climbs.experiments.actions import (
     baseline,
     confirming,
+    final_test,
     manual_merges,
     pruning,
     screening,
+    secondary,
     short_runs,
     verdicts,
 )
@@ -23,6 +25,7 @@ MOVES: tuple[Callable[[Turn], bool], ...] = (
     screening.conclude,
     confirming.close_if_broken,
     manual_merges.advance,
+    secondary.advance,
     lifecycle.complete_on_target,
     verdicts.apply_rule,
     lifecycle.finish_baseline,
@@ -31,6 +34,7 @@ MOVES: tuple[Callable[[Turn], bool], ...] = (
     refill.refill_queue,
     pruning.advance,
     lifecycle.complete_on_limit,
+    final_test.run_on_completion,
 )
 MAX_MOVES = 1000
 

@@ -130,3 +130,4 @@ def complete(climb: Climb, why: str) -> None:
         update(climb, status=Climb.Status.COMPLETED, completion=why, stopped_at=timezone.now(), alarms={})
         steps.cancel_all(climb.steps.filter(kind__in=[Step.Kind.PLAN, Step.Kind.TUNE]))
         notify(climb, "completed", why)
+        steps.advance_soon(climb)

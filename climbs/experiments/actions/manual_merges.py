@@ -48,7 +48,7 @@ def _linked_job(user: User, source: Job, origin: Job.Origin, idea: str) -> Job:
 def _plan(climb: Climb, job: Job, source: Job) -> tuple[Draft, Revert | None]:
     """What main would become. Raises Refused or Conflict if the job cannot be applied to current main."""
     revert = None
-    if job.origin == Job.Origin.MERGE:
+    if job.origin not in Job.REMOVALS:
         draft = rebase.rebase_job(climb.repository, source, climb.main.draft)
     elif source.id in (history := main_history(climb)).held:
         revert = history.revert_of(source.id)

@@ -94,6 +94,8 @@ def _act_on_outcome(climb: Climb, job: Job) -> None:
 
 
 def end_unconfirmed(job: Job, outcome: Outcome, result: str) -> None:
+    if job.screen_id and job.climb.secondary_goals:
+        update(job, may_gain_otherwise=True)
     if outcome == Outcome.LOSS:
         jobs.end(job, Job.Status.DISCARDED, result)
     else:

@@ -5,10 +5,12 @@ from statistics import fmean
 from autolab.climbs.core.locks import update
 from autolab.climbs.experiments.actions import jobs
 from autolab.climbs.experiments.actions.turn import Turn
+from autolab.climbs.experiments.queries.metrics import values_in
 from autolab.climbs.experiments.queries.short_runs import ShortRuns, short_runs_of
 from autolab.climbs.fleet.actions.runs import queue_run
-from autolab.climbs.models import Job, Run
+from autolab.climbs.models import Climb, Job, Run
 from autolab.climbs.verdicts.comparator import Comparator
+from autolab.climbs.verdicts.secondary import Measured
 from autolab.climbs.verdicts.short_runs import SHARED_SEED, Step
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.figures import figures
@@ -74,10 +76,18 @@ def _measure_main(turn: Turn, job: Job, run: Run, seeds: set[int]) -> None:
             queue_run(climb, job.code.base, Purpose.SHORT, hardware=run.hardware_class, shared_seed=seed)
 
 
+def _may_gain_otherwise(climb: Climb, job: Job, run: Run) -> bool:
+    of_main = short_runs_of(climb).defer(None).filter(revision=job.code.base_id, job=None).exclude(score=None)
+    goals = [Measured(way, values_in([run], n), values_in(of_main, n)) for n, way in climb.secondary_goals.items()]
+    return any(goal.values and len(goal.others) > 1 and goal.clearly_gains for goal in goals)
+
+
 def _judge(turn: Turn, job: Job, run: Run, known: ShortRuns, main: dict[int, float]) -> None:
     assert run.score is not None
     direction = turn.climb.policy.direction
     step = Step.FULL_RUN if known.problem else known.record.step_after(run.score, main, direction)
+    if step is Step.REJECT and _may_gain_otherwise(turn.climb, job, run):
+        step = Step.FULL_RUN
     with turn.writing(job) as climb:
         update(run, short_gain=known.record.gain(run.score, main, direction), short_step=step)
         if step is not Step.REJECT:

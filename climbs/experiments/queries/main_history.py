@@ -50,3 +50,13 @@ def _changes(jobs: QuerySet[Job]) -> dict[str, Change]:
         sources = [*(changes[job].sources if job in changes else ()), *filter(None, [source])]
         changes[job] = Change(job, name, origin, contains, removes, sources)
     return changes
+
+
+def main_before_merges(climb: Climb) -> Revision:
+    merges = main_history(climb).merges
+    return climb.revisions.get(pk=merges[0].before.revision) if merges and merges[0].before else climb.main
+
+
+def commit_without_gains(climb: Climb) -> str:
+    """The code as it would be had nothing merged, with what has been synced."""
+    return climb.without_gains or main_before_merges(climb).commit

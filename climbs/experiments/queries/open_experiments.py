@@ -35,6 +35,7 @@ class OpenExperiments:
         self.latest_screened = [job for job in rows if job.id in latest_ids and job.screen and job.screen.counts]
         self.manual_merges = [job for job in judged if job.origin in Job.MANUAL_MERGES]
         self.prunes = [job for job in judged if job.origin == Job.Origin.PRUNE]
+        self.for_secondary_goals = [job for job in judged if job.origin == Job.Origin.SECONDARY]
         self.jobs = {job.id: job for job in (*self.members, *scored, *self.near_misses)}
 
         bases = [job.change.base_id for job in (*self.jobs.values(), *self.latest_screened)]
@@ -64,7 +65,7 @@ class OpenExperiments:
             screened_on_main=screens.exclude(score=None).count(),
             closing=nothing_to_screen and (has_run_out or limits.experiments_left(climb) == 0),
             has_spare_slots=nothing_to_screen and not climb.proposes,
-            main_is_held=bool(self.manual_merges) and confirmation is None,
+            main_is_held=bool(self.manual_merges or self.for_secondary_goals) and confirmation is None,
             drift=self.samples.drift,
             latest_screened=self._experiments(self.latest_screened),
             runs_leave_files=confirmation is not None and bool(isolation.lasting_files(climb)),

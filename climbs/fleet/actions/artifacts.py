@@ -51,7 +51,11 @@ def _replace_old_and_check(artifact: Artifact) -> None:
         outdated.delete()
     if run.artifacts.count() >= MAX_ARTIFACTS or _size(run.artifacts.all()) + artifact.size_bytes > MAX_ARTIFACT_BYTES:
         raise Refused(f"A run keeps at most {MAX_ARTIFACTS} files and {size_in_words(MAX_ARTIFACT_BYTES)}.")
-    if _size(Artifact.objects.filter(run__climb=run.climb_id)) + artifact.size_bytes > MAX_CLIMB_BYTES:
+    if (
+        _size(Artifact.objects.filter(run__climb=run.climb_id, is_large=False, place=Artifact.Place.SERVER))
+        + artifact.size_bytes
+        > MAX_CLIMB_BYTES
+    ):
         raise Refused(f"The climb's artifacts have reached their limit of {size_in_words(MAX_CLIMB_BYTES)}.")
 
 

@@ -21,12 +21,17 @@ from autolab.climbs.core.locks import from_now, locked, update
 from autolab.climbs.fleet.actions import isolation, lost_runs, node_health
 from autolab.climbs.fleet.queries import dispatch
 from autolab.climbs.fleet.rules.placement import Placement
-from autolab.climbs.models import Attachment, Climb, Job, Node, Run
+from autolab.climbs.models import Artifact, Attachment, Climb, Job, Node, Run
 from autolab.climbs.steps.actions.steps import advance_soon
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
+from autolab.common.files import is_safe_path
 from autolab.common.protocol import MAX_LOG_BYTES, Ending
+from autolab.scores.hiding import hide_values
 from autolab.scores.measurement import Measurement
+from autolab.scores.names import is_counter
+
+_NOT_COLUMNS = ("measurement", "environment", "kept", "dropped")
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,9 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     data_writes: list[str] = field(default_factory=list)
     outside_writes: list[str] = field(default_factory=list)
+    links: list[dict[str, str]] = field(default_factory=list)
+    kept: list[dict[str, Any]] = field(default_factory=list)
+    dropped: list[dict[str, Any]] = field(default_factory=list)
 
 
 def requeue(run: Run) -> None:
@@ -171,6 +179,7 @@ def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
     with run_transaction(node, run_id, attempt) as (climb, run):
         if run.status != Run.Status.RUNNING:
             return
+        report = _of_final_test(report) if run.final_round else _without_hidden_values(report, climb.hide_metric)
         isolation.note_data_writes(climb, report.data_writes)
         attachment = node.attachments.get(climb=climb)
         Attachment.objects.filter(pk=attachment.pk).update(served_s=F("served_s") + slot_seconds(run))
@@ -188,12 +197,29 @@ def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
         advance_soon(climb)
 
 
+def _of_final_test(report: Report) -> Report:
+    """A held-out test seldom prints the climb's own metric. Any number will do, since all of them are reported."""
+    if report.ending != Ending.NO_METRIC:
+        return report
+    if not (metrics := [item for item in report.measurement.metrics.items() if not is_counter(item[0])]):
+        return replace(report, detail="the final command printed no metric")
+    name, value = metrics[-1]
+    measurement = replace(report.measurement, score=value, line=f"{name} = {value}")
+    return replace(report, ending=Ending.SCORED, detail="", measurement=measurement)
+
+
+def _without_hidden_values(report: Report, names: list[str]) -> Report:
+    """These two lines become part of results, which models read."""
+    measurement = replace(report.measurement, line=hide_values(report.measurement.line, names))
+    return replace(report, detail=hide_values(report.detail, names), measurement=measurement)
+
+
 def _note_duration(climb: Climb, run: Run) -> None:
     if run.purpose == Purpose.SHORT:
         update(climb, saved_s=climb.saved_s - (run.duration_s or 0))
     elif run.stopped_early:
         update(climb, saved_s=climb.saved_s + max((climb.run_s or 0) - (run.duration_s or 0), 0))
-    elif run.score is not None and (run.purpose != Purpose.SCREEN or climb.run_s is None):
+    elif run.score is not None and not run.final_round and (run.purpose != Purpose.SCREEN or climb.run_s is None):
         update(climb, run_s=run.duration_s)
 
 
@@ -215,6 +241,16 @@ def _store(run: Run, report: Report) -> None:
         score=score,
         score_line=measured.line,
         environment=isolation.store_environment(run.climb, report.environment),
-        **{name: value for name, value in vars(report).items() if name not in ("measurement", "environment")},
+        **{name: value for name, value in vars(report).items() if name not in _NOT_COLUMNS},
         **{name: getattr(measured, name) for name in ("resolution", "metrics", "series", "limited", "unmet")},
     )
+    _list_absent_files(run, report)
+
+
+def _list_absent_files(run: Run, report: Report) -> None:
+    """Record the files that the node holds, and those that it could not upload."""
+    kept = [Artifact(is_large=True, place=Artifact.Place.NODE, **each) for each in report.kept]
+    files = [*kept, *(Artifact(place=Artifact.Place.DROPPED, **each) for each in report.dropped)]
+    for each in files:
+        each.run, each.attempt = run, run.attempt
+    Artifact.objects.bulk_create([each for each in files if is_safe_path(each.path)], ignore_conflicts=True)

@@ -9,7 +9,7 @@ from autolab.climbs.billing.queries import cap_of
 from autolab.climbs.billing.rules import machine_costs
 from autolab.climbs.core.locks import from_now, locked, record, update
 from autolab.climbs.fleet.actions import lost_runs, nodes
-from autolab.climbs.fleet.queries import dispatch, pools
+from autolab.climbs.fleet.queries import dispatch, kept_files, pools
 from autolab.climbs.fleet.rules import autoscaling
 from autolab.climbs.models import Attachment, Climb, JoinToken, Machine, Pool, Run, Step
 from autolab.climbs.steps.actions import heartbeats
@@ -199,6 +199,8 @@ def _reconcile_serving(machine: Machine) -> None:
 def _reconcile_idle(machine: Machine, attachment: Attachment) -> None:
     """Release an idle machine that is unusable or not needed. The idle timeout is left to the node, which exits."""
     pool, node = machine.pool, attachment.node
+    if pool.climb.keep and kept_files.is_waited_for(pool.climb, node):
+        return
     if why := _why_not_needed(pool) or ("It was drained." if attachment.is_drained else ""):
         release(machine, why)
     elif attachment.set_aside_for:

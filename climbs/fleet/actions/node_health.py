@@ -26,6 +26,8 @@ def judge_ending(climb: Climb, attachment: Attachment, run: Run, ending: Ending,
 
     Call it under the climb's lock.
     """
+    if run.final_round:  # What it printed must not reach a node's state, which models read.
+        return None if ending == Ending.INTERRUPTED else ending
     if ending == Ending.SCORED:
         _handle_score(climb, attachment, run)
     elif ending == Ending.MACHINE_FAULT:

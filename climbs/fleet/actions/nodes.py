@@ -12,9 +12,9 @@ from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.core.access import require_role
 from autolab.climbs.core.errors import Missing
 from autolab.climbs.core.locks import from_now, locked, record, update
-from autolab.climbs.fleet.actions import leases, node_health
+from autolab.climbs.fleet.actions import kept_files, leases, node_health
 from autolab.climbs.fleet.actions.runs import cancel_runs
-from autolab.climbs.models import Attachment, Climb, JoinToken, Machine, Node, Role, Run, Token, User
+from autolab.climbs.models import Artifact, Attachment, Climb, JoinToken, Machine, Node, Role, Run, Token, User
 from autolab.climbs.steps.actions import steps
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
@@ -124,6 +124,8 @@ def remove_attachment(climb: Climb, attachment: Attachment) -> None:
     """Detach a node and requeue its runs. A node with no climb left loses its token, and its daemon exits."""
     node = attachment.node
     attachment.delete()
+    held = Artifact.objects.filter(run__node=node, run__climb=climb, place=Artifact.Place.NODE)
+    kept_files.drop(held, f"Its node, {node.name}, was removed or given back.")
     node.join_tokens.filter(climb=climb).delete()
     cancel_runs(climb.runs.filter(purpose=Purpose.CHECK, wanted_node=node.name))
     for run in climb.runs.filter(node=node, status=Run.Status.RUNNING):

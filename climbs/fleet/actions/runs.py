@@ -51,13 +51,14 @@ def request_check(user: User, climb: Climb, node: str = "") -> Run:
     with locked(climb.id) as climb:
         if not climb.main.run_command:
             raise Refused("This climb has no run command yet. Set one with `autolab settings --run CMD`.")
-        demand = Demand(climb.id, climb.gpus, node)
-        if not any(place(demand, offer) for offer in dispatch.idle_offers(climb)) and not pools.could_run(
-            climb, demand
-        ):
-            wanted = f"node {node}" if node else "node"
-            raise Refused(f"No {wanted} that could run this is online. Start one with `autolab serve`.")
+        require_a_node(climb, Demand(climb.id, climb.gpus, node))
         return queue_run(climb, climb.main, Purpose.CHECK, node=node)
+
+
+def require_a_node(climb: Climb, demand: Demand) -> None:
+    if not any(place(demand, offer) for offer in dispatch.idle_offers(climb)) and not pools.could_run(climb, demand):
+        wanted = f"node {demand.node}" if demand.node else "node"
+        raise Refused(f"No {wanted} that could run this is online. Start one with `autolab serve`.")
 
 
 def cancel_check(user: User, run: Run) -> None:

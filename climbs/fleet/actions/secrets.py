@@ -29,7 +29,7 @@ def put(user: User, climb: Climb, name: str, value: str) -> Secret:
 def _check(name: str, value: str) -> None:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", name):
         raise Refused("A secret's name must be a valid environment variable name, such as HF_TOKEN.")
-    if name.startswith(("AUTOLAB_", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")):
+    if name.startswith(("AUTOLAB_", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "HIP_VISIBLE_DEVICES")):
         raise Refused(f"AutoLab sets {name} itself.")
     if len(value.strip()) < MIN_CHARACTERS:
         raise Refused(

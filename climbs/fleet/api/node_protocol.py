@@ -18,7 +18,14 @@ from autolab.climbs.fleet.actions import artifacts, claims, leases, nodes
 from autolab.climbs.models import Node, Token
 from autolab.climbs.models.fields import choices
 from autolab.common.errors import Refused
-from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_ARTIFACT_BYTES, MAX_PACKAGES, MAX_PATHS_REPORTED, Ending
+from autolab.common.protocol import (
+    LOG_CHUNK_BYTES,
+    MAX_ARTIFACT_BYTES,
+    MAX_ARTIFACTS,
+    MAX_PACKAGES,
+    MAX_PATHS_REPORTED,
+    Ending,
+)
 from autolab.scores.measurement import Measurement, StepCurve
 
 
@@ -108,6 +115,17 @@ class EnvironmentSerializer(Shape):
         return packages
 
 
+class FileSerializer(Shape):
+    path = serializers.CharField(max_length=500, trim_whitespace=False)
+    size_bytes = serializers.IntegerField(min_value=0, max_value=2**62)
+    note = _text(2000)
+
+
+class TrackerLinkSerializer(Shape):
+    tracker = serializers.CharField(max_length=40)
+    url = serializers.RegexField(r"^https?://", max_length=2000)
+
+
 class ReportSerializer(Shape):
     attempt = _attempt()
     ending = serializers.ChoiceField(choices(Ending))
@@ -120,6 +138,9 @@ class ReportSerializer(Shape):
     measurement = MeasurementSerializer(required=False)
     environment = EnvironmentSerializer(required=False, allow_null=True)
     warnings, data_writes, outside_writes = _texts(), _texts(), _texts()
+    links = serializers.ListField(child=TrackerLinkSerializer(), required=False, max_length=MAX_PATHS_REPORTED)
+    kept = serializers.ListField(child=FileSerializer(), required=False, max_length=MAX_ARTIFACTS)
+    dropped = serializers.ListField(child=FileSerializer(), required=False, max_length=MAX_PATHS_REPORTED)
 
 
 class NodeView(APIView):

@@ -13,11 +13,13 @@ from rest_framework.response import Response
 from autolab.climbs.core import access
 from autolab.climbs.core.api.base import ClimbView, Shape, validated
 from autolab.climbs.fleet.actions import runs
+from autolab.climbs.fleet.api.node_protocol import TrackerLinkSerializer
 from autolab.climbs.fleet.queries.dispatch import candidates, demand_of
 from autolab.climbs.fleet.queries.isolation import data_warning
 from autolab.climbs.fleet.queries.obstacles import why_held_back, why_nothing_fits
 from autolab.climbs.fleet.queries.runs import read_log, why_it_does_not_count
 from autolab.climbs.models import Attachment, Run
+from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES
 
 
@@ -25,6 +27,8 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     node = serializers.CharField(source="node.name", allow_null=True)
     commit = serializers.CharField(source="revision.commit")
     seed = serializers.IntegerField(source="given_seed")
+    purpose = serializers.ChoiceField([*Purpose, "final"], source="shown_purpose")
+    links = TrackerLinkSerializer(many=True, help_text="Its pages on the team's own trackers.")
     stopped_early = serializers.BooleanField(help_text="If so, `problem` says where and why.")
     hardware = serializers.CharField(source="hardware_class")
     metrics = serializers.DictField(child=serializers.FloatField())
@@ -38,7 +42,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
             *("id", "job", "purpose", "status", "attempt", "node", "hardware", "seed", "commit", "evaluation"),
             *("score", "score_line", "metrics", "ending", "exit_code", "problem", "started_at", "finished_at"),
             *("peak_memory_mb", "peak_gpu_memory_mb", "gpu_utilization", "interpreter", "warnings", "data_writes"),
-            "stopped_early",
+            *("stopped_early", "links"),
         ]
 
     @cached_property

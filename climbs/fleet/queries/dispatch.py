@@ -161,7 +161,7 @@ def is_timed(climb: Climb) -> bool:
     """Whether the climb's score depends on the machine's speed, so that no command may run beside its runs."""
     if climb.timed is not None:
         return climb.timed
-    names = [climb.metric, *(condition.name for condition in climb.conditions)]
+    names = [climb.metric, *(condition.name for condition in climb.conditions), *climb.secondary_goals]
     return looks_timed(names, climb.objective, climb.constraints)
 
 
@@ -169,8 +169,12 @@ def assignment_of(run: Run, placement: Placement) -> Assignment:
     climb, draft, line = run.climb, run.revision.draft, stop_line_of(run)
     if run.purpose == Purpose.SHORT:
         draft = replace(draft, run_command=climb.screen_command.replace(RUN_PLACEHOLDER, draft.run_command))
+    setup = setup_of(climb, run.revision.commit, draft)
+    if run.final_round:
+        setup = replace(setup, eval_command=climb.final_command, pick="last", metric_regex="", require=[])
     return replace(
-        setup_of(climb, run.revision.commit, draft),
+        setup,
+        keep=[] if run.purpose in (Purpose.SHORT, Purpose.CHECK) else climb.keep,
         stop_line=asdict(line) if line else None,
         run=run.id,
         attempt=run.attempt,
@@ -201,6 +205,7 @@ def setup_of(climb: Climb, commit: str, draft: Draft) -> Assignment:
         prep_timeout_s=climb.prep_timeout_s,
         data=climb.data,
         cache=climb.cache,
+        folders=climb.folders,
         protect=climb.protect,
         metric=climb.metric,
         direction=climb.direction,

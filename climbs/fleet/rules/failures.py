@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from autolab.common.protocol import Ending
+from autolab.scores.names import names_that_fit
 
 MAX_NAMES_LISTED = 12
 _IN_WORDS: dict[str, str] = {
@@ -18,6 +19,8 @@ def failure(ending: str, metric: str, exit_code: int | None, detail: str, names_
     match ending:
         case Ending.NO_METRIC if detail:
             return f"left no readable score{suffix}"
+        case Ending.NO_METRIC if advice := names_that_fit(metric, names_seen):
+            return f"never printed {metric} alone. {advice}"
         case Ending.NO_METRIC if names_seen:
             return f"never printed {metric}. It did print: {', '.join(names_seen[:MAX_NAMES_LISTED])}."
         case Ending.NO_METRIC:

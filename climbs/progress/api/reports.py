@@ -4,10 +4,13 @@ from django.http import HttpResponse
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
 from rest_framework.request import Request
+from rest_framework.response import Response
 
-from autolab.climbs.core.api.base import ClimbView
+from autolab.climbs.core.api.base import ClimbView, Shape
 from autolab.climbs.core.errors import Missing
+from autolab.climbs.experiments.queries.main_history import commit_without_gains
 from autolab.climbs.progress.reports import markdown, patches, table
 
 _EXPORTS = {
@@ -43,4 +46,40 @@ class Export(Download):
         return self.file(write(self.climb), content_type, form)
 
 
-urlpatterns = [path("report/", Report.as_view()), path("export/<str:form>/", Export.as_view())]
+class ChangeSerializer(Shape):
+    before = serializers.CharField(source="before.commit")
+    after = serializers.CharField(source="after.commit")
+    message = serializers.CharField(help_text="A commit message, with the evidence.")
+    merged_at = serializers.DateTimeField()
+
+
+class ChangesSerializer(Shape):
+    first_upstream = serializers.CharField(help_text="The team's commit that the climb started from, if known.")
+    upstream = serializers.CharField(help_text="The one that it was last synced with.")
+    start = serializers.CharField(help_text="Main's commit when the climb started.")
+    started_at = serializers.DateTimeField()
+    main = serializers.CharField()
+    without_gains = serializers.CharField(help_text="A commit with what was synced, and none of the merges.")
+    changes = ChangeSerializer(many=True)
+    new_commands = serializers.ListField(child=serializers.CharField())
+
+
+class Changes(ClimbView):
+    @extend_schema(responses=ChangesSerializer)
+    def get(self, request: Request, **_: str) -> Response:
+        """What the climb has changed in main's files, in order."""
+        climb, start = self.climb, patches.first_main(self.climb)
+        facts = {name: getattr(climb, name) for name in ("upstream", "first_upstream")}
+        facts |= {"start": start.commit, "started_at": start.created_at, "main": climb.main.commit}
+        facts["without_gains"] = commit_without_gains(climb)
+        commands = [f"The {change}" for change in patches.new_commands(start, climb.main)]
+        return Response(
+            ChangesSerializer(facts | {"changes": patches.patches_of(climb), "new_commands": commands}).data
+        )
+
+
+urlpatterns = [
+    path("report/", Report.as_view()),
+    path("export/<str:form>/", Export.as_view()),
+    path("changes/", Changes.as_view()),
+]

@@ -7,8 +7,11 @@ from pathlib import Path
 from django.utils import timezone
 
 from autolab.climbs.billing.queries import refusals_of
+from autolab.climbs.experiments.queries.metrics import DURATION, value_in
 from autolab.climbs.experiments.queries.samples import Samples
 from autolab.climbs.fleet.queries import agent_sessions, isolation
+from autolab.climbs.fleet.queries.runs import latest_scored_run
+from autolab.climbs.git.randomness import uses_randomness
 from autolab.climbs.git.repository import Draft, Repository
 from autolab.climbs.models import Climb
 from autolab.climbs.models.encryption import decrypt
@@ -28,6 +31,10 @@ def warnings_of(climb: Climb, samples: Samples, noise: Noise | None) -> list[str
     warnings = [_drift(climb, samples), _improving_candidate(climb, samples)]
     warnings += _score_warnings(climb, samples.of(climb.head_id), noise)
     warnings = [*isolation.warnings_of(climb), *warnings, tradeoff(climb.policy), *_setup_warnings(climb)]
+    if climb.secondary_goals and (run := latest_scored_run(climb, climb.main)):
+        missing = [name for name in climb.secondary_goals if value_in(run, name) is None]
+        printed = ", ".join([*list(run.metrics)[:12], DURATION])
+        warnings += [f"Main's runs have no {name}, so it decides nothing. They have: {printed}." for name in missing]
     if climb.tune:
         warnings += _tuning_warnings(climb.repository.path, climb.main.draft, tuple(climb.ranges))
     return [text for text in warnings if text]
@@ -77,7 +84,7 @@ def _score_warnings(climb: Climb, main: Sample, noise: Noise | None) -> list[str
     """Reasons to doubt the climb's verdicts: a fixed seed, coarse rounding, or a main that breaks a condition."""
     warnings = []
     step = rounding(main.readings)
-    if noise and noise.deterministic:
+    if noise and noise.deterministic and uses_randomness(climb.repository.path, climb.main.tree):
         digits = "If it rounds the score, print more digits. " if step else ""
         warnings.append(
             "Repeats give the same score, so verdicts rest on one seed only. "

@@ -1,25 +1,25 @@
 """The report: what was merged, what each change was worth, what failed and what it cost."""
 
-import re
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from django.db.models import Count, F, QuerySet, Sum
+from django.utils.timezone import now
 
 from autolab.climbs.billing.queries import breakdown
 from autolab.climbs.experiments.queries.main_history import main_history
+from autolab.climbs.experiments.queries.samples import Samples
 from autolab.climbs.experiments.rules.main_history import Kind, MainHistory, Move
-from autolab.climbs.models import Climb, Job
+from autolab.climbs.models import Climb, Event, Job
 from autolab.climbs.progress.queries.score_history import Tally, with_verdicts
 from autolab.climbs.progress.queries.status import Status, status_of
-from autolab.climbs.progress.reports import evidence
+from autolab.climbs.progress.reports import evidence, methods
+from autolab.climbs.progress.reports.markup import code_block, text
 from autolab.climbs.progress.rules.headline import headline
 from autolab.common.figures import count, figure, money
-from autolab.common.text import plain
 
 MOST_LISTED = 25
-# An underscore inside a word, as in val_loss, means nothing to Markdown. Nor does `[1]` with no address after it.
-_MARKUP = re.compile(r"[\\`*<|~&]|(?<!\w)_|_(?!\w)|(?<=\])[(:\[]|^[#>+=-]")
+MOST_DIFF_LINES = 200
 _SECTIONS = {
     Job.Status.INCONCLUSIVE: "What was inconclusive",
     Job.Status.DISCARDED: "What did not help",
@@ -27,18 +27,15 @@ _SECTIONS = {
 }
 
 
-def text(words: str) -> str:
-    """Escape text from a person or a model, so that Markdown shows it literally and on one line."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(plain(words).split()))
-
-
 def report_of(climb: Climb) -> str:
     status, history = status_of(climb), main_history(climb)
     never_merged = with_verdicts(climb).filter(merged_in=None)
     blocks = [
         *_summary(status, status.tally),
+        *methods.final_test(climb),
         *_merged(climb, history),
         *_reverted(history),
+        *methods.metrics_and_reproduction(climb),
         *(block for verdict in _SECTIONS for block in _unmerged(never_merged, verdict)),
         *_cost(status),
     ]
@@ -54,6 +51,7 @@ def _summary(status: Status, tally: Tally) -> Iterator[str]:
         moved = f"{baseline} → {best}**: {scores.change}" if scores.gain else f"{best}**, the baseline"
         noise = f" One run differs from the next by about {figure(status.noise, 2)}." if status.noise else ""
         yield f"**{text(climb.metric)} {moved}, over {count(status.best_runs, 'run')} of main.{noise}"
+        yield from _single_run_caveats(status)
     else:
         yield "There is no score yet."
     ended = count(tally.experiments, "experiment")
@@ -64,6 +62,15 @@ def _summary(status: Status, tally: Tally) -> Iterator[str]:
         outcomes = f". Of the experiments: {outcomes}" if tally.follow_ups else f": {outcomes}"
     yield f"{ended} ended{outcomes}. Main is `{climb.main}`."
     yield from map(text, status.warnings)
+
+
+def _single_run_caveats(status: Status) -> Iterator[str]:
+    climb = status.climb
+    if status.best_runs == 1:
+        yield "**Main's score rests on a single run**, which may have been lucky."
+    baseline_runs = Samples(climb, [climb.baseline_id]).of(climb.baseline_id).readings
+    if climb.baseline_id != climb.head_id and len(baseline_runs) == 1:
+        yield "**The baseline's score rests on a single run**, so the gain is uncertain."
 
 
 def _merged(climb: Climb, history: MainHistory) -> Iterator[str]:
@@ -82,12 +89,27 @@ def _merged(climb: Climb, history: MainHistory) -> Iterator[str]:
     ]
     yield "\n".join(["| | Change | Score | Gain |", "|---|---|---|---|", *rows]) if rows else ""
     yield _earlier_merges(climb, history)
+    resets = list(climb.events.filter(kind="measured_afresh", created_at__gt=climb.started_at or now()))
     for move in history.moves:
+        while move.number and resets and resets[0].created_at < move.after.since:
+            yield _new_baseline(resets.pop(0))
         if move.number:
             yield from _merge(move, [shown[job] for job in move.added], history)
+            yield from _diff(climb, move)
         elif move.kind is Kind.BASELINE and len(move.added) > 1:
             yield "### Merged as part of a baseline fix"
             yield _job_list([shown[job] for job in move.added[1:]], history)
+    yield from map(_new_baseline, resets)
+
+
+def _new_baseline(event: Event) -> str:
+    return f"**A new baseline, on {event.created_at:%Y-%m-%d}.** {text(event.text)} Earlier scores do not compare."
+
+
+def _diff(climb: Climb, move: Move) -> Iterator[str]:
+    lines = climb.repository.diff(move.before.tree, move.after.tree).splitlines() if move.before else []
+    yield code_block("\n".join(line[:300] for line in lines[:MOST_DIFF_LINES]), "diff") if lines else ""
+    yield f"`autolab diff {move.added[0][:8]}` shows the rest." * (len(lines) > MOST_DIFF_LINES)
 
 
 def _earlier_merges(climb: Climb, history: MainHistory) -> str:

@@ -9,6 +9,8 @@ from email.header import Header
 from email.utils import format_datetime
 from itertools import pairwise
 
+from django.utils.timezone import now
+
 from autolab.climbs.experiments.queries.main_history import main_history
 from autolab.climbs.models import Climb, Job, Revision
 from autolab.climbs.progress.reports import evidence
@@ -27,14 +29,28 @@ class Patch:
     merged_at: datetime | None = None
     contained: list[Job] = field(default_factory=list)
 
+    @property
+    def subject(self) -> str:
+        return " ".join(plain(self.after.job.name if self.after.job else "Change main").split())
+
+    @property
+    def message(self) -> str:
+        return f"{self.subject}\n\n{plain(_message(self.after.job, self))}\n"
+
+
+def first_main(climb: Climb) -> Revision:
+    """Main when the climb started. Whatever was pushed before that, the person's own folder already has."""
+    mains = climb.revisions.filter(became_main_at__isnull=False, job=None, created_at__lte=climb.started_at or now())
+    return mains.latest("id")
+
 
 def as_mailbox(climb: Climb) -> bytes:
-    patches = _patches(climb)
+    patches = patches_of(climb)
     return b"".join(_mail(climb, patch, f"{number}/{len(patches)}") for number, patch in enumerate(patches, 1))
 
 
-def _patches(climb: Climb) -> list[Patch]:
-    """One patch for each change to main's files.
+def patches_of(climb: Climb) -> list[Patch]:
+    """One patch for each change that the climb made to main's files. Pushes and syncs are the team's own.
 
     `git am` stops at an empty patch, so a change to the commands alone is noted in an adjacent patch's message.
     """
@@ -44,8 +60,8 @@ def _patches(climb: Climb) -> list[Patch]:
     patches, notes = [], []
     for earlier, move in pairwise(history.moves):
         before, after = mains[earlier.after.revision], mains[move.after.revision]
-        is_empty = before.tree == after.tree
-        notes += [f"{'Separately, the' if is_empty else 'The'} {change}" for change in _new_commands(before, after)]
+        is_empty = before.tree == after.tree or after.job is None
+        notes += [f"{'Separately, the' if is_empty else 'The'} {change}" for change in new_commands(before, after)]
         if not is_empty:
             patches.append(Patch(before, after, [], move.after.since, [contained[job] for job in move.added[1:]]))
         if patches:
@@ -54,7 +70,7 @@ def _patches(climb: Climb) -> list[Patch]:
     return patches
 
 
-def _new_commands(before: Revision, after: Revision) -> list[str]:
+def new_commands(before: Revision, after: Revision) -> list[str]:
     commands = {"run": (before.run_command, after.run_command), "prep": (before.prep_command, after.prep_command)}
     return [f"{name} command became: {new or 'nothing'}" for name, (old, new) in commands.items() if old != new]
 
@@ -65,7 +81,7 @@ def _mail(climb: Climb, patch: Patch, place: str) -> bytes:
     body = _MISREAD.sub(" ", plain(_message(job, patch))).encode() + b"\n---\n" + diff
     # As plain text, `git am` would strip the carriage returns from the diff.
     encoding, body = ("base64", base64.encodebytes(body)) if b"\r" in diff else ("8bit", body)
-    name = " ".join(plain(job.name if job else "Change main").split())
+    name = patch.subject
     assert patch.merged_at
     headers = [
         f"From {patch.after.commit} Mon Sep 17 00:00:00 2001",

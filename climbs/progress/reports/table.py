@@ -3,11 +3,14 @@
 import csv
 import io
 import json
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
-from django.db.models import Count, OuterRef, Subquery
+from django.db.models import Count, OuterRef, Prefetch, Subquery
 
 from autolab.climbs.experiments.queries.jobs import with_cost
+from autolab.climbs.experiments.queries.metrics import metrics_of
 from autolab.climbs.models import Climb, Job, Run
 from autolab.common.text import plain
 
@@ -16,13 +19,16 @@ COLUMNS = [
     *("cost_usd", "evaluation", "commit", "base", "merged_in", "reverted_in"),
     *("created_at", "ended_at", "idea", "result", "in_main", "contains"),
 ]
+MOST_METRICS = 50
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def rows_of(climb: Climb) -> Iterator[dict[str, object]]:
+def rows_of(climb: Climb) -> Iterator[dict[str, Any]]:
     runs = Run.objects.filter(job=OuterRef("pk")).exclude(ending="").order_by().values("job")
+    scored = Run.objects.exclude(score=None).only("job", "revision", "purpose", "evaluation", "score", "metrics")
     jobs = with_cost(climb.jobs.filter(kind=Job.Kind.EXPERIMENT)).select_related("author", "revision__base")
-    for job in jobs.annotate(run_count=Subquery(runs.annotate(count=Count("id")).values("count"))).iterator():
+    jobs = jobs.annotate(run_count=Subquery(runs.annotate(count=Count("id")).values("count")))
+    for job in jobs.prefetch_related(Prefetch("runs", scored)).iterator(500):
         evidence, code = job.evidence or {}, job.revision
         low, high = evidence.get("interval") or (None, None)
         row = {name: evidence.get(name) for name in ("metric", "gain", "noise", "evaluation")} | {
@@ -40,7 +46,9 @@ def rows_of(climb: Climb) -> Iterator[dict[str, object]]:
             "created_at": job.created_at.isoformat(),
             "ended_at": job.ended_at and job.ended_at.isoformat(),
         }
-        yield {name: row[name] if name in row else getattr(job, name) for name in COLUMNS}
+        yield {name: row[name] if name in row else getattr(job, name) for name in COLUMNS} | {
+            "metrics": metrics_of(job, climb.metric)
+        }
 
 
 def as_json(climb: Climb) -> bytes:
@@ -50,8 +58,10 @@ def as_json(climb: Climb) -> bytes:
 def _delimited(climb: Climb, delimiter: str) -> bytes:
     table = io.StringIO()
     writer = csv.writer(table, delimiter=delimiter, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    writer.writerows(map(cell, row.values()) for row in rows_of(climb))
+    rows = list(rows_of(climb))
+    others = [name for name, _ in Counter(name for row in rows for name in row["metrics"]).most_common(MOST_METRICS)]
+    writer.writerow([*COLUMNS, *(cell(f"metrics.{name}") for name in others)])
+    writer.writerows([*(cell(row[name]) for name in COLUMNS), *map(row["metrics"].get, others)] for row in rows)
     return table.getvalue().encode()
 
 

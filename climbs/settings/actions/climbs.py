@@ -2,13 +2,11 @@
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.text import slugify
 
@@ -18,28 +16,31 @@ from autolab.climbs.core.locks import locked, record, update
 from autolab.climbs.experiments.actions import baseline, jobs, revisions
 from autolab.climbs.experiments.queries import backlog
 from autolab.climbs.fleet.actions import node_health
-from autolab.climbs.fleet.actions.runs import cancel_runs
+from autolab.climbs.fleet.actions.runs import cancel_runs, queue_run
 from autolab.climbs.fleet.queries import dispatch
 from autolab.climbs.git.repository import Draft
 from autolab.climbs.literature.actions import deep_research
 from autolab.climbs.models import Climb, Job, Membership, Revision, Role, Step, User
 from autolab.climbs.models.fields import new_id
-from autolab.climbs.settings.queries.tuning import tunable_values
+from autolab.climbs.settings.queries.tuning import check_tuning
 from autolab.climbs.steps import webhooks
 from autolab.climbs.steps.actions import steps
 from autolab.climbs.steps.actions.attention import clear_trouble
-from autolab.climbs.tuning.ranges import Range
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
 from autolab.common.git import EMPTY_TREE
 from autolab.common.keys import split_model
+from autolab.scores.hiding import is_hidden
+from autolab.scores.names import key_of
 
 COMMANDS = ("run_command", "prep_command")
 
 
 def create(user: User, fields: Mapping[str, Any], upload: str = "") -> Climb:
     climb = Climb(owner=user, slug=slugify(fields["name"])[:60].strip("-_") or "climb", **_climb_fields(fields))
+    climb.first_upstream = climb.upstream
     _check_endpoints(user, climb, fields)
+    _check_metrics(climb)
     climb.repository.create()
     try:
         tree = EMPTY_TREE
@@ -58,7 +59,7 @@ def _climb_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _save_new(climb: Climb, draft: Draft) -> None:
-    _check_tuning(climb, draft)
+    check_tuning(climb, draft)
     climb.evaluation = revisions.evaluation_version(climb, draft.tree)
     commit = climb.repository.commit(draft.tree, None, f"Start {climb.name}\n", climb.owner.username)
     climb.repository.keep(commit, None)
@@ -87,46 +88,13 @@ def _check_endpoints(user: User, climb: Climb, fields: Mapping[str, Any]) -> Non
             raise Refused(f"{model} needs the server to be started with AUTOLAB_MODEL_URL. Ask a site admin.")
 
 
-def _check_tuning(climb: Climb, draft: Draft) -> None:
-    if climb.tune:
-        tunable_values(climb, draft, list(map(Range.parse, climb.tune)))
-
-
-def push(user: User, climb: Climb, upload: str, edited_from: str) -> Climb:
-    """Replace the code that the climb will start from. Nothing has been measured yet, so nothing is lost."""
-    require_role(user, climb, Role.ADMIN)
-    _check_unstarted(climb, edited_from)
-    main = climb.main
-    with uploads.taken(user, upload) as bundle:
-        draft = replace(main.draft, tree=climb.repository.receive(bundle))
-    if draft == main.draft:
-        return climb
-    _check_tuning(climb, draft)
-    version, version_before = revisions.evaluation_version(climb, draft.tree), climb.evaluation
-    commit = climb.repository.commit(draft.tree, main.commit, "Change the starting point\n", user.username)
-    climb.repository.keep(commit, None)
-    with locked(climb.id) as climb:
-        _check_unstarted(climb, edited_from)
-        if (climb.head_id, climb.evaluation) != (main.id, version_before):
-            raise Refused("The settings were changed meanwhile. Try again.")
-        pushed = Revision.objects.create(climb=climb, commit=commit, base=main, structure=new_id(), **vars(draft))
-        revisions.move_main(climb, pushed)
-        update(climb, evaluation=version)
-        record(climb, "pushed", actor=user)
-    climb.repository.point_branch(commit)
-    return climb
-
-
-def _check_unstarted(climb: Climb, edited_from: str) -> None:
-    if climb.status != Climb.Status.SETTING_UP:
-        raise Refused(
-            "The climb has started, so main now moves only by experiment.\n"
-            "Use `autolab submit`, and then `autolab merge ID` to keep the change whatever it scores."
-        )
-    if waiting := climb.jobs.open().exclude(revision=None).first():
-        raise Refused(f"{waiting} is queued on current main. Run `autolab cancel {waiting.short_id}` first.")
-    if not climb.revisions.filter(Q(commit=climb.main.commit) | Q(base__commit=climb.main.commit), commit=edited_from):
-        raise Refused("Main has changed since you took these files. Run `autolab pull` first.")
+def _check_metrics(climb: Climb) -> None:
+    goals = [key_of(name) for name in (climb.metric, *climb.also_minimize, *climb.also_maximize)]
+    if len(set(goals)) < len(goals):
+        raise Refused("A metric can be only one goal. See --metric, --also-minimize and --also-maximize.")
+    judged = [climb.metric, *climb.secondary_goals, *(condition.name for condition in climb.conditions)]
+    if clash := next((name for name in judged if is_hidden(name, climb.hide_metric)), None):
+        raise Refused(f"Verdicts depend on {clash}, so --hide-metric cannot hide it.")
 
 
 def change_settings(user: User, climb: Climb, fields: Mapping[str, Any]) -> Climb:
@@ -143,6 +111,7 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
     for name, value in own.items():
         setattr(proposed, name, value)
     _check_endpoints(user, proposed, fields)
+    _check_metrics(proposed)
     if "notify_url" in fields:
         own |= {"notify_privately": proposed.notify_privately, "notify_problem": ""}
     draft = Draft(main.tree, *(fields.get(name, getattr(main, name)) for name in COMMANDS))
@@ -151,7 +120,7 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
     if fields.get("screen_command") == "":  # That also declines the planner's suggestion.
         own |= {"suggested_screen": ""} if proposed.suggested_screen else {}
     if draft != main.draft or own.keys() & {"tune", "edit", "protect", "hide", "data", "cache"}:
-        _check_tuning(proposed, draft)
+        check_tuning(proposed, draft)
     if own.get("reference_class") and own["reference_class"] not in (online := dispatch.online_classes(proposed)):
         raise Refused(f"No online node has that hardware. They have: {'; '.join(sorted(online)) or 'nothing'}.")
     if draft != main.draft:
@@ -168,25 +137,21 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
 
 def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> None:
     redefines_score = version != climb.evaluation or "reference_class" in own
-    cleared: dict[str, Any] = {"tuned_out": ""}
-    if "gpus" in own:
-        cleared["reference_class"] = ""
-    if own.keys() & {"data", "cache"}:
-        cleared["data_writes"] = []
+    update(climb, **_outdated_by(own) | own, evaluation=version)
     if "screen_command" in own:
-        cleared["suggested_screen"] = ""
         cancel_runs(climb.runs.filter(purpose=Purpose.SHORT))
-    update(climb, **cleared | own, evaluation=version)
     if draft != climb.main.draft:
         revisions.move_main(climb, revisions.with_commands(climb.main, draft.run_command, draft.prep_command))
         baseline.start_new_baseline(climb, "Main's commands were changed.")
     elif redefines_score:
         baseline.start_new_baseline(climb, "What defines the score was changed.")
+    elif own.get("keep") and climb.baseline_id:  # Main's earlier runs kept nothing.
+        queue_run(climb, climb.main, Purpose.REPEAT, hardware=climb.reference_class)
     if own.get("autogen") is False:
         _withdraw_proposals(climb)
     if own.get("internet") is False:
         deep_research.cancel_all(climb, "Cancelled when internet research was switched off.")
-    if own.keys() & {"objective", "constraints"}:
+    if own.keys() & {"objective", "constraints", "also_minimize", "also_maximize"}:
         update(climb, needs_replan=True)
     if own.keys() != {"autogen"}:
         # The change may fix the problem that the climb asked for help with, so let it try again.
@@ -194,6 +159,17 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
         node_health.reset_failures(climb.attachments.exclude(set_aside_for=""))
         update(climb, resumed_at=timezone.now())
     steps.wake_all(climb)
+
+
+def _outdated_by(own: dict[str, Any]) -> dict[str, Any]:
+    cleared: dict[str, Any] = {"tuned_out": ""}
+    if "gpus" in own:
+        cleared["reference_class"] = ""
+    if own.keys() & {"data", "cache"}:
+        cleared["data_writes"] = []
+    if "screen_command" in own:
+        cleared["suggested_screen"] = ""
+    return cleared
 
 
 def _withdraw_proposals(climb: Climb) -> None:

@@ -11,8 +11,8 @@ from autolab.climbs.core.api.base import ClimbView, PersonView, Shape, body_chun
 from autolab.climbs.models import Climb
 from autolab.climbs.progress.api.status import StatusSerializer
 from autolab.climbs.progress.queries.status import status_of
-from autolab.climbs.settings.actions import climbs
-from autolab.climbs.settings.api.serializers import NewClimbSerializer, SettingsSerializer
+from autolab.climbs.settings.actions import climbs, code
+from autolab.climbs.settings.api.serializers import NewClimbSerializer, SettingsSerializer, commit_field, folders_field
 from autolab.climbs.settings.queries.advice import advice_on_seeds, advice_on_settings
 
 
@@ -44,6 +44,17 @@ class UploadSerializer(Shape):
 
 class PushSerializer(UploadSerializer):
     edited_from = serializers.CharField(help_text="The commit that the uploaded files were edited from.")
+    upstream = commit_field(required=False)
+    folders = folders_field()
+
+
+class SyncSerializer(UploadSerializer):
+    edited_from = serializers.CharField(help_text="Main's commit.")
+    without_gains = serializers.CharField(
+        help_text="An upload of the same merge, into the code with none of the gains."
+    )
+    base = commit_field()
+    upstream = commit_field()
 
 
 class Uploads(PersonView):
@@ -89,5 +100,13 @@ class Push(ClimbView):
     @extend_schema(request=PushSerializer, responses=AdvisedClimbSerializer)
     def post(self, request: Request, **_: str) -> Response:
         """Replace main's files with an upload's, before the climb's first start."""
-        climb = climbs.push(self.user, self.climb, **validated(PushSerializer, request.data))
+        climb = code.push(self.user, self.climb, **validated(PushSerializer, request.data))
         return Response(AdvisedClimbSerializer(climb, context={**self.context, "has_new_code": True}).data)
+
+
+class Sync(ClimbView):
+    @extend_schema(request=SyncSerializer, responses=AdvisedClimbSerializer)
+    def post(self, request: Request, **_: str) -> Response:
+        """Replace main's files with an upload that has merged in the team's commits from `base` to `upstream`."""
+        climb = code.sync(self.user, self.climb, **validated(SyncSerializer, request.data))
+        return Response(AdvisedClimbSerializer(climb, context=self.context).data)

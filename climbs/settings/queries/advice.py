@@ -3,11 +3,13 @@
 from itertools import islice
 
 from autolab.climbs.experiments.rules.seeds import hard_coded_seeds, may_hold_seeds
+from autolab.climbs.git.randomness import uses_randomness
 from autolab.climbs.models import Climb
 from autolab.climbs.tuning.warnings import warnings_about
 from autolab.climbs.verdicts.policy import tradeoff
 from autolab.common.errors import Refused
 from autolab.common.files import is_within, matches
+from autolab.common.redirections import files_written_by
 
 MAX_FILES_SEARCHED = 40
 MAX_SEED_LINES = 4
@@ -28,6 +30,13 @@ def advice_on_settings(climb: Climb) -> list[str]:
         advice += [f"{flag} {glob} matches no file." for glob in unmatched]
     if climb.eval_command and not climb.protect and not climb.edit:
         advice.append("The agent can change what --eval runs. Name its files with --protect.")
+    if climb.final_command and not (climb.protect or climb.edit or climb.hide):
+        advice.append("The agent can read and change what --final runs. Name its files with --hide.")
+    if diverted := files_written_by(climb.eval_command or climb.run_command):
+        advice.append(
+            f"The command sends its output to {diverted[0]}. That is read only when the run ends, so no live log is "
+            f"shown and no run is stopped early. `| tee {diverted[0]}` does both."
+        )
     return [*advice, *filter(None, [tradeoff(climb.policy)])]
 
 
@@ -35,6 +44,8 @@ def advice_on_seeds(climb: Climb) -> list[str]:
     """Point at hard-coded seeds, unless the code or its command already reads AUTOLAB_SEED."""
     repository, main = climb.repository, climb.main
     if "AUTOLAB_SEED" in main.run_command or repository.files_containing(main.tree, "AUTOLAB_SEED"):
+        return []
+    if not uses_randomness(repository.path, main.tree):
         return []
     suspects = repository.files_containing(main.tree, "seed|random|rng|rand|mt19937")
     paths = [path for path in suspects if may_hold_seeds(path) and not _should_be_deterministic(climb, path)][

@@ -14,3 +14,8 @@ def tunable_values(climb: Climb, draft: Draft, ranges: list[Range]) -> dict[str,
         if tuned.file and (reason := climb.file_rules.why_locked(tuned.file)):
             raise Refused(f"{tuned.key} cannot be tuned, because {reason}.")
     return read_values(climb.repository.program(draft), ranges)
+
+
+def check_tuning(climb: Climb, draft: Draft) -> None:
+    if climb.tune:
+        tunable_values(climb, draft, list(map(Range.parse, climb.tune)))

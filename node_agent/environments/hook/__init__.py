@@ -1,7 +1,8 @@
 """Loaded at the start of every Python process of a run, as the package `_autolab_hook`.
 
-It makes imports of the project load the commit's files, and notes what the process does outside its work tree. It runs
-in the person's Python, so it keeps to Python 3.8, and imports only modules that cost no time.
+It makes imports of the project load the commit's files, and notes what the process does outside its work tree and what
+it logs to trackers. It runs in the person's Python, so it keeps to Python 3.8, and imports only modules that cost no
+time.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ import sys
 
 from . import files, imports
 from .context import Context, context_path, is_inside, take_option
+from .libraries import AfterImport
+from .trackers import Trackers
 
 _has_started = False
 
@@ -33,6 +36,7 @@ def start() -> None:
     elif program not in ("_in_process.py", "__pip-runner__.py", "build"):  # Building a package reads all of its files.
         imports.redirect(context)
         files.watch(context)
+        sys.meta_path.insert(0, AfterImport({"deepspeed.constants": _use_the_runs_port, **Trackers(context).patches}))
         _note_interpreter(context)
 
 
@@ -45,6 +49,11 @@ def run_other_sitecustomize() -> None:
         __import__("sitecustomize")
     except ImportError:
         sys.modules["sitecustomize"] = ours
+
+
+def _use_the_runs_port(constants: object) -> None:
+    """DeepSpeed's launcher takes its default port from this constant, and ignores MASTER_PORT."""
+    vars(constants)["TORCH_DISTRIBUTED_DEFAULT_PORT"] = int(os.environ["MASTER_PORT"])
 
 
 def _command_line() -> list[str]:

@@ -60,6 +60,10 @@ class Context:
     """Python files that the commit's history has removed."""
     is_prep: bool
     notes: str
+    tracked: str
+    """The file for the values that the command logs to trackers."""
+    tags: dict[str, str]
+    """What a tracker's run is tagged with."""
 
     def __init__(self, path: str) -> None:
         with open(path, encoding="ascii") as file:
@@ -71,7 +75,8 @@ class Context:
             return None
         if is_inside(path, self.slots):
             _, *rest = path[len(self.slots) + 1 :].split("/")
-            return os.path.join(self.tree, *rest[1:]) if rest[:1] == ["tree"] else None
+            depth = self.tree[len(self.slots) + 1 :].count("/")
+            return os.path.join(self.tree, *rest[depth:]) if rest[depth - 1 : depth] == ["tree"] else None
         if is_inside(path, os.path.dirname(os.__file__)):
             return None
         return next((self.tree + path[len(copy) :] for copy in self.copies if is_inside(path, copy)), None)

@@ -1,6 +1,7 @@
 """Server addresses."""
 
 import ipaddress
+import re
 from urllib.parse import urlsplit
 
 from autolab.common.errors import Refused
@@ -30,3 +31,7 @@ def is_loopback(url: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def without_login(url: str) -> str:
+    return re.sub(r"(?<=://)[^/]*@", "", url, count=1)

@@ -17,7 +17,7 @@ FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 _TRANSPORT_VARIABLES = ("GIT_SSL_", "GIT_EXEC_PATH")
 _CONFIG = {"gc.auto": "0", "maintenance.auto": "false", "core.quotePath": "false", "core.attributesFile": os.devnull}
 # These outrank any .gitattributes in the tree, so that every file keeps its exact bytes.
-_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding\n"
+ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding\n"
 
 
 class GitFailed(Refused):
@@ -49,7 +49,7 @@ class Git:
         self.path.mkdir(parents=True, exist_ok=True)
         Git(self.path).run("init", "--quiet", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
         (self.path / "info").mkdir(exist_ok=True)
-        (self.path / "info" / "attributes").write_text(_ATTRIBUTES)
+        (self.path / "info" / "attributes").write_text(ATTRIBUTES)
 
     def environment(self) -> dict[str, str]:
         env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_TRANSPORT_VARIABLES)}

@@ -17,6 +17,7 @@ MAX_LOG_BYTES = 32 * 1024**2
 MAX_ARTIFACT_BYTES = 100 * 1024**2
 """The limit for all of one run's files together."""
 MAX_ARTIFACTS = 100
+UPLOAD_CHUNK_BYTES = 8 * 1024**2
 MAX_PATHS_REPORTED = 20
 MAX_PACKAGES = 5000
 COMMAND_EXCERPT_BYTES = 6000
@@ -131,6 +132,10 @@ class Assignment:
     """Whether the score depends on the machine's speed, so that no command may run beside it."""
     stop_line: dict[str, Any] | None = None
     """The fields of a `StopLine`, if the run may be stopped from its curve."""
+    folders: list[str] = field(default_factory=list)
+    """The project's empty folders, which git cannot store."""
+    keep: list[str] = field(default_factory=list)
+    """Globs of the large outputs to keep on the node, if the run gives a score."""
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:

@@ -24,6 +24,8 @@ _TEMPLATES = ("*.example", "*.sample", "*.template")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\r?\n|\\n)|\APuTTY-User-Key-File")
 _NAMED_SECRET = re.compile(rb"(?i)(key|token|secret|passw(or)?d|credentials?)\s*=|://[^/\s]*:[^/\s]*@")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_COMPILED_SUFFIXES = ("", ".so", ".o", ".a", ".out", ".bin", ".dylib")
+_COMPILED_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"!<arch>\n")
 _KEY_REASON = "a private key"
 _SMALL_BYTES = 20_000
 
@@ -84,12 +86,24 @@ def _why_left_out(folder: Path) -> str:
     return "AutoLab's own state" if folder in (autolab_home(), logins_path().parent) else ""
 
 
+def _is_compiled(file: Path) -> bool:
+    if file.suffix not in _COMPILED_SUFFIXES:
+        return False
+    with file.open("rb") as opened:
+        return opened.read(8).startswith(_COMPILED_STARTS)
+
+
 def _check_contents(root: Path, path: str, selection: Selection) -> None:
     file = root / path
     if file.is_symlink():
         target = file.readlink()
         if target.is_absolute() or os.path.normpath(Path(path).parent / target).split("/")[0] == "..":
             selection.warnings.append(f"{path} links out of the project, to {target}. For data, use --data {path}.")
+    elif _is_compiled(file):
+        selection.warnings.append(
+            f"{path} is compiled, and runs would use it as it is, whatever is changed in its source. "
+            f"If it is built from this project, leave it out with --exclude, and build it with --prep."
+        )
     elif selection.sizes[path] <= _SMALL_BYTES:
         content = file.read_bytes()
         if content.startswith(_LFS_POINTER):

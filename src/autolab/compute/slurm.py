@@ -1,5 +1,6 @@
 """Borrowing machines from Slurm, one batch job for each."""
 
+import argparse
 import fnmatch
 import getpass
 import os
@@ -18,7 +19,10 @@ TIMEOUT_S = 120
 _PASSED_ON = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TZ", "XDG_*_HOME", "AUTOLAB_HOME"),
     *("LD_LIBRARY_PATH", "PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "CONDA_EXE", "CUDA_HOME"),
-    *("HF_HOME", "TORCH_HOME", "MODULEPATH", "*_proxy", "*_PROXY", "REQUESTS_CA_BUNDLE", "SLURM_CONF*", "SBATCH_*"),
+    *("HF_HOME", "TORCH_HOME", "*_proxy", "*_PROXY", "REQUESTS_CA_BUNDLE", "SLURM_CONF*", "SBATCH_*"),
+    # `module` is an exported shell function. Lmod and Environment Modules keep their state in these variables.
+    *("BASH_FUNC_module*", "BASH_FUNC__module*", "BASH_FUNC_ml%%", "MODULE*", "__MODULES_*", "LMOD_*", "__LMOD_*"),
+    *("LOADEDMODULES", "_LMFILES_", "_ModuleTable*", "SLURM_CLUSTERS"),
 )
 _ENDED = (
     *("COMPLETED", "FAILED", "CANCELLED", "PREEMPTED"),
@@ -27,11 +31,19 @@ _ENDED = (
 _NEVER_STARTS = re.compile(r"Partition(Time|Node)Limit|PerJob|BadConstraints|Invalid(Account|QOS)|NeverSatisfied")
 
 
+def _clusters_in(arguments: Sequence[str]) -> list[str]:
+    """The option that makes squeue and scancel look on the clusters that sbatch submits to."""
+    parser = argparse.ArgumentParser(add_help=False, exit_on_error=False)
+    parser.add_argument("-M", "--clusters", "--cluster", nargs="?", default=os.environ.get("SBATCH_CLUSTERS"))
+    clusters = parser.parse_known_args(arguments)[0].clusters
+    return [f"--clusters={clusters}"] if clusters else []
+
+
 class Slurm:
     def __init__(self, recipe: Recipe, arguments: Sequence[str], folder: Path) -> None:
         require("sbatch", "Run this on a login node of the cluster.")
         self._recipe, self._arguments, self._folder = recipe, arguments, folder
-        self._mine = f"--user={getpass.getuser()}"
+        self._mine = [f"--user={getpass.getuser()}", *_clusters_in(arguments)]
         # sbatch hands its whole environment to the job, where runs could read it.
         self._env = {k: v for k, v in os.environ.items() if any(fnmatch.fnmatchcase(k, each) for each in _PASSED_ON)}
 
@@ -46,12 +58,12 @@ class Slurm:
             run(["sbatch", *self._arguments, *ours, script.name], self._env, TIMEOUT_S)
 
     def list(self, prefix: str) -> dict[str, ListedMachine]:
-        command = ["squeue", "--noheader", "--all", "--states=all", self._mine, "--format=%j|%T|%r"]
+        command = ["squeue", "--noheader", "--all", "--states=all", *self._mine, "--format=%j|%T|%r"]
         rows = (line.split("|", 2) for line in run(command, self._env, TIMEOUT_S).splitlines())
         return {row[0]: self._seen(*row) for row in rows if len(row) == 3 and row[0].startswith(prefix)}
 
     def down(self, name: str) -> None:
-        run(["scancel", self._mine, f"--name={name}"], self._env, TIMEOUT_S)
+        run(["scancel", *self._mine, f"--name={name}"], self._env, TIMEOUT_S)
 
     def _log(self, name: str) -> Path:
         return self._folder / f"{name}.log"

@@ -1,6 +1,7 @@
 """Matching printed words to a metric's name. Only a whole name counts: `val loss` is `val_loss`, and not `loss`."""
 
 import re
+from collections.abc import Iterable
 from enum import IntEnum
 
 
@@ -32,6 +33,8 @@ _QUALIFIERS = (
 )
 """Words that make a different metric even of an identifier, as in `mean val_loss`."""
 
+_COUNTERS = _words("step steps global_step trainer_global_step iter iteration epoch batch seed")
+_MOST_NAMES_OFFERED = 12
 _WORD = re.compile(r"[^\W_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _IDENTIFIER = re.compile(r"\w[_/.@-]\w")
@@ -102,3 +105,20 @@ def _fits_without_note(phrase: str, note: str) -> dict[str, Fit]:
         return {f"{note}_{key}": Fit.EXACT for key in keys}
     is_remark = note in _UNITS or note in ("%", "avg", "average", "mean", "final", "↑", "↓") or "is_better" in note
     return dict.fromkeys(keys, Fit.NEAR) if is_remark else {}
+
+
+def names_that_fit(metric: str, names: Iterable[str]) -> str:
+    """Advice for a metric that is printed only within longer names, as LightGBM prints `valid_1's binary_logloss`."""
+    fitting = [name for name in names if f"_{key_of(metric)}_" in f"_{key_of(name)}_"][:_MOST_NAMES_OFFERED]
+    if not fitting:
+        return ""
+    return f"These names fit: {', '.join(fitting)}. Choose one, as with `--metric {key_of(fitting[-1])}`."
+
+
+def is_counter(name: str) -> bool:
+    return key_of(name) in _COUNTERS
+
+
+def says_nothing(name: str) -> bool:
+    """Whether words such as `best` or `to` name no metric, and so may refer to one before them."""
+    return set(key_of(name).split("_")) <= _NOT_CURRENT | _QUALIFIERS | _NEUTRAL_PREFIXES

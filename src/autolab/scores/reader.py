@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,8 +18,9 @@ from autolab.scores.pairs import Field, Role
 from autolab.scores.regexes import check_regex, values_in
 from autolab.scores.source import LineKind, Listing
 from autolab.scores.steps import StepTracker
-from autolab.scores.summary import summarize
+from autolab.scores.summary import source_of_score, summarize
 from autolab.scores.tables import Tables
+from autolab.scores.tracked import TRACKERS, Logged, Tracked
 from autolab.scores.watches import MAX_SHOWN_CHARS
 
 _BLOCK_BYTES = 64 * 1024
@@ -37,7 +39,8 @@ class LogReader:
         self._listing = Listing()
         self._tables = Tables()
         self._ledger = Ledger(scoring)
-        self.steps = StepTracker()
+        self._steps = StepTracker()
+        self._trackers: dict[str, Tracked] = {}
         self._heading: tuple[Label, int] | None = None
         """A line such as `Best so far:` and its indent, while the lines after it are indented further."""
 
@@ -45,23 +48,46 @@ class LogReader:
         for start in range(0, len(chunk), _BLOCK_BYTES):
             self._read(self._splitter.feed(chunk[start : start + _BLOCK_BYTES]))
 
+    def track(self, values: Iterable[Logged]) -> None:
+        """Take values that the run logged to its trackers. They give the score if the log does not."""
+        for value in values:
+            if value.tracker not in self._trackers:
+                self._trackers[value.tracker] = Tracked(self._scoring)
+            self._trackers[value.tracker].add(value)
+
+    @property
+    def _tracked(self) -> list[Tracked]:
+        return [self._trackers[name] for name in TRACKERS if name in self._trackers]
+
+    @property
+    def _scoring_tracker(self) -> Tracked | None:
+        source = source_of_score([self._ledger, *(each.ledger for each in self._tracked)])
+        return next((each for each in self._tracked if each.ledger is source), None)
+
+    @property
+    def steps(self) -> StepTracker:
+        return tracker.steps if (tracker := self._scoring_tracker) else self._steps
+
     @property
     def diverged(self) -> bool:
         """Whether the metric was finite and is now NaN, so that the run is not worth finishing."""
-        return self._ledger.score.diverged
+        return (tracker.ledger if (tracker := self._scoring_tracker) else self._ledger).score.diverged
 
     def finish(self, output_dir: Path | None = None) -> Measurement:
         """The measurement, once the log has ended. A metrics file in `output_dir` takes precedence over the log."""
         self._read(self._splitter.feed(b"", final=True))
+        tracked, tracker = [each.ledger for each in self._tracked], self._scoring_tracker
         try:
             files = read_metrics_files(output_dir, self._scoring) if output_dir else []
+            if tracker and tracker.ambiguity and source_of_score([*files, tracker.ledger]) is tracker.ledger:
+                raise Refused(tracker.ambiguity)
         # Do not fall back on the log, whose value may not be the quantity that other runs wrote.
         except Refused as refusal:
-            from_log = summarize(self._scoring, self._ledger, [])
+            from_log = summarize(self._scoring, self._ledger, [], tracked)
             return replace(
                 from_log, score=None, problem="no_metric", line=str(refusal)[:MAX_SHOWN_CHARS], resolution=0.0
             )
-        return replace(summarize(self._scoring, self._ledger, files), by_step=self.steps.finest())
+        return replace(summarize(self._scoring, self._ledger, files, tracked), by_step=self.steps.finest())
 
     def _read(self, lines: list[str]) -> None:
         for line, shape in zip(lines, shapes_of(lines), strict=True):
@@ -82,9 +108,9 @@ class LogReader:
         curve, count = score.curve, score.curve.count
         self._ledger.record(line, self._with_matches(line, fields), layout.style)
         if layout.counters:
-            self.steps.see(line, layout.counters)
+            self._steps.see(line, layout.counters)
         if score.curve is not curve or curve.count != count:
-            self.steps.add(score.value, is_first=score.curve is not curve)
+            self._steps.add(score.value, is_first=score.curve is not curve)
 
     def _under_heading(self, line: str, layout: Layout, fields: list[Field]) -> list[Field]:
         indent = len(line) - len(line.lstrip())

@@ -19,6 +19,7 @@ _CELLS = {
 }
 _NUMBER_CELL = re.compile(rf"({NUMBER})(?:/\d++|(?<=\d) ?(?:%|[a-zA-Z]{{1,3}})|\.)?(?: ?(?:±|\+/-) ?[\d.]++%?)?")
 _NAME_CELL = re.compile(r"(?!.*[:=]|.*\d\.\d).{0,60}")
+_GAP = re.compile(r"[-\u2013\u2014]{1,3}|(?i:n/?a|none|null)")
 _ANY_NUMBER = re.compile(r'(?<![^\s|│┃║,;*`"])[-+\u2212.]?(?:0|(?i:nan|inf)\b)')
 _SPACED_VALUES = re.compile(r"\t|  |0 [^,;]|[^,;] -?0")
 _FRACTION = re.compile(r"0[.,]0|0e-|(?i:nan|inf)\b")
@@ -28,6 +29,8 @@ _LIKELY_HEADER = re.compile(r"(?i)\s*+(?:epoch|step|iter|iteration|round)s?\b|.*
 class Cell(NamedTuple):
     text: Span
     number: Span | None
+    is_gap: bool = False
+    """Whether it stands for a missing value, as `-` does."""
 
 
 class Row:
@@ -67,7 +70,7 @@ class Row:
 
     def _cell(self, span: Span) -> Cell:
         number = _NUMBER_CELL.fullmatch(self.shape, *span)
-        return Cell(span, number.span(1) if number else None)
+        return Cell(span, number.span(1) if number else None, bool(_GAP.fullmatch(self.shape, *span)))
 
 
 def row_of(shape: str) -> Row | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from autolab.scores.curves import Curve
 from autolab.scores.ledger import Ledger
 from autolab.scores.measurement import Measurement, Scoring
+from autolab.scores.names import Fit
 from autolab.scores.numbers import value_of
 from autolab.scores.watches import ConditionWatch, ScoreWatch
 
@@ -15,15 +16,22 @@ MAX_SERIES = 40
 _MAX_WORD_CHARS = 40
 
 
-def summarize(scoring: Scoring, log: Ledger, files: Sequence[Ledger]) -> Measurement:
-    ledgers = [*files, log]
-    source = next((ledger for ledger in ledgers if ledger.score.curve.count), log)
+def source_of_score(ledgers: Sequence[Ledger]) -> Ledger:
+    """The first of those whose name for the score matches best."""
+    return max(ledgers, key=lambda ledger: ledger.score.fit if ledger.score.curve.count else Fit.NONE)
+
+
+def summarize(scoring: Scoring, log: Ledger, files: Sequence[Ledger], tracked: Sequence[Ledger] = ()) -> Measurement:
+    ledgers = [*files, log, *tracked]
+    source = source_of_score(ledgers)
+    ledgers.sort(key=lambda ledger: ledger is not source and ledger not in files)
     limited, unmet = _conditions(ledgers, source if scoring.pick == "best" else None)
     curves = _curves(ledgers)
     metrics = {name: value for name, (last, _) in curves.items() if math.isfinite(value := value_of(last))}
     series = {name: points for name, (_, curve) in list(curves.items())[:MAX_SERIES] if (points := curve.points())}
     measurement = _score(scoring, source.score, from_file=source is not log)
-    if scoring.pick == "best" and measurement.score is not None and curves[scoring.metric][1] is source.score.curve:
+    is_by_position = source.score.curve.steps is None and curves.get(scoring.metric, ())[1:] == (source.score.curve,)
+    if scoring.pick == "best" and measurement.score is not None and is_by_position:
         series[scoring.metric] = sorted({*series[scoring.metric], (source.score.best_position, measurement.score)})
     return replace(measurement, metrics=metrics, series=series, limited=limited, unmet=unmet)
 

@@ -36,7 +36,10 @@ class _Table:
             return numbers > 0
         if cells[0].number:
             return 2 * numbers >= len(cells) - 1
-        return "wide" in self.header.widths and numbers == len(cells) - 1  # Or `step 10 loss 0.2` would pass.
+        gaps = sum(cell.is_gap for cell in cells[1:])
+        return (
+            "wide" in self.header.widths and 0 < numbers == len(cells) - 1 - gaps
+        )  # Or `step 10 loss 0.2` would pass.
 
     def fields(self, line: str, row: Row) -> list[Field]:
         if known := self.known_rows.get(row):

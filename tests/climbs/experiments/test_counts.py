@@ -56,7 +56,7 @@ def test_the_last_digit_of_a_rounded_score_is_still_no_gain(climb_on, before, af
     job = lab.outcome({"out.txt": f"size: {after}"})
     assert job["status"] == "inconclusive"
     assert "print more digits" in job["result"]
-    assert "print more digits" in lab.status()["warnings"][0]
+    assert "Print more digits" in lab.status()["warnings"][0]
 
 
 def test_nobody_is_told_to_print_more_digits_of_a_count(climb_on):

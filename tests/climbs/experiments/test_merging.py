@@ -173,7 +173,7 @@ def test_a_change_of_seed_never_merges(owner):
 
 
 def test_a_script_that_ignores_the_seed_is_pointed_out_and_its_winner_runs_twice(owner):
-    lab = Lab(owner, noise=0).start()
+    lab = Lab(owner, FILES | {"data.py": "import random\n"}, noise=0).start()
     job = lab.outcome({"a.py": "LOSS = -0.01\n"})
     assert (job["status"], len(job["runs"])) == ("merged", 2)
     assert "one seed only" in job["result"]

@@ -100,7 +100,7 @@ def test_two_climbs_of_one_owner_cannot_share_a_name(owner):
         ({"tune": ["train.py:LOSS=0..9"], "protect": ["train.py"]}, "train.py is protected"),
         ({"require": ["loss"]}, "not a condition"),
         ({"metric_regex": "(a"}, "regex"),
-        ({"data": ["../elsewhere"]}, "not a path inside"),
+        ({"cache": ["../elsewhere"]}, "not a path inside"),
         ({"min_gain": -1}, "min_gain"),
         ({"target": "nan"}, "target"),
         ({"repeats": 0}, "repeats"),

@@ -28,7 +28,7 @@ def test_the_report_says_what_merged_what_it_was_worth_what_failed_and_what_it_c
     lab.outcome({"b.py": "LOSS = 2.0\n"}, name="Raise it")
     lab.outcome({"b.py": "CRASH\n"}, name="Break it")
     ModelCall.objects.create(payer=owner, climb=lab.climb, attempt=1, model="openai:x", cost_usd=1.25)
-    summary, merges, losses, failures, cost = download(lab, "report/").decode().split("\n## ")
+    summary, merges, _, losses, failures, cost = download(lab, "report/").decode().split("\n## ")
     assert "3 experiments ended: 1 merged, 1 discarded, 1 failed." in summary
     assert f"| 1 | Lower \\| it | {figure(merged['score'], 5)} | {figure(merged['evidence']['gain'], 3)} (90%" in merges
     assert ("Less is more." in merges, "Raise it" in losses, "RuntimeError: boom" in failures) == (True, True, True)
@@ -66,7 +66,7 @@ def test_the_tables_agree_and_hold_no_formula(lab):
     assert (exact["name"], exact["score"], exact["runs"]) == ("=1+1", job["score"], 1)
     for form, delimiter in (("csv", ","), ("tsv", "\t")):
         (_, row) = csv.DictReader(io.StringIO(download(lab, f"export/{form}/").decode()), delimiter=delimiter)
-        assert list(row) == table.COLUMNS == list(exact)
+        assert [*row, "metrics"] == [*table.COLUMNS, "metrics"] == list(exact)
         assert (row["name"], row["idea"]) == ("'=1+1", '\'@SUM(A1), "x" more')
         assert float(row["gain"]) == job["evidence"]["gain"] < 0
 

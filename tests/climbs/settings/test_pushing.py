@@ -23,7 +23,7 @@ def test_the_baseline_is_what_was_pushed(new):
     new.start()
     assert [(job["name"], job["commit"]) for job in new.jobs()] == [("Baseline", pushed["main"])]
     assert new.files() == MENDED
-    assert b"+LOSS = 1.0" in new.api.get(f"{new.route}export/patch/").content
+    assert new.api.get(f"{new.route}export/patch/").content == b""
 
 
 def test_a_protected_file_can_be_mended(owner):

@@ -40,7 +40,7 @@ def test_a_question_becomes_one_cited_report_among_the_jobs_and_in_memory(lab, m
     assert (job["status"], job["name"], job["result"]) == ("completed", "Warm up", "A short warmup helps.")
     assert job["research"]["report"] == "## What helps\n\nBatches do little [1]. Warmup helps [2]."
     assert job["references"] == [FOUND | {"spot": "Abstract"}, READ | {"spot": "p. 2"}]
-    assert (job.pop("packages"), job.pop("steps")) == ([], [])
+    assert [job.pop(key) for key in ("packages", "steps", "metrics", "absent_files")] == [[], [], {}, []]
     assert job == lab.jobs(kind="research")[0] == ok(lab.api.get(f"{lab.route}research/"))[0]
     memory = lab.climb.memories.get(by="research")
     assert (memory.references, memory.jobs.get().id) == (job["references"], job["id"])

@@ -36,6 +36,8 @@ PAGES = {
     **{("get", CLIMB + page): ("viewer", None) for page in _OF_A_CLIMB},
     **{(f"do_{act}", CLIMB): ("researcher", {}) for act in ("start", "stop", "stop_now", "autogen")},
     **{(f"do_{act}", f"{CLIMB}jobs/"): ("researcher", _JOB_ID) for act in ("top", "cancel")},
+    ("get", f"{CLIMB}compare/"): ("viewer", None),
+    ("do_final", CLIMB): ("researcher", None),
     **{(verb, f"{CLIMB}jobs/new/"): ("researcher", None) for verb in ("get", "do_experiment", "do_research")},
     **{(f"do_{act}", _JOB): ("researcher", {}) for act in ("top", "cancel", "retry", "give_back")},
     **{(f"do_{act}", _JOB): ("admin", {}) for act in ("merge", "revert", "prune")},

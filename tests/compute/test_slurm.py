@@ -1,0 +1,20 @@
+"""Several clusters need Slurm's accounting database, so stand-ins for its commands record what they are asked."""
+
+import pytest
+
+from autolab.compute.script import Recipe
+from autolab.compute.slurm import Slurm
+
+
+@pytest.mark.parametrize("given", [["--clusters=a,b"], ["--time", "5", "-M", "a,b"], ["-Ma,b"], ["--clusters", "a,b"]])
+def test_jobs_are_listed_and_cancelled_on_the_clusters_that_they_were_sent_to(tmp_path, monkeypatch, given):
+    for name in ("sbatch", "squeue", "scancel"):
+        (tmp_path / name).write_text(
+            f"#!/bin/sh\necho $@ >> {tmp_path}/asked; echo 'CLUSTER: b'; echo 'lab-1|RUNNING|'"
+        )
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    slurm = Slurm(Recipe("http://127.0.0.1:1", 60), given, tmp_path)
+    assert list(slurm.list("lab-")) == ["lab-1"]
+    slurm.down("lab-1")
+    assert (tmp_path / "asked").read_text().count(" --clusters=a,b ") == 2
