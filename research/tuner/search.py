@@ -175,4 +175,4 @@ def _far_points(history: _History, rng: np.random.Generator) -> Array:
     """Random points outside the valley of the best values or, if it leaves no room, the farthest ones."""
     points = rng.random((CANDIDATES, len(history.axes)))
     distances = history.distances_from_best(points)
-    return points[distances >= min(VALLEY_RADIUS, distances.max())]
+    return np.compress(distances >= min(VALLEY_RADIUS, distances.max()), points, axis=0)
