@@ -1,4 +1,5 @@
 from autolab.climbs.admin.base import register
-from autolab.site.models import SignInAttempt
+from autolab.site.models import SentForm, SignInAttempt
 
 register(SignInAttempt, "at", "at", "address")
+register(SentForm, "at is_done", "at", "action", hidden="destination")

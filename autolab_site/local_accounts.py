@@ -10,7 +10,6 @@ from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.core.api.authentication import token_from_header
 from autolab.climbs.models import User
 from autolab.common.addresses import DEFAULT_URL
-from autolab.common.errors import Refused
 from autolab.common.home import server_home, write_private
 from autolab.common.logins import Logins
 
@@ -50,9 +49,7 @@ def add_user(username: str, *, site_admin: bool) -> dict[str, str]:
 
 
 def readmit(username: str) -> dict[str, str]:
-    user = User.objects.filter(username=username, is_active=True).first()
-    if user is None:
-        raise Refused(f"There is no user {username}. Add one with `autolab server user add`.")
+    accounts.require_unlocked(user := accounts.user_named(username))
     return credentials_for(user)
 
 

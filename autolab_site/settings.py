@@ -92,7 +92,11 @@ USE_I18N = False
 
 AUTH_USER_MODEL = "climbs.User"
 AUTHENTICATION_BACKENDS = ["autolab.site.sign_in.LimitedBackend"]
-AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "autolab.climbs.accounts.passwords.LengthWithoutSpacesValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+]
 LOGIN_URL = "/sign-in/"
 LOGIN_REDIRECT_URL = "/"
 

@@ -21,7 +21,7 @@ from autolab.climbs.core import access
 from autolab.climbs.core.errors import Forbidden, Missing
 from autolab.climbs.models import Climb, Role, User
 from autolab.common.errors import Refused
-from autolab.site.pages import live
+from autolab.site.pages import live, resending
 
 MAX_QUERY_CHARACTERS = 1000
 
@@ -64,20 +64,22 @@ class OpenPage(View):
         return live.reply(request, part, html, self.refresh_s(part))
 
     def post(self, request: HttpRequest, **_: Any) -> HttpResponseBase:
-        """Run the form's action, which returns a URL to redirect to, a response, or None to reload this page."""
-        action = getattr(self, f"do_{request.POST.get('do', '')}", None)
         try:
-            if action is None:
-                raise Refused("This page cannot do that. Load it again.")
             _refuse_nul(request)
-            outcome = action()
+            return resending.once(request, self._act, self._notices)
         except (Refused, ValidationError) as error:
             return self.show(
                 _status_of(error), problem=_error_message(error), errors=_errors(error), typed=request.POST
             )
-        if isinstance(outcome, HttpResponseBase):
+
+    def _act(self) -> HttpResponseBase:
+        """Run the form's action, which returns a URL to redirect to, a response, or None to reload this page."""
+        action = getattr(self, f"do_{self.request.POST.get('do', '')}", None)
+        if action is None:
+            raise Refused("This page cannot do that. Load it again.")
+        if isinstance(outcome := action(), HttpResponseBase):
             return outcome
-        return HttpResponseRedirect(outcome or request.get_full_path(), status=303)
+        return HttpResponseRedirect(outcome or self.request.get_full_path(), status=303)
 
     def layout(self) -> dict[str, Any]:
         return {"page": self}
@@ -87,11 +89,19 @@ class OpenPage(View):
 
     def say(self, text: str) -> None:
         """Tell the person, on the next page that they see, what was done."""
-        messages.success(self.request, text)
+        self._notify(messages.SUCCESS, text)
 
     def warn(self, *warnings: str) -> None:
         for warning in warnings:
-            messages.warning(self.request, warning)
+            self._notify(messages.WARNING, warning)
+
+    def _notify(self, level: int, text: str) -> None:
+        messages.add_message(self.request, level, text)
+        self._notices.append((level, text))
+
+    @cached_property
+    def _notices(self) -> resending.Notices:
+        return []
 
     def typed(self, *names: str) -> dict[str, str]:
         """The named POST fields that were sent, with the browser's CRLF line ends converted to LF."""

@@ -58,10 +58,11 @@ class Approve(Page):
         super().admit()
         approvals.check_code(self.kwargs["code"])
 
-    def do_approve(self) -> HttpResponse:
-        approvals.answer(self.user, self.kwargs["code"], is_granted=True)
-        return self.show(answer="approved")
+    def context(self) -> dict[str, Any]:
+        return {"answer": approvals.answer_to(self.user, self.kwargs["code"])}
 
-    def do_deny(self) -> HttpResponse:
+    def do_approve(self) -> None:
+        approvals.answer(self.user, self.kwargs["code"], is_granted=True)
+
+    def do_deny(self) -> None:
         approvals.answer(self.user, self.kwargs["code"], is_granted=False)
-        return self.show(answer="denied")

@@ -83,9 +83,15 @@ addEventListener("click", (event) => {
   if (button) copy(button);
   for (const menu of all(document, "details.menu[open]")) menu.open = menu.contains(event.target);
 });
+// The server acts once on a form that is sent twice, but a second click would drop the cookies of the first reply.
+const DOUBLE_CLICK_MS = 600;
+let lastSend = {};
 addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const { submitter, timeStamp } = event;
+  const isRepeat = submitter && submitter === lastSend.submitter && timeStamp - lastSend.timeStamp < DOUBLE_CLICK_MS;
+  const question = submitter?.dataset.confirm;
+  if (isRepeat || (question && !confirm(question))) event.preventDefault();
+  else lastSend = { submitter, timeStamp };
 });
 addEventListener("change", (event) => "submit" in event.target.dataset && event.target.form.requestSubmit());
 addEventListener("keydown", (event) => {

@@ -5,6 +5,7 @@ import hashlib
 from django.contrib.auth.models import AbstractUser
 from django.core.validators import RegexValidator
 from django.db import models
+from django.db.models.functions import Lower
 
 from autolab.climbs.models.fields import DOLLARS, Record
 
@@ -22,6 +23,19 @@ class User(AbstractUser):
     credit_usd = models.DecimalField(
         **DOLLARS, null=True, blank=True, help_text="The most that their climbs may spend in all. Unset: no limit."
     )
+    shares_name = models.BooleanField(
+        default=False,
+        editable=False,
+        help_text="Whether an older account has this name in other letter case, as release 0.1.0 allowed.",
+    )
+
+    class Meta:
+        verbose_name, verbose_name_plural = "user", "users"
+        constraints = [
+            models.UniqueConstraint(
+                Lower("username"), condition=models.Q(shares_name=False), name="user_names_differ_in_more_than_case"
+            )
+        ]
 
 
 class Token(Record):

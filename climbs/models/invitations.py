@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from autolab.climbs.models.accounts import User
+from autolab.climbs.models.accounts import Token, User
 from autolab.climbs.models.fields import Record
 
 
@@ -22,12 +22,13 @@ class Invitation(Record):
 
 
 class Approval(Record):
-    """A user's approval or denial of an `autolab login`. It is deleted when that command collects its token."""
+    """A user's approval or denial of an `autolab login`. It lasts as long as the token that it gave."""
 
     code = models.CharField(max_length=14, unique=True, help_text="Made from a secret that only the command has.")
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     is_granted = models.BooleanField()
-    expires_at = models.DateTimeField()
+    expires_at = models.DateTimeField(help_text="The command must collect its token by then.")
+    token = models.OneToOneField(Token, models.CASCADE, null=True, blank=True, related_name="+")
 
     def __str__(self) -> str:
         return self.code

@@ -4,15 +4,17 @@ import secrets
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from autolab.climbs.core.access import require_site_admin
+from autolab.climbs.core.errors import Missing
 from autolab.climbs.core.locks import from_now, update
 from autolab.climbs.models import Node, Token, User
 from autolab.common.errors import Refused
 
 SIGN_IN_LINK_S = 24 * 3600
+MAX_NAME_CHARACTERS = 60
 
 
 def add_user(username: str, *, site_admin: bool = False) -> User:
@@ -20,18 +22,37 @@ def add_user(username: str, *, site_admin: bool = False) -> User:
     user = User(username=username, is_staff=site_admin, is_superuser=site_admin)
     user.set_unusable_password()
     try:
-        user.full_clean()
+        user.clean_fields()
+        with transaction.atomic():
+            user.save()
     except ValidationError as error:
-        raise Refused(f"{username!r} cannot be a user name. {error.messages[0]}") from error
-    user.save()
+        rule = f"Use up to {MAX_NAME_CHARACTERS} letters, digits, dots, hyphens and underscores"
+        raise Refused(f"{username!r} cannot be a user name. {rule}, and start with a letter or digit.") from error
+    except IntegrityError as error:
+        taken = User.objects.filter(username__iexact=username).first()
+        case = "" if str(taken) == username else ", and names must differ in more than letter case"
+        raise Refused(f"The user {taken} already exists{case}. Choose another name.") from error
     return user
+
+
+def user_named(username: str) -> User:
+    if user := User.objects.filter(username=username).first():
+        return user
+    if alike := User.objects.filter(username__iexact=username).first():
+        raise Missing(f"There is no user {username}. Did you mean {alike}?")
+    raise Missing(f"There is no user {username}. A site admin can add one with `autolab server user add`.")
+
+
+def require_unlocked(user: User) -> None:
+    if not user.is_active:
+        raise Refused(f"The account of {user} is locked. A site admin can unlock it in the admin.")
 
 
 def set_password(user: User, password: str) -> None:
     try:
         validate_password(password, user)
     except ValidationError as error:
-        raise Refused(" ".join(error.messages)) from error
+        raise Refused(error.messages[0]) from error
     user.set_password(password)
     user.save(update_fields=["password"])
 

@@ -10,11 +10,12 @@ import hashlib
 import re
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.core.errors import Missing
-from autolab.climbs.core.locks import from_now
+from autolab.climbs.core.locks import from_now, update
 from autolab.climbs.models import Approval, User
 from autolab.common.errors import Refused
 
@@ -31,20 +32,44 @@ def check_code(code: str) -> None:
         raise Missing("That is not the whole link. Copy it again from `autolab login`.")
 
 
+def answer_to(user: User, code: str) -> Approval | None:
+    """The user's answer, while the command can still collect it or holds the token that it gave."""
+    return Approval.objects.filter(code=code, user=user).exclude(_has_lapsed()).first()
+
+
+def _has_lapsed() -> Q:
+    return Q(expires_at__lte=timezone.now(), token=None)
+
+
+@transaction.atomic
 def answer(user: User, code: str, *, is_granted: bool) -> None:
+    """Approve or deny a login. A denial is final, and revokes the token of an earlier approval."""
     check_code(code)
-    Approval.objects.filter(expires_at__lte=timezone.now()).delete()
+    Approval.objects.filter(_has_lapsed()).delete()
     fields = {"user": user, "is_granted": is_granted, "expires_at": from_now(COLLECT_WITHIN_S)}
-    if Approval.objects.get_or_create(code=code, defaults=fields)[0].user != user:
+    approval, _ = Approval.objects.select_for_update().get_or_create(code=code, defaults=fields)
+    if approval.user != user:
         raise Refused("Someone else has already approved or denied this login.")
+    if is_granted and not approval.is_granted:
+        raise Refused("You denied this login. Run `autolab login` again for a new one.")
+    if not is_granted:
+        token = approval.token
+        update(approval, token=None, **fields)
+        if token:
+            accounts.revoke(token)
 
 
 def collect(secret: str, name: str) -> str | None:
     """Exchange an approved login's secret for a new token, only once. Return None until the user has answered."""
     answers = Approval.objects.filter(code=code_of(secret), expires_at__gt=timezone.now(), user__is_active=True)
-    if (approval := answers.first()) is None:
-        return None
-    if not approval.is_granted:
-        raise Refused("The login was denied in the browser.")
+    if not answers.exists():
+        return None  # Most polls end here, without a lock.
     with transaction.atomic():
-        return accounts.issue_token(approval.user, name)[1] if answers.delete()[0] else None
+        approval = answers.select_for_update(of=["self"]).first()
+        if approval is None or approval.token_id:
+            return None
+        if not approval.is_granted:
+            raise Refused("The login was denied in the browser.")
+        token, token_secret = accounts.issue_token(approval.user, name)
+        update(approval, token=token)
+    return token_secret

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from django.db import IntegrityError
 from django.utils import timezone
 
 from autolab.climbs.accounts.actions import accounts
@@ -106,3 +107,32 @@ def test_a_login_that_is_denied_or_not_collected_in_time_gives_none(owner):
     Approval.objects.update(expires_at=timezone.now())
     Visitor(owner).fill(approval_page(), "deny")
     assert ("denied" in refusal(ask()), owner.tokens.count()) == (True, 0)
+
+
+@pytest.mark.parametrize("is_collected", [True, False])
+def test_denying_after_approving_leaves_the_machine_no_token(owner, is_collected):
+    visitor, path = Visitor(owner), approval_page()
+    before = visitor.page(path)
+    assert "Approved" in said(visitor.fill(path, "approve", before))
+    if is_collected:
+        assert ok(ask())["token"]
+        Approval.objects.update(expires_at=timezone.now())
+    assert "Denied" in said(visitor.fill(path, "deny", before))
+    assert (owner.tokens.count(), "denied" in refusal(ask())) == (0, True)
+    assert "Denied" in said(visitor.fill(path, "approve", before))
+    assert "You denied this login" in said(visitor.send(path, "approve"), 400)
+
+
+def test_user_names_differ_in_more_than_case(root):
+    refused = Visitor().fill(invitation_from(root), "accept", username="Root", **PASSWORD)
+    assert "The user root already exists, and names must differ in more than letter case" in said(refused, 400)
+    with pytest.raises(IntegrityError):
+        User.objects.create(username="ROOT")
+
+
+@pytest.mark.parametrize(
+    ("password", "why"),
+    [(" " * 8, "too short"), ("a      b", "too short"), ("password", "too common"), ("owner123", "too similar")],
+)
+def test_a_password_that_is_none_is_refused(owner, password, why):
+    assert why in said(Visitor(owner).fill("/account/", "set_password", password=password, again=password), 400)
