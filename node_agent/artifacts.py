@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,24 +13,29 @@ from autolab.common.protocol import MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, MAX_PATHS
 from autolab.common.text import plain
 from autolab.node_agent.masking import Masker
 
-CHUNK_BYTES = 1024**2
+CHUNK_BYTES = 32 * 1024
+"""Each has a few seconds to be sent, even on a slow link."""
 TRIES = 3
 NAMES_TOLD = 5
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Body:
     """A file with its secrets masked, as a request body that has a length and is streamed in chunks."""
 
     path: Path
     size_bytes: int
     masker: Masker
+    sent_bytes: int = 0
+    progressed_at: float = 0
 
     def __len__(self) -> int:
         return self.size_bytes
 
     def __iter__(self) -> Iterator[bytes]:
-        return (self.masker.read(self.path, at, CHUNK_BYTES) for at in range(0, self.size_bytes, CHUNK_BYTES))
+        for at in range(0, self.size_bytes, CHUNK_BYTES):
+            self.sent_bytes, self.progressed_at = at, time.monotonic()
+            yield self.masker.read(self.path, at, CHUNK_BYTES)
 
 
 class Artifacts:
@@ -50,11 +56,19 @@ class Artifacts:
     def is_empty(self) -> bool:
         return not (self._unsent or self._left_out)
 
+    @property
+    def unsent_bytes(self) -> int:
+        return sum(body.size_bytes - body.sent_bytes for body in self._unsent[:])
+
+    @property
+    def progressed_at(self) -> float:
+        return max((body.progressed_at for body in self._unsent[:1]), default=0)
+
     def send(self) -> None:
         """Upload the remaining files.
 
         Raises Unreachable so that the caller retries. From the `TRIES`th such failure on, a file that fails is skipped
-        instead, because reporting the score matters more.
+        instead, so that one file cannot hold up the rest.
         """
         while self._unsent:
             try:

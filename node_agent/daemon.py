@@ -11,7 +11,7 @@ from typing import Any
 from autolab.common.client import Rejected, Unreachable
 from autolab.common.errors import Refused
 from autolab.common.protocol import Assignment, Ending
-from autolab.node_agent import standby
+from autolab.node_agent import delivery, standby
 from autolab.node_agent.commands.service import CommandService
 from autolab.node_agent.execution import Report
 from autolab.node_agent.health import NodeHealth
@@ -50,6 +50,10 @@ class Daemon:
     @property
     def running(self) -> list[LeasedRun]:
         return [leased for leased in list(self._leased.values()) if not leased.executed.is_set()]
+
+    @property
+    def _deliveries(self) -> list[delivery.Delivery]:
+        return [leased.delivery for leased in list(self._leased.values())]
 
     @property
     def works_for_agent(self) -> bool:
@@ -159,11 +163,12 @@ class Daemon:
             leased_runs = dict(self._leased)
             is_busy = leased_runs or self._commands.is_busy or self._keeper.is_sending
             if is_busy or not self.setup.slots:  # Otherwise the long poll does this.
-                reply = self._call(
-                    "node/heartbeat/", attempts={run: h.assignment.attempt for run, h in leased_runs.items()}
-                )
+                held = {
+                    run: each.assignment.attempt for run, each in leased_runs.items() if not each.delivery.is_reported
+                }
+                reply = self._call("node/heartbeat/", attempts=held)
                 for run in reply["lost"] if reply else ():
-                    leased_runs[run].aborted.set()
+                    leased_runs[run].give_up()
             time.sleep(self._heartbeat_s)
 
     def _end_when_idle(self) -> None:
@@ -171,7 +176,8 @@ class Daemon:
         busy_at = time.monotonic()
         while time.monotonic() < busy_at + self.setup.idle_exit_s:
             time.sleep(0.2)
-            if self.running or self._has_run or self._commands.is_busy or self._keeper.is_sending:
+            is_uploading = any(each.progressed_at > busy_at for each in self._deliveries)
+            if self.running or self._has_run or self._commands.is_busy or self._keeper.is_sending or is_uploading:
                 busy_at, self._has_run = time.monotonic(), False
         logger.info("Nothing to run for %g s, so this node ends.", self.setup.idle_exit_s)
         self._keeper.settle()
@@ -185,7 +191,11 @@ class Daemon:
     def _call(self, route: str, **body: object) -> Any:
         """The server's reply, or None if there was none."""
         problem = "It is finishing its runs, and will then stop." if self._is_draining else self._health.problem
-        body |= {"problem": problem, "taken_gpus": self._health.taken_gpus}
+        body |= {
+            "problem": problem,
+            "taken_gpus": self._health.taken_gpus,
+            "backlog": delivery.backlog(self._deliveries),
+        }
         try:
             reply = self.client.json("POST", route, json=body, timeout_s=20)
         except Unreachable as error:

@@ -18,7 +18,8 @@ from autolab.common.protocol import LOG_CHUNK_BYTES, Assignment, Ending
 from autolab.node_agent import confinement, run_files, shell, variables
 from autolab.node_agent.confinement import Places
 from autolab.node_agent.layout import Layout
-from autolab.node_agent.logs import ScoreFollower, error_line
+from autolab.node_agent.log_trimming import LogTrimmer
+from autolab.node_agent.logs import ScoreFollower, error_line, last_output
 from autolab.node_agent.observations import Observations, Observer
 from autolab.node_agent.prep import POLL_S, Aborted, PrepKeys, acquired
 from autolab.node_agent.preparation import Preparation
@@ -35,6 +36,13 @@ _MACHINE_FAULT = re.compile(
     "|busy or unavailable|No space left on device|Disk quota exceeded|Stale file handle"
     "|EADDRINUSE|[Aa]ddress already in use"
 )
+_NETWORK_FAULT = re.compile(
+    "Temporary failure in name resolution|Network is unreachable|Connection reset by peer|(Read|Connection) timed out"
+    "|ReadTimeoutError|IncompleteRead|50[234] (Server Error|Bad Gateway|Service Unavailable|Gateway Time)"
+)
+_WAS_PAUSED = "It printed faster than its log could be read, so it was paused at times and took longer. Print less."
+PREP_RETRIES_S = (5, 15, 40, 120)
+"""The pauses before each new try of a prep that could not reach the network."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,8 @@ class Execution:
         self.assignment, self.aborted, self.wrap = assignment, aborted, wrap
         self.log, self.output = folder / "log", folder / "output"
         self.stages = {name: Stage(folder / name) for name in ("prep", "run", "eval")}
+        self.checkpoints = layout.checkpoints / folder.name
+        self._trimmers = {name: LogTrimmer(self.log, folder / name / "read") for name in self.stages}
         self.layout, self.slot = layout, Preparation(layout, assignment, slot, folder)
         self.tree, self.shared = self.slot.tree, layout.shared_prep(assignment)
         self._observer = Observer(self.slot, folder, self.shared.periods)
@@ -88,6 +98,8 @@ class Execution:
     def _observed(self, outcome: Outcome) -> Outcome:
         self.slot.cache.move_new_data(self.tree.path, self.slot.data_links)
         used, observations = self._observer.finish(outcome.exit.started_at or 0, is_wrapped=bool(self.wrap))
+        if outcome.exit.was_paused:
+            observations = replace(observations, warnings=[_WAS_PAUSED, *observations.warnings])
         return replace(outcome, interpreter=used or self._interpreter(), observations=observations)
 
     def _run_and_score(self) -> Outcome:
@@ -116,12 +128,26 @@ class Execution:
                     return None
                 self.slot.clear_for_prep(keys, layer)
             with self._one_at_a_time(_one_prep_at_a_time, keys):
-                ended = self._supervise("prep", self.assignment.prep_command, self.assignment.prep_timeout_s)
+                ended = self._run_prep()
             if ended.exit_code == 0:
                 self.slot.keep(keys, self._observer.notes("prep"))
                 return None
         failure = self._failure("prep", ended, Ending.PREP_FAILED)
         return replace(failure, ending=Ending.PREP_FAILED) if failure.ending == Ending.TIMED_OUT else failure
+
+    def _run_prep(self) -> Exit:
+        stage, pauses_s = self.stages["prep"], iter(PREP_RETRIES_S)
+        while True:
+            ended = self._supervise("prep", self.assignment.prep_command, self.assignment.prep_timeout_s)
+            self._read_chunk("prep", None)
+            was_cut_off = ended.exit_code and _NETWORK_FAULT.search(last_output(self.log, stage.log_offset or 0))
+            if not was_cut_off or (pause_s := next(pauses_s, None)) is None:
+                return ended
+            with self.log.open("a") as log:
+                log.write(f"\n[AutoLab: the network failed. Prep runs again in {pause_s:g} s.]\n")
+            if self.aborted.wait(pause_s):
+                raise Aborted
+            stage.clear()
 
     def _one_at_a_time(self, lock: threading.Lock, keys: PrepKeys) -> contextlib.AbstractContextManager[None]:
         """Take `lock`, unless the prep only installs packages and so shares nothing with another."""
@@ -145,7 +171,9 @@ class Execution:
         peak_mb = max(ran.exit.peak_memory_mb or 0, scored.exit.peak_memory_mb or 0)
         return replace(
             scored,
-            exit=replace(scored.exit, started_at=ran.exit.started_at, peak_memory_mb=peak_mb),
+            exit=replace(
+                scored.exit, started_at=ran.exit.started_at, peak_memory_mb=peak_mb, was_paused=ran.exit.was_paused
+            ),
             measurement=replace(
                 scored.measurement, series=curves | scored.measurement.series, by_step=ran.measurement.by_step
             ),
@@ -153,13 +181,15 @@ class Execution:
 
     def _run(self, name: str, command: str, if_it_fails: Ending) -> Outcome:
         stage, trackers = self.stages[name], TrackerFollower(self._observer.folder(name), [self.tree.path, self.output])
-        follower = ScoreFollower(self.assignment, self.log, trackers)
+        follower = ScoreFollower(self.assignment, self.log, trackers).restored(self.checkpoints / name)
         ended = self._supervise(name, command, self.assignment.timeout_s, follower)
         follower.read_trackers(stage.began_at, has_ended=True)
         measurement = self._read_to_end(name, follower)
         if measurement.problem == "no_metric" and not (name == "run" and self.stages["eval"].has_begun):
-            with self.log.open("ab") as log:
-                log.writelines(run_files.diverted_output(command, self.tree.path, stage.began_at))
+            for piece in run_files.diverted_output(command, self.tree.path, stage.began_at):
+                with self.log.open("ab") as log:
+                    log.write(piece)
+                self._read_chunk(name, follower)
             measurement = self._read_to_end(name, follower)
         if ended.exit_code != 0:
             return replace(self._failure(name, ended, if_it_fails), measurement=replace(measurement, score=None))
@@ -170,10 +200,22 @@ class Execution:
     def _read_to_end(self, name: str, follower: ScoreFollower) -> Measurement:
         # After a restart the log may go on into the next command's output.
         end = self.stages["eval"].log_offset if name == "run" else None
-        while follower.read_chunk(self.stages[name].log_offset, end):
+        while self._read_chunk(name, follower, end):
             if self.aborted.is_set():
                 raise Aborted
         return follower.reader.finish(self.output)
+
+    def _read_chunk(self, name: str, follower: ScoreFollower | None, end: int | None = None) -> int:
+        """Read on, free what is no longer needed of a long log, and return the size read. Prep's output is not read."""
+        if (start := self.stages[name].log_offset) is None:
+            return 0
+        size = follower.read_chunk(start, end) if follower else 0
+        read_to = start + follower.read_bytes if follower else self.log.stat().st_size
+        if self._trimmers[name].is_due(start, read_to):
+            if follower:
+                follower.save(self.checkpoints / name)
+            self._trimmers[name].trim(start, read_to)
+        return size
 
     def _where_score_is(self, stage: Stage, follower: ScoreFollower) -> str:
         for folder, prefix in ((self.tree.path, ""), (self.output, "$AUTOLAB_OUTPUT_DIR/")):
@@ -190,7 +232,7 @@ class Execution:
             self._begin(name, command, timeout_s)
         is_behind = False
         while (ended := stage.wait(0 if is_behind else POLL_S)) is None:
-            is_behind = follower is not None and follower.read_chunk(stage.log_offset) == LOG_CHUNK_BYTES
+            is_behind = self._read_chunk(name, follower) == LOG_CHUNK_BYTES
             if follower:
                 follower.read_trackers(stage.began_at)
             if self.aborted.is_set():

@@ -21,6 +21,8 @@ def fetch(client: Client, repository: Git, assignment: Assignment, aborted: thre
     for tries_left in reversed(range(TRIES)):
         try:
             _fetch(client, repository, assignment.project, [assignment.commit])
+            if assignment.is_check:  # Its commit is often here already, and it must show that the next one can come.
+                repository.reach(client.git_url(assignment.project), client.token)
         except GitFailed:
             if not tries_left:
                 raise

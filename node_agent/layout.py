@@ -36,6 +36,11 @@ class Layout:
         return self.root / "runs"
 
     @property
+    def checkpoints(self) -> Path:
+        """The state of the score readers. It is apart from `runs`, which a run's container may be able to write."""
+        return self.root / "checkpoints"
+
+    @property
     def commands(self) -> Path:
         return self.root / "commands"
 

@@ -5,36 +5,28 @@ import json
 import logging
 import shutil
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Self
 
-from autolab.common.client import Client, Rejected, Unreachable
+from autolab.common.client import Client
 from autolab.common.errors import Refused
 from autolab.common.home import write_private
 from autolab.common.protocol import MAX_PATHS_REPORTED, Assignment, Ending
 from autolab.common.text import plain
 from autolab.node_agent import disk, fetching, kept_files, standby
-from autolab.node_agent.artifacts import Artifacts
+from autolab.node_agent.delivery import Delivery
 from autolab.node_agent.execution import Execution, Outcome, Report
 from autolab.node_agent.gpu_watch import GpuUse
 from autolab.node_agent.layout import Layout
-from autolab.node_agent.logs import Uploader
 from autolab.node_agent.masking import Masker
 from autolab.node_agent.prep import POLL_S, Aborted
 from autolab.node_agent.turns import Turn
 
-UPLOAD_EVERY_S = 0.5
-MAX_RETRY_DELAY_S = 5
+PREFETCH_AFTER_S = 0.5
 
 logger = logging.getLogger(__name__)
-
-
-def pause_after_s(upload_s: float) -> float:
-    """The pause between log uploads. A slow server is sent larger chunks, less often."""
-    return min(max(UPLOAD_EVERY_S, 20 * upload_s), 20 * UPLOAD_EVERY_S)
 
 
 class LeasedRun:
@@ -44,7 +36,10 @@ class LeasedRun:
         self.aborted, self.executed = threading.Event(), threading.Event()
         self.execution = Execution(layout, self.folder, assignment, slot, self.aborted, wrap)
         self.gpu_use, self.masker = GpuUse(assignment.gpus), Masker(assignment.secrets.values())
-        self.uploader = Uploader(client, assignment, self.execution.log, self.masker)
+        self.delivery = Delivery(
+            client, assignment, self.execution.log, self.execution.output, self.masker, self.aborted
+        )
+        self.uploader, self._is_lost = self.delivery.uploader, False
 
     @classmethod
     def recover(cls, layout: Layout, client: Client, wrap: str) -> list[Self]:
@@ -56,12 +51,24 @@ class LeasedRun:
                 found.append(cls(layout, client, Assignment.of(record["assignment"]), record["slot"], wrap))
             except (FileNotFoundError, ValueError):  # The run never began, or a power cut emptied the file.
                 shutil.rmtree(folder, ignore_errors=True)
-        return found
+        latest = {each.assignment.run: each for each in sorted(found, key=lambda each: each.assignment.attempt)}
+        for superseded in (each for each in found if each not in latest.values()):
+            superseded._delete()
+        return list(latest.values())
+
+    def give_up(self) -> None:
+        """End a run that the server has cancelled, or given to another node."""
+        self._is_lost = True
+        self.aborted.set()
+
+    def _delete(self) -> None:
+        for folder in (self.folder, self.execution.checkpoints):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def run_and_report(self, on_slot_free: Callable[[Report], None], turn: Turn | None = None) -> None:
         """A timed run has a `turn`, and starts only once the commands ahead of it have ended."""
-        streaming = threading.Thread(target=self._stream_log_and_prefetch, daemon=True)
-        streaming.start()
+        self.delivery.start()
+        threading.Thread(target=self._prefetch, daemon=True).start()
         saved = self.folder / "report.json"
         with turn or contextlib.nullcontext():
             report = json.loads(saved.read_text()) if saved.exists() else self._report(self._execute(turn))
@@ -69,11 +76,10 @@ class LeasedRun:
             write_private(saved, json.dumps(report))
         self.executed.set()
         on_slot_free(report)
-        streaming.join()
         if report["ending"] not in (Ending.INTERRUPTED, Ending.MACHINE_FAULT):
             shutil.rmtree(self.layout.resume_dir(self.assignment), ignore_errors=True)
-        if self._deliver(report):
-            shutil.rmtree(self.folder, ignore_errors=True)
+        if self.delivery.finish(report) or self._is_lost:
+            self._delete()
 
     def _execute(self, turn: Turn | None) -> Outcome:
         try:
@@ -117,52 +123,18 @@ class LeasedRun:
             # Even a score cannot be trusted, since the end of the log may be missing.
             outcome = Outcome(Ending.MACHINE_FAULT, f"The disk of {self.layout.root} filled up.")
         report = outcome.as_report() | self.gpu_use.as_report()
+        report["began"] = any(stage.has_begun for stage in self.execution.stages.values())
         measurement = {name: self.masker.within(value) for name, value in report["measurement"].items()}
         texts = {
             name: self.masker.within(report[name])
             for name in ("detail", "warnings", "data_writes", "outside_writes", "links")
         }
+        texts["warnings"] = texts["warnings"][:MAX_PATHS_REPORTED]
         return report | texts | {"measurement": measurement, "kept": kept_files.listing(self._kept)}
 
-    def _stream_log_and_prefetch(self) -> None:
-        """While the command runs, upload its log, prefetch upcoming commits and start a spare supervisor."""
-        ahead = [self.client, self.layout.repository(self.assignment), self.assignment]
-        if not self.executed.wait(UPLOAD_EVERY_S):
-            threading.Thread(target=fetching.fetch_ahead, args=ahead, daemon=True).start()
+    def _prefetch(self) -> None:
+        """While the command runs, start a spare supervisor and fetch the upcoming commits."""
+        if not self.executed.wait(PREFETCH_AFTER_S):
             with contextlib.suppress(OSError):
                 standby.start_one()
-        while not self.executed.is_set():
-            started = time.monotonic()
-            with contextlib.suppress(Refused, OSError):  # The heartbeat tells us if the run was lost.
-                self.uploader.send_head()
-            self.executed.wait(pause_after_s(time.monotonic() - started))
-
-    def _deliver(self, report: Report) -> bool:
-        """Upload and report, retrying until the server answers. Returns False to leave the run for the next daemon."""
-        delay_s, artifacts = 0.2, None
-        if report["ending"] not in (Ending.INTERRUPTED, Ending.MACHINE_FAULT):
-            artifacts = Artifacts(self.client, self.assignment, self.execution.output, self.masker)
-        while True:
-            try:
-                with contextlib.suppress(FileNotFoundError):
-                    self._upload(artifacts)
-                route = f"node/runs/{self.assignment.run}/finish/"
-                dropped = [*report.get("dropped", ()), *(artifacts.dropped if artifacts else ())][:MAX_PATHS_REPORTED]
-                self.client.post(route, attempt=self.assignment.attempt, **report | {"dropped": dropped})
-            except Unreachable:
-                if self.aborted.wait(delay_s):
-                    return False
-                delay_s = min(2 * delay_s, MAX_RETRY_DELAY_S)
-            except Rejected as error:
-                if error.status not in (401, 409):  # The daemon logs those itself.
-                    logger.warning("The server refused the report on run %s: %s", self.assignment.run[:8], error)
-                return error.status != 401
-            else:
-                return True
-
-    def _upload(self, artifacts: Artifacts | None) -> None:
-        self.uploader.send_all()
-        if artifacts and not artifacts.is_empty:
-            self.uploader.ping()  # Fail here if the server is down, so the artifacts' retries are not used up.
-            artifacts.send()
-            self.uploader.send_all(artifacts.postscript)
+            fetching.fetch_ahead(self.client, self.layout.repository(self.assignment), self.assignment)

@@ -1,12 +1,18 @@
 """Following a run's log file: sending it to the server by byte offset, and reading the score from it."""
 
+import contextlib
+import pickle
 import re
+import time
 from pathlib import Path
+from typing import Self
 
-from autolab.common.client import Client
+from autolab import __version__
+from autolab.common.client import Client, Unreachable
 from autolab.common.direction import Direction
+from autolab.common.errors import Refused
 from autolab.common.figures import size_in_words
-from autolab.common.protocol import LOG_CHUNK_BYTES, MAX_LOG_BYTES, Assignment
+from autolab.common.protocol import LOG_CHUNK_BYTES, LOG_END_BYTES, MAX_LOG_BYTES, Assignment
 from autolab.common.text import as_displayed
 from autolab.node_agent.masking import Masker
 from autolab.node_agent.trackers import TrackerFollower
@@ -17,11 +23,21 @@ from autolab.scores.stop_line import StopLine
 TAIL_BYTES = 4 * 1024**2
 POSTSCRIPT_BYTES = 2048
 HEAD_BYTES = MAX_LOG_BYTES - TAIL_BYTES - 2 * POSTSCRIPT_BYTES
+SMALLEST_PIECE_BYTES, FIRST_PIECE_BYTES = 4 * 1024, 32 * 1024
+PIECE_S = 2
 # Summary lines that build tools print after the real error, such as `make: *** [all] Error 1`.
 _BUILD_SUMMARY = re.compile(
     r"g?make(\[\d+\])?: \*\*\* \[|\d+ (warnings? and \d+ )?errors? (generated|detected)|collect2: "
     r"|error: (could not compile|aborting due)|For more information about (this|an) error"
 )
+
+
+def next_piece_bytes(piece_bytes: int, sent_bytes: int, took_s: float) -> int:
+    """Aim for pieces that take `PIECE_S` each. They grow with care, since the first bytes of a link are often quick."""
+    if took_s <= PIECE_S and sent_bytes < piece_bytes:
+        return piece_bytes  # A short piece says little about the link.
+    fitting = int(sent_bytes * PIECE_S / max(took_s, 1e-6))
+    return max(SMALLEST_PIECE_BYTES, min(fitting, 4 * piece_bytes, LOG_CHUNK_BYTES))
 
 
 def _read(path: Path, offset: int, size: int) -> bytes:
@@ -35,10 +51,26 @@ class Uploader:
 
     def __init__(self, client: Client, assignment: Assignment, path: Path, masker: Masker) -> None:
         self._client, self._assignment, self._path, self._masker = client, assignment, path, masker
-        self._sent = 0
+        self._sent, self._piece_bytes = 0, FIRST_PIECE_BYTES
+        self.progressed_at = time.monotonic()
+
+    @property
+    def unsent_bytes(self) -> int:
+        try:
+            return max(0, min(self._path.stat().st_size, HEAD_BYTES + TAIL_BYTES) - self._sent)
+        except FileNotFoundError:
+            return 0
+
+    def end(self) -> str:
+        """The last lines of the log, which say how the run ended."""
+        with contextlib.suppress(OSError):
+            start = max(0, self._path.stat().st_size - LOG_END_BYTES)
+            text = self._masker.read(self._path, start, LOG_END_BYTES).decode(errors="replace").replace("\0", "")
+            return (text.partition("\n")[2] or text) if start else text
+        return ""
 
     def send_head(self, *, is_growing: bool = True) -> None:
-        while size := max(0, min(LOG_CHUNK_BYTES, HEAD_BYTES - self._sent)):
+        while size := max(0, min(self._piece_bytes, HEAD_BYTES - self._sent)):
             if not (chunk := self._masker.read(self._path, self._sent, size, is_growing=is_growing)):
                 return
             self._send(chunk)
@@ -50,7 +82,7 @@ class Uploader:
         notice = f"\n[AutoLab left out {size_in_words(skipped)} of this log here.]\n".encode() if skipped else b""
         tail = notice + self._masker.read(self._path, head + skipped, TAIL_BYTES)
         tail += self._masker.mask(f"\n[{postscript}]\n".encode())[:POSTSCRIPT_BYTES] if postscript else b""
-        while chunk := tail[self._sent - head :][:LOG_CHUNK_BYTES]:
+        while chunk := tail[self._sent - head :][: self._piece_bytes]:
             self._send(chunk)
             self.send_head(is_growing=False)  # In case the server has less than we thought.
 
@@ -60,7 +92,14 @@ class Uploader:
     def _send(self, chunk: bytes) -> None:
         position = {"attempt": self._assignment.attempt, "offset": self._sent}
         route = f"node/runs/{self._assignment.run}/log/"
-        self._sent = self._client.json("POST", route, params=position, data=chunk, timeout_s=30)["offset"]
+        started = time.monotonic()
+        try:
+            self._sent = self._client.json("POST", route, params=position, data=chunk, timeout_s=30)["offset"]
+        except Unreachable:
+            self._piece_bytes = max(SMALLEST_PIECE_BYTES, min(FIRST_PIECE_BYTES, self._piece_bytes // 2))
+            raise
+        self.progressed_at = time.monotonic()
+        self._piece_bytes = next_piece_bytes(self._piece_bytes, len(chunk), self.progressed_at - started)
 
 
 class ScoreFollower:
@@ -71,6 +110,25 @@ class ScoreFollower:
         self.scoring, self._trackers = Scoring.of(*how), trackers
         self.reader = LogReader(self.scoring)
         self._path, self._read_bytes, self._assignment = path, 0, assignment
+
+    def save(self, checkpoint: Path) -> None:
+        """Save what has been read, so that a restarted daemon does not need that part of the log again."""
+        state = pickle.dumps((self.reader, self._trackers, self._read_bytes))
+        checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        checkpoint.with_suffix(".draft").write_bytes(f"{__version__}\n".encode() + state)
+        checkpoint.with_suffix(".draft").replace(checkpoint)
+
+    def restored(self, checkpoint: Path) -> Self:
+        if checkpoint.exists():
+            version, _, state = checkpoint.read_bytes().partition(b"\n")
+            if version.decode() != __version__:
+                raise Refused("AutoLab was upgraded while it read a long log, whose start is no longer on disk")
+            self.reader, self._trackers, self._read_bytes = pickle.loads(state)
+        return self
+
+    @property
+    def read_bytes(self) -> int:
+        return self._read_bytes
 
     def why_stop(self, elapsed_s: float) -> str:
         """Where the run is, if its curve has passed its stop line."""
@@ -95,10 +153,14 @@ class ScoreFollower:
         return len(chunk)
 
 
+def last_output(path: Path, start: int) -> str:
+    offset = max(start, path.stat().st_size - LOG_END_BYTES)
+    return as_displayed(_read(path, offset, LOG_END_BYTES).decode(errors="replace"))
+
+
 def error_line(path: Path, start: int) -> str:
     """The line that most likely says why a command failed."""
-    offset = max(start, path.stat().st_size - 16_384)
-    lines = [line.strip() for line in as_displayed(_read(path, offset, 16_384).decode(errors="replace")).splitlines()]
+    lines = [line.strip() for line in last_output(path, start).splitlines()]
     lines = [line for line in lines if any(character.isalpha() for character in line)]
     errors = [line for line in lines[-20:] if "error" in line.lower() or "exception" in line.lower()]
     causes = [line for line in errors if not _BUILD_SUMMARY.match(line)]

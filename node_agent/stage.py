@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import json
+import shutil
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ class Exit:
     peak_memory_mb: float | None = None
     hidden_crash: str = ""
     """The program that crashed and gave `exit_code`, if the shell itself carried on and exited with 0."""
+    was_paused: bool = False
+    """Whether it had to wait for its output to be read."""
 
 
 class Stage:
@@ -102,6 +105,11 @@ class Stage:
             if detail:
                 write_private(self.folder / "stop-detail", detail)
             write_private(self.folder / "stop", reason)
+
+    def clear(self) -> None:
+        """Forget a command that has ended, so that it can begin again."""
+        shutil.rmtree(self.folder)
+        self.supervisor = None
 
     def _is_alive(self) -> bool:
         try:

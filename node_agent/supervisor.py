@@ -5,6 +5,7 @@ sent its order over standard input it needs neither the daemon nor the server. I
 
     alive        locked for as long as the supervisor lives
     stop         why the command should end early; written by the daemon
+    read         how much of a long log the daemon has read; the command is paused while it is far ahead of that
     began.json   written before the command starts
     exit.json    written once the command and all its descendants have ended
 """
@@ -26,6 +27,8 @@ from typing import Any
 
 POLL_S = 0.1
 WEIGH_EVERY_S = 2
+MOST_UNREAD_BYTES = 64 * 1024**2
+READER_GONE_AFTER_S = 10
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -54,6 +57,7 @@ class ProcessTree:
         )
         self.known: set[int] = set()
         self.resident_bytes = self._peak_bytes = 0
+        self._is_paused = self.was_paused = False
 
     def look(self) -> set[int]:
         all_processes = processes()
@@ -64,6 +68,13 @@ class ProcessTree:
         self.resident_bytes = sum(all_processes[pid][1] for pid in self.known)
         self._peak_bytes = max(self._peak_bytes, self.resident_bytes)
         return self.known
+
+    def pause(self, is_paused: bool) -> None:
+        if is_paused or self._is_paused:
+            for pid in self.look():
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, signal.SIGSTOP if is_paused else signal.SIGCONT)
+        self._is_paused, self.was_paused = is_paused, self.was_paused or is_paused
 
     def is_gone(self) -> bool:
         """Whether no descendant is left, without scanning every process.
@@ -83,6 +94,7 @@ class ProcessTree:
 
     def end(self, grace_s: float) -> None:
         """Send TERM, and KILL after `grace_s`. Give up on a process stuck in the kernel after `grace_s` + 5 more."""
+        self.pause(False)
         started, terminated = time.monotonic(), set[int]()
         while (
             not self.is_gone() and (alive := self.look()) and (waited_s := time.monotonic() - started) < 2 * grace_s + 5
@@ -105,6 +117,15 @@ def reap(child: int = 0) -> int | None:
             if ended[0] == child:
                 exit_code = os.waitstatus_to_exitcode(ended[1])
     return exit_code
+
+
+def outruns_reader(folder: Path, log: Path) -> bool:
+    """Whether the command prints faster than the daemon reads. It never waits for a daemon that is not reading."""
+    try:
+        is_reading = (folder / "read").stat().st_mtime > time.time() - READER_GONE_AFTER_S
+        return is_reading and log.stat().st_size - int((folder / "read").read_text()) > MOST_UNREAD_BYTES
+    except (OSError, ValueError):
+        return False
 
 
 def broken_limit(order: dict[str, Any], family: ProcessTree) -> str:
@@ -210,14 +231,17 @@ def supervise(family: ProcessTree, order: dict[str, Any]) -> None:
             process_group=0,  # So that a script's `kill 0` does not reach us.
             preexec_fn=(lambda: give_way(order["limits"])) if "limits" in order else None,
         )
+
+    def enforce_limits() -> str:
+        family.pause(outruns_reader(folder, log_path))
+        return broken_limit(order, family)
+
     try:
-        reason, exit_code = watch(
-            folder, child.pid, family, order["timeout_s"], signals, lambda: broken_limit(order, family)
-        )
+        reason, exit_code = watch(folder, child.pid, family, order["timeout_s"], signals, enforce_limits)
         finished_at = time.time()
     finally:
         family.end(order["grace_s"])
-    times = {"started_at": started_at, "finished_at": finished_at}
+    times = {"started_at": started_at, "finished_at": finished_at, "was_paused": family.was_paused}
     save(folder / "exit.json", reason=reason, exit_code=exit_code, peak_memory_mb=family.peak_mb(), **times)
 
 

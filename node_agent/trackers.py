@@ -18,11 +18,11 @@ class TrackerFollower:
     def __init__(self, hook_files: Path, folders: Sequence[Path]) -> None:
         """Event files that the hook does not see, such as TensorFlow's, are looked for under `folders`."""
         self._hook_files, self._folders = hook_files, folders
-        self._offset, self._search_at = 0, time.monotonic() + SEARCH_EVERY_S
+        self._offset, self._search_at = 0, time.time() + SEARCH_EVERY_S
         self._event_files: dict[Path, EventFile] = {}
 
     def new_values(self, began_at: float, *, has_ended: bool = False) -> Iterator[Logged]:
-        if has_ended or time.monotonic() >= self._search_at:
+        if has_ended or time.time() >= self._search_at:
             self._search(began_at)
         with contextlib.suppress(FileNotFoundError), (self._hook_files / "tracked").open("rb") as file:
             file.seek(self._offset)
@@ -40,4 +40,4 @@ class TrackerFollower:
         others = [path for path in found if is_new(path, began_at) and not Path(f"{copies}{path.parent}").exists()]
         for path in sorted([*files_under(copies, _EVENT_FILE), *others], key=lambda path: path.name):
             self._event_files.setdefault(path, EventFile(path, began_at - CLOCK_SLACK_S if path in others else 0))
-        self._search_at = time.monotonic() + SEARCH_EVERY_S
+        self._search_at = time.time() + SEARCH_EVERY_S

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from autolab.node_agent.leased_run import pause_after_s
+from autolab.node_agent.delivery import pause_after_s
 from benchmarks.speed import Figure, fleet
 from tests.support.audit import log_of
 from tests.support.site import Folder

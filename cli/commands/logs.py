@@ -65,6 +65,8 @@ def log_pieces(climb: Climb, run_id: str, follow: bool) -> Iterator[str]:
         attempt, offset = run["attempt"], offset + len(new_bytes)
         yield decoder.decode(new_bytes)
         if not follow or run["status"] not in _OPEN:
+            if (end := run.get("log_end")) and not new_bytes.endswith(end.encode()):
+                yield f"\n[The node is still sending the rest of this log. It ends as follows.]\n{end}"
             return
 
 

@@ -25,6 +25,7 @@ class Node(Record):
     gpus = models.JSONField(default=dict, blank=True, help_text="Each GPU's model, by the name that CUDA knows it by.")
     taken_gpus = models.JSONField(default=list, blank=True, help_text="Those that someone else is using.")
     problem = models.TextField(blank=True, help_text="Why it takes no runs, in its own words.")
+    backlog = models.TextField(blank=True, help_text="How far its uploads are behind, in its own words.")
     shell = models.CharField(
         max_length=16, choices=choices(Confinement), blank=True, help_text="Its sandbox. Empty: it takes no commands."
     )

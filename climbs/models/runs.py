@@ -83,6 +83,9 @@ class Run(Record):
 
     ending = models.CharField(max_length=16, choices=ENDINGS, blank=True)
     detail = models.TextField(blank=True, help_text="What went wrong, in the node's words.")
+    log_end = models.TextField(  # noqa: DJ001
+        null=True, blank=True, help_text="Its last lines, while the node has yet to send the rest of its log and files."
+    )
     exit_code = models.IntegerField(null=True, blank=True)
     interpreter = models.TextField(blank=True)
     environment = models.ForeignKey(Environment, models.SET_NULL, null=True, blank=True, related_name="runs")
@@ -137,6 +140,15 @@ class Run(Record):
     @property
     def stopped_early(self) -> bool:
         return self.status == self.Status.STOPPED
+
+    @property
+    def is_uploading(self) -> bool:
+        """Whether it has ended, and its result came ahead of its log or its artifacts."""
+        return self.log_end is not None
+
+    @property
+    def takes_uploads(self) -> bool:
+        return self.status == self.Status.RUNNING or self.is_uploading
 
     @property
     def log_path(self) -> Path:

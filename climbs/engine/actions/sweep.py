@@ -13,7 +13,7 @@ from autolab.climbs.core.locks import locked
 from autolab.climbs.engine.actions import alarms, step_failures
 from autolab.climbs.experiments.actions import taking
 from autolab.climbs.fleet.actions import leases
-from autolab.climbs.models import Climb, Job, Run, Step, Token
+from autolab.climbs.models import Climb, Job, Step, Token
 from autolab.climbs.steps import wakeups
 from autolab.climbs.steps.actions import heartbeats, steps
 from autolab.climbs.steps.queries import may_start
@@ -37,7 +37,7 @@ def sweep(*, is_thorough: bool = True) -> None:
     now, is_web_up = timezone.now(), not heartbeats.is_down(heartbeats.Component.WEB)
     open_steps = Step.objects.select_related("climb").defer("transcript")
     if is_web_up:
-        _each(Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=now).only("climb"), leases.expire)
+        _each(leases.silent_runs().only("climb"), leases.expire)
         _each(Job.objects.taken().filter(taken_until__lt=now).only("climb"), taking.expire)
     _each(open_steps.filter(status=Step.Status.RUNNING, lease_expires_at__lt=now), _expire_step)
     _each(open_steps.filter(status=Step.Status.WAITING, due_at__lte=now), _resend)

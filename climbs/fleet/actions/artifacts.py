@@ -8,7 +8,7 @@ from django.db.models import QuerySet, Sum
 
 from autolab.climbs.core.errors import Fenced
 from autolab.climbs.fleet.actions import leases
-from autolab.climbs.models import Artifact, Node, Run
+from autolab.climbs.models import Artifact, Node
 from autolab.common.errors import Refused
 from autolab.common.figures import size_in_words
 from autolab.common.files import is_safe_path
@@ -42,7 +42,7 @@ def store(node: Node, run_id: str, attempt: int, path: str, size_bytes: int, chu
 def _replace_old_and_check(artifact: Artifact) -> None:
     """Delete the artifacts that this one replaces, and check the run's status, the path and the size limits."""
     run = artifact.run
-    if run.status != Run.Status.RUNNING:
+    if not run.takes_uploads:
         raise Fenced("This run has ended.")
     if not is_safe_path(artifact.path):
         raise Refused("That is not a path inside the output folder.")

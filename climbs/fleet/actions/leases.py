@@ -8,7 +8,7 @@ import fcntl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -20,6 +20,7 @@ from autolab.climbs.core.errors import Fenced
 from autolab.climbs.core.locks import from_now, locked, update
 from autolab.climbs.fleet.actions import isolation, lost_runs, node_health
 from autolab.climbs.fleet.queries import dispatch
+from autolab.climbs.fleet.rules import silence
 from autolab.climbs.fleet.rules.placement import Placement
 from autolab.climbs.models import Artifact, Attachment, Climb, Job, Node, Run
 from autolab.climbs.steps.actions.steps import advance_soon
@@ -31,7 +32,7 @@ from autolab.scores.hiding import hide_values
 from autolab.scores.measurement import Measurement
 from autolab.scores.names import is_counter
 
-_NOT_COLUMNS = ("measurement", "environment", "kept", "dropped")
+_NOT_COLUMNS = ("measurement", "environment", "kept", "dropped", "began")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class Report:
     links: list[dict[str, str]] = field(default_factory=list)
     kept: list[dict[str, Any]] = field(default_factory=list)
     dropped: list[dict[str, Any]] = field(default_factory=list)
+    began: bool | None = None
+    """Whether any of the run's commands started. Older nodes do not say."""
+    log_end: str | None = None
 
 
 def requeue(run: Run) -> None:
@@ -98,12 +102,27 @@ def _set_running(run: Run, running: bool) -> None:
         update(run.job, status=Job.Status.RUNNING if busy else Job.Status.READY)
 
 
+def silent_runs() -> QuerySet[Run]:
+    """The runs whose lease has not been renewed for half of its length."""
+    return Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=from_now(settings.RUN_LEASE_S / 2))
+
+
 def expire(run: Run) -> None:
-    """Requeue a run whose lease has expired. Its node can still resume it, until another node claims it."""
+    """Requeue a run whose node has been silent for too long. The node can resume it, until another one claims it."""
     with locked(run.climb_id):
-        overdue = Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING, lease_expires_at__lt=timezone.now())
-        if overdue_run := overdue.first():
-            _lose(overdue_run, "went silent while running it")
+        if (silent := silent_runs().filter(pk=run.pk).first()) and _is_overdue(silent):
+            _lose(silent, "went silent while running it")
+
+
+def _is_overdue(run: Run) -> bool:
+    assert run.lease_expires_at
+    lease_s, node = settings.RUN_LEASE_S, run.node
+    heard_at = run.lease_expires_at - timedelta(seconds=lease_s)
+    may_return = node and node.seen_at and node.time_left_s > 0
+    ran_s = (heard_at - (run.claimed_at or heard_at)).total_seconds() if may_return else 0
+    # Another node must have been heard since. If none was, the fault may lie with the server's own network.
+    has_replacement = dispatch.has_free_node_for(run, heard_since=heard_at + timedelta(seconds=lease_s / 12))
+    return heard_at < from_now(-silence.patience_s(ran_s, lease_s, has_replacement=has_replacement))
 
 
 def _claimed_by(node: Node, run_id: str, attempt: int) -> QuerySet[Run]:
@@ -168,7 +187,7 @@ def _append(run: Run, offset: int, chunk: bytes) -> int:
     with run.log_path.open("ab") as log:
         fcntl.flock(log, fcntl.LOCK_EX)
         size = log.seek(0, 2)
-        if offset <= size and run.status == Run.Status.RUNNING:
+        if offset <= size and run.takes_uploads:
             size += log.write(chunk[size - offset :])
         return size
 
@@ -178,12 +197,15 @@ def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:
         return  # A duplicate report: this attempt has already been requeued.
     with run_transaction(node, run_id, attempt) as (climb, run):
         if run.status != Run.Status.RUNNING:
+            if run.is_uploading and report.log_end is None:
+                update(run, log_end=None)
+                _list_absent_files(run, report)
             return
         report = _of_final_test(report) if run.final_round else _without_hidden_values(report, climb.hide_metric)
         isolation.note_data_writes(climb, report.data_writes)
         attachment = node.attachments.get(climb=climb)
         Attachment.objects.filter(pk=attachment.pk).update(served_s=F("served_s") + slot_seconds(run))
-        ending = node_health.judge_ending(climb, attachment, run, Ending(report.ending), report.detail)
+        ending = node_health.judge_ending(climb, attachment, run, Ending(report.ending), report.detail, report.began)
         if ending is None:
             _set_running(run, False)
             update(run, claimed_at=None, detail=report.detail)

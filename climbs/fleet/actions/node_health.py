@@ -17,15 +17,20 @@ from autolab.common.protocol import Ending
 
 FAILURES_BEFORE_CHECK = 3
 MAX_SECOND_OPINIONS = 2
-CHECK_EVERY_S = 600
+FIRST_CHECK_AFTER_S, CHECK_EVERY_S = 10, 600
 _MAY_BE_THE_MACHINE = (Ending.CRASHED, Ending.PREP_FAILED, Ending.EVAL_FAILED, Ending.NO_METRIC, Ending.TIMED_OUT)
 
 
-def judge_ending(climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str) -> Ending | None:
+def judge_ending(
+    climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str, began: bool | None = None
+) -> Ending | None:
     """Update the node's health, and return the ending to record, or None to execute the run again.
 
-    Call it under the climb's lock.
+    `began` says whether any of the run's commands started. Call it under the climb's lock.
     """
+    never_began = detail.startswith("git fetch failed") if began is None else not began
+    if ending == Ending.MACHINE_FAULT and never_began:
+        return _handle_fault_before_start(climb, attachment, run, detail, may_hold_back=began is not None)
     if run.final_round:  # What it printed must not reach a node's state, which models read.
         return None if ending == Ending.INTERRUPTED else ending
     if ending == Ending.SCORED:
@@ -40,7 +45,7 @@ def judge_ending(climb: Climb, attachment: Attachment, run: Run, ending: Ending,
 def _handle_score(climb: Climb, attachment: Attachment, run: Run) -> None:
     if attachment.set_aside_for:
         record(climb, "node_recovered", str(attachment.node))
-    update(attachment, has_scored=True, failures=0, set_aside_for="")
+    update(attachment, has_scored=True, failures=0, set_aside_for="", checked_at=None)
     for other in climb.attachments.filter(node__in=run.failed_on, failures__gte=2):
         _set_aside(climb, other, f"It keeps failing at code that works on {attachment.node}. {run.detail}")
 
@@ -49,10 +54,27 @@ def _handle_machine_fault(climb: Climb, attachment: Attachment, run: Run, detail
     if run.faults - run.losses >= FAILURES_BEFORE_CHECK and _is_trusted(attachment):
         return Ending.CRASHED  # The run itself breaks healthy machines, for example by filling the disk.
     update(run, faults=run.faults + 1)
+    _count_against_node(climb, attachment, detail)
+    return Ending.MACHINE_FAULT if run.purpose == Purpose.CHECK else None  # A check tests this machine: no retry.
+
+
+def _handle_fault_before_start(
+    climb: Climb, attachment: Attachment, run: Run, detail: str, *, may_hold_back: bool
+) -> Ending | None:
+    """No code ran, so this is never a verdict. A run that healthy nodes keep failing to start is held back.
+
+    An older node passes a check while it cannot fetch code, so its health proves nothing against the run.
+    """
+    if may_hold_back and _is_trusted(attachment):
+        update(run, faults=run.faults + 1, losses=run.losses + 1)
+    _count_against_node(climb, attachment, detail)
+    return Ending.MACHINE_FAULT if run.purpose == Purpose.CHECK and not run.final_round else None
+
+
+def _count_against_node(climb: Climb, attachment: Attachment, detail: str) -> None:
     update(attachment, failures=attachment.failures + 1)
     if attachment.failures >= FAILURES_BEFORE_CHECK:
         _set_aside(climb, attachment, f"It cannot execute runs: {detail}")
-    return Ending.MACHINE_FAULT if run.purpose == Purpose.CHECK else None  # A check tests this machine: no retry.
 
 
 def _handle_failure(climb: Climb, attachment: Attachment, run: Run, ending: Ending, detail: str) -> Ending | None:
@@ -101,10 +123,16 @@ def _queue_check(climb: Climb, attachment: Attachment) -> None:
 
 def check_again() -> None:
     """Periodically run main on each node that is set aside. A node whose check gets a score returns to service."""
-    aside = Attachment.objects.exclude(set_aside_for="").exclude(checked_at__gt=from_now(-CHECK_EVERY_S))
+    aside = Attachment.objects.exclude(set_aside_for="")
     for attachment in aside.filter(climb__status=Climb.Status.ACTIVE, node__seen_at__gte=Node.online_since()):
-        with locked(attachment.climb_id) as climb:
-            _queue_check(climb, attachment)
+        if not attachment.checked_at or attachment.checked_at < from_now(-_pause_before_check_s(attachment.failures)):
+            with locked(attachment.climb_id) as climb:
+                _queue_check(climb, attachment)
+
+
+def _pause_before_check_s(failures: int) -> float:
+    """The pause grows by half with each check that fails."""
+    return min(CHECK_EVERY_S, FIRST_CHECK_AFTER_S * 1.5 ** min(failures - FAILURES_BEFORE_CHECK, 20))
 
 
 def reset_failures(attachments: QuerySet[Attachment]) -> None:

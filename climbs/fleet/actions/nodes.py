@@ -48,7 +48,7 @@ def _save(user: User, name: str, facts: Mapping[str, Any]) -> Node:
             raise Refused(f"Another machine is serving as {name}. Give this one its own --name.")
         same_name.attachments.all().delete()
         same_name.join_tokens.all().delete()
-    fresh = {"seen_at": timezone.now(), "problem": "", "taken_gpus": []}
+    fresh = {"seen_at": timezone.now(), "problem": "", "backlog": "", "taken_gpus": []}
     fresh["ends_at"] = None if facts["lasts_s"] is None else from_now(facts["lasts_s"])
     return Node.objects.update_or_create(owner=user, name=name, defaults={**facts, **fresh})[0]
 
@@ -140,11 +140,11 @@ def _require_node_owner_or_admin(user: User, attachment: Attachment) -> None:
     require_role(user, attachment.climb, Role.VIEWER if attachment.node.owner == user else Role.ADMIN)
 
 
-def record_heartbeat(node: Node, problem: str, taken_gpus: list[str]) -> None:
+def record_heartbeat(node: Node, problem: str, taken_gpus: list[str], backlog: str = "") -> None:
     """Record that the node is alive. Skip the write if it is recent and unchanged, so claims rarely wait for a lock."""
     is_recent = node.seen_at and node.seen_at > from_now(-settings.RUN_LEASE_S / 12)
-    if not is_recent or (problem, taken_gpus) != (node.problem, node.taken_gpus):
-        update(node, seen_at=timezone.now(), problem=problem, taken_gpus=taken_gpus)
+    if not is_recent or (problem, taken_gpus, backlog) != (node.problem, node.taken_gpus, node.backlog):
+        update(node, seen_at=timezone.now(), problem=problem, taken_gpus=taken_gpus, backlog=backlog)
 
 
 def keep_alive(node: Node) -> None:

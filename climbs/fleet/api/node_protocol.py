@@ -20,6 +20,7 @@ from autolab.climbs.models.fields import choices
 from autolab.common.errors import Refused
 from autolab.common.protocol import (
     LOG_CHUNK_BYTES,
+    LOG_END_BYTES,
     MAX_ARTIFACT_BYTES,
     MAX_ARTIFACTS,
     MAX_PACKAGES,
@@ -48,6 +49,7 @@ def _texts() -> serializers.ListField:
 class ConditionSerializer(Shape):
     problem = serializers.CharField(default="", allow_blank=True, max_length=2000, help_text="Why it takes no runs.")
     taken_gpus = serializers.ListField(child=serializers.CharField(max_length=100), default=list, max_length=1024)
+    backlog = serializers.CharField(default="", allow_blank=True, max_length=300, help_text="Uploads that are behind.")
 
 
 class ClaimSerializer(ConditionSerializer):
@@ -134,6 +136,15 @@ class ReportSerializer(Shape):
     started_at = serializers.DateTimeField(required=False, allow_null=True)
     finished_at = serializers.DateTimeField(required=False, allow_null=True)
     interpreter = _text(2000)
+    began = serializers.BooleanField(required=False, allow_null=True, help_text="Whether any of its commands started.")
+    log_end = serializers.CharField(
+        required=False,
+        allow_null=True,
+        allow_blank=True,
+        trim_whitespace=False,
+        max_length=LOG_END_BYTES,
+        help_text="The last lines, if the rest of the log or the artifacts will follow. Then report again without it.",
+    )
     peak_memory_mb, peak_gpu_memory_mb, gpu_utilization = _amount(), _amount(), _amount()
     measurement = MeasurementSerializer(required=False)
     environment = EnvironmentSerializer(required=False, allow_null=True)
@@ -153,9 +164,9 @@ class NodeView(APIView):
         return self.request.auth.node
 
     def hear(self, serializer: type[ConditionSerializer]) -> dict[str, Any]:
-        """Validate the request, record the node's `problem` and `taken_gpus`, and return the other fields."""
+        """Validate the request, record the node's condition, and return the other fields."""
         fields = validated(serializer, self.request.data)
-        nodes.record_heartbeat(self.node, fields.pop("problem"), fields.pop("taken_gpus"))
+        nodes.record_heartbeat(self.node, fields.pop("problem"), fields.pop("taken_gpus"), fields.pop("backlog"))
         return fields
 
 
@@ -204,7 +215,7 @@ class Artifacts(NodeView):
         responses={204: None},
     )
     def post(self, request: Request, run: str) -> Response:
-        """Add a file to a run, before it is finished."""
+        """Add a file to a run, before its last report."""
         place = validated(ArtifactPlaceSerializer, request.query_params)
         chunks = body_chunks(request)
         try:

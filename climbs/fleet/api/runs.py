@@ -72,6 +72,7 @@ class RunDetailSerializer(RunSerializer):
             "python",
             "packages",
             "data_warning",
+            "log_end",
         ]
 
     def get_data_warning(self, run: Run) -> str:

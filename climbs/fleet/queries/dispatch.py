@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, replace
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -121,10 +122,22 @@ def candidates(climb_id: str, by_name: bool) -> list[Attachment]:
     return online_attachments(climb_id) if by_name else list(online_kinds(climb_id))
 
 
-def attachments_with_load(climb: Climb) -> list[Attachment]:
+def _busy_slots() -> Coalesce:
     running = Run.objects.filter(node=OuterRef("node"), status=Run.Status.RUNNING).values("node")
-    busy = Coalesce(Subquery(running.annotate(count=Count("id")).values("count")), 0)
-    return list(climb.attachments.select_related("node__owner").annotate(busy=busy))
+    return Coalesce(Subquery(running.annotate(count=Count("id")).values("count")), 0)
+
+
+def attachments_with_load(climb: Climb) -> list[Attachment]:
+    return list(climb.attachments.select_related("node__owner").annotate(busy=_busy_slots()))
+
+
+def has_free_node_for(run: Run, heard_since: datetime) -> bool:
+    """Whether a node other than its own has a free slot that fits the run."""
+    others = _online(run.climb_id).filter(node__seen_at__gt=heard_since, node__slots__gt=_busy_slots())
+    demand = demand_of(run)
+    return any(
+        place(demand, idle_offer(each)) for each in others.exclude(node=run.node).select_related("node").iterator()
+    )
 
 
 def idle_offers(climb: Climb) -> list[Offer]:
@@ -177,6 +190,7 @@ def assignment_of(run: Run, placement: Placement) -> Assignment:
         keep=[] if run.purpose in (Purpose.SHORT, Purpose.CHECK) else climb.keep,
         stop_line=asdict(line) if line else None,
         run=run.id,
+        is_check=run.purpose == Purpose.CHECK,
         attempt=run.attempt,
         job=run.job_id or "",
         seed=run.given_seed,

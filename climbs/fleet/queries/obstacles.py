@@ -84,10 +84,11 @@ def why_unavailable(attachment: Attachment) -> str:
     if attachment.is_drained:
         return f"is drained. `autolab nodes resume {node}` gives it runs again."
     if attachment.set_aside_for:
-        return f"is set aside. {attachment.set_aside_for} Fix it, and run `autolab nodes resume {node}`."
+        way_back = f"It returns once main scores on it, or after `autolab nodes resume {node}`."
+        return f"is set aside. {attachment.set_aside_for} {way_back}"
     if node.problem:
         return f"takes no runs. {node.problem}"
     if node.taken_gpus:
         gpus = ", ".join(node.taken_gpus)
         return f"leaves GPU {gpus} alone, since someone else is using it. `autolab serve --share-gpus` overrides that."
-    return ""
+    return node.backlog and f"is behind with its uploads: {node.backlog}"

@@ -38,6 +38,8 @@ def log_tail(run: Run, characters: int, *, for_model: bool = False) -> str:
     size = run.log_path.stat().st_size if run.log_path.exists() else 0
     window = 100 * characters
     text = as_displayed(read_log(run, max(0, size - window), window).decode(errors="replace"))
+    if run.log_end and not text.endswith(end := as_displayed(run.log_end)):
+        text = f"{text}\n[The node is still sending the rest of this log. It ends as follows.]\n{end}"
     if for_model and run.climb.hide_metric:
         # The start of the log is read too, since it may have the header of a table that goes on in the end.
         start = as_displayed(read_log(run, 0, min(max(0, size - window), HEADER_BYTES)).decode(errors="replace"))

@@ -1,5 +1,6 @@
 """Calling the server's API, and turning whatever goes wrong into a line for a person."""
 
+import io
 import json
 import os
 from typing import Any
@@ -10,6 +11,7 @@ from autolab.common.addresses import is_loopback
 from autolab.common.errors import Refused
 
 CONNECT_TIMEOUT_S = 5
+_SENT_AT_ONCE_BYTES = 16 * 1024
 
 
 class Unreachable(Refused):
@@ -57,6 +59,8 @@ class Client:
             # Send UTF-8. ASCII escapes would make some languages three times as long, and exceed the body size limit.
             options["data"] = json.dumps(options.pop("json"), ensure_ascii=False).encode(errors="backslashreplace")
             options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
+        if isinstance(body := options.get("data"), bytes) and len(body) > _SENT_AT_ONCE_BYTES:
+            options["data"] = io.BytesIO(body)  # A file is sent in blocks, each with its own timeout.
         try:
             response = self._session.request(
                 method, url, timeout=(CONNECT_TIMEOUT_S, timeout_s), allow_redirects=False, **options

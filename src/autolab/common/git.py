@@ -124,14 +124,19 @@ class Git:
     def fetch(self, url: str, token: str, *commits: str) -> None:
         """Get commits from the server. Their refs also tell the next fetch what is already here."""
         wanted = [f"{commit}:refs/fetched/{commit}" for commit in set(commits) if not self.has_fetched(commit)]
-        if not wanted:
-            return
+        if wanted:
+            self._signed_in(url, token).run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", url, *wanted)
+
+    def reach(self, url: str, token: str) -> None:
+        """Raise GitFailed unless the server answers a git request."""
+        self._signed_in(url, token).run("ls-remote", url, "main")
+
+    def _signed_in(self, url: str, token: str) -> Self:
         http = {"extraHeader": f"Authorization: Bearer {token}", "followRedirects": "false"}
         http |= {"lowSpeedLimit": "1", "lowSpeedTime": "60"}
         if is_loopback(url):
             http["proxy"] = ""
-        remote = replace(self, config={f"http.{key}": value for key, value in http.items()})
-        remote.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", url, *wanted)
+        return replace(self, config={f"http.{key}": value for key, value in http.items()})
 
     @contextmanager
     def scratch_index(self) -> Iterator[Self]:

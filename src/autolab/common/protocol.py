@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-VERSION = 2
+VERSION = 3
 ISOLATING_VERSION = 2
 """The first protocol version whose nodes give each run its own environment, and detect crashes that a shell hides."""
 OLDEST_VERSION = 1
@@ -14,6 +14,8 @@ JOIN_PREFIX = "autolab_join_"
 UPLOAD_REF = "refs/upload"
 LOG_CHUNK_BYTES = 1024**2
 MAX_LOG_BYTES = 32 * 1024**2
+LOG_END_BYTES = 16 * 1024
+"""How much of the end of its log goes with a result that is sent ahead of the log."""
 MAX_ARTIFACT_BYTES = 100 * 1024**2
 """The limit for all of one run's files together."""
 MAX_ARTIFACTS = 100
@@ -136,6 +138,7 @@ class Assignment:
     """The project's empty folders, which git cannot store."""
     keep: list[str] = field(default_factory=list)
     """Globs of the large outputs to keep on the node, if the run gives a score."""
+    is_check: bool = False
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:

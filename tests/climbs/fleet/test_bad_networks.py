@@ -1,0 +1,125 @@
+from datetime import timedelta
+from itertools import pairwise
+
+import pytest
+from django.db.models import F
+from django.utils import timezone
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from autolab.climbs.engine.actions.sweep import sweep
+from autolab.climbs.fleet.actions import node_health
+from autolab.climbs.fleet.queries.runs import log_tail
+from autolab.climbs.fleet.rules.silence import patience_s
+from autolab.climbs.models import Attachment, Node, Run
+from tests.support.lab import ok
+
+NO_GIT = {"ending": "machine_fault", "detail": "git fetch failed: fatal: unable to access the server."}
+SCORED = {"ending": "scored", "measurement": {"score": 9.0}}
+ANNOUNCEMENT = "[The node is still sending the rest of this log. It ends as follows.]"
+
+
+@pytest.fixture
+def job(lab):
+    return lab.submit({"a.py": "LOSS = 4.0\n"})
+
+
+@pytest.fixture
+def box(lab):
+    return lab.machines[0]
+
+
+def pass_time(seconds):
+    Attachment.objects.update(checked_at=F("checked_at") - timedelta(seconds=seconds))
+    node_health.check_again()
+
+
+def test_an_old_node_that_passes_checks_but_cannot_fetch_never_fails_the_idea(lab, job, box):
+    for _ in range(40):
+        run = box.claim()
+        ok(box.finish(run, **(NO_GIT if run["job"] else {})))
+        pass_time(0)
+    assert lab.settle().job(job)["status"] == "discarded"
+
+
+def test_a_run_that_healthy_nodes_cannot_start_is_held_back_with_no_verdict(lab, job, box):
+    while run := box.claim():
+        fault = {"ending": "machine_fault", "detail": "File name too long.", "began": False}
+        ok(box.finish(run, **(fault if run["job"] else {})))
+        pass_time(0)
+    (held,) = lab.job(job)["runs"]
+    assert (held["status"], "held back" in held["problem"], "File name too long" in held["problem"]) == (
+        "ready",
+        True,
+        True,
+    )
+
+
+def test_a_node_that_is_set_aside_is_checked_soon_and_then_less_often(lab, job, box):
+    checked_at_s = []
+    for second in range(0, 3000, 5):
+        while run := box.claim():
+            checked_at_s += [second] * run["is_check"]
+            ok(box.finish(run, **NO_GIT, began=False))
+        pass_time(5)
+    pauses_s = [later - earlier for earlier, later in pairwise(checked_at_s)]
+    assert (pauses_s[0] <= 15, pauses_s == sorted(pauses_s), pauses_s[-1]) == (True, True, 600)
+    pass_time(600)
+    assert lab.settle().job(job)["status"] == "discarded"
+
+
+def test_a_result_can_go_ahead_of_its_log_and_artifacts(lab, job, box):
+    run = box.claim()
+    ok(box.log(run, 0, b"first\n"))
+    ok(box.finish(run, **SCORED, log_end="last\n"))
+    assert lab.settle().job(job)["status"] == "discarded"
+    assert log_tail(Run.objects.get(pk=run["run"]), 500).split("\n")[::2] == ["first", ANNOUNCEMENT, ""]
+
+    ok(box.log(run, 6, b"middle\nlast\n"))
+    ok(box.upload(run, "plot.png", b"png"))
+    ok(box.finish(run, ending="crashed", dropped=[{"path": "big.pt", "size_bytes": 9, "note": "Too large."}]))
+    stored = Run.objects.get(pk=run["run"])
+    assert (stored.score, stored.log_end, log_tail(stored, 500)) == (9.0, None, "first\nmiddle\nlast\n")
+    assert dict(stored.artifacts.values_list("path", "place")) == {"big.pt": "dropped", "plot.png": "server"}
+    assert (ok(box.log(run, 18, b"more"))["offset"], box.upload(run, "late", b"x").status_code) == (18, 409)
+
+
+def test_nodes_shows_an_upload_that_is_behind(lab, box):
+    for backlog, shown in (("2 MB wait.", "It is behind with its uploads: 2 MB wait."), ("", "")):
+        ok(box.api.post("/api/v1/node/heartbeat/", {"attempts": {}, "backlog": backlog}))
+        (node,) = ok(lab.api.get(f"{lab.route}nodes/"))
+        assert (node["state"], node["problem"]) == ("online", shown)
+
+
+@pytest.mark.parametrize(
+    ("ran_s", "silent_s", "other", "status"),
+    [
+        (10, 25, "free", "running"),
+        (10, 31, "free", "ready"),
+        (10, 31, "silent too", "running"),
+        (10, 31, "drained", "running"),
+        (10, 31, None, "running"),
+        (10, 61, None, "ready"),
+        (3600, 300, "free", "running"),
+        (3600, 370, "free", "ready"),
+        (86400, 910, "free", "ready"),
+    ],
+)
+def test_how_long_a_silent_node_keeps_its_run(lab, job, box, ran_s, silent_s, other, status):
+    run = box.claim()
+    heard_at = timezone.now() - timedelta(seconds=silent_s)
+    if other:
+        lab.attach(name="other")
+        Attachment.objects.filter(node__name="other").update(is_drained=other == "drained")
+    Node.objects.filter(name__in=["box", "other" * (other == "silent too")]).update(seen_at=heard_at)
+    times = {"claimed_at": heard_at - timedelta(seconds=ran_s), "lease_expires_at": heard_at + timedelta(seconds=60)}
+    Run.objects.filter(pk=run["run"]).update(**times)
+    sweep()
+    assert lab.job(job)["status"] == status
+
+
+@settings(derandomize=True)
+@given(st.floats(0, 1e7), st.floats(0, 1e7), st.booleans())
+def test_more_work_never_means_less_patience_and_patience_is_bounded(ran_s, more_s, has_replacement):
+    shorter, longer = (patience_s(each, 60, has_replacement=has_replacement) for each in (ran_s, ran_s + more_s))
+    assert 30 <= shorter <= longer <= 900
