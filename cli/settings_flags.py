@@ -7,7 +7,7 @@ import click
 
 from autolab.cli.json_types import Json
 from autolab.cli.options import Command
-from autolab.cli.values import DURATION, NUMBER, ON_OFF, UNSET, WHOLE, direction
+from autolab.cli.values import DOLLARS, DURATION, NUMBER, ON_OFF, UNSET, WHOLE, direction
 from autolab.common.keys import REASONING_EFFORTS
 
 
@@ -116,7 +116,7 @@ _FLAGS: list[Callable[[Any], Any]] = [
     click.option(
         "--max-cost",
         "max_cost_usd",
-        type=NUMBER,
+        type=DOLLARS,
         metavar="USD",
         help="A hard limit on spending for models and machines.",
     ),

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from autolab.common.dollars import parse_dollars
 from autolab.common.durations import parse_duration_s
 
 UNSET = "none"
@@ -40,6 +41,7 @@ DURATION = Value("duration", parse_duration_s, "a duration such as 90s, 10m or 2
 WAIT = Value("duration", _seconds, "a number of seconds, or a duration such as 10m")
 WHOLE = Value("n", int, "a whole number")
 NUMBER = Value("x", _finite, "a number")
+DOLLARS = Value("x", parse_dollars, "an amount in dollars, such as 5 or 12.50")
 ON_OFF = click.Choice(["on", "off"])
 
 

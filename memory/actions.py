@@ -157,8 +157,10 @@ def _fill(memory: Memory, text: str, title: str, references: Sequence[str]) -> N
     if len(title) > MAX_TITLE_CHARACTERS:
         raise Refused(f"The title has {len(title):,} characters, and the limit is {MAX_TITLE_CHARACTERS}.")
     urls = list(dict.fromkeys(plain(url).strip() for url in references if url.strip()))
-    if len(urls) > MAX_REFERENCES or any(len(url) > MAX_URL_CHARACTERS for url in urls):
-        raise Refused(f"A memory can cite {MAX_REFERENCES} sources, of {MAX_URL_CHARACTERS:,} characters each.")
+    if len(urls) > MAX_REFERENCES:
+        raise Refused(f"The memory cites {len(urls):,} sources, and the limit is {MAX_REFERENCES}.")
+    if (longest := max(map(len, urls), default=0)) > MAX_URL_CHARACTERS:
+        raise Refused(f"A source's address has {longest:,} characters, and the limit is {MAX_URL_CHARACTERS:,}.")
     memory.text, memory.title = text, _title(title, text)
     memory.references = [{"url": url, "title": ""} for url in urls]
 

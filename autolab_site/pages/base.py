@@ -3,7 +3,7 @@
 A page renders a template. Its forms post back to its own URL and name an action: `do=stop` calls `do_stop`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -18,10 +18,11 @@ from django_htmx.http import HttpResponseClientRefresh
 from rest_framework.exceptions import ValidationError
 
 from autolab.climbs.core import access
+from autolab.climbs.core.api.errors import first_message
 from autolab.climbs.core.errors import Forbidden, Missing
 from autolab.climbs.models import Climb, Role, User
 from autolab.common.errors import Refused
-from autolab.site.pages import live, resending
+from autolab.site.pages import live, resending, wording
 
 MAX_QUERY_CHARACTERS = 1000
 
@@ -179,23 +180,12 @@ def _status_of(error: Exception) -> int:
 
 
 def _error_message(error: Exception) -> str:
-    if not isinstance(error, ValidationError):
-        return str(error)
-    name, words = next(iter(_errors(error).items()))
-    return words if name == "non_field_errors" else f"{name.replace('_', ' ').capitalize()}: {words}"
+    return wording.with_labels(first_message(error.detail) if isinstance(error, ValidationError) else str(error))
 
 
 def _errors(error: Exception) -> dict[str, str]:
     """What is wrong with each field."""
-    if not isinstance(error, ValidationError):
-        return {}
-    fields = error.detail if isinstance(error.detail, dict) else {"non_field_errors": error.detail}
-    return {str(name): next(_leaves(detail), "Invalid.") for name, detail in fields.items()}
-
-
-def _leaves(detail: object) -> Iterator[str]:
-    if isinstance(detail, dict | list):
-        for inner in detail.values() if isinstance(detail, dict) else detail:
-            yield from _leaves(inner)
-    else:
-        yield str(detail)
+    if isinstance(error, ValidationError) and isinstance(error.detail, dict):
+        return {str(name): wording.with_labels(first_message(detail)) for name, detail in error.detail.items()}
+    name = wording.field_named_in(str(error))
+    return {name: _error_message(error)} if name else {}

@@ -28,6 +28,8 @@ from autolab.site.pages.diffs import Diff, read_diff
 LOG_CHARACTERS = 20_000
 KEEP_DIFF_S = 600
 MOST_METRICS = 12
+# An experiment that has ended can still be merged, reverted or retried, and its files can arrive or expire.
+_AFTER_THE_END_S = {"experiment/heading.html": 3, "experiment/facts.html": 5, "experiment/findings.html": 15}
 _MADE_FROM = {
     "combination": "Combines",
     "merge": "Merges",
@@ -63,7 +65,7 @@ class Experiment(ClimbPage):
 
     def refresh_s(self, part: str) -> float:
         if self.job.has_ended and not any(run.status in Run.OPEN for run in self.runs):
-            return 0
+            return _AFTER_THE_END_S.get(part, 0)
         return 1 if part == "experiment/log.html" else 2
 
     @cached_property
@@ -167,11 +169,16 @@ class Experiment(ClimbPage):
             *((later.get(each.id) or _LED_TO.get(each.origin, "Retried as"), each) for each in follow_ups),
         ]
 
+    @cached_property
+    def pending_change(self) -> Job | None:
+        """A merge or revert of this job that a person asked for, while it is under way."""
+        return self.job.follow_ups.filter(origin__in=Job.MANUAL_MERGES, status__in=Job.OPEN).first()
+
     @property
     def may(self) -> dict[str, bool]:
         """Which actions the person may take on this job now."""
         job, can = self.job, self.can
-        is_settled = job.has_ended and job.origin != Job.Origin.BASELINE
+        is_settled = job.has_ended and job.origin != Job.Origin.BASELINE and not self.pending_change
         return {
             "top": can["research"] and job.status in Job.BACKLOG,
             "give_back": can["research"] and job.is_taken,

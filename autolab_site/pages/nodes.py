@@ -1,6 +1,7 @@
 """The machines that serve a climb, and how to attach another."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from autolab.climbs.fleet.actions import nodes, pools
 from autolab.climbs.fleet.queries.dispatch import attachments_with_load
 from autolab.climbs.fleet.queries.obstacles import why_unavailable
 from autolab.climbs.fleet.queries.pools import pools_of
+from autolab.climbs.fleet.queries.shared_nodes import drained_with
 from autolab.climbs.models import Attachment, Node, Pool, Run
 from autolab.common.joining import join_commands
 from autolab.site.pages.base import ClimbPage
@@ -22,6 +24,8 @@ class NodeCard:
     attachment: Attachment
     runs: list[Run]
     """The node's current runs for this climb. It may be running other climbs' too."""
+    other_climbs: Sequence[str] = ()
+    """Those that lose the node too if this person drains it."""
 
     @property
     def node(self) -> Node:
@@ -43,7 +47,11 @@ class Nodes(ClimbPage):
     def cards(self) -> list[NodeCard]:
         runs = list(self.climb.runs.filter(status=Run.Status.RUNNING).select_related("job").defer("series", "metrics"))
         attachments = sorted(attachments_with_load(self.climb), key=lambda attachment: not attachment.node.is_online)
-        return [NodeCard(each, [run for run in runs if run.node_id == each.node_id]) for each in attachments]
+        others = drained_with(self.user, self.climb)
+        return [
+            NodeCard(each, [run for run in runs if run.node_id == each.node_id], others.get(each.node_id, []))
+            for each in attachments
+        ]
 
     @cached_property
     def pools(self) -> list[Pool]:
@@ -68,10 +76,15 @@ class Nodes(ClimbPage):
         self.say(f"{attachment.node} now serves this climb.")
 
     def do_drain(self) -> None:
-        nodes.set_drained(self.user, self._chosen, True)
+        self._set_drained(True, "finishes its runs, and gets no more from")
 
     def do_resume(self) -> None:
-        nodes.set_drained(self.user, self._chosen, False)
+        self._set_drained(False, "gets runs again from")
+
+    def _set_drained(self, is_drained: bool, effect: str) -> None:
+        nodes.set_drained(self.user, attachment := self._chosen, is_drained)
+        others = drained_with(self.user, self.climb).get(attachment.node_id, [])
+        self.say(f"{attachment.node} {effect} {', '.join([str(self.climb), *others])}.")
 
     def do_remove(self) -> None:
         nodes.detach(self.user, attachment := self._chosen)

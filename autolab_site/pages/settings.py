@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import HttpResponse
 
 from autolab.climbs.billing.queries import breakdown
 from autolab.climbs.core import access
@@ -14,10 +15,10 @@ from autolab.climbs.models import Membership, Role
 from autolab.climbs.settings.actions import climbs, members
 from autolab.climbs.settings.api.members import MemberSerializer
 from autolab.climbs.settings.api.serializers import SettingsSerializer
-from autolab.climbs.settings.queries.advice import advice_on_settings
+from autolab.climbs.settings.queries.advice import advice_on_change, advice_on_settings
 from autolab.common.errors import Refused
 from autolab.common.objective import objective_warnings
-from autolab.site.pages import fields, forms
+from autolab.site.pages import fields, forms, wording
 from autolab.site.pages.account import KeyForms
 from autolab.site.pages.base import ClimbPage
 
@@ -48,12 +49,14 @@ class SettingsForm(SettingsPage):
     def do_save(self) -> None:
         access.require_role(self.user, self.climb, Role.ADMIN)
         changes = forms.changes((field for group in self.groups for field in group.fields), self.request.POST)
-        climb = climbs.change_settings(self.user, self.climb, validated(SettingsSerializer, changes, partial=True))
+        changes = validated(SettingsSerializer, changes, partial=True)
+        climb = climbs.change_settings(self.user, self.climb, changes)
         is_new_evaluation = climb.evaluation != self.climb.evaluation and climb.started_at
         self.say(
             "Saved. Earlier scores no longer compare, so main is measured again." if is_new_evaluation else "Saved."
         )
-        self.warn(*advice_on_settings(climb), *objective_warnings(SettingsSerializer(climb).data))
+        advice = [*advice_on_change(self.climb, changes), *advice_on_settings(climb)]
+        self.warn(*map(wording.with_labels, [*advice, *objective_warnings(SettingsSerializer(climb).data)]))
 
 
 class General(SettingsForm):
@@ -113,10 +116,22 @@ class Members(SettingsPage):
     def warnings(self) -> list[str]:
         return members.warnings_for_adding(self.climb)
 
-    def do_set_role(self) -> None:
-        role = Role(validated(MemberSerializer, self.typed("role"))["role"])
-        member = members.set_role(self.user, self.climb, self.field("username").strip(), role)
-        self.say(f"{member.user} is now {'an' if role == Role.ADMIN else 'a'} {role}.")
+    def _chosen(self) -> tuple[str, Role]:
+        access.require_role(self.user, self.climb, Role.ADMIN)
+        return self.field("username").strip(), Role(validated(MemberSerializer, self.typed("role"))["role"])
+
+    def do_add_member(self) -> None:
+        self._say_role(members.add(self.user, self.climb, *self._chosen()))
+
+    def do_set_role(self) -> HttpResponse | None:
+        username, role = self._chosen()
+        if (loss := members.demotion(self.climb, username, role)) and "confirmed" not in self.request.POST:
+            return self.show(demotion={"loss": loss, "username": username, "role": role.value})
+        self._say_role(members.set_role(self.user, self.climb, username, role))
+        return None
+
+    def _say_role(self, member: Membership) -> None:
+        self.say(f"{member.user} is now {'an' if member.role == Role.ADMIN else 'a'} {member.role}.")
 
     def do_remove(self) -> str | None:
         members.remove(self.user, self.climb, username := self.field("username"))

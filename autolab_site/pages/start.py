@@ -12,7 +12,7 @@ from autolab.climbs.settings.actions import climbs
 from autolab.climbs.settings.api.serializers import NewClimbSerializer, SettingsSerializer
 from autolab.climbs.settings.queries.advice import advice_on_seeds, advice_on_settings
 from autolab.common.objective import SEVERAL_GOALS, conditions_in, has_several_goals, objective_warnings, read_objective
-from autolab.site.pages import fields, forms
+from autolab.site.pages import fields, forms, wording
 from autolab.site.pages.base import Page
 
 _FROM_THE_OBJECTIVE = "As the objective says"
@@ -52,13 +52,13 @@ class Start(Page):
         if "start" in self.request.POST:
             lifecycle.start(self.user, climb)
         doubts = objective_warnings(SettingsSerializer(climb).data)
-        self.warn(*notes, *advice_on_settings(climb), *advice_on_seeds(climb), *doubts)
+        self.warn(*map(wording.with_labels, [*notes, *advice_on_settings(climb), *doubts]), *advice_on_seeds(climb))
         return climb.get_absolute_url()
 
 
 def _with_goal(given: dict[str, Any]) -> dict[str, Any]:
     """Read the metric and direction from the objective. If either is unclear, ask for it instead of guessing."""
-    if missing := {name: "Fill this in." for name in ("name", "objective") if name not in given}:
+    if missing := {name: f"The {name} is missing." for name in ("name", "objective") if name not in given}:
         raise ValidationError(missing)
     objective = given["objective"][:20_000]
     metric, direction = read_objective(objective, given.get("metric"))

@@ -11,7 +11,7 @@ from autolab.cli.groups import Standalone
 from autolab.cli.json_types import Json
 from autolab.cli.serving import set_up_foreground
 from autolab.cli.session import Climb
-from autolab.cli.values import DURATION, NUMBER
+from autolab.cli.values import DOLLARS, DURATION
 from autolab.common.addresses import is_loopback, tidy_url
 from autolab.common.errors import Refused
 from autolab.common.figures import count, money
@@ -47,7 +47,7 @@ def _describe(pool: Json) -> list[str]:
     "--max", "max_machines", type=click.IntRange(1, 256), default=1, help="The most machines at a time. By default 1."
 )
 @click.option(
-    "--price", type=NUMBER, metavar="USD_PER_HOUR", help="One machine's hourly price. It counts toward --max-cost."
+    "--price", type=DOLLARS, metavar="USD_PER_HOUR", help="One machine's hourly price. It counts toward --max-cost."
 )
 @click.option("--name", help="The pool's name, and a label of its nodes. By default slurm or skypilot.")
 @click.option("--idle", type=DURATION, default="5m", help="Release a machine after this long idle. By default 5m.")

@@ -4,7 +4,7 @@ import click
 
 from autolab.cli import options, output, session
 from autolab.cli.json_types import Json
-from autolab.cli.values import NUMBER, UNSET
+from autolab.cli.values import DOLLARS, UNSET
 from autolab.common.figures import count, money
 
 _TOKENS = {
@@ -35,7 +35,7 @@ def _cost_row(row: Json) -> list[str]:
 
 @click.command()
 @click.argument("user", required=False)
-@click.argument("usd", type=NUMBER, required=False)
+@click.argument("usd", type=DOLLARS, required=False)
 @options.on_server
 def credit(user: str | None, usd: object) -> None:
     """Show your credit: the most that your climbs may spend in total.
@@ -52,10 +52,10 @@ def credit(user: str | None, usd: object) -> None:
 
 @click.command()
 @click.argument("model", metavar="PROVIDER:NAME")
-@click.option("--input", "input_usd", type=NUMBER, required=True, metavar="USD")
-@click.option("--output", "output_usd", type=NUMBER, required=True, metavar="USD")
-@click.option("--cache-read", "cache_read_usd", type=NUMBER, metavar="USD", help="By default the same as --input.")
-@click.option("--cache-write", "cache_write_usd", type=NUMBER, metavar="USD", help="By default the same as --input.")
+@click.option("--input", "input_usd", type=DOLLARS, required=True, metavar="USD")
+@click.option("--output", "output_usd", type=DOLLARS, required=True, metavar="USD")
+@click.option("--cache-read", "cache_read_usd", type=DOLLARS, metavar="USD", help="By default the same as --input.")
+@click.option("--cache-write", "cache_write_usd", type=DOLLARS, metavar="USD", help="By default the same as --input.")
 @options.on_server
 def price(**fields: object) -> None:
     """Set a model's price per million tokens, so that spending limits can apply to it. For site admins."""

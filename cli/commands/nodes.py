@@ -58,7 +58,10 @@ def attach(name: str) -> None:
 @click.argument("name")
 @options.on_climb
 def drain(name: str) -> None:
-    """Let a node finish its runs, and give it no more until `nodes resume`."""
+    """Let a node finish its runs, and give it no more until `nodes resume`.
+
+    If the node is yours, that holds for every climb that it serves.
+    """
     _post_action(
         name, "drain", f"{name} finishes its runs and gets no more. `autolab nodes resume {name}` undoes this."
     )
@@ -76,7 +79,10 @@ def _post_action(name: str, verb: str, done: str) -> None:
     climb = session.current_climb()
     node_id = _find(climb, name)["id"]
     climb.post(f"nodes/{node_id}/{verb}/")
-    output.result(_find(climb, node_id), done)
+    others = climb.get(f"nodes/{node_id}/drain/")["other_climbs"]
+    output.result(
+        _find(climb, node_id), [done, *(f"The same goes for {other}, which it serves too." for other in others)]
+    )
 
 
 @nodes.command("rm")

@@ -3,6 +3,7 @@
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from autolab.cli import options, output, session
 from autolab.cli.groups import Standalone
@@ -89,7 +90,20 @@ def collab() -> None:
 @click.option("--role", type=ROLES, default="researcher", show_default=True)
 @options.on_climb
 def add_member(user: str, role: str) -> None:
-    """Add a member. A researcher or admin can run code on the climb's nodes."""
+    """Add a member. A researcher or admin can run code on the climb's nodes.
+
+    Someone who is a member already keeps their role, unless you give --role.
+    """
+    climb = session.current_climb()
+    member = next((each for each in climb.get("members/") if each["username"] == user), None)
+    if member and member["role"] != role:
+        already = f"{user} is already {member['role']} of {climb.project}."
+        if click.get_current_context().get_parameter_source("role") is ParameterSource.DEFAULT:
+            output.result(member | {"warnings": []}, f"{already} `autolab settings collab role` changes that.")
+            return
+        if output.can_ask():
+            detached = ", and detach their nodes" if role == "viewer" else ""
+            click.confirm(f"{already} Make them {role}{detached}?", abort=True, err=True)
     _set_role(user, role)
 
 

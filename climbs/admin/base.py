@@ -1,18 +1,23 @@
 """Read-only admin pages, which change rows only through admin actions."""
 
+import copy
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.models import CHANGE, DELETION, LogEntry
 from django.db.models import Model, Q, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
 
-from autolab.climbs.core.access import require_site_admin
-from autolab.climbs.models import User
+from autolab.climbs.core.access import climbs_of, require_site_admin
+from autolab.climbs.models import Climb, User
 from autolab.common.errors import Refused
 
 Act = Callable[[User, Any], object]
 SECRET_FIELDS = {"password", "digest", "ciphertext", "notify_url", "identity", "launcher"}
+_CLIMB_NAME = re.compile(r"([\w.-]+)/([\w-]+)/?")
 
 
 class RecordAdmin(admin.ModelAdmin[Any]):
@@ -25,6 +30,32 @@ class RecordAdmin(admin.ModelAdmin[Any]):
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         """Forbid URL filters on hidden fields. `?digest__startswith=a` would leak a value one character at a time."""
         return lookup.split("__")[0] not in (self.exclude or ()) and super().lookup_allowed(lookup, value, request)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        """`owner/slug` also finds that climb's rows."""
+        found, may_repeat = super().get_search_results(request, queryset, search_term)
+        named, path = _CLIMB_NAME.fullmatch(search_term.strip()), self._path_to_climb()
+        if named and path:
+            climbs = Climb.objects.filter(owner__username__iexact=named[1], slug__iexact=named[2])
+            found |= queryset.filter(**{f"{path}__in": climbs})
+        return found, may_repeat
+
+    def _path_to_climb(self) -> str:
+        paths = [*(field.name for field in self.opts.concrete_fields), *map(str, self.list_filter)]
+        return "pk" if self.model is Climb else next((path for path in paths if path.split("__")[-1] == "climb"), "")
+
+    def render_change_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Offer "View on site" only where it opens. The dashboard shows a climb to its members alone."""
+        response, row = super().render_change_form(request, *args, **kwargs), kwargs["obj"]
+        assert isinstance(response, TemplateResponse)
+        assert isinstance(request.user, User)
+        assert response.context_data
+        climb_id = row.pk if isinstance(row, Climb) else getattr(row, "climb_id", None)
+        if not climbs_of(request.user).filter(pk=climb_id).exists():
+            response.context_data["has_absolute_url"] = False
+        return response
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -49,7 +80,8 @@ def register(
     """Register a read-only admin page for a model.
 
     `columns`, `filters`, `search` and `hidden` are space-separated field names. `shown` filters the rows. `acts` maps
-    each admin action's label to a function, which is called with the site admin and each selected row.
+    each admin action's label to a function, which is called with the site admin and each selected row. If it returns
+    a string, the site admin is told that.
     """
     fields = {field.name: field for field in model._meta.concrete_fields}
     related = [name for name in fields if fields[name].is_relation and name in (*columns.split(), "climb", "user")]
@@ -71,13 +103,17 @@ def _action(label: str, act: Act) -> Callable[..., None]:
     def action(page: RecordAdmin, request: HttpRequest, rows: QuerySet[Any]) -> None:
         assert isinstance(request.user, User)
         for row in rows:
-            name = str(row)
+            name, before = str(row), copy.copy(row)  # Deleting a row takes away its id.
             try:
                 require_site_admin(request.user)
-                act(request.user, row)
-                page.message_user(request, f"{name}: done.")
+                outcome = act(request.user, row)
             except Refused as error:
                 page.message_user(request, f"{name}: {error}", messages.ERROR)
+                continue
+            told = outcome if isinstance(outcome, str) else "Done."
+            page.message_user(request, f"{name}: {told}")
+            is_kept = rows.model._base_manager.filter(pk=before.pk).exists()
+            LogEntry.objects.log_actions(request.user.pk, [before], CHANGE if is_kept else DELETION, f"{label}: {told}")
 
     action.__name__ = label.lower().replace(" ", "_")
     return action

@@ -7,8 +7,16 @@ from autolab.climbs.admin.base import register
 from autolab.climbs.engine.actions import lifecycle
 from autolab.climbs.experiments.actions import queue, submissions
 from autolab.climbs.fleet.actions import nodes, pools
+from autolab.climbs.fleet.queries.shared_nodes import drained_with
 from autolab.climbs.models import Attachment, Climb, Invitation, Job, Membership, Pool, Token, User
-from autolab.climbs.settings.actions import members
+from autolab.climbs.settings.actions import locking, members
+
+
+def _set_drained(actor: User, attachment: Attachment, is_drained: bool) -> str:
+    nodes.set_drained(actor, attachment, is_drained)
+    others = drained_with(actor, attachment.climb).get(attachment.node_id)
+    return f"Done, also for {', '.join(others)}." if others else "Done."
+
 
 register(
     User,
@@ -17,8 +25,8 @@ register(
     "username",
     hidden="groups user_permissions first_name last_name email",
     acts={
-        "Lock": partial(accounts.set_locked, is_locked=True),
-        "Unlock": partial(accounts.set_locked, is_locked=False),
+        "Lock": locking.lock,
+        "Unlock": locking.unlock,
         "Make site admin": partial(accounts.set_site_admin, is_site_admin=True),
         "Make ordinary user": partial(accounts.set_site_admin, is_site_admin=False),
     },
@@ -58,8 +66,8 @@ register(
     "is_drained climb",
     "node__name climb__slug",
     acts={
-        "Drain": partial(nodes.set_drained, is_drained=True),
-        "Resume": partial(nodes.set_drained, is_drained=False),
+        "Drain": partial(_set_drained, is_drained=True),
+        "Resume": partial(_set_drained, is_drained=False),
         "Remove": nodes.detach,
     },
 )

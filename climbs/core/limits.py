@@ -7,8 +7,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from autolab.climbs.models import Climb, Job, Run, Step
+from autolab.common.figures import count, figure
 
 STOP_CHECK_EVERY = timedelta(minutes=15)
+STOP_POLICY_MET = "The stop policy is met."
 
 
 def experiments_left(climb: Climb) -> int:
@@ -29,6 +31,31 @@ def is_out_of_hours(climb: Climb) -> bool:
     if climb.max_hours is None or climb.started_at is None:
         return False
     return timezone.now() - climb.started_at >= timedelta(hours=climb.max_hours)
+
+
+def endings(climb: Climb) -> dict[str, str]:
+    """For each setting that can complete the climb, the words by which its `completion` says so."""
+    words = {"stop_policy": STOP_POLICY_MET}
+    if climb.max_hours is not None:
+        words["max_hours"] = f"The climb reached its limit of {climb.max_hours:g} hours."
+    if climb.max_experiments is not None:
+        words["max_experiments"] = f"The climb reached its limit of {count(climb.max_experiments, 'experiment')}."
+    if climb.target is not None:
+        words["target"] = f"the target was {figure(climb.target)}."
+    return words
+
+
+def limit_reached(climb: Climb) -> str:
+    """The setting that allows no more experiments, if one does."""
+    return "max_hours" if is_out_of_hours(climb) else "" if experiments_left(climb) else "max_experiments"
+
+
+def why_no_more(climb: Climb) -> str:
+    """Which limit allows no more experiments, and how to raise it. Empty if there is room."""
+    if not (setting := limit_reached(climb)):
+        return ""
+    command = f"autolab settings --{setting.replace('_', '-')} N"
+    return f"{endings(climb)[setting]}\nRaise the limit in its settings, as with `{command}`."
 
 
 def stop_policy_is_due(climb: Climb) -> bool:

@@ -137,6 +137,8 @@ def check_length(path: str) -> None:
     shown = f"{path[:60]!r}..."
     if path.count("/") > MAX_DEPTH:
         raise Refused(f"{shown} is more than {MAX_DEPTH} folders deep. Leave it out with --exclude.")
-    if len(os.fsencode(path)) > MAX_PATH_BYTES or len(os.fsencode(path.rpartition("/")[2])) > MAX_NAME_BYTES:
-        limits = f"{MAX_NAME_BYTES} bytes for a name and {MAX_PATH_BYTES:,} for a path"
-        raise Refused(f"{shown} is too long. The limits are {limits}. Leave it out with --exclude.")
+    for noun, text, limit in (("name", path.rpartition("/")[2], MAX_NAME_BYTES), ("path", path, MAX_PATH_BYTES)):
+        if len(os.fsencode(text)) > limit:
+            raise Refused(
+                f"{shown} is too long. The limit is {limit:,} bytes for a {noun}. Leave it out with --exclude."
+            )

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from autolab.climbs.core.limits import STOP_POLICY_MET
 from autolab.climbs.engine.actions import lifecycle
 from autolab.climbs.models import Climb, Step
 from autolab.research.agent.arguments import BriefArguments
@@ -30,7 +31,7 @@ def check_stop_policy(step: Step) -> None:
     def judge(verdict: JudgeStopPolicy) -> Reply:
         def act(climb: Climb) -> None:
             if verdict.is_met and climb.stop_policy == policy:
-                lifecycle.complete(climb, f"The stop policy is met. {' '.join(verdict.reason.split())}")
+                lifecycle.complete(climb, f"{STOP_POLICY_MET} {' '.join(verdict.reason.split())}")
 
         return Reply("Recorded.", act)
 

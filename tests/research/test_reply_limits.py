@@ -143,8 +143,8 @@ def test_an_effort_that_the_model_rejects_asks_for_help_instead_of_failing_every
 
 
 def test_bad_model_settings_are_refused(lab):
-    assert "reasoning_effort" in refusal(lab.change(reasoning_effort="a lot"))
-    assert "max_reply_tokens" in refusal(lab.change(max_reply_tokens=10))
+    assert "The reasoning effort must be one of" in refusal(lab.change(reasoning_effort="a lot"))
+    assert "The reply limit must be at least 2,000" in refusal(lab.change(max_reply_tokens=10))
     assert "provider:name" in refusal(lab.change(analysis_model="cheap"))
 
 

@@ -22,6 +22,9 @@ def reserve(step: Step, model: str, worst_case_usd: Decimal | None) -> ModelCall
     with steps.step_transaction(step) as climb:
         # Lock the owner too, because their other climbs spend the same credit.
         payer = User.objects.select_for_update(no_key=True).get(pk=climb.owner_id)
+        if not payer.is_active:
+            problem = f"The climb's owner, {payer}, is locked, so it calls no model. A site admin can unlock them."
+            raise Postponed(problem, trouble=Climb.Trouble.MONEY)
         for allowance in allowances(climb, payer):
             _check(allowance, model, worst_case_usd)
         fields = {"step": step, "attempt": step.attempt, "model": model, "cost_usd": _rounded(worst_case_usd)}

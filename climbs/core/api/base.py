@@ -13,7 +13,9 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from autolab.climbs.core import access
+from autolab.climbs.core.api import refusals
 from autolab.climbs.models import Climb, User
+from autolab.common.dollars import parse_dollars
 from autolab.common.errors import Refused
 
 
@@ -33,8 +35,14 @@ class Dollars(Finite):
     """An amount of money: a number in JSON, and a Decimal in the database."""
 
     def to_internal_value(self, data: Any) -> Any:
-        if not 0 <= (value := super().to_internal_value(data)) < 10**8:
-            raise serializers.ValidationError("Give an amount in dollars, from 0 to 99,999,999.")
+        try:
+            value = parse_dollars(str(data))
+        except ValueError as error:
+            raise serializers.ValidationError("Give an amount in dollars, such as 5 or 12.50.") from error
+        if value < 0:
+            raise serializers.ValidationError("An amount in dollars cannot be negative.")
+        if value >= 10**8:
+            raise serializers.ValidationError("The most is $99,999,999.")
         return Decimal(f"{value:.6f}")
 
 
@@ -50,7 +58,8 @@ def page_of(rows: QuerySet[Any], request: Request) -> QuerySet[Any]:
 
 def validated(serializer: type[serializers.BaseSerializer[Any]], data: Any, *, partial: bool = False) -> dict[str, Any]:
     instance = serializer(data=data, partial=partial)
-    instance.is_valid(raise_exception=True)
+    if not instance.is_valid():
+        raise serializers.ValidationError(refusals.reworded(instance, data))
     return dict(instance.validated_data)
 
 

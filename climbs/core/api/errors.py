@@ -1,6 +1,5 @@
 """The API's exception handler. Every error is returned as {"detail": "a short, readable message"}."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from rest_framework import exceptions
@@ -22,19 +21,21 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         error = Missing("The climb has just been deleted.")
     if isinstance(error, exceptions.NotAuthenticated):
         error.detail = exceptions.ErrorDetail("You are not logged in to this server. Run `autolab login`.")
+    if isinstance(error, exceptions.MethodNotAllowed):
+        error.detail = exceptions.ErrorDetail(f"This route takes only {', '.join(context['view'].allowed_methods)}.")
+    if isinstance(error, exceptions.UnsupportedMediaType):
+        error.detail = exceptions.ErrorDetail("Send the request as JSON, with the Content-Type application/json.")
+    if isinstance(error, exceptions.NotAcceptable):
+        error.detail = exceptions.ErrorDetail("This route answers in JSON. Leave out the Accept header.")
     if isinstance(error, Refused):
         return Response({"detail": str(error)}, status=_STATUS.get(type(error), 400))
     if isinstance(error, exceptions.ValidationError):
-        return Response({"detail": next(_messages(error.detail), "Invalid."), "fields": error.detail}, status=400)
+        return Response({"detail": first_message(error.detail), "fields": error.detail}, status=400)
     return exception_handler(error, context)
 
 
-def _messages(detail: object, field: str = "") -> Iterator[str]:
-    if isinstance(detail, dict):
-        for name, inner in detail.items():
-            yield from _messages(inner, name if isinstance(name, str) and name != "non_field_errors" else field)
-    elif isinstance(detail, list):
-        for inner in detail:
-            yield from _messages(inner, field)
-    else:
-        yield f"{field}: {detail}" if field else str(detail)
+def first_message(detail: object) -> str:
+    """The first of a validation error's messages, however deeply it is nested."""
+    if isinstance(detail, dict | list):
+        return next(filter(None, map(first_message, detail.values() if isinstance(detail, dict) else detail)), "")
+    return str(detail)

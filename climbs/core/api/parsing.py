@@ -21,6 +21,8 @@ class JSONParser(parsers.JSONParser):
             data = super().parse(stream, media_type, {**(parser_context or {}), "encoding": "utf-8-sig"})
         except RecursionError as error:
             raise ParseError(_TOO_DEEP) from error
+        except ParseError as error:
+            raise ParseError(f"The request is not valid JSON: {error.__context__}.") from error
         _check(data, "", MAX_DEPTH)
         return data
 

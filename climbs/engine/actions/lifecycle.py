@@ -18,7 +18,7 @@ from autolab.climbs.steps.actions.notices import notify
 from autolab.climbs.verdicts.estimate import estimate
 from autolab.climbs.verdicts.policy import baseline_is_measured
 from autolab.common.errors import Refused
-from autolab.common.figures import count, figure
+from autolab.common.figures import figure
 from autolab.common.protocol import SessionEnding
 
 
@@ -26,10 +26,12 @@ def start(user: User, climb: Climb) -> Climb:
     """Start the climb, resume it, or have it try again after it asked for help."""
     require_role(user, climb, Role.RESEARCHER)
     with locked(climb.id) as climb:
+        if not climb.owner.is_active:
+            raise Refused(f"The climb's owner, {climb.owner}, is locked. A site admin must unlock that account first.")
         now = timezone.now()
         is_at_limit = limits.experiments_left(climb) == 0 and not workable_jobs(climb).exists()
         if climb.status == Climb.Status.COMPLETED and (is_at_limit or limits.is_out_of_hours(climb)):
-            raise Refused(f"{climb.completion}\nRaise the limit with `autolab settings`, then start it again.")
+            raise Refused(limits.why_no_more(climb))
         update(climb, status=Climb.Status.ACTIVE, started_at=climb.started_at or now, resumed_at=now)
         update(climb, stopped_at=None, completion="")
         clear_trouble(climb)
@@ -103,19 +105,19 @@ def complete_on_target(turn: Turn) -> bool:
     if not baseline_is_measured(climb.policy, main):
         verdicts.measure_main(turn, runs=1)
         return True
-    return _complete(turn, f"{climb.metric} reached {figure(best)}, and the target was {figure(climb.target)}.")
+    return _complete(turn, f"{climb.metric} reached {figure(best)}, and {limits.endings(climb)['target']}")
 
 
 def complete_on_limit(turn: Turn) -> bool:
     """Complete the climb at once at `--max-hours`, or at `--max-experiments` when all open work has ended."""
     climb = turn.climb
     if climb.is_active and limits.is_out_of_hours(climb):
-        return _complete(turn, f"The climb reached its limit of {climb.max_hours:g} hours.")
+        return _complete(turn, limits.endings(climb)["max_hours"])
     if not climb.is_active or climb.baseline_id is None or limits.experiments_left(climb):
         return False
     if workable_jobs(climb).exists() or climb.runs.filter(status__in=Run.OPEN).exists():
         return False
-    return _complete(turn, f"The climb reached its limit of {count(climb.max_experiments or 0, 'experiment')}.")
+    return _complete(turn, limits.endings(climb)["max_experiments"])
 
 
 def _complete(turn: Turn, why: str) -> bool:

@@ -203,10 +203,8 @@ def _add(job: Job, revision: Revision | None, source: Job | None = None, sent: R
             if replaced := baseline.open_baseline(climb):
                 jobs.end(replaced, Job.Status.CANCELLED, f"{job.author} submitted a baseline instead.")
             clear_trouble(climb, Climb.Trouble.BASELINE)
-        elif limits.experiments_left(climb) == 0:
-            raise Refused(
-                "The climb has reached its limit. Raise --max-experiments or --max-hours in `autolab settings`."
-            )
+        elif at_limit := limits.why_no_more(climb):
+            raise Refused(at_limit)
         job.rank = Job.RANK_OF_PEOPLE
         job.save()
         if source and revision:

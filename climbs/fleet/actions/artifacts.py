@@ -49,8 +49,10 @@ def _replace_old_and_check(artifact: Artifact) -> None:
     for outdated in run.artifacts.exclude(attempt=run.attempt) | run.artifacts.filter(path=artifact.path):
         transaction.on_commit(partial(outdated.file.unlink, missing_ok=True))
         outdated.delete()
-    if run.artifacts.count() >= MAX_ARTIFACTS or _size(run.artifacts.all()) + artifact.size_bytes > MAX_ARTIFACT_BYTES:
-        raise Refused(f"A run keeps at most {MAX_ARTIFACTS} files and {size_in_words(MAX_ARTIFACT_BYTES)}.")
+    if run.artifacts.count() >= MAX_ARTIFACTS:
+        raise Refused(f"A run keeps at most {MAX_ARTIFACTS} files.")
+    if _size(run.artifacts.all()) + artifact.size_bytes > MAX_ARTIFACT_BYTES:
+        raise Refused(f"A run keeps at most {size_in_words(MAX_ARTIFACT_BYTES)} of files.")
     if (
         _size(Artifact.objects.filter(run__climb=run.climb_id, is_large=False, place=Artifact.Place.SERVER))
         + artifact.size_bytes

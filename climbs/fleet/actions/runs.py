@@ -1,6 +1,6 @@
 """Queueing and cancelling runs."""
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from autolab.climbs.core.access import require_role
@@ -42,7 +42,10 @@ def queue_run(
 def cancel_runs(runs: QuerySet[Run]) -> None:
     """Cancel runs, and delete those that never started. A node learns of it at its next heartbeat."""
     runs.filter(status=Run.Status.READY, attempt=0).delete()
-    runs.filter(status__in=Run.OPEN).update(status=Run.Status.CANCELLED, ended_at=timezone.now())
+    now = timezone.now()
+    # The node's own times come with its report, which a cancelled run never gets.
+    runs.filter(status=Run.Status.RUNNING).update(started_at=F("claimed_at"), finished_at=now)
+    runs.filter(status__in=Run.OPEN).update(status=Run.Status.CANCELLED, ended_at=now)
 
 
 def request_check(user: User, climb: Climb, node: str = "") -> Run:

@@ -36,8 +36,10 @@ def _check(name: str, value: str) -> None:
             f"A value of under {MIN_CHARACTERS} characters cannot be masked without garbling the logs. "
             f"If it is not secret, put {name}=VALUE in the run command."
         )
-    if len(value) > MAX_CHARACTERS or "\0" in value:
-        raise Refused(f"A secret is text of at most {MAX_CHARACTERS:,} characters.")
+    if len(value) > MAX_CHARACTERS:
+        raise Refused(f"The secret has {len(value):,} characters, and the limit is {MAX_CHARACTERS:,}.")
+    if "\0" in value:
+        raise Refused("The secret holds a NUL character, which an environment variable cannot.")
 
 
 def remove(user: User, climb: Climb, name: str) -> None:

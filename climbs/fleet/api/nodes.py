@@ -17,6 +17,7 @@ from autolab.climbs.core.errors import Outdated
 from autolab.climbs.fleet.actions import nodes
 from autolab.climbs.fleet.queries.dispatch import attachments_with_load
 from autolab.climbs.fleet.queries.obstacles import why_unavailable
+from autolab.climbs.fleet.queries.shared_nodes import drained_with
 from autolab.climbs.models import Attachment, Climb, Node, Role, User
 from autolab.climbs.models.fields import choices
 from autolab.common import protocol
@@ -79,7 +80,7 @@ class MachineSerializer(AttachSerializer):
 
     def validate(self, facts: dict[str, Any]) -> dict[str, Any]:
         if not (facts["slots"] or facts["agents"]):
-            raise serializers.ValidationError({"slots": "A node that offers no coding agent needs at least one."})
+            raise serializers.ValidationError({"slots": "A node that offers no coding agent needs at least one slot."})
         return facts
 
     def to_internal_value(self, data: Any) -> Any:
@@ -183,7 +184,16 @@ class NodeDetail(NodeView):
         return Response(status=204)
 
 
+class DrainingSerializer(Shape):
+    other_climbs = serializers.ListField(child=serializers.CharField())
+
+
 class Drain(NodeView):
+    @extend_schema(responses=DrainingSerializer)
+    def get(self, request: Request, **_: str) -> Response:
+        """The other climbs that lose the node too if you drain it. They do if it is yours."""
+        return Response({"other_climbs": drained_with(self.user, self.climb).get(self.attachment.node_id, [])})
+
     @extend_schema(request=None, responses={204: None})
     def post(self, request: Request, **_: str) -> Response:
         nodes.set_drained(self.user, self.attachment, True)

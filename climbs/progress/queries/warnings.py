@@ -13,7 +13,7 @@ from autolab.climbs.fleet.queries import agent_sessions, isolation
 from autolab.climbs.fleet.queries.runs import latest_scored_run
 from autolab.climbs.git.randomness import uses_randomness
 from autolab.climbs.git.repository import Draft, Repository
-from autolab.climbs.models import Climb
+from autolab.climbs.models import Climb, Run
 from autolab.climbs.models.encryption import decrypt
 from autolab.climbs.tuning.ranges import Range
 from autolab.climbs.tuning.warnings import warnings_about
@@ -25,6 +25,8 @@ from autolab.climbs.verdicts.samples import in_order, rounding
 from autolab.climbs.verdicts.snapshot import Purpose, Sample
 from autolab.common.errors import Refused
 from autolab.common.figures import figures
+
+LATEST_RUNS = 10
 
 
 def warnings_of(climb: Climb, samples: Samples, noise: Noise | None) -> list[str]:
@@ -91,7 +93,7 @@ def _score_warnings(climb: Climb, main: Sample, noise: Noise | None) -> list[str
             f"If the script sets a seed, have it use AUTOLAB_SEED. {digits}"
             "Send that with `autolab submit`, and keep it with `autolab merge ID`."
         )
-    elif noise and noise.sd < step:
+    elif noise and noise.sd < step and _is_usual_step(climb, step):
         warnings.append(
             f"{climb.metric} is printed in steps of {step:g}, which hides smaller gains. Print more digits."
         )
@@ -100,6 +102,13 @@ def _score_warnings(climb: Climb, main: Sample, noise: Noise | None) -> list[str
         if values and not limit.holds(mean := sum(values) / len(values)):
             warnings.append(f"Main itself does not meet {limit}: its mean is {mean:.6g}.")
     return warnings
+
+
+def _is_usual_step(climb: Climb, step: float) -> bool:
+    """Whether several different results have no finer digit. One alone may have lost its zeros, as 0.7500 does."""
+    runs = climb.runs.filter(evaluation=climb.evaluation, status=Run.Status.SUCCEEDED).order_by("-seed")
+    results = set(runs.values_list("revision", "score", "resolution")[:LATEST_RUNS])
+    return len(results) > 1 and all(resolution >= step for *_, resolution in results)
 
 
 def _setup_warnings(climb: Climb) -> list[str]:

@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
-from autolab.climbs.core import uploads
+from autolab.climbs.core import limits, uploads
 from autolab.climbs.core.access import require_role
 from autolab.climbs.core.locks import locked, record, update
 from autolab.climbs.experiments.actions import baseline, jobs, revisions
@@ -22,6 +22,7 @@ from autolab.climbs.git.repository import Draft
 from autolab.climbs.literature.actions import deep_research
 from autolab.climbs.models import Climb, Job, Membership, Revision, Role, Step, User
 from autolab.climbs.models.fields import new_id
+from autolab.climbs.settings.queries.advice import outdated_by_new_goal
 from autolab.climbs.settings.queries.tuning import check_tuning
 from autolab.climbs.steps import webhooks
 from autolab.climbs.steps.actions import steps
@@ -34,6 +35,7 @@ from autolab.scores.hiding import is_hidden
 from autolab.scores.names import key_of
 
 COMMANDS = ("run_command", "prep_command")
+LIMIT_CHANGED = "The limit that completed the climb has been changed. Run `autolab start` to resume it."
 
 
 def create(user: User, fields: Mapping[str, Any], upload: str = "") -> Climb:
@@ -108,6 +110,7 @@ def change_settings(user: User, climb: Climb, fields: Mapping[str, Any]) -> Clim
 def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Climb | None:
     main, version_before = proposed.main, proposed.evaluation
     own = {name: value for name, value in _climb_fields(fields).items() if value != getattr(proposed, name)}
+    own |= outdated_by_new_goal(proposed, fields)
     for name, value in own.items():
         setattr(proposed, name, value)
     _check_endpoints(user, proposed, fields)
@@ -137,7 +140,10 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
 
 def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> None:
     redefines_score = version != climb.evaluation or "reference_class" in own
+    changes_ending = _changes_ending(climb, own)
     update(climb, **_outdated_by(own) | own, evaluation=version)
+    if changes_ending:
+        update(climb, completion=limits.endings(climb).get(limits.limit_reached(climb), LIMIT_CHANGED))
     if "screen_command" in own:
         cancel_runs(climb.runs.filter(purpose=Purpose.SHORT))
     if draft != climb.main.draft:
@@ -159,6 +165,12 @@ def _apply(climb: Climb, own: dict[str, Any], draft: Draft, version: str) -> Non
         node_health.reset_failures(climb.attachments.exclude(set_aside_for=""))
         update(climb, resumed_at=timezone.now())
     steps.wake_all(climb)
+
+
+def _changes_ending(climb: Climb, own: dict[str, Any]) -> bool:
+    """Whether the climb has completed, and the reason that it gives for that is about to be outdated."""
+    reasons = [words for setting, words in limits.endings(climb).items() if setting in own]
+    return climb.completion == LIMIT_CHANGED or any(words in climb.completion for words in reasons)
 
 
 def _outdated_by(own: dict[str, Any]) -> dict[str, Any]:

@@ -1,18 +1,41 @@
 """Who belongs to a climb, and in which role."""
 
+from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.core.access import require_role
 from autolab.climbs.core.errors import Missing
 from autolab.climbs.core.locks import locked, record
 from autolab.climbs.fleet.actions import nodes
 from autolab.climbs.models import Climb, Membership, Role, User
 from autolab.common.errors import Refused
+from autolab.common.figures import some
+
+
+def add(actor: User, climb: Climb, username: str, role: Role) -> Membership:
+    """Unlike `set_role`, this never changes the role of someone who is a member already."""
+    require_role(actor, climb, Role.ADMIN)
+    with locked(climb.id):
+        if member := climb.memberships.filter(user__username=username).first():
+            raise Refused(f"{username} is already a member, as {member.role}. Change their role in the list instead.")
+        return set_role(actor, climb, username, role)
+
+
+def demotion(climb: Climb, username: str, role: Role) -> str:
+    """What a member would lose by getting this role. Empty if nothing."""
+    member = climb.memberships.filter(user__username=username).exclude(role=Role.OWNER).first()
+    if member is None or role in Role(member.role).and_above():
+        return ""
+    loss = f"{username} goes from {member.role} down to {role}."
+    names = list(climb.nodes.filter(owner=member.user_id).values_list("name", flat=True))
+    if role == Role.VIEWER and names:
+        loss += f" That detaches their nodes ({some(names)}), whose runs go back into the queue."
+    return loss
 
 
 def set_role(actor: User, climb: Climb, username: str, role: Role) -> Membership:
     require_role(actor, climb, Role.ADMIN)
-    user = User.objects.filter(username=username, is_active=True).first()
-    if user is None:
-        raise Missing(f"There is no user {username}. A site admin can add one with `autolab server user add`.")
+    user = accounts.user_named(username)
+    if not climb.memberships.filter(user=user).exists():
+        accounts.require_unlocked(user)
     if user == climb.owner or role == Role.OWNER:
         raise Refused(f"{climb} belongs to {climb.owner}, and that cannot change.")
     with locked(climb.id) as climb:

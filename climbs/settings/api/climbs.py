@@ -13,7 +13,7 @@ from autolab.climbs.progress.api.status import StatusSerializer
 from autolab.climbs.progress.queries.status import status_of
 from autolab.climbs.settings.actions import climbs, code
 from autolab.climbs.settings.api.serializers import NewClimbSerializer, SettingsSerializer, commit_field, folders_field
-from autolab.climbs.settings.queries.advice import advice_on_seeds, advice_on_settings
+from autolab.climbs.settings.queries.advice import advice_on_change, advice_on_seeds, advice_on_settings
 
 
 class ClimbSerializer(SettingsSerializer):
@@ -35,7 +35,8 @@ class AdvisedClimbSerializer(ClimbSerializer):
         fields = [*ClimbSerializer.Meta.fields, "warnings"]
 
     def get_warnings(self, climb: Climb) -> list[str]:
-        return advice_on_settings(climb) + (advice_on_seeds(climb) if self.context.get("has_new_code") else [])
+        seeds = advice_on_seeds(climb) if self.context.get("has_new_code") else []
+        return [*self.context.get("removed", []), *advice_on_settings(climb), *seeds]
 
 
 class UploadSerializer(Shape):
@@ -87,8 +88,10 @@ class ClimbDetail(ClimbView):
 
     @extend_schema(request=SettingsSerializer, responses=AdvisedClimbSerializer)
     def patch(self, request: Request, **_: str) -> Response:
-        climb = climbs.change_settings(self.user, self.climb, validated(SettingsSerializer, request.data, partial=True))
-        return Response(AdvisedClimbSerializer(climb, context=self.context).data)
+        changes = validated(SettingsSerializer, request.data, partial=True)
+        climb = climbs.change_settings(self.user, self.climb, changes)
+        context = {**self.context, "removed": advice_on_change(self.climb, changes)}
+        return Response(AdvisedClimbSerializer(climb, context=context).data)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, **_: str) -> Response:

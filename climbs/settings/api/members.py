@@ -36,8 +36,10 @@ class MemberDetail(ClimbView):
     def put(self, request: Request, username: str, **_: str) -> Response:
         role = Role(validated(MemberSerializer, request.data)["role"])
         is_new = not self.climb.memberships.filter(user__username=username).exists()
+        loss = members.demotion(self.climb, username, role)
         member = MemberSerializer(members.set_role(self.user, self.climb, username, role)).data
-        return Response({**member, "warnings": members.warnings_for_adding(self.climb) if is_new else []})
+        warnings = members.warnings_for_adding(self.climb) if is_new else [loss] if loss else []
+        return Response({**member, "warnings": warnings})
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, username: str, **_: str) -> Response:

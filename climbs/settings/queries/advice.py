@@ -1,6 +1,8 @@
 """What a person should know about a climb's settings before any run is spent on them."""
 
+from collections.abc import Mapping
 from itertools import islice
+from typing import Any
 
 from autolab.climbs.experiments.rules.seeds import hard_coded_seeds, may_hold_seeds
 from autolab.climbs.git.randomness import uses_randomness
@@ -10,6 +12,7 @@ from autolab.climbs.verdicts.policy import tradeoff
 from autolab.common.errors import Refused
 from autolab.common.files import is_within, matches
 from autolab.common.redirections import files_written_by
+from autolab.scores.names import key_of
 
 MAX_FILES_SEARCHED = 40
 MAX_SEED_LINES = 4
@@ -38,6 +41,25 @@ def advice_on_settings(climb: Climb) -> list[str]:
             f"shown and no run is stopped early. `| tee {diverted[0]}` does both."
         )
     return [*advice, *filter(None, [tradeoff(climb.policy)])]
+
+
+def outdated_by_new_goal(climb: Climb, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that were chosen for the old metric or direction and are not among `changes`, each as unset."""
+    is_new_metric = key_of(changes.get("metric", climb.metric)) != key_of(climb.metric)
+    unset: dict[str, Any] = {}
+    if is_new_metric or changes.get("direction", climb.direction) != climb.direction:
+        unset = {"target": None, "min_gain": 0} if is_new_metric else {"target": None}
+    return {name: value for name, value in unset.items() if name not in changes and getattr(climb, name) != value}
+
+
+def advice_on_change(before: Climb, changes: Mapping[str, Any]) -> list[str]:
+    """What a change of settings removed besides."""
+    nouns = {"target": ("target", "--target"), "min_gain": ("smallest gain", "--min-gain")}
+    return [
+        f"The {nouns[name][0]} of {getattr(before, name):g} was set to {before.direction} {before.metric}, "
+        f"so it is removed. Set a new one with {nouns[name][1]}."
+        for name in outdated_by_new_goal(before, changes)
+    ]
 
 
 def advice_on_seeds(climb: Climb) -> list[str]:

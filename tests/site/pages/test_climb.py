@@ -115,7 +115,6 @@ def test_an_experiment_shows_its_citations_evidence_and_lineage(lab, visitor):
     assert page.xpath("//a[@class='citation']/@href") == ["https://example.org/p"]
     scores = job["evidence"]["scores"] + job["evidence"]["base_scores"]
     assert len(page.xpath("//*[@id='evidence']//circle")) == len(scores)
-    assert page.xpath("//*[@data-live]") == []
     assert "Reverts Lower" in said(visitor.fill(path, "revert"))
     lab.settle()
     assert "Reverted in Revert: Lower" in visitor.text(path, of="lineage")
@@ -171,7 +170,7 @@ def test_a_bad_setting_is_pointed_at_and_nothing_typed_is_lost(lab, visitor):
 
 def test_members_and_secrets_are_managed_and_no_secret_is_shown(lab, visitor, teammate):
     assert "teammate is now an admin" in said(
-        visitor.fill("settings/members/", "set_role", username="teammate", role="admin")
+        visitor.fill("settings/members/", "add_member", username="teammate", role="admin")
     )
     said(visitor.fill("settings/members/", "remove"))
     assert lab.climb.memberships.count() == 1

@@ -8,6 +8,7 @@ API = {
     ("get", f"{CLIMB}nodes/"): ("viewer", None),
     ("post", f"{CLIMB}nodes/"): ("owner", {"name": "box"}),
     ("delete", f"{CLIMB}nodes/<node>/"): ("admin", None),
+    ("get", f"{CLIMB}nodes/<node>/drain/"): ("viewer", None),
     ("post", f"{CLIMB}nodes/<node>/drain/"): ("admin", {}),
     ("post", f"{CLIMB}nodes/<node>/resume/"): ("admin", {}),
     ("post", f"{CLIMB}join-tokens/"): ("researcher", {}),

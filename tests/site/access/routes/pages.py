@@ -47,6 +47,7 @@ PAGES = {
     **{("get", page): ("viewer", None) for page in [*_FORMS, f"{_SETTINGS}members/", f"{_SETTINGS}secrets/"]},
     **{("do_save", page): ("admin", {}) for page in _FORMS},
     ("do_delete", _SETTINGS): ("owner", {"project": "owner/test-climb"}),
+    ("do_add_member", f"{_SETTINGS}members/"): ("admin", {"username": "outsider", "role": "viewer"}),
     ("do_set_role", f"{_SETTINGS}members/"): ("admin", {"username": "teammate", "role": "admin"}),
     ("do_remove", f"{_SETTINGS}members/"): ("admin", {"username": "teammate"}),
     **{
