@@ -54,17 +54,20 @@ def descendants(kind):
 def test_no_field_of_any_serializer_is_refused_in_the_library_s_words(db):
     ours = [kind for kind in descendants(serializers.Serializer) if kind.__module__.startswith("autolab.")]
     values = [None, "", "x" * 30_000, "?", -1, 10**30, 0.5, [], [None], [{}], ["x" * 30_000], {"a": []}, True]
-    seen = set()
+    seen, related = set(), (serializers.RelatedField, serializers.ManyRelatedField)  # Only replies have those.
     for kind in ours:
+        names = [
+            name for name, field in kind().fields.items() if "." not in field.source and not isinstance(field, related)
+        ]
         for value in values:
             try:
-                validated(kind, {name: value for name, field in kind().fields.items() if len(field.source_attrs) == 1})
+                validated(kind, dict.fromkeys(names, value))
             except ValidationError as error:
                 seen |= set(map(first_message, error.detail.values()))
             except Refused:
                 continue
     assert len(seen) > 300
-    assert [message for message in seen if STOCK_WORDS.search(message)] == []
+    assert [message[:200] for message in seen if STOCK_WORDS.search(message)] == []
 
 
 def test_a_request_of_the_wrong_kind_is_told_the_right_one(lab):

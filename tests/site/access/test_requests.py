@@ -52,8 +52,8 @@ def test_a_body_of_unknown_length_is_refused_and_not_taken_for_empty(lab, header
         (r'{"gpus": {"\ud800": "x"}}', "gpus contains a NUL or an unpaired surrogate"),
         ("[" * 40 + "]" * 40, "nested"),
         ("[" * 100_000, "nested"),
-        ('{"name": NaN}', "JSON parse error"),
-        (b"\xff\xfe", "JSON parse error"),
+        ('{"name": NaN}', "not valid JSON"),
+        (b"\xff\xfe", "not valid JSON"),
     ],
     ids=range(6),
 )

@@ -10,6 +10,7 @@ from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.billing.actions import spending
 from autolab.climbs.core.locks import from_now
 from autolab.climbs.models import Climb, Job, Membership, Message, Run, Step, Thread, Token, User
+from autolab.climbs.progress.queries.status import status_of
 from autolab.climbs.steps.errors import Postponed
 from tests.site.access import walk
 from tests.support.lab import Lab, ok
@@ -77,6 +78,8 @@ def test_locking_a_user_stops_their_climb_and_says_so(lab, owner, root):
     lab.machines[0].claim()
     assert "Locked. Stopped owner/test-climb" in act(root, owner, "lock").text
     assert (lab.climb.status, lab.climb.jobs.get(pk=job["id"]).status) == ("stopped", "cancelled")
+    lab.work()
+    assert status_of(lab.climb).reason == "Its owner, owner, is locked."
     assert "owner, is locked" in act(root, lab.climb, "start").text
     assert "Still stopped, until a member presses Resume: owner/test-climb" in act(root, owner, "unlock").text
     act(root, lab.climb, "start")
