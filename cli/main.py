@@ -42,7 +42,7 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
     except (Refused, OSError) as error:
-        status = _print_error(with_flag_names(str(error)), 1)
+        status = _print_error(with_flag_names(str(error), getattr(error, "field", "")), 1)
     sys.exit(status if isinstance(status, int) else 0)
 
 

@@ -1,5 +1,6 @@
 """The flags that `init` and `settings` share, and their conversion to API fields."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -156,8 +157,10 @@ def _for_api(key: str, value: object) -> object:
     return _WHEN_UNSET.get(key) if value is UNSET else value
 
 
-def with_flag_names(message: str) -> str:
-    """Replace the API field at the start of a server error with its flag: "timeout_s: ..." becomes "--timeout: ..."."""
+def with_flag_names(message: str, field: str = "") -> str:
+    """Name the flag behind the API field that a server error is about. A 0.1.0 server starts with the field's key."""
+    if field and (flag := flag_of(field)) != field and any(word.partition("=")[0] == flag for word in sys.argv):
+        return f"{message} Change {flag}."
     key, separator, rest = message.partition(": ")
     return f"{flag_of(key)}{separator}{rest}"
 

@@ -1,9 +1,11 @@
+from typing import Any
+
 import django.db.models.deletion
 import django.db.models.functions.text
 from django.db import migrations, models
 
 
-def mark_shared_names(apps, schema_editor):
+def mark_shared_names(apps: Any, _: object) -> None:
     """Accounts whose names differ only in case all stay. The oldest of each set holds the name against newcomers."""
     users, seen = apps.get_model("climbs", "User").objects, set()
     for user_id, username in users.order_by("id").values_list("id", "username"):

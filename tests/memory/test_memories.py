@@ -34,7 +34,7 @@ def test_a_memory_is_kept_word_for_word_with_its_sources_and_jobs(lab):
         ({"text": " \n"}, "empty"),
         ({"text": "é" * 20_001}, "20,001 characters"),
         ({"title": "t" * 121}, "121 characters"),
-        ({"references": list(map(str, range(21)))}, "20 sources"),
+        ({"references": list(map(str, range(21)))}, "21 sources, and the limit is 20"),
     ],
 )
 def test_what_is_past_a_limit_is_refused_and_changes_nothing(lab, fields, cause):

@@ -50,7 +50,7 @@ def test_a_limit_written_in_the_objective_is_required(folder):
     assert folder.json("init", "-y", "--objective", "least train_time with val_loss<=3.28")["require"] == [
         "val_loss<=3.28"
     ]
-    assert folder.error("settings", "--min-gain", "-1").startswith("Error: --min-gain: ")
+    assert folder.error("settings", "--min-gain", "-1").strip().endswith("must be at least 0. Change --min-gain.")
 
 
 def test_wrong_usage_exits_with_2(workspace):

@@ -21,9 +21,11 @@ class Unreachable(Refused):
 class Rejected(Refused):
     """The server refused the request, with an HTTP status below 500."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, field: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.field = field
+        """The key of the request's field that the message is about, if it is about one."""
 
 
 class Client:
@@ -78,11 +80,12 @@ class Client:
         status = response.status_code
         try:
             detail = str(response.json()["detail"])
+            field = next(iter(response.json().get("fields", ())), "")
         except (ValueError, KeyError, TypeError):
             if status >= 500:
                 return Unreachable(f"The server at {self.url} failed with status {status}. Its log says why.")
             return Unreachable(f"{self.url} answered with status {status}, and not as AutoLab does. Check the address.")
-        return Unreachable(detail) if status >= 500 else Rejected(detail, status)
+        return Unreachable(detail) if status >= 500 else Rejected(detail, status, field)
 
     def git_url(self, project: str) -> str:
         return f"{self.url}/git/{project}.git"
