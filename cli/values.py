@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import click
 
@@ -49,3 +50,8 @@ def direction(minimize: bool | None, maximize: bool | None) -> str:
     if minimize and maximize:
         raise click.UsageError("Give --minimize or --maximize, not both.")
     return "minimize" if minimize else "maximize" if maximize else ""
+
+
+def name_of(file: BinaryIO) -> str:
+    name = str(getattr(file, "name", "<stdin>"))
+    return "standard input" if name == "<stdin>" else click.format_filename(Path(name).name)

@@ -3,20 +3,15 @@
 from functools import cached_property
 from typing import Any
 
-from django.core.files.uploadedfile import UploadedFile
 from django.core.paginator import Page, Paginator
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from autolab.climbs.core.access import require_role
 from autolab.climbs.core.errors import Fenced, Missing
 from autolab.climbs.literature.queries.deep_research import running_research
-from autolab.climbs.models import Job, Role
-from autolab.common.direction import Direction
-from autolab.common.errors import Refused
-from autolab.common.saved_text import MAX_TABLE_BYTES, read_text
-from autolab.memory import actions, importing
+from autolab.climbs.models import Job
+from autolab.memory import actions
 from autolab.memory.facts import queries as facts
 from autolab.memory.facts.models import Fact
 from autolab.memory.knowledge import Knowledge, knowledge_of
@@ -25,6 +20,7 @@ from autolab.memory.prompt_budget import fit_of
 from autolab.memory.recall import memory_for, recall, with_details
 from autolab.memory.search import passage
 from autolab.site.pages.base import ClimbPage
+from autolab.site.pages.old_results import ImportingPage
 
 TABS = {
     "people": "From people",
@@ -44,7 +40,7 @@ class MemoryPage(ClimbPage):
         return {"text": self.field("text"), "title": self.field("title"), "references": references}
 
 
-class Memories(MemoryPage):
+class Memories(MemoryPage, ImportingPage):
     template, parts = "memory/list.html", ["memory/tabs.html", "memory/tab.html"]
 
     def refresh_s(self, part: str) -> float:
@@ -89,18 +85,6 @@ class Memories(MemoryPage):
     def do_add(self) -> str:
         actions.add(self.user, self.climb, **self.content())
         self.say("Saved. The agent reads it from its next plan on.")
-        return self.url("memory/")
-
-    def do_import(self) -> str:
-        require_role(self.user, self.climb, Role.RESEARCHER)
-        file, direction = self.request.FILES.get("file"), self.field("direction")
-        if not isinstance(file, UploadedFile) or direction not in ("", *Direction):
-            raise Refused("Choose a file of results, and which way is better.")
-        name, metric = file.name or "a table", self.field("metric")[:200]
-        text = read_text(file, name, MAX_TABLE_BYTES)
-        done = importing.import_results(self.user, self.climb, text, name, metric, direction)
-        already_shown = self.warnings()
-        self.say(" ".join([done.message, *(warning for warning in done.warnings if warning not in already_shown)]))
         return self.url("memory/")
 
 

@@ -1,16 +1,16 @@
 """memory, and its subcommands."""
 
-from pathlib import Path
 from typing import BinaryIO
 
 import click
 
 from autolab.cli import options, output, session, views
+from autolab.cli.commands import old_results
 from autolab.cli.groups import Standalone
 from autolab.cli.json_types import Json
-from autolab.cli.values import direction
+from autolab.cli.values import name_of
 from autolab.common.errors import Refused
-from autolab.common.saved_text import MAX_TABLE_BYTES, read_text
+from autolab.common.saved_text import read_text
 
 MAX_FILE_BYTES = 1024**2
 
@@ -49,13 +49,8 @@ def _content_options(command: options.Command) -> options.Command:
 def _given_fields(text: str | None, file: BinaryIO | None, **others: str | tuple[str, ...] | None) -> Json:
     if file and text is not None:
         raise click.UsageError("Give the text or a file, not both.")
-    fields = {"text": read_text(file, _name_of(file), MAX_FILE_BYTES) if file else text, **others}
+    fields = {"text": read_text(file, name_of(file), MAX_FILE_BYTES) if file else text, **others}
     return {name: value for name, value in fields.items() if value not in (None, ())}
-
-
-def _name_of(file: BinaryIO) -> str:
-    name = str(getattr(file, "name", "<stdin>"))
-    return "standard input" if name == "<stdin>" else click.format_filename(Path(name).name)
 
 
 def _route(memory_id: str) -> str:
@@ -124,19 +119,4 @@ def remove(memory_id: str) -> None:
     output.result({"removed": memory_id}, f"Deleted {memory_id}.")
 
 
-@memory.command("import")
-@click.argument("file", type=click.File("rb"))
-@click.option("--metric", metavar="NAME", default="", help="The column with the score. By default, the climb's metric.")
-@click.option("--minimize", is_flag=True, help="Lower is better.")
-@click.option("--maximize", is_flag=True, help="Higher is better.")
-@options.on_climb
-def import_results(file: BinaryIO, metric: str, minimize: bool, maximize: bool) -> None:
-    """Turn a table of old results into memories, one line for each attempt.
-
-    It reads CSV, TSV, Markdown and JSON, as from W&B, MLflow, Optuna or a results.tsv. A row is added only once.
-    """
-    name, way = _name_of(file), direction(minimize, maximize)
-    text = read_text(file, name, MAX_TABLE_BYTES)
-    done = session.current_climb().post("memories/import/", text=text, name=name, metric=metric, direction=way)
-    output.result(done, [done["message"], *(f"Saved {made['id'][:8]}: {made['title']}" for made in done["memories"])])
-    output.warn(*done["warnings"])
+memory.add_command(old_results.import_results)

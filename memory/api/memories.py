@@ -11,8 +11,7 @@ from rest_framework.response import Response
 from autolab.climbs.core import access
 from autolab.climbs.core.api.base import ClimbView, Shape, validated
 from autolab.climbs.experiments.api import ReferenceSerializer
-from autolab.common.direction import Direction
-from autolab.memory import actions, importing
+from autolab.memory import actions
 from autolab.memory.knowledge import knowledge_of
 from autolab.memory.models import Memory
 from autolab.memory.prompt_budget import fit_of
@@ -58,25 +57,6 @@ class MemoryEditSerializer(NewMemorySerializer):
 class KnowledgeSerializer(Shape):
     summary = serializers.CharField(help_text="Markdown. Empty until there is something to say.")
     written_at = serializers.DateTimeField(allow_null=True, help_text="When the agent last wrote its part.")
-    warnings = serializers.ListField(child=serializers.CharField())
-
-
-class ResultsSerializer(Shape):
-    text = serializers.CharField(trim_whitespace=False, allow_blank=True, help_text="The table.")
-    name = serializers.CharField(max_length=255, default="a table", help_text="Of its file.")
-    metric = serializers.CharField(max_length=200, required=False, allow_blank=True)
-    direction = serializers.ChoiceField(list(map(str, Direction)), required=False, allow_blank=True)
-
-
-class ImportSerializer(Shape):
-    rows = serializers.IntegerField()
-    failed = serializers.IntegerField(help_text="The rows that have no usable score.")
-    added = serializers.IntegerField(help_text="The rows that had not been imported before.")
-    best = serializers.FloatField(allow_null=True)
-    metric = serializers.CharField()
-    direction = serializers.CharField()
-    memories = MemorySerializer(many=True, help_text="Those that this import made.")
-    message = serializers.CharField(help_text="All of this, in words.")
     warnings = serializers.ListField(child=serializers.CharField())
 
 
@@ -133,17 +113,8 @@ class WhatItKnows(ClimbView):
         return Response(KnowledgeSerializer(fields).data)
 
 
-class Import(ClimbView):
-    @extend_schema(request=ResultsSerializer, responses=ImportSerializer)
-    def post(self, request: Request, **_: str) -> Response:
-        """Turn a table of old results into memories. Rows that were imported before are not added again."""
-        done = importing.import_results(self.user, self.climb, **validated(ResultsSerializer, request.data))
-        return Response(ImportSerializer(done).data)
-
-
 urlpatterns = [
     path("", Memories.as_view()),
     path("summary/", WhatItKnows.as_view()),
-    path("import/", Import.as_view()),
     path("<str:memory>/", MemoryDetail.as_view()),
 ]

@@ -3,15 +3,16 @@
 import hashlib
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from autolab.common.direction import Direction
 from autolab.common.figures import count
 from autolab.memory.results import cells, columns
 from autolab.memory.results.columns import Role
-from autolab.memory.results.goal import Goal, direction_for, score_column
-from autolab.memory.results.reading import table_in
-from autolab.memory.results.table import Row, Table
+from autolab.memory.results.corrections import Corrections, Doubt
+from autolab.memory.results.goal import Goal
+from autolab.memory.results.statuses import Status, status_of
+from autolab.memory.results.table import Omission, Row, Table
 
 _SUCCEEDED = re.compile(r"(?i)ke(?:ep|pt)|merged|completed?|finished|success\w*|succeeded|done|ok")
 
@@ -25,6 +26,8 @@ class Attempt:
     settings: dict[str, str]
     measures: dict[str, str]
     fingerprint: str = ""
+    number: int = 0
+    """That of its row."""
 
 
 @dataclass(frozen=True)
@@ -32,57 +35,62 @@ class History:
     goal: Goal
     attempts: list[Attempt]
     warnings: list[str]
+    score_column: str = ""
+    decimal: str = "point"
+    status_columns: list[str] = field(default_factory=list)
+    statuses: list[Status] = field(default_factory=list)
+    left_out: list[Omission] = field(default_factory=list)
+    """The rows that are not attempts."""
+    unscored: list[Omission] = field(default_factory=list)
+    """The attempts that have no usable score."""
 
     @property
     def best(self) -> Attempt | None:
-        scored = [attempt for attempt in self.attempts if attempt.score is not None]
-        return max(scored, key=lambda attempt: self.goal.direction.gain(attempt.score or 0, 0), default=None)
+        return max(self._scored, key=self._gain, default=None)
+
+    @property
+    def worst(self) -> Attempt | None:
+        return min(self._scored, key=self._gain, default=None)
 
     @property
     def failed(self) -> int:
-        return sum(attempt.score is None for attempt in self.attempts)
+        return len(self.attempts) - len(self._scored)
+
+    @property
+    def _scored(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.score is not None]
+
+    def _gain(self, attempt: Attempt) -> float:
+        return self.goal.direction.gain(attempt.score or 0, 0)
 
 
-def history_in(text: str, climb: Goal, metric: str = "", direction: Direction | None = None) -> History:
-    table = table_in(text)
-    column = score_column(table, metric, climb)
-    direction, warnings = direction_for(table, column, direction, climb)
-    goal = Goal(columns.shown(column), direction)
-    attempts, zeros = _without_false_zeros(_attempts(table, column), direction)
-    return History(goal, _fingerprinted(attempts, goal), [*table.warnings, *warnings, *zeros])
-
-
-def _attempts(table: Table, column: str) -> list[Attempt]:
-    """A run that did not finish has no score, whatever number it left behind."""
-    by_role = {
-        role: [name for name in table.headers if name != column and columns.role_of(name) is role] for role in Role
-    }
+def attempts_in(
+    table: Table, column: str, status_headers: list[str], rows: list[Row], scores: list[float | None]
+) -> list[Attempt]:
+    others = [name for name in table.headers if name != column and name not in status_headers]
+    by_role = {role: [name for name in others if columns.role_of(name) is role] for role in Role}
     by_role[Role.LABEL].sort(key=columns.label_rank)
+    by_role[Role.SETTING] += by_role[Role.STATUS]
 
     def filled(row: Row, role: Role) -> dict[str, str]:
         return {name: row.cells[name] for name in by_role[role] if row.cells.get(name, "-") != "-"}
 
-    statuses = [_status(filled(row, Role.STATUS), row.cells.get(column, "")) for row in table.rows]
-    finished = [
-        replace(row, cells={}) if cells.is_unfinished(status) else row
-        for row, status in zip(table.rows, statuses, strict=True)
-    ]
     return [
         Attempt(
             label=next((_label(name, cell) for name, cell in filled(row, Role.LABEL).items()), ""),
             description="; ".join(filled(row, Role.DESCRIPTION).values()),
-            status=status,
+            status=_status(status_of(row, status_headers), row.cells.get(column, "")),
             score=score,
             settings=filled(row, Role.SETTING),
             measures={} if score is None else filled(row, Role.MEASURE),
+            number=row.number,
         )
-        for row, status, score in zip(table.rows, statuses, cells.scores_in(table, column, finished), strict=True)
+        for row, score in zip(rows, scores, strict=True)
     ]
 
 
-def _status(statuses: dict[str, str], score: str) -> str:
+def _status(status: str, score: str) -> str:
     """The row's status. The score's cell may hold it instead of a number, as in "OOM" or "crashed"."""
-    status = ", ".join(statuses.values()).lower()
     return f"it gave {score}" if cells.is_unfinished(score) and not cells.is_unfinished(status) else status
 
 
@@ -90,22 +98,30 @@ def _label(header: str, cell: str) -> str:
     return f"run {cell}" if cell.isdigit() and columns.name_of(header) != "commit" else cell
 
 
-def _without_false_zeros(attempts: list[Attempt], direction: Direction) -> tuple[list[Attempt], list[str]]:
+def why_unscored(row: Row, column: str) -> str:
+    cell, name = row.cells.get(column, ""), columns.shown(column)
+    if (amount := cells.amount_in(cell)) and amount.value(".") == 0:
+        return "a score of exactly 0 is taken for a crash"
+    return f"its {name} reads {cell[:40]}" if cell else f"its {name} is empty"
+
+
+def without_false_zeros(
+    attempts: list[Attempt], direction: Direction, corrections: Corrections
+) -> tuple[list[Attempt], list[str]]:
     """Scripts store a crash as 0. So a 0 that would be the best needs a status that says the run went well."""
     others = [attempt.score for attempt in attempts if attempt.score]
     if not others or any(direction.gain(score, 0) > 0 for score in others):
         return attempts, []
-    false = [attempt.score == 0 and not _SUCCEEDED.fullmatch(attempt.status) for attempt in attempts]
-    corrected = [
-        replace(a, score=None, measures={}) if is_false else a for a, is_false in zip(attempts, false, strict=True)
-    ]
-    warning = (
-        f"A score of exactly 0 was taken for a crash in {count(sum(false), 'row')}. To keep one, give it the status ok."
-    )
-    return corrected, [warning] if any(false) else []
+    succeeded = {status.lower() for status in corrections.succeeded}
+    zeros = (a for a in attempts if a.score == 0 and not _SUCCEEDED.fullmatch(a.status) and a.status not in succeeded)
+    if not (false := {attempt.number for attempt in zeros} - {*corrections.keep}):
+        return attempts, []
+    cause = f"A score of exactly 0 was taken for a crash in {count(len(false), 'row')}."
+    corrected = [replace(a, score=None, measures={}) if a.number in false else a for a in attempts]
+    return corrected, [Doubt(cause, "keep", f"If it is real, give --keep {min(false)}.")]
 
 
-def _fingerprinted(attempts: list[Attempt], goal: Goal) -> list[Attempt]:
+def fingerprinted(attempts: list[Attempt], goal: Goal) -> list[Attempt]:
     """Hash each row, so that it is recognized when the file has grown or been saved again.
 
     Identical rows are told apart by their occurrence number.

@@ -25,10 +25,12 @@ _SETTING_GROUP = r"(?:params?|config|hparams?|hyperparameters|values)"
 _MEASURE_GROUP = r"(?:metrics?|summary|user_attrs)"
 _GROUP = re.compile(rf"^(?:{_SETTING_GROUP}|{_MEASURE_GROUP}|tags_mlflow|tags)_")
 STATUSES = ("status", "state", "verdict", "decision", "outcome")
-LABELS = ("run_name", "name", "experiment", "commit", "trial", "number", "run", "trial_id", "id", "run_id")
+UNNAMED = "first_column"
+LABELS = ("run_name", "name", "experiment", "commit", "trial", "number", "run", "trial_id", "id", "run_id", UNNAMED)
 """In order of preference."""
 SCORES = ("value", "score", "metric", "objective", "values_0", "result")
 """The headers of a score that does not say what it measures."""
+NNI_SCORE = "default"
 _DESCRIPTIONS = _words("description desc idea notes note note_content comment comments change changes hypothesis")
 _CLUTTER = re.compile(
     r"|unnamed_\d+|index|type|kind|origin|author|user|user_id|hostname|sweep|segment|confidence|base|experiment_id"
@@ -53,9 +55,27 @@ def shown(header: str) -> str:
     return re.sub(rf"(?i)^(?:{_SETTING_GROUP}|{_MEASURE_GROUP}|tags)[._/:] ?(?=\D)", "", header)
 
 
+def is_declared_setting(header: str) -> bool:
+    return bool(re.match(f"{_SETTING_GROUP}_", key := key_of(header))) and key not in SCORES
+
+
+def is_unnamed_score(header: str) -> bool:
+    return key_of(header) in SCORES or name_of(header) == NNI_SCORE
+
+
+def is_quality(header: str) -> bool:
+    return not (_LOWER | _HIGHER).isdisjoint(name_of(header).split("_"))
+
+
+def is_share(header: str) -> bool:
+    """Whether the metric lies between 0 and 1, or between 0 and 100%."""
+    return not (_HIGHER - {"reward", "psnr"}).isdisjoint(name_of(header).split("_"))
+
+
+@lru_cache(maxsize=4096)
 def role_of(header: str) -> Role:
     key, name = key_of(header), name_of(header)
-    if re.match(f"{_SETTING_GROUP}_", key) and key not in SCORES:
+    if is_declared_setting(header):
         return Role.SETTING
     if name in STATUSES:
         return Role.STATUS
@@ -88,7 +108,7 @@ def likeliest_metrics(headers: list[str]) -> list[str]:
     def priority(header: str) -> tuple[bool, bool, bool]:
         words = set(name_of(header).split("_"))
         is_held_out = bool(words & SPLITS - {"train", "training"})
-        return key_of(header) in SCORES, bool(words & (_LOWER | _HIGHER)), is_held_out
+        return is_unnamed_score(header), is_quality(header), is_held_out
 
     measures = [header for header in headers if role_of(header) is Role.MEASURE]
     return [header for header in measures if priority(header) == max(map(priority, measures))]

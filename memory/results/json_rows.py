@@ -7,9 +7,9 @@ from typing import Any
 
 from autolab.common.direction import Direction
 from autolab.common.errors import Refused
+from autolab.memory.results.nested import flattened
 from autolab.memory.results.table import Row, Table, check_size, tidy
 
-MAX_NESTING = 3
 _DIRECTIONS = {
     "low": Direction.MINIMIZE,
     "min": Direction.MINIMIZE,
@@ -27,8 +27,9 @@ def from_json(text: str) -> Table:
         if record.get("type") == "config":
             metric = tidy(str(record.get("metricName") or metric))
             directions[metric] = _DIRECTIONS.get(str(record.get("bestDirection"))[:3].lower())
-        elif record.get("type") != "hook" and (cells := dict(_flat(record))):
-            rows.append(Row(place, {metric if name == "metric" else name: cell for name, cell in cells.items()}))
+        elif record.get("type") != "hook" and (cells := dict(flattened(record))):
+            cells = {metric if name == "metric" else name: cell for name, cell in cells.items()}
+            rows.append(Row(place, cells, int(place.rpartition(" ")[2])))
             check_size(len(rows), len(cells))
     return Table(list(dict.fromkeys(name for row in rows for name in row.cells)), rows, directions=directions)
 
@@ -47,11 +48,3 @@ def _records(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
                 raise Refused(f"{place} is not a JSON object, as each attempt must be.")
             yield place, record
         line += text.count("\n", start, at)
-
-
-def _flat(record: dict[str, Any], prefix: str = "", depth: int = 1) -> Iterator[tuple[str, str]]:
-    for name, value in record.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{name}.", depth + 1) if depth < MAX_NESTING else ()
-        elif value not in (None, "", []):
-            yield tidy(f"{prefix}{name}"), tidy(", ".join(map(str, value)) if isinstance(value, list) else str(value))

@@ -1,6 +1,7 @@
 """A table of results, whatever kind of file it came from."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 from autolab.common.direction import Direction
 from autolab.common.errors import Refused
@@ -18,6 +19,23 @@ class Row:
     """Where the row is in its file, for messages. For example "Line 4"."""
     cells: dict[str, str]
     """The cells that are not empty, by header."""
+    number: int = 0
+    """The number in `place`, by which a person names the row."""
+    follows_gap: bool = False
+
+
+@dataclass(frozen=True)
+class Omission:
+    """A row that is left out, or whose score is."""
+
+    number: int
+    place: str
+    text: str
+    reason: str
+
+    @classmethod
+    def of(cls, row: Row, reason: str) -> Self:
+        return cls(row.number, row.place, tidy(", ".join(row.cells.values())[:80]), reason)
 
 
 @dataclass(frozen=True)
@@ -28,6 +46,7 @@ class Table:
     directions: dict[str, Direction | None] = field(default_factory=dict)
     """The metrics that the file itself names as its score, with the direction if it gives one."""
     warnings: list[str] = field(default_factory=list)
+    left_out: list[Omission] = field(default_factory=list)
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -8,6 +8,7 @@ from autolab.common.direction import Direction
 from autolab.common.figures import count
 from autolab.memory.results.attempts import Attempt, History
 from autolab.memory.results.columns import shown
+from autolab.memory.results.goal import Goal
 
 MAX_LINE_CHARACTERS = 2000
 MAX_VALUES_CHARACTERS = 600
@@ -26,14 +27,28 @@ def outcome_of(history: History) -> str:
     attempts = f"{count(len(history.attempts), 'attempt')}{failed}."
     if history.best is None:
         return attempts
-    extreme = "lowest" if history.goal.direction is Direction.MINIMIZE else "highest"
-    return f"{attempts} The {extreme} {history.goal.metric}, and so the best, is {history.best.score:.7g}."
+    return f"{attempts} {best_is(history.goal)} {_figure(history.best.score or 0)}."
+
+
+def best_is(goal: Goal) -> str:
+    return f"The {'lowest' if goal.direction is Direction.MINIMIZE else 'highest'} {goal.metric}, and so the best, is"
+
+
+def opening_for(name: str) -> str:
+    return f"Results from before this climb. {name} has "
+
+
+def line_of(attempt: Attempt | None, history: History) -> str:
+    """The attempt as the planner will read it."""
+    if attempt is None:
+        return ""
+    return _line(attempt, history.goal.metric, _shared(history.attempts), is_best=False).removeprefix("- ")
 
 
 def parts_of(history: History, attempts: list[Attempt], name: str, characters: int) -> Iterator[Part]:
     """Settings that every attempt shares are said once, at the top of each part."""
     shared, best = _shared(history.attempts), history.best
-    top = _cut(f"Results from before this climb. {name} has {outcome_of(history)}", MAX_LINE_CHARACTERS)
+    top = _cut(opening_for(name) + outcome_of(history), MAX_LINE_CHARACTERS)
     top += f" All have {_values(shared)}.\n" if shared else "\n"
     text, taken = top, list[Attempt]()
     for attempt in attempts:
@@ -59,11 +74,15 @@ def _line(attempt: Attempt, metric: str, shared: dict[str, str], *, is_best: boo
     change = "; ".join(filter(None, [_cut(attempt.description, MAX_LINE_CHARACTERS), settings]))
     label = _cut(attempt.label, 80)
     what = f"{change} ({label})" if change and label else change or label or "No description"
-    result = "no score" if attempt.score is None else f"{_cut(metric, 80)} {attempt.score:.7g}"
+    result = "no score" if attempt.score is None else f"{_cut(metric, 80)} {_figure(attempt.score)}"
     result += f" ({_values(attempt.measures)})" if attempt.measures else ""
     verdict = _cut(_VERDICTS.get(attempt.status, attempt.status).replace("_", " "), 80)
     parts = [f"- {what}: {result}", verdict[:1].upper() + verdict[1:], "The best" if is_best else ""]
     return ". ".join(filter(None, parts)) + "."
+
+
+def _figure(score: float) -> str:
+    return f"{score:.7g}" if abs(score) < 10_000 else f"{score:.15g}"
 
 
 def _values(cells: dict[str, str]) -> str:

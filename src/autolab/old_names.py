@@ -6,6 +6,7 @@ marks a package that was split up.
 """
 
 OLD_NAMES = {
+    "cli.commands.memory:import_results": "cli.commands.old_results:import_results",
     "cli.serving:attend": "cli.serving:set_up_foreground",
     "cli.session:Json": "cli.json_types:Json",
     "cli.settings_flags:in_flags": "cli.settings_flags:with_flag_names",
@@ -237,6 +238,9 @@ OLD_NAMES = {
     "compute.provider:Seen": "compute.provider:ListedMachine",
     "compute.provider:last_words": "compute.provider:error_line",
     "memory.actions:note_room": "memory.actions:record_prompt_budget",
+    "memory.api.memories:Import": "memory.api.old_results:Import",
+    "memory.api.memories:ImportSerializer": "memory.api.old_results:ImportSerializer",
+    "memory.api.memories:ResultsSerializer": "memory.api.old_results:ResultsSerializer",
     "memory.facts.actions.writing:note_reading": "memory.facts.actions.writing:mark_documents_read",
     "memory.facts.actions.writing:said": "memory.facts.actions.writing:stated_fields",
     "memory.facts.evidence:Evidence.__init__(doubt)": "memory.facts.evidence:Evidence.__init__(review_reason)",
@@ -244,6 +248,10 @@ OLD_NAMES = {
     "memory.facts.queries:stamp_of": "memory.facts.queries:scope_versions",
     "memory.facts.wording:share_in": "memory.facts.wording:word_overlap",
     "memory.facts.wording:touches": "memory.facts.wording:shares_words",
+    "memory.results.attempts:history_in": "memory.results.history:history_in",
+    "memory.results.cells:scores_in": "memory.results.scores:scores_in",
+    "memory.results.delimited:Line": "memory.results.quoting:Record",
+    "memory.results.json_rows:MAX_NESTING": "memory.results.nested:MAX_NESTING",
     "memory.room": "memory.prompt_budget",
     "memory.room:room_of": "memory.prompt_budget:budget_of",
     "node_agent.condition": "node_agent.health",

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from autolab.common.direction import Direction
 from autolab.common.errors import Refused
 from autolab.common.saved_text import read_text
-from autolab.memory.results.attempts import history_in
 from autolab.memory.results.goal import Goal
+from autolab.memory.results.history import history_in
 from tests.support.lab import ok, refusal
 
 TABLE = """name,lr,val_loss,status,description
@@ -137,7 +137,7 @@ def test_what_is_not_text_is_named(content, cause):
         (["1,234", "1.5"], [1234, 1.5]),
         (["1.234", "2.345,5"], [1234, 2345.5]),
         (["1 234,5", "3,2E-05"], [1234.5, 3.2e-05]),
-        (["91.5%", "**90%**", "0.9 ± 0.1", "\u22121"], [91.5, 90, 0.9, -1]),
+        (["91.5%", "**90%**", "89 ± 0.1", "\u22122"], [91.5, 90, 89, -2]),
         (["NaN", "inf", "-", "#DIV/0!", "OOM", "1e999", ""], [None] * 7),
     ],
 )

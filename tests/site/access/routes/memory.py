@@ -6,6 +6,7 @@ API = {
     ("post", f"{CLIMB}memories/"): ("researcher", {"text": "Mind this."}),
     ("get", f"{CLIMB}memories/<memory>/"): ("viewer", None),
     ("get", f"{CLIMB}memories/summary/"): ("viewer", None),
+    ("post", f"{CLIMB}memories/import/preview/"): ("researcher", {"text": "name,loss\nwider,1.5"}),
     ("post", f"{CLIMB}memories/import/"): ("researcher", {"text": "name,loss\nwider,1.5"}),
     ("patch", f"{CLIMB}memories/<memory>/"): ("owner", {"title": "Its author's alone", "version": 1}),
     ("delete", f"{CLIMB}memories/<memory>/"): ("admin", None),
@@ -13,6 +14,7 @@ API = {
 PAGES = {
     ("get", f"{CLIMB}memory/"): ("viewer", None),
     ("do_add", f"{CLIMB}memory/"): ("researcher", {"text": "Mind this."}),
+    ("do_preview", f"{CLIMB}memory/"): ("researcher", None),
     ("do_import", f"{CLIMB}memory/"): ("researcher", None),
     ("get", f"{CLIMB}memory/<memory>/"): ("viewer", None),
     ("do_edit", f"{CLIMB}memory/<memory>/"): ("owner", {"text": "Its author's alone", "version": 1}),
