@@ -107,6 +107,11 @@ _FLAGS: list[Callable[[Any], Any]] = [
         help="The limit of one model reply, thinking included. By default it suits the model, and grows when needed.",
     ),
     click.option("--internet", type=ON_OFF, help="Whether the agent may search, read pages and do deep research."),
+    click.option(
+        "--confine",
+        type=ON_OFF,
+        help="Whether runs are kept from reading logins and from writing outside their own folders. By default off.",
+    ),
     click.option("--shell", type=ON_OFF, help="Whether the agent may run short commands on nodes. By default on."),
     click.option(
         "--timed",
@@ -150,7 +155,7 @@ def given_settings(flags: Json) -> Json:
 def _for_api(key: str, value: object) -> object:
     if isinstance(value, tuple):
         return [item for item in value if item]
-    if key in ("autogen", "internet", "shell", "timed"):
+    if key in ("autogen", "internet", "shell", "confine", "timed"):
         return None if value == "auto" else value == "on"
     if (key, value) == ("reasoning_effort", "default"):
         return ""

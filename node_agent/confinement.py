@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +37,14 @@ class Places:
     read_only: Sequence[Path] = ()
     """The folders under AutoLab's home that the run must be able to read."""
     resume: Path | None = None
+    log: Path | None = None
+
+    @property
+    def writable(self) -> list[Path]:
+        # A link within the data folder was made by a run, so its target must not become writable.
+        own_copies = [path for path in self.linked if not path.is_relative_to(self.data)]
+        optional = filter(None, [self.shell_records, self.resume])
+        return [self.work, self.output, self.data, *own_copies, *self.own, *optional]
 
     @property
     def variables(self) -> dict[str, str]:
@@ -53,7 +61,8 @@ def command_line(command: str, secrets: Sequence[str], wrap: str, places: Places
     unpacking = "".join(f'export {name}="${_SECRET_PREFIX}{name}"; unset {_SECRET_PREFIX}{name}; ' for name in secrets)
     shell = ["sh", "-c", unpacking + (watched(command, places.shell_records) if places.shell_records else command)]
     if wrap == BUBBLEWRAP:
-        return ["bwrap", *_bubblewrap_options(places), *shell]
+        caches = (f"XDG_CACHE_HOME={places.data}/.cache", f"TRITON_CACHE_DIR={places.data}/.cache/triton")
+        return ["bwrap", *bubblewrap_options(places, private_paths()), "env", *caches, *shell]
     return wrapped(shell, wrap)
 
 
@@ -66,25 +75,29 @@ def private_paths() -> set[Path]:
     return {path.expanduser().resolve() for path in (autolab_home(), logins_path().parent, *map(Path, _PRIVATE))}
 
 
-def _bubblewrap_options(places: Places) -> Iterator[str]:
+def gpu_devices() -> list[Path]:
+    return [each for name in ("nvidia*", "dxg", "kfd", "dri", "infiniband") for each in Path("/dev").glob(name)]
+
+
+def bubblewrap_options(
+    places: Places, hidden: Iterable[Path], readable: Sequence[Path] = (), writable: Sequence[Path] = ()
+) -> Iterator[str]:
     """There is no --die-with-parent: it would turn the TERM that bwrap gets into a KILL for the run."""
     yield from ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
     yield from ("--unshare-pid", "--unshare-ipc", "--new-session", "--cap-drop", "ALL")
-    for device in (each for name in ("nvidia*", "kfd", "dri", "infiniband") for each in Path("/dev").glob(name)):
+    for device in gpu_devices():
         yield from ("--dev-bind", str(device), str(device))
-    for path in sorted(filter(os.path.exists, private_paths()), reverse=True):
-        yield from ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
     places.scratch.mkdir(exist_ok=True)
     yield from ("--bind", str(places.scratch), "/tmp", "--setenv", "TMPDIR", "/tmp")
-    # A link within the data folder was made by a run, so its target must not become writable.
-    own_copies = [path for path in places.linked if not path.is_relative_to(places.data)]
+    existing = filter(os.path.exists, hidden)
+    mounts = {path: ["--tmpfs"] if path.is_dir() else ["--ro-bind", os.devnull] for path in existing}
+    mounts |= {path: ["--ro-bind", str(path)] for path in readable} | {path: ["--bind", str(path)] for path in writable}
+    for path in sorted(mounts):  # An inner path comes after the one around it, and so decides.
+        yield from (*mounts[path], str(path))
     for path in places.read_only:  # These come first, since one may be around the work tree.
         yield from ("--ro-bind", str(path), str(path))
-    optional = filter(None, [places.shell_records, places.resume])
-    for path in (places.work, places.output, places.data, *own_copies, *places.own, *optional):
+    for path in places.writable:
         yield from ("--bind", str(path), str(path))
-    for variable, folder in (("XDG_CACHE_HOME", ".cache"), ("TRITON_CACHE_DIR", ".cache/triton")):
-        yield from ("--setenv", variable, str(places.data / folder))
     yield from ("--chdir", str(places.work))
 
 

@@ -70,7 +70,7 @@ class Daemon:
         self.drain()
 
     def serve(self) -> None:
-        for leased in LeasedRun.recover(self.layout, self.client, self.setup.wrap):
+        for leased in LeasedRun.recover(self.layout, self.client, self.setup.wrap, self.setup.policy):
             self._start_run(leased, "Picked up")
         self._commands.start()
         for loop in (self._send_heartbeats, self._sample_gpus, self._keeper.serve):
@@ -103,7 +103,8 @@ class Daemon:
             return 0 if self._commands.offer_slot(free_gpus) else RETRY_S
         if reply := self._call("node/claim/", free_gpus=free_gpus, holding=list(self._leased)):
             slot = min(set(range(self.setup.slots)) - {leased.slot for leased in running})
-            self._start_run(LeasedRun(self.layout, self.client, Assignment.of(reply), slot, self.setup.wrap), "Started")
+            leased = LeasedRun(self.layout, self.client, Assignment.of(reply), slot, self.setup.wrap, self.setup.policy)
+            self._start_run(leased, "Started")
             return 0
         if not running:
             standby.dismiss_all()

@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from autolab.common.protocol import LOG_CHUNK_BYTES, Assignment, Ending
-from autolab.node_agent import confinement, run_files, shell, variables
-from autolab.node_agent.confinement import Places
+from autolab.common.text import plain
+from autolab.node_agent import run_files, shell
+from autolab.node_agent.confining.policy import Policy
+from autolab.node_agent.launching import Launcher
 from autolab.node_agent.layout import Layout
 from autolab.node_agent.log_trimming import LogTrimmer
 from autolab.node_agent.logs import ScoreFollower, error_line, last_output
@@ -64,7 +66,14 @@ class Outcome:
 
 class Execution:
     def __init__(
-        self, layout: Layout, folder: Path, assignment: Assignment, slot: int, aborted: threading.Event, wrap: str = ""
+        self,
+        layout: Layout,
+        folder: Path,
+        assignment: Assignment,
+        slot: int,
+        aborted: threading.Event,
+        wrap: str = "",
+        policy: Policy | None = None,
     ) -> None:
         self.assignment, self.aborted, self.wrap = assignment, aborted, wrap
         self.log, self.output = folder / "log", folder / "output"
@@ -74,6 +83,7 @@ class Execution:
         self.layout, self.slot = layout, Preparation(layout, assignment, slot, folder)
         self.tree, self.shared = self.slot.tree, layout.shared_prep(assignment)
         self._observer = Observer(self.slot, folder, self.shared.periods)
+        self.launcher = Launcher(layout, folder, assignment, self.slot, self._observer, wrap, policy or Policy())
 
     @property
     def is_past_prep(self) -> bool:
@@ -91,15 +101,21 @@ class Execution:
         keys = PrepKeys.of(assignment.prep_command, entries, self.layout.data_links(assignment), repository.read_blob)
         try:
             with self.shared.admitted(keys, self.aborted):
-                return (None if self.is_past_prep else self._prepare(keys)) or self._observed(self._run_and_score())
+                failed_prep = None if self.is_past_prep else self._prepare(keys)
+                return self._with_warnings(failed_prep or self._observed(self._run_and_score()))
         finally:
             self._end_processes()
+            self.launcher.clean_up()
+
+    def _with_warnings(self, outcome: Outcome) -> Outcome:
+        begun = [(name, stage) for name, stage in self.stages.items() if stage.has_begun]
+        found = [*map(plain, self.launcher.blocked(begun)), *[_WAS_PAUSED] * outcome.exit.was_paused]
+        warnings = [*(each[:5000] for each in found), *outcome.observations.warnings]
+        return replace(outcome, observations=replace(outcome.observations, warnings=warnings))
 
     def _observed(self, outcome: Outcome) -> Outcome:
         self.slot.cache.move_new_data(self.tree.path, self.slot.data_links)
         used, observations = self._observer.finish(outcome.exit.started_at or 0, is_wrapped=bool(self.wrap))
-        if outcome.exit.was_paused:
-            observations = replace(observations, warnings=[_WAS_PAUSED, *observations.warnings])
         return replace(outcome, interpreter=used or self._interpreter(), observations=observations)
 
     def _run_and_score(self) -> Outcome:
@@ -229,7 +245,7 @@ class Execution:
         if not stage.has_begun:
             if self.aborted.is_set():
                 raise Aborted
-            self._begin(name, command, timeout_s)
+            self.launcher.begin(name, stage, command, timeout_s)
         is_behind = False
         while (ended := stage.wait(0 if is_behind else POLL_S)) is None:
             is_behind = self._read_chunk(name, follower) == LOG_CHUNK_BYTES
@@ -249,21 +265,6 @@ class Execution:
             )
             return replace(ended, exit_code=crash.status, hidden_crash=str(crash)) if crash else ended
         return ended
-
-    def _begin(self, name: str, command: str, timeout_s: int) -> None:
-        self.output.mkdir(exist_ok=True)
-        stage, data, links = self.stages[name], self.layout.data_dir(self.assignment), self.slot.data_links
-        places = Places(self.tree.path, self.output, data, self.output.with_name("tmp"), list(links.values()))
-        hook_files = self._observer.folder(name)
-        resume = self.layout.resume_dir(self.assignment)
-        resume.mkdir(parents=True, exist_ok=True)
-        places = self.slot.with_own_places(
-            replace(places, shell_records=stage.shell_records, resume=resume), hook_files
-        )
-        env = variables.of_run(self.assignment, self.tree.path) | places.variables
-        env |= self.slot.variables(hook_files, places, is_prep=name == "prep")
-        command_line = confinement.command_line(command, list(self.assignment.secrets), self.wrap, places)
-        stage.begin(command_line, self.tree.path, env, self.log, timeout_s)
 
     def _failure(self, name: str, ended: Exit, ending: Ending) -> Outcome:
         match ended.reason:

@@ -16,6 +16,7 @@ from autolab.common.home import write_private
 from autolab.common.protocol import MAX_PATHS_REPORTED, Assignment, Ending
 from autolab.common.text import plain
 from autolab.node_agent import disk, fetching, kept_files, standby
+from autolab.node_agent.confining.policy import Policy
 from autolab.node_agent.delivery import Delivery
 from autolab.node_agent.execution import Execution, Outcome, Report
 from autolab.node_agent.gpu_watch import GpuUse
@@ -30,11 +31,13 @@ logger = logging.getLogger(__name__)
 
 
 class LeasedRun:
-    def __init__(self, layout: Layout, client: Client, assignment: Assignment, slot: int, wrap: str) -> None:
+    def __init__(
+        self, layout: Layout, client: Client, assignment: Assignment, slot: int, wrap: str, policy: Policy | None = None
+    ) -> None:
         self.assignment, self.slot, self.client, self.layout = assignment, slot, client, layout
         self.folder = layout.runs / f"{assignment.run}.{assignment.attempt}"
         self.aborted, self.executed = threading.Event(), threading.Event()
-        self.execution = Execution(layout, self.folder, assignment, slot, self.aborted, wrap)
+        self.execution = Execution(layout, self.folder, assignment, slot, self.aborted, wrap, policy)
         self.gpu_use, self.masker = GpuUse(assignment.gpus), Masker(assignment.secrets.values())
         self.delivery = Delivery(
             client, assignment, self.execution.log, self.execution.output, self.masker, self.aborted
@@ -42,13 +45,13 @@ class LeasedRun:
         self.uploader, self._is_lost = self.delivery.uploader, False
 
     @classmethod
-    def recover(cls, layout: Layout, client: Client, wrap: str) -> list[Self]:
+    def recover(cls, layout: Layout, client: Client, wrap: str, policy: Policy | None = None) -> list[Self]:
         """Recover the runs that an earlier daemon had not finished reporting when it exited."""
         found = []
         for folder in sorted(layout.runs.glob("*")):
             try:
                 record = json.loads((folder / "assignment.json").read_text())
-                found.append(cls(layout, client, Assignment.of(record["assignment"]), record["slot"], wrap))
+                found.append(cls(layout, client, Assignment.of(record["assignment"]), record["slot"], wrap, policy))
             except (FileNotFoundError, ValueError):  # The run never began, or a power cut emptied the file.
                 shutil.rmtree(folder, ignore_errors=True)
         latest = {each.assignment.run: each for each in sorted(found, key=lambda each: each.assignment.attempt)}
@@ -123,6 +126,7 @@ class LeasedRun:
             # Even a score cannot be trusted, since the end of the log may be missing.
             outcome = Outcome(Ending.MACHINE_FAULT, f"The disk of {self.layout.root} filled up.")
         report = outcome.as_report() | self.gpu_use.as_report()
+        report["sandbox"] = self.execution.launcher.sandbox
         report["began"] = any(stage.has_begun for stage in self.execution.stages.values())
         measurement = {name: self.masker.within(value) for name, value in report["measurement"].items()}
         texts = {

@@ -158,6 +158,12 @@ def last_output(path: Path, start: int) -> str:
     return as_displayed(_read(path, offset, LOG_END_BYTES).decode(errors="replace"))
 
 
+def both_ends(path: Path) -> str:
+    """A log's first and last megabyte."""
+    end = max(LOG_CHUNK_BYTES, path.stat().st_size - LOG_CHUNK_BYTES)
+    return (_read(path, 0, LOG_CHUNK_BYTES) + _read(path, end, LOG_CHUNK_BYTES)).decode(errors="replace")
+
+
 def error_line(path: Path, start: int) -> str:
     """The line that most likely says why a command failed."""
     lines = [line.strip() for line in last_output(path, start).splitlines()]

@@ -12,6 +12,7 @@ from autolab.common.client import Client, Unreachable
 from autolab.common.errors import Refused
 from autolab.common.home import autolab_home, lock_folder
 from autolab.node_agent.agents.programs import Program
+from autolab.node_agent.confining.policy import Policy
 from autolab.node_agent.hardware import Gpu, cpu_model
 from autolab.node_agent.layout import Layout
 
@@ -38,6 +39,8 @@ class Setup:
     agent_slots: int = 0
     keep_bytes: int = 50 * 1024**3
     """The most disk space for the outputs that `--keep` names."""
+    policy: Policy = field(default_factory=Policy)
+    """Which runs are confined, and how."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Registration:
     projects: Mapping[str, list[str]]
     """Each climb's data paths."""
     is_drained: bool
+    confined: Sequence[str] = ()
+    """The climbs that confine their runs."""
 
 
 @contextlib.contextmanager
@@ -84,9 +89,12 @@ def _register(client: Client, layout: Layout, projects: Sequence[str], setup: Se
     facts |= {"slots": setup.slots, "labels": setup.labels, "gpus": {gpu.name: gpu.model for gpu in setup.gpus}}
     facts["lasts_s"] = None if setup.ends_at is None else max(0, setup.ends_at - time.monotonic())
     facts |= {"shell": setup.shell or "", "agents": list(setup.agents), "agent_slots": setup.agent_slots}
+    facts |= {"sandbox": setup.policy.sandbox or "", "confines_all": setup.policy.is_for_all}
     if client.token.startswith(protocol.JOIN_PREFIX):
         reply = Client(client.url).post("nodes/join/", join_token=client.token, **facts)
     else:
         reply = client.post("nodes/", projects=projects, **facts)
     own = Client(client.url, reply["token"])
-    return Registration(own, reply["heartbeat_s"], reply["coders"], reply["projects"], reply["drained"])
+    return Registration(
+        own, reply["heartbeat_s"], reply["coders"], reply["projects"], reply["drained"], reply["confined"]
+    )

@@ -102,6 +102,9 @@ LIMITS = [
 ]
 INTERNET = Field("internet", "Internet research", "switch", "The agent may search, read pages and do deep research.")
 SHELL = Field("shell", "Shell", "switch", "The agent may run short commands on nodes, in a sandbox.")
+CONFINE = Field(
+    "confine", "Confine runs", "switch", "They read no logins, and write only to their own folders. Nodes need Linux."
+)
 TIMED = Field(
     "timed",
     "The score depends on the machine's speed",

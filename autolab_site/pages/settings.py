@@ -63,7 +63,7 @@ class General(SettingsForm):
     template = "settings/general.html"
     groups = [
         Group("Goal", [fields.NAME, fields.OBJECTIVE, fields.CONSTRAINTS]),
-        Group("Running", [fields.RUN, fields.PREP, *fields.RUNNING]),
+        Group("Running", [fields.RUN, fields.PREP, *fields.RUNNING, fields.CONFINE]),
         Group("Files", fields.FILES, "One pattern on each line, as in .gitignore."),
     ]
 

@@ -26,7 +26,8 @@ def check(node: str, sample_log: Path | None, metric: str | None) -> None:
 
     Runs main once and prints the interpreter, the duration, the metrics seen and the line that the score came from.
     The run counts toward no verdict. It warns of anything that could make a score depend on more than its commit,
-    such as files that the run writes under --data. The exit status is 1 if there is no score.
+    such as files that the run writes under --data, and of what a sandbox blocked. The exit status is 1 if there is
+    no score.
     """
     if metric and not sample_log:
         raise click.UsageError("--metric goes with --sample-log. To change the climb's metric, use `autolab settings`.")
@@ -88,6 +89,7 @@ def _result_lines(seen: Json) -> list[str]:
     return output.labelled(
         [
             ("Node", f"{seen['node']} ({seen['hardware']})" if seen.get("node") else ""),
+            ("Sandbox", seen.get("sandbox") or ""),
             ("Interpreter", seen["interpreter"] or ""),
             (
                 "Python",

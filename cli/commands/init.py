@@ -1,6 +1,7 @@
 """init and push: the code that a climb starts from."""
 
 import shutil
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -119,6 +120,9 @@ def _create(workspace: "Workspace", settings: Json, *, may_ask: bool) -> Json:
         (output.progress if output.wants_json() else output.say)(line)
     if may_ask and workspace.selection.sizes:
         click.confirm(f"Upload them to {workspace.client.url}?", default=True, abort=True, err=True)
+    if may_ask and "confine" not in settings and sys.platform == "linux":
+        question = "Confine runs, so that the agent's code reads no logins and writes only to its own folders?"
+        settings = settings | {"confine": click.confirm(question, default=True, err=True)}
     upload = {"upload": workspace.upload()} if workspace.selection.sizes else {}
     climb: Json = workspace.client.post("climbs/", **workspace.surroundings() | settings, **upload)
     workspace.state.project = climb["project"]

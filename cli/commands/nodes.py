@@ -23,8 +23,9 @@ def nodes() -> None:
 def _row(node: Json) -> list[str]:
     hardware = kinds_of(list(node["gpus"].values())) or node["cpu"]
     load = f"{node['busy']} of {node['slots']} busy"
+    runs = f"runs: {node.get('runs', 'unconfined')}"
     shell = f"shell: {node.get('shell') or 'off'}" + "".join(f", agent:{name}" for name in node.get("agents", []))
-    return [node["name"], node["state"].replace("_", " "), load, ",".join(node["labels"]), hardware, shell]
+    return [node["name"], node["state"].replace("_", " "), load, ",".join(node["labels"]), hardware, runs, shell]
 
 
 @nodes.command()

@@ -22,6 +22,7 @@ from autolab.common.protocol import JOIN_PREFIX, Confinement
 
 if TYPE_CHECKING:
     from autolab.node_agent.agents.programs import Program
+    from autolab.node_agent.confining.policy import Policy
     from autolab.node_agent.registration import Registration, Setup
 
 
@@ -37,11 +38,24 @@ if TYPE_CHECKING:
 @click.option("--share-gpus", is_flag=True, help="Use a GPU even while someone else is using it.")
 @click.option("--label", "labels", multiple=True, help="A label for `submit --node`. May repeat.")
 @click.option("--data", metavar="PATH=DIR", multiple=True, help="Where this machine has a --data path. May repeat.")
+@click.option("--confine", is_flag=True, help="Confine every run, even those of a climb that does not ask for that.")
+@click.option(
+    "--allow-write",
+    type=click.Path(exists=True, resolve_path=True, path_type=Path),
+    multiple=True,
+    help="Another path that confined runs may write. May repeat.",
+)
+@click.option(
+    "--allow-read",
+    type=click.Path(exists=True, resolve_path=True, path_type=Path),
+    multiple=True,
+    help="A login that confined runs may read. May repeat.",
+)
 @click.option(
     "--wrap",
     metavar="CMD",
     default="",
-    help="A command to prefix each run with, or `bubblewrap` for the built-in sandbox.",
+    help="A command to prefix each run with, such as a container's. `bubblewrap` names the built-in sandbox.",
 )
 @click.option(
     "--shell",
@@ -133,7 +147,24 @@ def _setup(slots: int | None, gpus: str | None, wrap: str, idle_exit: object, en
         agents=agents,
         agent_slots=rest["agent_slots"],
         keep_bytes=rest["keep_space"] * 1024**3,
+        policy=_policy([gpu.name for gpu in usable], wrap, rest),
     )
+
+
+def _policy(gpus: list[str], wrap: str, flags: Mapping[str, Any]) -> "Policy":
+    from autolab.node_agent.confinement import BUBBLEWRAP
+    from autolab.node_agent.confining.policy import Policy
+    from autolab.node_agent.confining.probe import best_sandbox
+
+    try:
+        if wrap not in ("", BUBBLEWRAP):
+            raise Refused("Its sandbox cannot be combined with a --wrap of your own.")
+        sandbox = best_sandbox(gpus, Confinement.BUBBLEWRAP if wrap else None)
+    except Refused as cause:
+        if flags["confine"] or flags["allow_read"] or flags["allow_write"]:
+            raise Refused(f"This machine cannot confine runs. {cause}") from None
+        return Policy()
+    return Policy(sandbox, flags["confine"], flags["allow_read"], flags["allow_write"])
 
 
 def _check_agents(agents: Mapping[str, "Program"], shell: Confinement | None, slots: int | None) -> None:
@@ -170,8 +201,15 @@ def _print_startup(name: str, registration: "Registration", setup: "Setup") -> N
     rights = "under --wrap" if setup.wrap else "with your user's rights"
     output.say(f"Serving {', '.join(registration.projects)} as {name}, with {hardware}.")
     coders = ", ".join(registration.coders)
+    is_confined = setup.policy.is_for_all or (
+        setup.policy.sandbox and set(registration.confined) == set(registration.projects)
+    )
     if setup.slots:
-        output.say(f"Code from the agent and from {coders} runs here {rights}.")
+        how = f"confined by {setup.policy.sandbox}" if is_confined else rights
+        output.say(f"Code from the agent and from {coders} runs here {how}.")
+    if setup.slots and registration.confined and not setup.policy.sandbox:
+        names = ", ".join(registration.confined)
+        output.warn(f"This machine cannot confine runs, so it gets none from {names}. `serve --confine` says why.")
     if setup.shell:
         how = f"with no sandbox, {rights}" if setup.shell == Confinement.NONE else f"confined by {setup.shell}"
         output.say(f"The agent's commands run {how}.")
@@ -179,10 +217,10 @@ def _print_startup(name: str, registration: "Registration", setup: "Setup") -> N
         output.say(f"{coders} can use your {agent}, at your cost, with `autolab settings --model agent:{agent}`.")
     if (
         setup.slots
-        and not setup.wrap
+        and not (setup.wrap or is_confined)
         and (exposed := [str(path) for path in (logins_path(), server_home()) if path.exists()])
     ):
-        output.warn(f"Runs can read {' and '.join(exposed)}. To confine runs too, add `--wrap bubblewrap`.")
+        output.warn(f"Runs can read {' and '.join(exposed)}. To confine runs too, add `--confine`.")
     if registration.is_drained:
         output.warn(f"This node is drained, and gets no runs until `autolab nodes resume {name}`.")
 

@@ -83,6 +83,7 @@ class Climb(Record):
     tune = models.JSONField(default=list, blank=True)
     internet = models.BooleanField(default=True, help_text="Whether the agent has its web tools.")
     shell = models.BooleanField(default=True, help_text="Whether the agent may run commands on nodes.")
+    confine = models.BooleanField(default=False, help_text="Whether its runs need a sandbox.")
     timed = models.BooleanField(
         null=True, blank=True, help_text="Whether the score depends on the machine's speed. Unset: guessed."
     )

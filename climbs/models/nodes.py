@@ -29,6 +29,10 @@ class Node(Record):
     shell = models.CharField(
         max_length=16, choices=choices(Confinement), blank=True, help_text="Its sandbox. Empty: it takes no commands."
     )
+    sandbox = models.CharField(
+        max_length=16, choices=choices(Confinement), blank=True, help_text="For runs. Empty: it cannot confine them."
+    )
+    confines_all = models.BooleanField(default=False, help_text="Even the runs of a climb that does not ask for it.")
     agents = models.JSONField(default=list, blank=True, help_text="The coding agents that it offers as models.")
     agent_slots = models.PositiveSmallIntegerField(default=0, help_text="How many steps they may work on at once.")
     lasts_s = models.FloatField(null=True, blank=True, help_text="How long it had when it registered. Unset: no end.")
@@ -84,6 +88,13 @@ class Attachment(models.Model):
 
     def __str__(self) -> str:
         return f"{self.node} serves {self.climb}"
+
+    @property
+    def confinement(self) -> str:
+        """How the climb's runs are confined on this node, in words."""
+        if not (self.climb.confine or self.node.confines_all):
+            return "unconfined"
+        return f"confined by {self.node.sandbox}" if self.node.sandbox else "cannot confine"
 
     @property
     def state(self) -> str:

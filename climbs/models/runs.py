@@ -87,6 +87,7 @@ class Run(Record):
         null=True, blank=True, help_text="Its last lines, while the node has yet to send the rest of its log and files."
     )
     exit_code = models.IntegerField(null=True, blank=True)
+    sandbox = models.CharField(max_length=16, blank=True, help_text="What confined it, if anything.")
     interpreter = models.TextField(blank=True)
     environment = models.ForeignKey(Environment, models.SET_NULL, null=True, blank=True, related_name="runs")
     warnings = models.JSONField(default=list, blank=True, help_text="What the node could not isolate, with the fix.")

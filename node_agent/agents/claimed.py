@@ -52,7 +52,7 @@ class ClaimedSession:
         self._layout, self._client, self._setup, self.order, self.seat = layout, client, setup, order, seat
         self.folder = layout.sessions / order.id
         self.stage, self._log = Stage(self.folder / "stage"), self.folder / "log"
-        self.scratch = Scratch(layout, order, f"agent-{seat}", self.folder, setup.wrap)
+        self.scratch = Scratch(layout, order, f"agent-{seat}", self.folder, setup.wrap, setup.policy.is_for_all)
         self.aborted = threading.Event()
 
     @classmethod

@@ -76,7 +76,9 @@ class ClaimedCommand:
 
     def take_seat(self, seat: int, gpus: Sequence[str]) -> None:
         self.seat, self.gpus = seat, list(gpus)
-        self.scratch = Scratch(self._layout, self.order, f"shell-{seat}", self.folder, self._setup.wrap)
+        self.scratch = Scratch(
+            self._layout, self.order, f"shell-{seat}", self.folder, self._setup.wrap, self._setup.policy.is_for_all
+        )
 
     @property
     def is_overdue(self) -> bool:

@@ -2,7 +2,7 @@
 
 This file is a program of its own: `python -I -S landlock.py RULES COMMAND...`. It uses only the standard library. RULES
 is a JSON file with the paths to `read`, `list` and `write`, whether the `network` is allowed or else which TCP
-`ports` are, and the Landlock `abi`.
+`ports` are, the Landlock `abi`, and whether to `filter_calls` with seccomp.
 
 The numbers below come from the kernel's headers: linux/landlock.h, linux/seccomp.h, linux/audit.h and asm/unistd.h.
 """
@@ -122,7 +122,8 @@ if __name__ == "__main__":
         sys.exit("With the climb's internet off, a coding agent needs bubblewrap, or Landlock from Linux 6.7 or later.")
     _prctl(_PR_SET_NO_NEW_PRIVS, 1)
     _restrict_files(given)
-    _restrict_calls(given["abi"], given["network"] or bool(given["ports"]))
+    if given.get("filter_calls", True):
+        _restrict_calls(given["abi"], given["network"] or bool(given["ports"]))
     _drop_capabilities()
     from signal import SIG_DFL, SIGPIPE, SIGXFSZ, signal
 

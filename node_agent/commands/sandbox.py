@@ -17,7 +17,7 @@ from autolab.node_agent.commands import landlock
 
 SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/sys", "/nix/store")))
 _DEVICES = tuple(Path("/dev", name) for name in ("null", "zero", "full", "random", "urandom"))
-_GPU_DEVICES = ("nvidia*", "kfd", "dri")
+_GPU_DEVICES = ("nvidia*", "dxg", "kfd", "dri")
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,11 @@ class Sandbox:
         above_files, above_folders = (
             {parent for path in hidden if path.is_dir() == is_dir for parent in path.parents} for is_dir in (0, 1)
         )
+        threads = [Path("/proc")] * self.has_gpus  # CUDA names its threads there, and fails with 304 if it cannot.
         return {
             "read": [Path("/proc"), *(part for root in roots for part in parts_around(root, hidden))],
             "list": [folder for folder in above_files - above_folders if _is_readable(folder, self._rules)],
-            "write": [self.tree, self.temporary, *_existing(self.writable), *_DEVICES, *self._gpu_devices],
+            "write": [self.tree, self.temporary, *_existing(self.writable), *_DEVICES, *self._gpu_devices, *threads],
             "network": self.has_network,
             "ports": [] if self.has_network else list(self.ports),
             "abi": landlock.abi_version(),

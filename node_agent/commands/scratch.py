@@ -17,6 +17,7 @@ from autolab.node_agent.caches import Cache
 from autolab.node_agent.commands import hiding, reading
 from autolab.node_agent.commands.sandbox import Sandbox, parts_around
 from autolab.node_agent.confinement import BUBBLEWRAP
+from autolab.node_agent.confining import downloads
 from autolab.node_agent.environments import project
 from autolab.node_agent.environments.activation import Activation
 from autolab.node_agent.environments.layers import Layer
@@ -33,9 +34,18 @@ _TOO_LARGE = "{} is left out, since it has too many files to search for those th
 
 
 class Scratch:
-    def __init__(self, layout: Layout, order: CommandOrder | SessionOrder, slot: str, folder: Path, wrap: str) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        order: CommandOrder | SessionOrder,
+        slot: str,
+        folder: Path,
+        wrap: str,
+        confines_all: bool = False,
+    ) -> None:
         """`slot` names one of the trees that this climb's commands reuse. `folder` belongs to this command alone."""
         self._layout, self._order, self._setup, self._wrap = layout, order, order.setup, wrap
+        self._are_runs_confined = confines_all or order.setup.confine or wrap == BUBBLEWRAP
         self.tree = layout.work_tree(order.setup, slot)
         self._environment = layout.environment(order.setup, slot)
         self._repository, self._data_dir = layout.repository(order.setup), layout.data_dir(order.setup)
@@ -77,7 +87,9 @@ class Scratch:
                 hidden = [real]
                 self.notes.append(_TOO_LARGE.format(name))
             # A confined run could have replaced the node's copy with a link to anywhere.
-            if not (self._wrap and target.is_relative_to(self._data_dir) and target != real):
+            if not (
+                (self._wrap or self._are_runs_confined) and target.is_relative_to(self._data_dir) and target != real
+            ):
                 self._readable.append(target)
             self._hidden += hidden
             links |= {str(name / part.relative_to(real)): part for part in parts_around(real, hidden)}
@@ -143,7 +155,7 @@ class Scratch:
     @cached_property
     def _downloads(self) -> dict[str, Path]:
         cache_home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        return reading.downloads(self._data_dir / ".cache" if self._wrap == BUBBLEWRAP else cache_home)
+        return reading.downloads(self._data_dir / ".cache" if self._are_runs_confined else cache_home)
 
     def variables(self, gpus: Sequence[str]) -> dict[str, str]:
         own_folders = [str(self.tree.path), str(self.temporary)]
@@ -179,6 +191,7 @@ class Scratch:
         copies = self._activation.copies
         readable = [*reading.programs(self._environment.base, copies), *self._python_folders(), *also_readable]
         readable += [self._data_dir, *self._readable, *self._downloads.values(), *self.tree.around]
+        readable += downloads.users_own().values() if self._are_runs_confined else ()  # That cache links to these.
         hidden = [*reading.private(), *copies, *self._hidden, self._data_dir / ".cache/huggingface/token"]
         return Sandbox(self.tree.path, self.temporary, readable, hidden, self._order.network, has_gpus)
 

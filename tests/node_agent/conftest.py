@@ -25,14 +25,14 @@ class Node:
         self.git = layout.repository(USUAL)
         self.git.create()
 
-    def execution(self, command, files=None, slot=0, wrap="", parent=None, **fields):
+    def execution(self, command, files=None, slot=0, wrap="", parent=None, policy=None, **fields):
         entries = {path: Entry(FILE, self.git.write_blob(text.encode())) for path, text in (files or {}).items()}
         commit = self.git.commit(self.git.tree_with(EMPTY_TREE, entries), parent, "Test")
         folder = self.layout.runs / str(next(self.numbers))
         folder.mkdir(parents=True)
         (folder / "log").touch()
         assignment = replace(USUAL, **{"commit": commit, "run_command": command} | fields)
-        return Execution(self.layout, folder, assignment, slot, threading.Event(), wrap)
+        return Execution(self.layout, folder, assignment, slot, threading.Event(), wrap, policy)
 
     def run(self, *args, **fields):
         self.latest = self.execution(*args, **fields)

@@ -43,6 +43,7 @@ class Report:
     started_at: datetime | None = None
     finished_at: datetime | None = None
     interpreter: str = ""
+    sandbox: str = ""
     peak_memory_mb: float | None = None
     peak_gpu_memory_mb: float | None = None
     gpu_utilization: float | None = None

@@ -1,11 +1,14 @@
 """Queueing and cancelling runs."""
 
+from dataclasses import replace
+
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from autolab.climbs.core.access import require_role
 from autolab.climbs.core.locks import locked, update
 from autolab.climbs.fleet.queries import dispatch, pools
+from autolab.climbs.fleet.queries.obstacles import HOW_TO_CONFINE
 from autolab.climbs.fleet.rules.placement import Demand, place
 from autolab.climbs.models import Climb, Job, Revision, Role, Run, User
 from autolab.climbs.verdicts.snapshot import Purpose
@@ -59,7 +62,10 @@ def request_check(user: User, climb: Climb, node: str = "") -> Run:
 
 
 def require_a_node(climb: Climb, demand: Demand) -> None:
-    if not any(place(demand, offer) for offer in dispatch.idle_offers(climb)) and not pools.could_run(climb, demand):
+    offers, demand = dispatch.idle_offers(climb), replace(demand, needs_sandbox=climb.confine)
+    if not any(place(demand, offer) for offer in offers) and not pools.could_run(climb, demand):
+        if any(place(replace(demand, needs_sandbox=False), offer) for offer in offers):
+            raise Refused(f"The online nodes cannot confine runs. {HOW_TO_CONFINE}")
         wanted = f"node {demand.node}" if demand.node else "node"
         raise Refused(f"No {wanted} that could run this is online. Start one with `autolab serve`.")
 

@@ -135,7 +135,7 @@ class ReportSerializer(Shape):
     exit_code = serializers.IntegerField(required=False, allow_null=True, min_value=-255, max_value=255)
     started_at = serializers.DateTimeField(required=False, allow_null=True)
     finished_at = serializers.DateTimeField(required=False, allow_null=True)
-    interpreter = _text(2000)
+    interpreter, sandbox = _text(2000), _text(16)
     began = serializers.BooleanField(required=False, allow_null=True, help_text="Whether any of its commands started.")
     log_end = serializers.CharField(
         required=False,

@@ -46,6 +46,7 @@ class NodeSerializer(Shape):
     shell = serializers.CharField(
         source="node.shell", help_text="How it confines the agent's commands. Empty if it takes none."
     )
+    runs = serializers.CharField(source="confinement", help_text="unconfined, confined by SANDBOX, or cannot confine.")
     agents = _names("The coding agents that it offers as models.", "node.agents")
     seen_at = serializers.DateTimeField(source="node.seen_at", allow_null=True)
 
@@ -73,6 +74,10 @@ class MachineSerializer(AttachSerializer):
         min_value=0, max_value=10**9, allow_null=True, default=None, help_text="Seconds until its allocation ends."
     )
     shell = serializers.ChoiceField(choices(Confinement), allow_blank=True, default="")
+    sandbox = serializers.ChoiceField(
+        [Confinement.BUBBLEWRAP.value, Confinement.LANDLOCK.value], allow_blank=True, default=""
+    )
+    confines_all = serializers.BooleanField(default=False)
     agents = serializers.ListField(
         child=serializers.RegexField(rf"\A{AGENT_NAME.pattern}\Z"), default=list, max_length=20
     )
@@ -111,6 +116,7 @@ class RegisteredSerializer(Shape):
     heartbeat_s = serializers.FloatField()
     coders = _names("Who can run code on this node.")
     projects = serializers.DictField(child=_names(), help_text="Each climb that it serves, with its data paths.")
+    confined = _names("The climbs that confine their runs.")
     drained = serializers.BooleanField()
 
 
@@ -129,6 +135,7 @@ def _registered(node: Node, token: str) -> Response:
     climbs = list(node.climbs.select_related("owner"))
     reply = {"token": token, "heartbeat_s": settings.HEARTBEAT_S, "coders": _who_can_run_code(climbs)}
     reply |= {"projects": {str(climb): climb.data for climb in climbs}}
+    reply |= {"confined": [str(climb) for climb in climbs if climb.confine]}
     return Response(reply | {"drained": node.attachments.filter(is_drained=True).exists()}, status=201)
 
 

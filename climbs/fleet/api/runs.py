@@ -73,6 +73,7 @@ class RunDetailSerializer(RunSerializer):
             "packages",
             "data_warning",
             "log_end",
+            "sandbox",
         ]
 
     def get_data_warning(self, run: Run) -> str:

@@ -52,11 +52,12 @@ def _first_ready_sql() -> tuple[str, Any]:
 
 def ready_demands(climb_ids: Collection[str] | None = None) -> dict[str, Demand]:
     runs = ready_runs() if climb_ids is None else ready_runs().filter(climb__in=climb_ids)
-    needs = ("climb", "climb__gpus", "wanted_node", "wanted_class")
+    needs = ("climb", "climb__gpus", "wanted_node", "wanted_class", "climb__confine")
     rows = runs.values_list("id", "purpose", "failed_on", *needs, "climb__run_s", "climb__timeout_s", "outlasted_s")
     demands, attachments_of = {}, cache(online_attachments)
-    for run_id, purpose, failed_on, climb, gpus, node, hardware, *times_s in rows:
-        demand = Demand(climb, gpus, node, hardware, purpose == Purpose.CHECK, needs_s=time_needed_s(*times_s))
+    for run_id, purpose, failed_on, climb, gpus, node, hardware, confine, *times_s in rows:
+        is_check, needs_s = purpose == Purpose.CHECK, time_needed_s(*times_s)
+        demand = Demand(climb, gpus, node, hardware, is_check, needs_s=needs_s, needs_sandbox=confine)
         only = nodes_to_retry_on(demand, failed_on, attachments_of(climb)) if failed_on else frozenset()
         demands[run_id] = replace(demand, only=only)
     return demands
@@ -65,11 +66,14 @@ def ready_demands(climb_ids: Collection[str] | None = None) -> dict[str, Demand]
 def demand_of(run: Run) -> Demand:
     climb, is_check = run.climb, run.purpose == Purpose.CHECK
     needs_s = time_needed_s(climb.run_s, climb.timeout_s, run.outlasted_s)
-    return Demand(climb.id, climb.gpus, run.wanted_node, run.wanted_class, is_check, needs_s=needs_s)
+    return Demand(
+        climb.id, climb.gpus, run.wanted_node, run.wanted_class, is_check, needs_s=needs_s, needs_sandbox=climb.confine
+    )
 
 
 def usual_demand(climb: Climb, hardware_class: str = "") -> Demand:
-    return Demand(climb.id, climb.gpus, "", hardware_class, needs_s=time_needed_s(climb.run_s, climb.timeout_s))
+    needs_s = time_needed_s(climb.run_s, climb.timeout_s)
+    return Demand(climb.id, climb.gpus, "", hardware_class, needs_s=needs_s, needs_sandbox=climb.confine)
 
 
 def nodes_to_retry_on(demand: Demand, failed_on: Collection[str], attachments: list[Attachment]) -> frozenset[str]:
@@ -89,6 +93,7 @@ def offer_of(node: Node, attachments: Iterable[Attachment], free_gpus: Collectio
         has_gpus=bool(node.gpus),
         free_gpus={gpu: node.gpus[gpu] for gpu in node.own_gpus if gpu in free_gpus},
         time_left_s=node.time_left_s,
+        has_sandbox=bool(node.sandbox),
     )
 
 
@@ -111,7 +116,7 @@ def online_kinds(climb_id: str) -> dict[Attachment, int]:
 
     A large fleet has only a few such groups.
     """
-    traits = (f"node__{name}" for name in ("cpu", "gpus", "taken_gpus", "slots", "problem", "ends_at"))
+    traits = (f"node__{name}" for name in ("cpu", "gpus", "taken_gpus", "slots", "problem", "ends_at", "sandbox"))
     kinds = _online(climb_id).order_by().values("is_drained", "set_aside_for", *traits)
     sizes = dict(kinds.annotate(first=Min("id"), size=Count("*")).values_list("first", "size"))
     return {each: sizes[each.pk] for each in Attachment.objects.filter(pk__in=sizes).select_related("node")}
@@ -227,4 +232,5 @@ def setup_of(climb: Climb, commit: str, draft: Draft) -> Assignment:
         metric_regex=climb.metric_regex,
         require=climb.require,
         is_timed=is_timed(climb),
+        confine=climb.confine,
     )

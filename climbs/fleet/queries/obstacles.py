@@ -10,6 +10,8 @@ from autolab.climbs.fleet.rules.placement import Demand, place
 from autolab.climbs.models import Attachment, Climb, Node, Run
 from autolab.common.figures import count
 
+HOW_TO_CONFINE = "On a node, `autolab serve --confine` says what it lacks. Or use `autolab settings --confine off`."
+
 
 def held_back_runs(climb: Climb) -> QuerySet[Run]:
     return climb.runs.filter(status=Run.Status.READY, losses__gte=Run.MAX_LOSSES)
@@ -73,7 +75,11 @@ def _would_fit(demand: Demand, attachment: Attachment) -> bool:
     """Whether the node would fit if nothing restricted it. `why_unavailable` lists the restrictions."""
     offer = dispatch.idle_offer(attachment)
     unhindered = replace(
-        offer, climbs=frozenset([demand.climb]), checks_only=frozenset(), free_gpus=attachment.node.gpus
+        offer,
+        climbs=frozenset([demand.climb]),
+        checks_only=frozenset(),
+        free_gpus=attachment.node.gpus,
+        has_sandbox=True,
     )
     return place(demand, unhindered) is not None
 
@@ -86,6 +92,8 @@ def why_unavailable(attachment: Attachment) -> str:
     if attachment.set_aside_for:
         way_back = f"It returns once main scores on it, or after `autolab nodes resume {node}`."
         return f"is set aside. {attachment.set_aside_for} {way_back}"
+    if attachment.climb.confine and not node.sandbox and node.slots:
+        return f"cannot confine runs, as this climb asks. {HOW_TO_CONFINE}"
     if node.problem:
         return f"takes no runs. {node.problem}"
     if node.taken_gpus:

@@ -51,6 +51,8 @@ class Supply:
             return f"A run needs {needed}, and the allocations of pool {self.pool} are shorter. {again} more time."
         if demand.node or not self._past_nodes:
             return ""
+        if not any(offer.has_sandbox for _, offer in self._past_nodes) and demand.needs_sandbox:
+            return "The machines of its pool cannot confine runs. Install bubblewrap on them, or use `--confine off`."
         needed = demand.hardware_class or f"{count(demand.gpus or 1, 'GPU')} of one model"
         return f"A run needs {needed}, which no machine of pool {self.pool} has had so far. {again} that."
 

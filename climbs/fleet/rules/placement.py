@@ -20,6 +20,7 @@ class Demand:
     only: frozenset[str] = frozenset()
     """The ids of the nodes that may take the run. Empty means any node."""
     needs_s: float = 0
+    needs_sandbox: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Offer:
     checks_only: frozenset[str] = frozenset()
     """The climbs that have set the node aside, and give it only checks."""
     time_left_s: float = math.inf
+    has_sandbox: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def place(demand: Demand, offer: Offer) -> Placement | None:
     if demand.climb not in offer.climbs or (demand.node and demand.node not in offer.names):
         return None
     if (demand.only and offer.id not in demand.only) or (demand.climb in offer.checks_only and not demand.is_check):
+        return None
+    if demand.needs_sandbox and not offer.has_sandbox:
         return None
     options = placements(demand.gpus, offer) if demand.needs_s < offer.time_left_s else []
     return next((option for option in options if demand.hardware_class in ("", option.hardware_class)), None)

@@ -90,7 +90,7 @@ class SettingsSerializer(serializers.ModelSerializer[Climb]):
             *("exclude", "data_paths", "cache", "edit", "protect", "hide"),
             *("eval", "score", "metric_regex", "require", "repeats", "min_gain"),
             *("autogen", "tune", "model", "small_model", "internet"),
-            *("shell", "timed", "screen", "stop_early"),
+            *("shell", "confine", "timed", "screen", "stop_early"),
             *("folders", "keep", "also_minimize", "also_maximize", "hide_metric", "final"),
             *("analysis_model", "reasoning_effort", "max_reply_tokens"),
             *("max_cost_usd", "max_experiments", "max_hours", "target", "stop_policy", "notify"),

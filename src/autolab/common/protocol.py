@@ -81,7 +81,7 @@ class SessionEnding(StrEnum):
 
 
 class Confinement(StrEnum):
-    """The sandbox in which a node runs the agent's commands."""
+    """The sandbox in which a node runs the agent's commands, or confined runs."""
 
     BUBBLEWRAP = "bubblewrap"
     LANDLOCK = "landlock"
@@ -139,6 +139,7 @@ class Assignment:
     keep: list[str] = field(default_factory=list)
     """Globs of the large outputs to keep on the node, if the run gives a score."""
     is_check: bool = False
+    confine: bool = False
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:

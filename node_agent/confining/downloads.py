@@ -1,0 +1,65 @@
+"""The cache for what a confined run downloads or compiles. Each climb has its own.
+
+The user's own cache stays read-only, since their other programs load and run what is in it. The climb's starts with
+links to the models that the user already has, so that they need no second download.
+"""
+
+import contextlib
+import os
+import shutil
+import threading
+from pathlib import Path
+
+from autolab.node_agent.confining.policy import Policy
+
+_FOLDERS = {
+    "XDG_CACHE_HOME": "",
+    "HF_HOME": "huggingface",
+    "HF_HUB_CACHE": "huggingface/hub",
+    "HF_DATASETS_CACHE": "huggingface/datasets",
+    "TORCH_HOME": "torch",
+    "TORCH_EXTENSIONS_DIR": "torch_extensions",
+    "TORCHINDUCTOR_CACHE_DIR": "inductor",
+    "TRITON_CACHE_DIR": "triton",
+    "CUDA_CACHE_PATH": "cuda",
+    "CUPY_CACHE_DIR": "cupy",
+    "KERAS_HOME": "keras",
+    "MPLCONFIGDIR": "matplotlib",
+    "PIP_CACHE_DIR": "pip",
+    "UV_CACHE_DIR": "uv",
+}
+_COPIED_BELOW_BYTES = 4096
+"""Small files, such as a hub's refs and locks, are copied, since the libraries write to them again."""
+_one_at_a_time = threading.Lock()
+
+
+def users_own() -> dict[str, Path]:
+    """Where the user's programs keep models, by the variable that names each place."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    hub = Path(os.environ.get("HF_HOME") or cache / "huggingface")
+    usual = {"HF_HUB_CACHE": hub / "hub", "HF_DATASETS_CACHE": hub / "datasets", "TORCH_HOME": cache / "torch"}
+    return {name: Path(os.environ.get(name) or default) for name, default in usual.items()}
+
+
+def variables(data: Path, policy: Policy) -> dict[str, str]:
+    """Point the libraries at the climb's cache, except for those whose usual place the node's owner has allowed."""
+    usual = {name: Path(os.environ[name]) for name in _FOLDERS if os.environ.get(name)} | users_own()
+    allowed = {name: path for name, path in usual.items() if policy.may_write(path)}
+    with _one_at_a_time:
+        if not os.path.lexists(data / ".cache"):  # Only ever before a run has had the chance to put links there.
+            _fill(data / ".cache", {name: path for name, path in users_own().items() if name not in allowed})
+    return {name: str(allowed.get(name) or data / ".cache" / folder) for name, folder in _FOLDERS.items()}
+
+
+def _fill(cache: Path, sources: dict[str, Path]) -> None:
+    cache.mkdir()
+    for name, source in sources.items():
+        with contextlib.suppress(OSError):
+            shutil.copytree(source.resolve(), cache / _FOLDERS[name], symlinks=True, copy_function=_link_or_copy)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    if Path(source).stat().st_size < _COPIED_BELOW_BYTES:
+        shutil.copyfile(source, target)
+    else:
+        Path(target).symlink_to(source)
