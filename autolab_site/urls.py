@@ -12,6 +12,7 @@ urlpatterns = [
     path("api/v1/", include("autolab.memory.facts.api")),
     path("api/v1/climbs/<str:owner>/<slug:slug>/memories/import/", include("autolab.memory.api.old_results")),
     path("api/v1/climbs/<str:owner>/<slug:slug>/memories/", include("autolab.memory.api.memories")),
+    path("api/v1/climbs/<str:owner>/<slug:slug>/", include("autolab.memory.api.chat")),
     path("api/v1/climbs/<str:owner>/<slug:slug>/sources/", include("autolab.memory.api.sources")),
     path("git/<str:owner>/<slug:slug>.git/<path:route>", git_http.serve),
 ]

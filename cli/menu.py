@@ -33,7 +33,15 @@ from autolab.cli.commands import (
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Setting up": [demo.demo, server.server, init.init, serve.serve, check.check, init.push, doctor.doctor],
-    "Steering": [steering.start, steering.resume, steering.stop, steering.pause, steering.say, settings.settings],
+    "Steering": [
+        steering.start,
+        steering.resume,
+        steering.stop,
+        steering.pause,
+        steering.say,
+        steering.steering,
+        settings.settings,
+    ],
     "Following": [
         steering.status,
         climbs.open_page,

@@ -7,9 +7,12 @@ from typing import Any
 from django.db.models import QuerySet
 
 from autolab.climbs.chat.actions import messages, threads
+from autolab.climbs.chat.queries.steering import steering_in
 from autolab.climbs.core import access
 from autolab.climbs.models import Message, Step, Thread
+from autolab.memory import offers
 from autolab.memory.facts import queries
+from autolab.memory.facts.actions import withholding
 from autolab.memory.facts.models import Fact
 from autolab.site.pages.base import ClimbPage
 
@@ -21,7 +24,14 @@ OPENERS = [
     "Why did the last experiment fail?",
     "What will you try next?",
 ]
-_ICONS = {"steered": "play", "queued": "jobs", "cancelled": "slash", "reordered": "top", "research_started": "search"}
+_ICONS = {
+    "declined": "slash",
+    "steered": "play",
+    "queued": "jobs",
+    "cancelled": "slash",
+    "reordered": "top",
+    "research_started": "search",
+}
 
 
 @dataclass(frozen=True)
@@ -136,8 +146,23 @@ class SharedThread(ThreadPage):
         messages.say(self.user, self.climb, self.field("text"))
         return self.url("chat/")
 
+    def do_stop_steering(self) -> None:
+        message = access.by_prefix(steering_in(self.climb), self.field("message"), "steering message", "The Chat page")
+        withholding.stop_steering(self.user, message)
+        self.say("That message no longer steers the agent.")
+
 
 class PrivateThread(ThreadPage):
+    def _decide(self, *, is_confirmed: bool) -> None:
+        reply = access.message_for(self.user, self.climb, self.field("message"))
+        offers.decide(self.user, reply, self.field("offer"), is_confirmed=is_confirmed)
+
+    def do_confirm(self) -> None:
+        self._decide(is_confirmed=True)
+
+    def do_decline(self) -> None:
+        self._decide(is_confirmed=False)
+
     def do_delete(self) -> str:
         threads.delete(self.thread)
         self.say("Deleted the thread.")

@@ -1,6 +1,7 @@
 """facts, and its subcommands."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import BinaryIO
 
@@ -94,11 +95,30 @@ def correct(fact_id: str, text: str) -> None:
 
 @facts.command()
 @click.argument("fact_id", metavar="ID")
+@click.option("--dry-run", is_flag=True, help="List everything that would go, and change nothing.")
 @options.on_climb
-def forget(fact_id: str) -> None:
-    """Erase a fact and every earlier value of it. It is not learned again."""
-    session.connect().request("DELETE", f"facts/{_checked_id(fact_id, 'fact', 'autolab facts')}/")
-    output.result({"forgotten": fact_id}, f"Forgot {fact_id}.")
+def forget(fact_id: str, dry_run: bool = False) -> None:
+    """Erase a fact and every earlier value of it. It is not learned again.
+
+    The agent also stops reading the messages that stated it, and the replies that were shown it.
+    """
+    client, route = session.connect(), f"facts/{_checked_id(fact_id, 'fact', 'autolab facts')}/"
+    traces = client.get(f"{route}traces/")
+    lines = [line for section in traces for line in _section_lines(section)]
+    if dry_run:
+        output.result({"traces": traces}, [*lines, "Nothing was changed."])
+        return
+    client.request("DELETE", route)
+    output.result({"forgotten": fact_id, "traces": traces}, [*lines, f"Forgot {fact_id}."])
+
+
+def _section_lines(section: Json) -> list[str]:
+    lines = [f"{section['heading']}:"]
+    for item in section["items"]:
+        lines.append(f"  {textwrap.shorten(item['text'], 400, placeholder='…')}")
+        if section["kind"] == "still_steering":
+            lines.append(f"    To stop it: autolab steering stop {item['id'][:8]}")
+    return lines
 
 
 @facts.group(cls=Standalone)

@@ -77,6 +77,26 @@ def say(text: str) -> None:
 
 @click.group(cls=Standalone)
 @options.on_climb
+def steering() -> None:
+    """List the messages that steer the agent, oldest first."""
+    said = session.current_climb().get("steering/")
+    rows = [[message["id"][:8], message["author"] or "", message["steering_text"]] for message in said]
+    output.result(said, output.table(rows, "No message steers the agent. `autolab say` adds one."))
+
+
+@steering.command("stop")
+@click.argument("message_id", metavar="ID")
+@options.on_climb
+def stop_steering(message_id: str) -> None:
+    """Stop a message from steering the agent. It stays in the shared thread."""
+    if not message_id.isalnum():
+        raise click.BadParameter("`autolab steering` lists the ids.", param_hint="ID")
+    session.connect().request("DELETE", session.current_climb().route(f"steering/{message_id}/"))
+    output.result({"stopped": message_id}, f"{message_id} no longer steers the agent.")
+
+
+@click.group(cls=Standalone)
+@options.on_climb
 def queue() -> None:
     """List the experiments that have yet to run, in queue order."""
     jobs = session.current_climb().get("queue/")

@@ -16,6 +16,7 @@ class ActionSerializer(Shape):
     kind = serializers.CharField()
     id = serializers.CharField(help_text="The id of the job, memory, fact or message that it made or changed.")
     text = serializers.CharField()
+    readers = serializers.CharField(required=False, help_text="Who could read the fact, when it was saved.")
 
 
 class DocumentUsedSerializer(Shape):
@@ -26,6 +27,7 @@ class DocumentUsedSerializer(Shape):
 
 class MessageSerializer(serializers.ModelSerializer[Message]):
     author = serializers.CharField(source="author.username", allow_null=True)
+    steering_text = serializers.CharField(help_text="What the agent's steps read of it as direction, if anything.")
     actions = ActionSerializer(many=True)
     documents_used = DocumentUsedSerializer(many=True)
 
@@ -38,7 +40,9 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
             "author",
             "text",
             "steers",
+            "steering_text",
             "meaning",
+            "is_muted",
             "reply_to",
             "actions",
             "documents_used",

@@ -40,6 +40,9 @@ class Message(Record):
         PERSON = "person"
         AGENT = "agent"
 
+    OFFERED = "offered"
+    """The kind of a reply's action that waits for the person to confirm it."""
+
     climb = models.ForeignKey(
         Climb, models.CASCADE, related_name="messages", help_text="Its messages include those of private threads."
     )
@@ -63,6 +66,10 @@ class Message(Record):
     actions = models.JSONField(default=list, blank=True, help_text="What the agent did before it replied.")
     documents_used = models.JSONField(default=list, blank=True, help_text="The documents of facts that the agent had.")
     readings = models.JSONField(default=list, blank=True, help_text="What tools returned, until learning has read it.")
+    facts = models.JSONField(default=list, blank=True, help_text="The ids of the facts that it stated or was shown.")
+    sources = models.JSONField(
+        null=True, blank=True, help_text="The ids of the messages that a reply was shown. Unset in those from 0.1.0."
+    )
 
     class Meta:
         ordering = ["created_at", "id"]
@@ -74,6 +81,11 @@ class Message(Record):
 
     def __str__(self) -> str:
         return self.text[:60]
+
+    @property
+    def steering_text(self) -> str:
+        """What the agent's steps read of it as direction, if anything."""
+        return (self.remainder if self.is_muted else self.text) if self.steers else ""
 
     def get_absolute_url(self) -> str:
         return f"{self.thread.get_absolute_url()}?at={self.id}#message-{self.id}"

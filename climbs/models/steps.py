@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
+from autolab.climbs.models.accounts import User
 from autolab.climbs.models.chat import Message
 from autolab.climbs.models.climbs import Climb
 from autolab.climbs.models.jobs import Job
@@ -79,6 +80,11 @@ class Step(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pk}"
+
+    @property
+    def private_to(self) -> User | None:
+        """The owner of the private thread that it answers, if any."""
+        return self.message.thread.owner if self.message else None
 
     @property
     def awaits_node(self) -> bool:

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from autolab.climbs.core import access
-from autolab.climbs.models import Climb, Message, Role, Step, User
+from autolab.climbs.models import Climb, Message, Role, Step, Thread, User
 from autolab.memory.facts import wording
 from autolab.memory.facts.models import Change, ClimbSwitches, Document, Exclusion, Fact, Proposal, Sharing, Switches
 from autolab.memory.facts.models.scopes import Scope
@@ -129,6 +129,19 @@ def may_write(user: User, scope: Scope, role: Role = Role.RESEARCHER) -> bool:
     return user.is_superuser or scope.memberships.filter(user=user, role__in=role.and_above()).exists()
 
 
+def readers_of(fact: Fact, thread: Thread) -> str:
+    """Who can read a fact that was saved from this thread, in a sentence."""
+    owner = fact.document.owner
+    if owner is None:
+        return "Every member of this climb can read it, including any who join later."
+    if not thread.is_private:
+        return f"It is in the account of {owner}, and every member can read it in this thread."
+    shared = Climb.objects.filter(memberships__user=owner, memberships__sharing__isnull=False).select_related("owner")
+    if names := [str(climb) for climb in shared if has_other_members(climb) and uses_account_memory(climb)]:
+        return f"You share your account's facts, so the agent may repeat it to the members of {', '.join(names)}."
+    return "Only you can read it."
+
+
 def visible_message(user: User, message: Message | None) -> Message | None:
     """The message, unless it is in someone else's private thread, where a climb's fact may have been stated."""
     return message if message and message.thread.owner_id in (None, user.pk) else None
@@ -144,9 +157,9 @@ def exclusions_in(scopes: Iterable[Scope]) -> QuerySet[Exclusion]:
 
 
 def was_held(scopes: Iterable[Scope], digest: str, since: datetime | None = None) -> bool:
-    """Whether any fact ever had this digest. With `since`, only facts that have changed since then count."""
+    """Whether any current fact ever had this digest. With `since`, any fact that has changed since then."""
     values = Change.objects.filter(document__in=documents_in(scopes), digest=digest)
-    return (values.filter(fact__changes__created_at__gte=since) if since else values).exists()
+    return (values.filter(fact__changes__created_at__gte=since) if since else values.exclude(fact__text="")).exists()
 
 
 def scope_versions(scopes: list[Scope]) -> dict[str, int]:

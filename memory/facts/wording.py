@@ -89,6 +89,12 @@ def restates(sentence: str, fact: str) -> bool:
     return is_specific and word_overlap(fact, sentence) >= RESTATING_SHARE
 
 
+def repeats(sentence: str, fact: str) -> bool:
+    """Whether a sentence has a fact's words, together and in order, and does not negate them."""
+    said, wanted = gist(sentence), gist(fact)
+    return said == wanted or (" " in wanted and f" {wanted} " in f" {said} " and not is_reversed(fact, sentence))
+
+
 def shares_words(text: str, other: str) -> bool:
     return bool(content_of(text) & content_of(other))
 

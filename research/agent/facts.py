@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from autolab.climbs.chat.actions.provenance import note_shown
 from autolab.climbs.core import access
 from autolab.climbs.models import Step
 from autolab.common.figures import count
@@ -43,7 +44,7 @@ class Facts:
             for document in (document for document in documents if document.category == category):
                 if len(text := in_full(document, documents[document])) <= remaining:
                     loaded[document], remaining = text, remaining - len(text)
-        self.note(loaded, "loaded")
+        self.note(loaded, "loaded", [fact for document in loaded for fact in documents[document]])
         rest = [
             f"- {heading_of(document)}, {count(len(facts), 'fact')}"
             for document, facts in documents.items()
@@ -55,21 +56,23 @@ class Facts:
     def matching(self, words: str) -> str:
         found = queries.search(queries.facts_in(queries.scopes_for(self.step)), words)[:FACTS_IN_A_SEARCH]
         documents = by_document(found)
-        self.note(documents, "read")
+        self.note(documents, "read", found)
         return "\n".join(in_full(document, facts) for document, facts in documents.items())
 
     def read_facts(self, which: ReadFacts) -> str:
         documents = queries.documents_in(queries.scopes_for(self.step))
         document = access.by_prefix(documents, which.id, "document", "The index")
-        self.note([document], "read")
-        return clip(in_full(document, queries.live_facts([document])), budget_of(self.step) // 6)
+        facts = list(queries.live_facts([document]))
+        self.note([document], "read", facts)
+        return clip(in_full(document, facts), budget_of(self.step) // 6)
 
-    def note(self, documents: Iterable[Document], how: str) -> None:
+    def note(self, documents: Iterable[Document], how: str, facts: Iterable[Fact] = ()) -> None:
         entries = {document.id: {"id": document.id, "path": document.path, "how": how} for document in documents}
         mark_documents_read(list(entries))
         if self.step.kind == Step.Kind.CHAT:
             earlier = {entry["id"]: entry for entry in self.step.state.get("documents_used", [])}
             self.step.state["documents_used"] = list((entries | earlier).values())
+            note_shown(self.step, facts=[fact.id for fact in facts])
 
 
 def by_document(facts: Iterable[Fact]) -> dict[Document, list[Fact]]:

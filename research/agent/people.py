@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from autolab.climbs.chat.queries.steering import steering_in
 from autolab.climbs.models import Climb
 from autolab.common.text import plain
 from autolab.memory.actions import Reference
@@ -16,9 +17,8 @@ MAX_MESSAGES = 50
 def steering_messages(climb: Climb, characters: int) -> str:
     """The latest steering messages that fit, oldest first. The newest is always there."""
     lines: list[str] = []
-    steering = climb.messages.filter(steers=True).exclude(is_muted=True, remainder="")
-    for message in steering.select_related("author").reverse()[:MAX_MESSAGES]:
-        text = message.remainder if message.is_muted else message.text
+    for message in steering_in(climb).reverse()[:MAX_MESSAGES]:
+        text = message.steering_text
         line = f"- {message.author or 'A former member'}, {message.created_at:%Y-%m-%d %H:%M}: {plain(text)}"
         line += f"\n{as_data(message.meaning, 'what the chat took that to mean')}" if message.meaning else ""
         characters -= len(line)

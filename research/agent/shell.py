@@ -69,7 +69,7 @@ class Shell:
         """Why this step has no shell, if it has none. It is decided once, so that the step's tools never change."""
         if "no_shell" not in self.step.state:
             try:
-                place_for(self.step.climb)
+                place_for(self.step.climb, private_to=self.step.private_to)
                 self.step.state["no_shell"] = "" if self.is_allowed else "Only a researcher may have commands run."
             except NoNode as error:
                 self.step.state["no_shell"] = str(error)

@@ -1,11 +1,14 @@
 """The chat step: answer one message."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from autolab.climbs.chat.actions import messages
+from autolab.climbs.chat.actions.provenance import note_shown
+from autolab.climbs.chat.queries.steering import steering_in
 from autolab.climbs.core.access import has_role
-from autolab.climbs.models import Role, Step
+from autolab.climbs.models import Message, Role, Step
 from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.common.text import plain
 from autolab.memory.facts import queries
@@ -13,9 +16,10 @@ from autolab.memory.facts.actions.forgetting import drop_forgotten
 from autolab.research.agent.briefing import briefing
 from autolab.research.agent.facts import ABOUT_THE_PERSON, Facts
 from autolab.research.agent.lookups import Lookups
+from autolab.research.agent.people import MAX_MESSAGES
 from autolab.research.agent.reading import TreeReader
 from autolab.research.agent.shell import Shell
-from autolab.research.chat.context import PastConversations, conversation_before, in_words
+from autolab.research.chat.context import PastConversations, conversation_before, in_words, messages_before
 from autolab.research.chat.remembering import Remembering
 from autolab.research.chat.tools import ChatTools
 from autolab.research.llm.loop import Conversation, Prompt
@@ -54,7 +58,7 @@ class Chat:
         if not asked.thread.uses_memory:
             return [tool for tool in tools if tool.name not in MEMORY_TOOLS]
         if self.own_scopes:
-            tools += [*Remembering(step, asked).tools, *PastConversations(asked).tools]
+            tools += [*Remembering(step, asked).tools, *PastConversations(asked, self._note_shown).tools]
         return [self._recording_results(tool) if tool.name in LEARNED_FROM else tool for tool in tools]
 
     def _recording_results(self, tool: Tool[Any]) -> Tool[Any]:
@@ -70,9 +74,14 @@ class Chat:
 
         return Tool(tool.arguments, read)
 
+    def _note_shown(self, shown: Iterable[Message]) -> None:
+        note_shown(self.step, messages=[message.id for message in shown])
+
     def prompt(self, budget: int) -> Prompt:
         drop_forgotten(self.step)
+        self.step.state["saw_forgotten"] = False  # The model starts afresh.
         asked, shown = self.asked, queries.scopes_for(self.step)
+        self._note_shown([*messages_before(asked), *steering_in(self.climb).reverse()[:MAX_MESSAGES]])
         task = render(
             "chat_task",
             asked=asked,

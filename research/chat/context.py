@@ -1,5 +1,6 @@
 """The earlier messages that the chat may read, and the tool that searches them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import Field
 from autolab.climbs.core import access
 from autolab.climbs.models import Message, Step, User
 from autolab.common.errors import Refused
+from autolab.memory.offers import Action
 from autolab.memory.search import passage, rank, terms
 from autolab.research.llm.tools import Arguments, Prose, Tool
 from autolab.research.prompts import as_data
@@ -31,9 +33,14 @@ def own_messages(asked: Message) -> list[Message]:
     return [*reversed(theirs[:OWN_MESSAGES_QUOTED]), asked]
 
 
+def messages_before(asked: Message) -> list[Message]:
+    """The messages of its thread that a reply is given, oldest first."""
+    return list(reversed(_before(asked).filter(thread=asked.thread)[:MESSAGES_REMEMBERED]))
+
+
 def conversation_before(asked: Message, characters: int) -> str:
     lines = []
-    for message in reversed(_before(asked).filter(thread=asked.thread)[:MESSAGES_REMEMBERED]):
+    for message in messages_before(asked):
         did = "".join(f" [{in_words(action)}]" for action in message.actions)
         lines.append(f"{_speaker(message)}:{did} {message.text}")
     return "\n\n".join(lines)[-characters:]
@@ -44,8 +51,15 @@ def note_action(step: Step, kind: str, row_id: str, text: str) -> None:
     step.state.setdefault("actions", []).append({"kind": kind, "id": row_id, "text": text})
 
 
+def report(step: Step, action: Action) -> str:
+    """Record an action or an offer, and return what the model is told of it."""
+    step.state.setdefault("actions", []).append(action)
+    return f"{in_words(action)} {action.get('readers', '')}".strip()
+
+
 def in_words(action: dict[str, str]) -> str:
     verbs = {"fact_saved": "Saved: ", "fact_corrected": "Corrected to: ", "fact_known": "Already in memory: "}
+    verbs[Message.OFFERED] = "Not done yet, since every member would see it. They can confirm it under your reply. "
     return verbs.get(action["kind"], "") + action["text"]
 
 
@@ -68,6 +82,7 @@ class SearchConversations(Arguments):
 @dataclass(frozen=True)
 class PastConversations:
     asked: Message
+    on_found: Callable[[list[Message]], None] = lambda _: None
 
     @property
     def tools(self) -> list[Tool[Any]]:
@@ -79,5 +94,6 @@ class PastConversations:
         threads = threads if self.asked.thread.is_private else threads.filter(owner=None)
         messages = _before(self.asked).filter(thread__in=threads, original=None)[:MESSAGES_SEARCHED]
         found = list(rank(query.words, {message: terms(message.text) for message in messages}))[:MESSAGES_FOUND]
+        self.on_found(found)
         lines = [f"{m.created_at:%Y-%m-%d} {_speaker(m)}: {passage(query.words, m.text, 400)}" for m in found]
         return as_data("\n".join(lines) or "Nothing matches.", "earlier conversations")

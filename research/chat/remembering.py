@@ -15,7 +15,8 @@ from autolab.common.figures import count
 from autolab.memory.facts import evidence, queries, wording
 from autolab.memory.facts.actions import forgetting, learning, writing
 from autolab.memory.facts.models import Fact
-from autolab.research.chat.context import note_action, own_messages, person_behind
+from autolab.memory.offers import Acting, fact_action
+from autolab.research.chat.context import note_action, own_messages, person_behind, report
 from autolab.research.learning.noticing import CategoryName
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 
@@ -65,13 +66,11 @@ class Remembering:
         def effect(climb: Climb) -> str:
             person = self._person(climb)
             message = self._source_of(person, new.text, new.quote, is_sensitive=new.is_sensitive)
-            scope = learning.scope_for(person, climb, only_this_climb=new.only_this_climb)
-            fact, is_new = writing.add(person, scope, new.text, new.category, new.subject, message)
-            if not is_new:
-                note_action(self.step, "fact_known", fact.id, new.text)
-                return "Memory already held that, so nothing was added."
-            note_action(self.step, "fact_saved", fact.id, fact.text)
-            return f"Saved in {fact.document.path}."
+            if learning.scope_for(person, climb, only_this_climb=new.only_this_climb) == climb:
+                fields = {"text": wording.checked(new.text), "category": new.category, "subject": new.subject}
+                return self._for_the_climb(person, climb, "remember_fact", fields | {"message": message.id})
+            fact, is_new = writing.add(person, person, new.text, new.category, new.subject, message)
+            return report(self.step, fact_action("fact_saved" if is_new else "fact_known", fact, self.asked))
 
         return Reply("", effect)
 
@@ -79,9 +78,11 @@ class Remembering:
         def effect(climb: Climb) -> str:
             person, old = self._person(climb), self._fact(correction.id)
             message = self._source_of(person, correction.text, correction.quote, corrects=old.text)
+            if old.document.climb_id:
+                fields = {"fact": old.id, "was": old.text, "text": wording.checked(correction.text)}
+                return self._for_the_climb(person, climb, "correct_fact", fields | {"message": message.id})
             fact = writing.correct(person, old, correction.text, message)
-            note_action(self.step, "fact_corrected", fact.id, fact.text)
-            return f"Corrected in {fact.document.path}."
+            return report(self.step, fact_action("fact_corrected", fact, self.asked))
 
         return Reply("", effect)
 
@@ -90,13 +91,17 @@ class Remembering:
             person, facts = self._person(climb), {self._fact(prefix) for prefix in which.ids}
             if not evidence.asks_to_forget(self.asked):
                 raise Refused('Their message does not ask for that. If they want it, they can write "forget".')
-            for fact in facts:
-                forgetting.forget(person, fact, self.asked)
+            erased = [forgetting.forget(person, fact, self.asked) for fact in facts]
             text = f"Forgot {count(len(facts), 'fact')}."
+            if kept := {message for traces in erased for message in traces.still_steering}:
+                text += f" {count(len(kept), 'steering message')} may still say it. Stop steering is under each."
             note_action(self.step, "fact_forgotten", "", text)
             return text
 
         return Reply("", effect)
+
+    def _for_the_climb(self, person: User, climb: Climb, what: str, arguments: dict[str, str]) -> str:
+        return report(self.step, Acting(person, climb, self.asked).do_or_offer(what, arguments))
 
     def _person(self, climb: Climb) -> User:
         person = person_behind(self.asked)

@@ -6,15 +6,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from autolab.climbs.chat.actions import messages
 from autolab.climbs.core import access
 from autolab.climbs.experiments.actions import queue, submissions
-from autolab.climbs.literature.actions import deep_research
 from autolab.climbs.models import Climb, Message, Step, User
 from autolab.common.errors import Refused
-from autolab.memory import actions as memory
 from autolab.memory.facts.wording import folded
-from autolab.research.chat.context import note_action, own_messages, person_behind
+from autolab.memory.offers import Acting
+from autolab.research.chat.context import note_action, own_messages, person_behind, report
 from autolab.research.llm.tools import Arguments, Prose, Reply, Tool
 
 
@@ -89,18 +87,18 @@ class ChatTools:
 
         return Reply("", effect)
 
-    def steer(self, steer: Steer) -> Reply:
-        def do(_: User, climb: Climb) -> tuple[str, str]:
-            return messages.steer_by(climb, self.asked, steer.meaning).id, "Passed on to the agent's next steps."
+    def _for_all_to_see(self, what: str, arguments: Arguments) -> Reply:
+        def effect(climb: Climb) -> str:
+            acting = Acting(person_behind(self.asked), climb, self.asked)
+            return report(self.step, acting.do_or_offer(what, arguments.model_dump()))
 
-        return self._action("steered", do)
+        return Reply("", effect)
+
+    def steer(self, steer: Steer) -> Reply:
+        return self._for_all_to_see("steer", steer)
 
     def queue_experiment(self, wanted: QueueExperiment) -> Reply:
-        def do(person: User, climb: Climb) -> tuple[str, str]:
-            job = submissions.submit(person, climb, submissions.Submission(idea=wanted.idea, name=wanted.name))
-            return job.id, f"Queued {job}."
-
-        return self._action("queued", do)
+        return self._for_all_to_see("queue_experiment", wanted)
 
     def cancel_job(self, which: CancelJob) -> Reply:
         job = access.job_for(self.step.climb, which.id)
@@ -114,21 +112,11 @@ class ChatTools:
 
     def start_research(self, asked: StartResearch) -> Reply:
         """This tool is offered even with the internet off, so that its error can tell the person how to turn it on."""
-
-        def do(person: User, climb: Climb) -> tuple[str, str]:
-            job = deep_research.start(person, climb, **asked.model_dump())
-            return job.id, f"Started the deep research {job}"
-
-        return self._action("research_started", do)
+        return self._for_all_to_see("start_research", asked)
 
     def save_memory(self, saved: SaveMemory) -> Reply:
         """Save only the person's own words, so that no text from a log, a file or the model passes as theirs."""
         passage = folded(saved.text).rstrip(".")
         if not (passage and any(passage in folded(message.text) for message in own_messages(self.asked))):
             raise Refused("That is not a passage of their own messages. Quote them exactly, or ask them to say it.")
-
-        def do(person: User, climb: Climb) -> tuple[str, str]:
-            kept = memory.add(person, climb, saved.text, saved.title, via_chat=True)
-            return kept.id, f"Saved the memory {kept.short_id} {kept.title}."
-
-        return self._action("memory_saved", do)
+        return self._for_all_to_see("save_memory", saved)

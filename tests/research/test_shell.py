@@ -258,6 +258,16 @@ def test_chat_runs_commands_for_a_researcher_only_and_keeps_no_record_of_them(la
     assert not Command.objects.exists()
 
 
+def test_a_private_threads_commands_are_not_sent_to_another_members_node(lab, model, node, teammate):
+    Membership.objects.create(climb=lab.climb, user=teammate, role="researcher")
+    model.functions["chat"] = Say(text="Hello.")
+    for api in (lab.api, client_of(teammate)):
+        thread = ok(api.post(f"{lab.route}threads/", {}))
+        ok(api.post(f"{lab.route}threads/{thread['id']}/messages/", {"text": "How large is the data?"}))
+        lab.work()
+    assert ["run_command" in tool_names(request) for request in model.asked("chat")] == [True, False]
+
+
 def test_a_coder_that_builds_on_a_search_that_was_given_up_is_shown_its_command(lab, model, node):
     model.will("code", [run("python anneal.py --restarts 35")], [call("give_up", reason="It found nothing.")])
     earlier = queue(lab)

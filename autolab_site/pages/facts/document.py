@@ -3,16 +3,18 @@
 from functools import cached_property
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpResponse
 
 from autolab.climbs.core import access
 from autolab.climbs.core.api.base import validated
-from autolab.climbs.core.errors import Missing
+from autolab.climbs.core.errors import Forbidden, Missing
 from autolab.climbs.models import Role
-from autolab.memory.facts import history, queries
-from autolab.memory.facts.actions import forgetting, writing
+from autolab.memory.facts import history, preview, queries
+from autolab.memory.facts.actions import forgetting, withholding, writing
 from autolab.memory.facts.api.documents import RestoreSerializer
 from autolab.memory.facts.models import Change, Document, Fact
+from autolab.memory.facts.traces import Traces
 from autolab.site.pages.facts.base import FactsPage, download
 
 
@@ -51,8 +53,27 @@ class DocumentPage(FactsPage):
     def do_export(self) -> HttpResponse:
         return download(self.facts, self.document.category)
 
+    @cached_property
+    def dialog(self) -> dict[str, Any] | None:
+        """What `?forget=ID`, or `all`, would change. Nothing if the fact is gone, or is not theirs to forget."""
+        asked = self.request.GET.get("forget")
+        facts = list(self.document.facts.all()) if asked == "all" else [f for f in self.facts if f.id == asked]
+        if not facts:
+            return None
+        try:
+            sections = preview.preview(self.user, forgetting.traces_for(self.user, self.document, facts))
+        except Forbidden:
+            return None
+        return {"sections": sections, "seen": preview.fingerprint(sections), "is_whole": asked == "all"}
+
+    def _stop_ticked(self, erased: Traces) -> None:
+        for message in erased.still_steering:
+            if message.id in self.request.POST.getlist("stop"):
+                withholding.stop_steering(self.user, message, is_forgotten=True)
+
     def do_delete(self) -> str:
-        forgetting.delete(self.user, self.document)
+        with transaction.atomic():
+            self._stop_ticked(forgetting.delete(self.user, self.document, self.field("seen")))
         self.say(f"Forgot all of `{self.document.path}`.")
         return self.listing_url
 
@@ -91,10 +112,11 @@ class Facts(DocumentPage):
         writing.correct(self.user, self._fact(), self.field("text"), old_text=self.field("was"))
         self.say("Corrected. The old value is kept below.")
 
-    def do_forget(self) -> str | None:
-        forgetting.forget(self.user, self._fact())
+    def do_forget(self) -> str:
+        with transaction.atomic():
+            self._stop_ticked(forgetting.forget(self.user, self._fact(), seen=self.field("seen")))
         self.say("Forgotten, with every earlier value.")
-        return None if Document.objects.filter(pk=self.document.pk).exists() else self.listing_url
+        return self.request.path if Document.objects.filter(pk=self.document.pk).exists() else self.listing_url
 
 
 class History(DocumentPage):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from autolab.climbs.chat.actions import threads
+from autolab.climbs.chat.queries.provenance import steered_by
 from autolab.climbs.core.access import require_role
 from autolab.climbs.core.errors import Missing
 from autolab.climbs.core.locks import locked, update
@@ -32,12 +33,22 @@ def steer_by(climb: Climb, message: Message, meaning: str = "") -> Message:
     """
     assert message.author
     require_role(message.author, climb, Role.RESEARCHER)
+    message.refresh_from_db(fields=["is_muted", "remainder"])
     if message.thread.is_private:
         shared = threads.shared(climb)
-        fields = {"by": message.by, "author": message.author, "text": message.text}
+        fields = {"by": message.by, "author": message.author, "text": message.text, "is_muted": message.is_muted}
         message = shared.messages.filter(original=message).first() or _add(shared, original=message, **fields)
-    update(message, steers=True, meaning=meaning)
+    remainder = (message.remainder or message.text) if message.is_muted else ""
+    update(message, steers=True, meaning=meaning, remainder=remainder)
     ask_for_replan(climb)
+    return message
+
+
+def stop_steering(user: User, climb: Climb, message: Message) -> Message:
+    """A researcher can stop their own message, and an admin any. Call it under the climb's lock."""
+    require_role(user, climb, Role.RESEARCHER if message.author_id == user.pk else Role.ADMIN)
+    message.refresh_from_db()
+    update(message, steers=False, meaning="", remainder="")
     return message
 
 
@@ -91,6 +102,16 @@ def show_draft(step: Step, words: str) -> None:
     Message.objects.filter(step__in=claimed, reply=None).update(draft=plain(words))
 
 
+def without_offers(actions: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    withdrawn = {"kind": "declined", "id": "", "text": "An offer was withdrawn, because a fact was forgotten."}
+    return [withdrawn if action["kind"] == Message.OFFERED else action for action in actions]
+
+
+def erase_meanings(actions: list[dict[str, Any]]) -> None:
+    """Erase what a reply that is still being written took a steering message to mean."""
+    Message.objects.filter(pk__in=steered_by(actions)).update(meaning="")
+
+
 def reply(step: Step, text: str) -> None:
     """Store the agent's reply, once, however often the step runs. Call it inside `step_transaction`.
 
@@ -101,7 +122,10 @@ def reply(step: Step, text: str) -> None:
     if not Message.objects.filter(reply_to=asked).exists():
         done = {name: step.state.get(name, []) for name in ("actions", "documents_used")}
         readings = step.state.get("readings", []) if asked.is_new else []
-        done |= {"readings": readings, "is_muted": asked.is_muted}
+        done |= {"readings": readings, "is_muted": asked.is_muted or step.state.get("saw_forgotten", False)}
+        done |= {"facts": step.state.get("facts_shown", []), "sources": step.state.get("messages_shown", [])}
+        if done["is_muted"]:
+            erase_meanings(done["actions"])
         _add(asked.thread, by=Message.By.AGENT, text=text, reply_to=asked, **done)
     update(asked, draft="")
     for name in step.state.keys() - _KEPT_STATE:

@@ -1,5 +1,6 @@
 """Starting, branching and deleting threads."""
 
+from autolab.climbs.chat.actions.provenance import hand_down
 from autolab.climbs.core.locks import locked
 from autolab.climbs.models import Climb, Message, Thread, User
 from autolab.common.errors import Refused
@@ -21,7 +22,7 @@ def branch(user: User, thread: Thread, at: Message | None = None) -> Thread:
     """A private thread that starts with this one's messages, up to `at`."""
     messages = thread.messages.filter(created_at__lte=at.created_at) if at else thread.messages.all()
     with locked(thread.climb_id) as climb:
-        title = f"Branch of {str(thread).removeprefix('Branch of ')}"[:120]
+        title = branch_title(str(climb.threads.filter(pk=thread.pk).first() or thread))
         made = Thread.objects.create(
             climb=climb, owner=user, title=title, parent=thread, uses_memory=thread.uses_memory
         )
@@ -32,9 +33,14 @@ def branch(user: User, thread: Thread, at: Message | None = None) -> Thread:
     return made
 
 
+def branch_title(title: str) -> str:
+    return f"Branch of {title.removeprefix('Branch of ')}"[:120]
+
+
 def _copy(message: Message, thread: Thread, reply_to: Message | None) -> Message:
-    kept = ("climb_id", "by", "author_id", "text", "actions", "documents_used", "is_muted", "created_at")
+    kept = ("climb_id", "by", "author_id", "text", "documents_used", "facts", "sources", "is_muted", "created_at")
     fields = {name: getattr(message, name) for name in kept}
+    fields["actions"] = [action for action in message.actions if action["kind"] != Message.OFFERED]
     return Message(thread=thread, reply_to=reply_to, original_id=message.original_id or message.id, **fields)
 
 
@@ -43,4 +49,5 @@ def delete(thread: Thread) -> None:
     if not thread.is_private:
         raise Refused("The shared thread is part of the climb's record, and cannot be deleted.")
     with locked(thread.climb_id):
+        hand_down(thread)
         thread.delete()

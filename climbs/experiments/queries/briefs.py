@@ -19,7 +19,7 @@ class Brief:
 def brief_of(job: Job) -> Brief:
     climb = job.climb
     messages = climb.messages.filter(steers=True).exclude(is_muted=True, remainder="").reverse()[:MAX_MESSAGES]
-    steering = [message.remainder if message.is_muted else message.text for message in messages]
+    steering = [message.steering_text for message in messages]
     return Brief(
         job.instructions, visible_globs(climb.edit, climb), visible_globs(climb.protect, climb), steering[::-1]
     )

@@ -81,7 +81,7 @@ def commit_of(climb: Climb, tree: str) -> str:
 
 
 def _queue(climb: Climb, step: Step, request: Request, commit: str) -> Command:
-    node, gpus = place_for(climb, wants_gpu=request.wants_gpu)
+    node, gpus = place_for(climb, wants_gpu=request.wants_gpu, private_to=step.private_to)
     asked = {name: getattr(request, name) for name in ("text", "tree", "prep_command", "timeout_s")}
     command = step.commands.create(climb=climb, node=node, gpus=gpus, commit=commit, keep=list(request.keep), **asked)
     step.state["command"] = command.id

@@ -11,7 +11,7 @@ from autolab.climbs.fleet.queries import dispatch
 from autolab.climbs.fleet.queries.agent_sessions import open_sessions
 from autolab.climbs.fleet.rules.command_waits import Occupant, expected_wait_s
 from autolab.climbs.git.repository import Draft
-from autolab.climbs.models import Climb, Command, Node, Run, Step
+from autolab.climbs.models import Climb, Command, Node, Run, Step, User
 from autolab.common.errors import Refused
 from autolab.common.protocol import CommandOrder
 
@@ -27,14 +27,19 @@ class Place(NamedTuple):
     gpus: int
 
 
-def place_for(climb: Climb, *, wants_gpu: bool = False) -> Place:
-    """The node to use: one that has run the climb before if possible, and of those the one that is free soonest."""
+def place_for(climb: Climb, *, wants_gpu: bool = False, private_to: User | None = None) -> Place:
+    """The node to use: one that has run the climb before if possible, and of those the one that is free soonest.
+
+    What is private to a person goes only to their own nodes, or to those of a site admin, who could read it anyway.
+    """
     if not climb.shell:
         raise NoNode("Commands are switched off for this climb.")
     accepting = (each for each in dispatch.online_attachments(climb.id) if each.state == "online")
     nodes = [each.node for each in accepting if each.node.shell and each.node.time_left_s > START_WITHIN_S]
     if not nodes:
         raise NoNode("No node that takes commands is online.")
+    if private_to and not (nodes := [node for node in nodes if node.owner == private_to or node.owner.is_superuser]):
+        raise NoNode("A private thread's commands are not sent to another member's machine.")
     has_gpus = climb.gpus != 0 and any(node.own_gpus for node in nodes)
     gpus, runs = (climb.gpus or 1) if wants_gpu and has_gpus else 0, _occupants(climb)
     waits = {node: expected_wait_s(runs[node.id], node.slots, len(node.own_gpus), gpus) for node in nodes}

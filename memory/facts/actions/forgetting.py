@@ -1,6 +1,7 @@
 """Forgetting: deleting a fact, its earlier values and every copy that AutoLab made of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -8,104 +9,92 @@ from typing import Any
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from autolab.climbs.core import access
+from autolab.climbs.chat.actions.messages import erase_meanings, without_offers
 from autolab.climbs.core.access import require_role
-from autolab.climbs.core.locks import update
-from autolab.climbs.models import Climb, Message, Role, Step, Thread, User
-from autolab.common.sentences import sentences, title_of
-from autolab.memory.facts import queries, wording
+from autolab.climbs.core.locks import locked, update
+from autolab.climbs.models import Climb, Message, Role, Step, User
+from autolab.common.errors import Refused
+from autolab.memory.facts import queries
+from autolab.memory.facts.actions import withholding
 from autolab.memory.facts.actions.writing import changing, fresh
 from autolab.memory.facts.models import Change, Document, Exclusion, Fact, Proposal, Source
 from autolab.memory.facts.models.scopes import Scope, columns_for
+from autolab.memory.facts.preview import fingerprint, preview
+from autolab.memory.facts.traces import Traces, climbs_of
 
 IDS_IN_A_QUERY = 200
 
 
-def forget(user: User, fact: Fact, asked: Message | None = None) -> None:
-    """`asked` is the message that asked for this, which is likely to repeat the fact."""
-    with changing(user, fact.document.scope):
+def forget(user: User, fact: Fact, asked: Message | None = None, seen: str = "") -> Traces:
+    """`asked` is the message that asked for this. With `seen`, refuse unless it is the preview's fingerprint."""
+    with _locked(user, fact.document.scope):
         fact = fresh(fact)
-        _erase(user, fact.document, [fact], asked)
+        return _erase(user, traces_for(user, fact.document, [fact], asked), seen)
 
 
-def delete(user: User, document: Document) -> None:
-    with changing(user, document.scope):
+def delete(user: User, document: Document, seen: str = "") -> Traces:
+    with _locked(user, document.scope):
         document = queries.document_for(user, document.id)
-        _erase(user, document, list(document.facts.all()))
+        return _erase(user, traces_for(user, document, list(document.facts.all())), seen)
 
 
-def _erase(user: User, document: Document, facts: list[Fact], asked: Message | None = None) -> None:
-    if document.climb and any(fact.author_id != user.pk for fact in facts):
-        require_role(user, document.climb, Role.ADMIN)
-    is_last = not document.facts.exclude(text="").exclude(pk__in=[fact.pk for fact in facts]).exists()
-    facts = list(document.facts.all()) if is_last else facts
-    values = list(Change.objects.filter(fact__in=facts).exclude(text=""))
-    scope, digests = document.scope, {value.digest for value in values}
+def traces_for(user: User, document: Document, facts: list[Fact], asked: Message | None = None) -> Traces:
+    """What forgetting these facts would change, if the person may forget them."""
+    if document.climb:
+        are_theirs = all(fact.author_id == user.pk for fact in facts)
+        require_role(user, document.climb, Role.RESEARCHER if are_theirs else Role.ADMIN)
+    return Traces(document, facts, asked)
+
+
+@contextmanager
+def _locked(user: User, scope: Scope) -> Iterator[None]:
+    """Lock the climbs too, or a reply or a branch that is written meanwhile would be missed."""
+    with ExitStack() as locks:
+        for climb_id in climbs_of(scope).order_by("id").values_list("id", flat=True):
+            locks.enter_context(locked(climb_id))
+        with changing(user, scope):
+            yield
+
+
+def _erase(user: User, traces: Traces, seen: str) -> Traces:
+    sections = preview(user, traces)  # This also reads all of the traces, before any row changes.
+    if seen and seen != fingerprint(sections):
+        raise Refused("Nothing was forgotten, because this list has changed since you opened it. Read it again.")
+    document, ids = traces.document, {fact.id for fact in traces.facts}
     Exclusion.objects.bulk_create(
-        Exclusion(**columns_for(scope), kind=Exclusion.Kind.FORGOTTEN, digest=digest) for digest in digests
+        Exclusion(**columns_for(document.scope), kind=Exclusion.Kind.FORGOTTEN, digest=digest)
+        for digest in {value.digest for value in traces.values}
     )
-    _erase_proposals(scope, values)
-    _mute(scope, values, asked)
-    _erase_copies(scope, {fact.id for fact in facts} | ({document.id} if is_last else set()))
-    if is_last:
-        document.delete()
-        return
-    Fact.objects.filter(pk__in=[fact.pk for fact in facts]).delete()
-    update(document, version=document.version + 1)
-    document.changes.create(version=document.version, kind=Change.Kind.FORGOT, actor=user, source=Source.PERSON)
+    _erase_proposals(traces)
+    withholding.withhold(traces.messages, traces.remainders)
+    for summary in traces.summaries:
+        withholding.discard_summary(summary.climb, user)
+    _erase_copies(traces.climbs, ids | ({document.id} if traces.empties_document else set()))
+    Change.objects.filter(pk__in=[value.pk for value in traces.values]).update(text="", digest="")
+    Fact.objects.filter(pk__in=ids).delete()
+    if traces.empties_document:
+        Document.objects.filter(pk=document.pk).delete()
+    else:
+        update(document, version=document.version + 1)
+        document.changes.create(version=document.version, kind=Change.Kind.FORGOT, actor=user, source=Source.PERSON)
+    return traces
 
 
-def _climbs_of(scope: Scope) -> QuerySet[Climb]:
-    """The climbs where this scope's facts may have been read, including any that the person chatted in and left."""
-    if isinstance(scope, Climb):
-        return Climb.objects.filter(pk=scope.pk)
-    spoken_in = Message.objects.filter(author=scope).values("climb")
-    return Climb.objects.filter(Q(pk__in=access.climbs_of(scope)) | Q(pk__in=spoken_in))
+def _erase_proposals(traces: Traces) -> None:
+    for proposal, reason in traces.reasons.items():
+        update(proposal, reason=reason)
+    Proposal.objects.filter(pk__in=[proposal.pk for proposal in traces.proposals]).delete()
 
 
-def _restates(text: str, values: list[Change]) -> bool:
-    return any(wording.restates(sentence, value.text) for sentence in sentences(text) for value in values)
-
-
-def _erase_proposals(scope: Scope, values: list[Change]) -> None:
-    waiting = Proposal.objects.filter(Q(climb=scope) if isinstance(scope, Climb) else Q(author=scope))
-    waiting.filter(pk__in=[found.pk for found in waiting if _restates(found.text, values)]).delete()
-    for proposal in waiting:
-        if _restates(proposal.reason, values):
-            update(proposal, reason="")
-
-
-def _mute(scope: Scope, values: list[Change], asked: Message | None) -> None:
-    """Hide the messages that state these values from models. People still see them unchanged.
-
-    The unrelated sentences of a steering message are kept as its `remainder`, which the agent still reads.
-    """
-    messages = Message.objects.filter(climb__in=_climbs_of(scope))
-    theirs = messages.filter(Q(author=scope) | Q(reply_to__author=scope)) if isinstance(scope, User) else messages
-    ids = {message_id for message_id, text in theirs.values_list("id", "text") if _restates(text, values)}
-    ids |= {value.message_id for value in values if value.message_id} | ({asked.id} if asked else set())
-    ids |= set(messages.filter(reply_to__in=ids).values_list("id", flat=True))
-    muted = Message.objects.filter(Q(pk__in=ids) | Q(original__in=ids))
-    for message in muted.filter(steers=True):
-        said = sentences(message.remainder if message.is_muted else message.text)
-        others = [
-            sentence for sentence in said if not any(wording.shares_words(sentence, value.text) for value in values)
-        ]
-        update(message, remainder=" ".join(others), meaning="")
-    muted.update(is_muted=True, is_new=False, readings=[])
-    for thread_id, text in muted.values_list("thread", "text"):
-        Thread.objects.filter(pk=thread_id, title=title_of(text)).update(title="Untitled")
-
-
-def _erase_copies(scope: Scope, ids: set[str]) -> None:
+def _erase_copies(climbs: list[Climb], ids: set[str]) -> None:
     """Erase transcripts and chat actions that mention these ids. A running step detects this itself, and restarts."""
-    steps = Step.objects.filter(climb__in=_climbs_of(scope))
+    steps = Step.objects.filter(climb__in=climbs)
     steps.filter(kind=Step.Kind.LEARN).update(transcript=[])
     for short_ids in _batches(sorted(row_id[:8] for row_id in ids)):
         steps.filter(pk__in=_containing(steps, "transcript", short_ids).values("pk")).update(transcript=[])
         for step in _containing(steps.filter(kind=Step.Kind.CHAT), "state", short_ids).defer("transcript"):
             update(step, state=step.state | _without(step.state, ids))
-        replies = Message.objects.filter(climb__in=_climbs_of(scope), by=Message.By.AGENT)
+        replies = Message.objects.filter(climb__in=climbs, by=Message.By.AGENT)
         for reply in [*_containing(replies, "actions", short_ids), *_containing(replies, "documents_used", short_ids)]:
             update(reply, **_without({"actions": reply.actions, "documents_used": reply.documents_used}, ids))
 
@@ -117,6 +106,18 @@ def drop_forgotten(step: Step) -> None:
     facts -= {"", *Fact.objects.filter(pk__in=facts).values_list("id", flat=True)}
     documents -= set(Document.objects.filter(pk__in=documents).values_list("id", flat=True))
     step.state |= _without(step.state, facts | documents)
+    _drop_what_was_shown(step)
+
+
+def _drop_what_was_shown(step: Step) -> None:
+    """If the model has seen anything that is now forgotten or withheld, its reply must be withheld too."""
+    facts, messages = (set(step.state.get(name, [])) for name in ("facts_shown", "messages_shown"))
+    held = set(Fact.objects.filter(pk__in=facts).values_list("id", flat=True))
+    muted = set(Message.objects.filter(pk__in=messages, is_muted=True, steers=False).values_list("id", flat=True))
+    if muted or held != facts:
+        step.state |= {"facts_shown": sorted(held), "messages_shown": sorted(messages - muted), "saw_forgotten": True}
+        step.state["actions"] = without_offers(step.state["actions"])
+        erase_meanings(step.state["actions"])
 
 
 def _without(done: dict[str, Any], ids: set[str]) -> dict[str, Any]:

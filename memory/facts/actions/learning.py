@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from autolab.climbs.chat.actions.provenance import note_stated
 from autolab.climbs.core.locks import locked, update
 from autolab.climbs.models import Climb, Message, Step, User
 from autolab.climbs.steps.actions import steps
@@ -111,6 +112,8 @@ def notice(climb: Climb, messages: list[Message], noticed: Noticed) -> Proposal 
         is_curated=False,
     )
     with writing.changing(user, scope):
+        for known in queries.facts_in([climb, user]).filter(digest=queries.digest_of(noticed.text)):
+            note_stated(shown.message.id, known.id)
         return proposal if reviewing.propose(proposal, [climb, user]) == "proposed" else None
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
+from autolab.climbs.chat.actions.provenance import note_stated
 from autolab.climbs.core.errors import Missing
 from autolab.climbs.models import User
 from autolab.memory.facts import queries, wording
@@ -55,6 +56,8 @@ def apply(user: User, proposal: Proposal, *, is_learned: bool = False) -> Fact:
     """Store a proposal as a fact. Call it inside `writing.changing`, which locks the scope."""
     existing = queries.facts_in([proposal.scope]).filter(digest=queries.digest_of(proposal.text)).first()
     if existing and existing != proposal.replaces:
+        if proposal.message_id:
+            note_stated(proposal.message_id, existing.id)
         return existing
     if proposal.replaces:
         return writing.replace(user, writing.fresh(proposal.replaces), proposal.statement, is_learned=is_learned)

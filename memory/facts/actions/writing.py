@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from autolab.climbs.chat.actions.messages import ask_for_replan
+from autolab.climbs.chat.actions.provenance import note_stated
 from autolab.climbs.core.access import require_role
 from autolab.climbs.core.errors import Forbidden, Missing
 from autolab.climbs.core.locks import locked, update
@@ -43,6 +44,8 @@ def add(
     statement = stated_fields(user, text, message)
     with changing(user, scope):
         if existing := queries.facts_in([scope]).filter(digest=queries.digest_of(text)).first():
+            if message:
+                note_stated(message.id, existing.id)
             return existing, False
         return file_under(user, scope, category, subject, statement), True
 
@@ -78,7 +81,8 @@ def file_under(
     document, _ = Document.objects.get_or_create(
         **columns_for(scope), category=category, subject=wording.subject_of(subject)
     )
-    fact = Fact(document=document)
+    restored_away = document.facts.filter(text="", changes__digest=queries.digest_of(statement["text"]))
+    fact = restored_away.first() or Fact(document=document)
     _write(user, document, Change.Kind.ADDED, [(fact, statement)], is_learned=is_learned)
     return fact
 
@@ -126,6 +130,8 @@ def _write(
         _set(fact, statement)
         change = {"version": document.version, "kind": kind, "actor": user, "is_learned": is_learned}
         document.changes.create(fact=fact, digest=fact.digest, **change, **fact.statement)
+        if fact.message_id:
+            note_stated(fact.message_id, fact.id)
     digests = [fact.digest for fact, _ in statements]
     proposed = Proposal.objects.filter(digest__in=digests, climb=document.climb)
     (proposed if document.climb else proposed.filter(author=user)).delete()

@@ -21,5 +21,6 @@ urlpatterns = [
     path("facts/documents/<str:document>/", documents.DocumentDetail.as_view()),
     path("facts/documents/<str:document>/restore/", documents.Restore.as_view()),
     path("facts/<str:fact>/", documents.FactDetail.as_view()),
+    path("facts/<str:fact>/traces/", documents.ForgetPreview.as_view()),
     path("climbs/<str:owner>/<slug:slug>/facts/", include(_of_a_climb)),
 ]

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from autolab.climbs.core.api.base import ClimbView, PersonView, Shape, public_url, validated
-from autolab.memory.facts import history, queries
+from autolab.memory.facts import history, preview, queries
 from autolab.memory.facts.actions import forgetting, writing
 from autolab.memory.facts.models import Category, Document, Fact, Statement
 from autolab.memory.facts.models.scopes import Scope
@@ -69,6 +69,17 @@ class DocumentSerializer(Shape):
     history = VersionSerializer(many=True)
 
 
+class ItemSerializer(Shape):
+    text = serializers.CharField()
+    id = serializers.CharField(help_text="The id of the message, thread or proposal, if it is one.")
+
+
+class SectionSerializer(Shape):
+    kind = serializers.CharField(help_text=f"One of: {', '.join(preview.HEADINGS)}.")
+    heading = serializers.CharField()
+    items = ItemSerializer(many=True)
+
+
 class RestoreSerializer(Shape):
     version = serializers.IntegerField()
 
@@ -121,6 +132,15 @@ class FactDetail(PersonView):
         """Forget it, with every earlier value."""
         forgetting.forget(self.user, queries.fact_for(self.user, fact))
         return Response(status=204)
+
+
+class ForgetPreview(PersonView):
+    @extend_schema(responses=SectionSerializer(many=True))
+    def get(self, request: Request, fact: str) -> Response:
+        """Everything that forgetting this fact would change."""
+        found = queries.fact_for(self.user, fact)
+        traces = forgetting.traces_for(self.user, found.document, [found])
+        return Response(SectionSerializer(preview.preview(self.user, traces), many=True).data)
 
 
 class DocumentView(PersonView):

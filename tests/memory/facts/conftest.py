@@ -35,6 +35,16 @@ class Person:
     def forget(self, fact):
         return self.api.delete(self.route(f"{fact['id']}/"))
 
+    def traces(self, fact):
+        sections = ok(self.api.get(self.route(f"{fact['id']}/traces/")))
+        return {section["kind"]: [item["text"] for item in section["items"]] for section in sections}
+
+    def steering(self):
+        return [message["steering_text"] for message in ok(self.api.get(f"{self.lab.route}steering/"))]
+
+    def answer(self, reply, offer, confirm=True):
+        return self.api.post(f"{self.lab.route}messages/{reply['id']}/offers/{offer['id']}/", {"confirm": confirm})
+
     def document(self, fact):
         return self.api.get(self.route(f"documents/{fact['document']}/"))
 
@@ -59,7 +69,7 @@ class Person:
 
     def chat(self, text, *turns, thread=None, answer="Done."):
         """The model makes the calls of each turn, and then answers. Returns the reply."""
-        self.model.will("chat", *turns, Say(text=answer))
+        self.model.will("chat", *turns, answer if callable(answer) else Say(text=answer))
         under = f"threads/{thread['id']}/" if thread else ""
         asked = ok(self.api.post(f"{self.lab.route}{under}messages/", {"text": text}))
         self.lab.work("chat")

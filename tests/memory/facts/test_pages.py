@@ -67,11 +67,13 @@ def test_a_viewer_sees_no_control_that_they_cannot_use_and_no_link_into_a_privat
     saved = call(
         "remember_fact", text="The data is in /data.", quote="in /data", category="areas", only_this_climb=True
     )
-    me.chat("The data is in /data.", [saved], thread=thread)
+    reply = me.chat("The data is in /data.", [saved], thread=thread)
+    ok(me.answer(reply, reply["actions"][0]))
+    me.say("Go wider.")
     (fact,) = me.facts()
     ok(me.correct(fact, "The data is in /scratch."))
-    marks = [f'value="{act}"' for act in ("say", "forget", "delete", "restore", "share", "use_account_memory")]
-    marks += ["?edit=", "Only in this climb", thread["id"]]
+    marks = [f'value="{act}"' for act in ("say", "stop_steering", "restore", "share", "use_account_memory")]
+    marks += ['name="forget"', "?forget=all", "?edit=", "Only in this climb", thread["id"]]
     for person, sees in ((me, True), (viewer, False)):
         html = "".join(browser_of(person).get(path).text for path in paths(me, fact))
         assert {mark: mark in html for mark in marks} == dict.fromkeys(marks, sees)

@@ -38,6 +38,7 @@ def test_a_fact_from_chat_is_corrected_restored_and_forgotten(page, climb, model
     page.get_by_role("button", name="Restore this version").click()
     expect(page.get_by_role("list", name="Facts")).to_contain_text(old)
     page.get_by_role("button", name="Forget").click()
+    page.get_by_role("button", name="Forget for good").click()
     expect(page.get_by_role("heading", name="Nothing about you yet")).to_be_visible()
     look_at(page, "facts-empty")
 
