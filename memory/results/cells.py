@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 _UNFINISHED = re.compile(
-    r"(?i)fail|crash|error|(?<![a-z])(?:oom|nan|ready|coding|kill)(?:ed)?(?![a-z])|oomkill|sigkill|out.of.memory"
+    r"(?i)fail|crash|error|(?<![blrz])oom\b|\bnans?\b|\bready|\bcoding|(?<!s)kill|out.of.memory"
     r"|time.?out|timed.out|prun|running|waiting|schedul|pending|queued|in.?progress|cancel|abort|diverg|preempt"
     r"|invalid|incomplete|unfinished|unsuccess|stopp(?:ed|ing)|paused|interrupt|skipped|dnf"
 )

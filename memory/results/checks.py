@@ -10,7 +10,7 @@ from autolab.memory.results.corrections import Corrections, Doubt, Unclear
 from autolab.memory.results.statuses import Ending
 from autolab.memory.results.table import Row
 
-_OPINIONS = ("verdict", "decision")
+_OPINIONS = ("verdict", "decision", "outcome")
 """Headers of a status that judges the idea, and does not say whether its run finished."""
 
 
@@ -44,8 +44,9 @@ def of_statuses(history: History, corrections: Corrections) -> list[str]:
     ):
         return warnings
     best = history.best.status
-    usual = (status for status in scored if endings.get(status) is Ending.FINISHED or scored[status] > scored[best])
-    if best in unknown and any(usual):
+    finished = {"", *(status for status, ending in endings.items() if ending is Ending.FINISHED)}
+    usual = [status for status in scored if status in finished or scored[status] > scored[best]]
+    if best in unknown and usual:
         cause = f"The best score has the status {best[:80]!r}, and it is not clear whether that run finished."
         word = shlex.quote(best[:200])
         raise Unclear(cause, "statuses", f"Give --succeeded {word} or --failed {word}.")

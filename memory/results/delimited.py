@@ -74,15 +74,18 @@ def _check_no_cell_holds_rows(text: str, delimiter: str) -> None:
 def _header_at(records: list[Record]) -> int:
     """The index of the header row. Titles and notes may come before it, and one of its columns may have no name."""
 
+    top = [record.cells[:MAX_COLUMNS] for record in records[:30]]
+    used = {at for cells in top for at, cell in enumerate(cells) if cell}
+
     def likeness(index: int) -> tuple[int, int]:
-        cells = records[index].cells[:MAX_COLUMNS]
+        cells = [cell for at, cell in enumerate(top[index]) if at in used]
         names = [cell for cell in cells if cell]
         known = sum(role_of(name) is not Role.SETTING for name in names)
         if len(names) + bool(known and not cells[0]) < 2 or any(map(is_number, names)):
             return 0, 0
         return len(names) + ("" in (cells if known else cells[:1])), known
 
-    start = max(range(min(len(records), 30)), key=likeness, default=None)
+    start = max(range(len(top)), key=likeness, default=None)
     if start is None or likeness(start) == (0, 0):
         advice = "It must name the columns, with tabs, commas or semicolons between."
         raise Refused(f"No header row was found. {advice}" if records else "It is empty.")

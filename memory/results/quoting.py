@@ -64,7 +64,7 @@ def _quoted(lines: list[str], at: int, delimiter: str) -> Record:
         return stray  # Two quotation marks that do not pair, on different rows.
     inner = [line for cell in whole for line in cell.split("\n")[1:]]
     marks = {mark for mark in (delimiter, "\t") if any(_is_row(line, mark, max(3, width - 1)) for line in inner)}
-    if marks == {delimiter} and len(stray.cells) >= width:
+    if marks == {delimiter} and not any(whole[len(stray.cells) :]):
         return stray
     return Record(at + 1, whole, reader.line_num, holds_rows=bool(marks))
 

@@ -16,7 +16,7 @@ _FINISHED = re.compile(
     r"\b(?:ok(?:ay)?|done|finish(?:ed)?|completed?|succe\w+|pass(?:ed)?|converged|good|valid|keep|kept|merged"
     r"|discard(?:ed)?|revert(?:ed)?|reject(?:ed)?|accept(?:ed)?|inconclusive|baseline|best|better|worse|improved)\b|[✓✔✅]"
 )
-_STOPPED_EARLY = re.compile(r"early ?stop\w*|stop\w* early")
+_STOPPED_EARLY = re.compile(r"early[ _-]?stop\w*|stop\w*[ _-]early")
 _NEGATED = re.compile(r"\b(?:no|not|never|without|zero|0|didn't) (?:yet )?(\w+(?: or \w+)*)")
 _YES_OR_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _FLAGS = {
@@ -68,7 +68,9 @@ def statuses_in(rows: list[Row], headers: list[str], corrections: Corrections) -
     tally = Counter(parts for row in rows if (parts := _parts(row, headers)))
     endings = {part: _ending(part) for parts in tally for part in parts}
     if TERMINATED in endings:
-        endings[TERMINATED] = _ending_of_terminated({_ending(part) for part in endings if part != TERMINATED})
+        others = {_ending(part) for part in endings if part != TERMINATED and not _STOPPED_EARLY.search(part[:200])}
+        unmarked = {Ending.UNKNOWN} if tally.total() < len(rows) else set()
+        endings[TERMINATED] = _ending_of_terminated(others | unmarked)
     asked = {status.lower(): Ending.FINISHED for status in corrections.succeeded}
     asked |= {status.lower(): Ending.UNFINISHED for status in corrections.failed}
     found = {}
@@ -104,10 +106,12 @@ def _in_words(header: str, cell: str) -> str:
 @lru_cache(maxsize=4096)
 def _ending(status: str) -> Ending:
     """A negation turns its word around: "no errors" says that the run finished, and "not done" that it did not."""
-    words = _STOPPED_EARLY.sub("done", re.sub("[_-]", " ", status))
+    words = _STOPPED_EARLY.sub("done", re.sub("[_-]", " ", status[:200]))
     negated = " ".join(_NEGATED.findall(words))
     stated = _NEGATED.sub("", words)
-    if cells.is_unfinished(stated) or re.search(r"finish|complete|done|succe|\bok|start|\brun\b|[✗✘❌]", negated):
+    if cells.is_unfinished(stated) or re.search(
+        r"finish|complete|done|succe|valid|pass|\bok|start|\brun\b|[✗✘❌]", negated
+    ):
         return Ending.UNFINISHED
     if _FINISHED.search(words) or cells.is_unfinished(negated):
         return Ending.FINISHED
@@ -122,6 +126,8 @@ def _holds_statuses(header: str, rows: list[Row]) -> bool:
     if role in (Role.LABEL, Role.DESCRIPTION) or columns.is_declared_setting(header):
         return False
     values = [_in_words(header, row.cells[header].lower()) for row in rows if header in row.cells]
+    if columns.name_of(header) in _FLAGS and any(map(str.isdigit, values)):
+        return False  # It counts something, such as the tests that failed.
     if not (words := [value for value in values if re.search(r"[^\W\d_]{2}|[✓✔✅✗✘❌]", value)]):
         return False
     endings = [_ending(value) for value in words if len(value) <= 40]

@@ -90,5 +90,6 @@ def test_the_page_keeps_the_upload_through_slips_and_stores_only_what_it_showed(
     shown = press("import", shown, decimal="point")
     assert ("Check the new preview" in said(shown), texts(lab)) == (True, [])
     assert "All are now in memory" in said(press("import", shown))
-    assert "nothing was added" in said(press("import", shown))
-    assert "time_ms 1.75." in texts(lab)[0]
+    press("import", shown)
+    (text,) = texts(lab)
+    assert "time_ms 1.75." in text

@@ -96,6 +96,7 @@ def test_a_guess_is_told(text, warning):
         ("name,loss\na,low\nb,high", {}, "--metric"),
         ("name,loss,status\na,2,done\nb,1,evicted by admin", {}, "--failed 'evicted by admin'"),
         ("name,loss,status\na,2,fertig\nb,3,fertig\nc,1,weg", {}, "--failed weg"),
+        ("name,loss,status\na,2,\nb,1,terminated", {}, "--failed terminated"),
         ("name,loss\na,2", {"status_column": "end"}, "--status-column"),
         ("name,loss\na,2", {"leave_out": [9]}, "--leave-out"),
     ],
@@ -118,6 +119,7 @@ def test_a_large_score_keeps_its_digits():
         ("status", "EARLY_STOPPED", "stopped"),
         ("status", "fine, no errors", "did not finish"),
         ("status", "done without NaN or OOM", "finished with errors"),
+        ("status", "not kept", "not valid"),
         ("how_it_went", "ok", "OOM"),
         ("Ergebnis", "success", "killed"),
         ("problem", "", "crashed"),
@@ -133,6 +135,8 @@ def test_a_status_is_found_by_its_values(header, good, bad):
     ("header", "first", "second"),
     [
         ("random_state", "1", "2"),
+        ("outcome", "worse", "helped a lot"),
+        ("status", "EARLY_STOPPED", "TERMINATED"),
         ("method", "baseline", "pruning"),
         ("params.on_nan", "ok", "fail"),
         ("verdict", "keep", "wow"),
@@ -160,6 +164,14 @@ def test_the_person_says_which_statuses_count():
         ("name,loss\nMin,1\na,3\nb,1", [3, 1]),
         ("name,loss\na,3\nb,1\nAverage,2\nc,5\nd,7\nAverage,6", [3, 1, 5, 7]),
         ("name,loss\na,3\nb,1\nMean,2.4", [3, 1]),
+        ("name,loss\na,3.1\nb,2.9\nMean,3.3\nMin,2.7\nStd dev,0.5", [3.1, 2.9]),
+        ("name,loss\nStd dev,0.5\na,3.1\nb,2.9", [3.1, 2.9]),
+        ("name,loss\na,3.1\nb,2.9\nMittelwert,3.0\nStreuung,0.141", [3.1, 2.9]),
+        ("run,notes,loss\n1,a,3.1\n2,b,2.9\n\nSpread,,0.07", [3.1, 2.9]),
+        ("run,notes,loss\n1,a,3.1\n2,b,2.9\nMean,,3.0\nImprovement,,0.25", [3.1, 2.9]),
+        ("run,pool,loss\n1,max,2.9\n2,mean,3.1\n3,cls,2.9\n4,cls,3.3", [2.9, 3.1, 2.9, 3.3]),
+        ("pool,k,loss\nmax,,2.8\nmean,,3.4\nattn,4,2.9\nattn,8,3.3", [2.8, 3.4, 2.9, 3.3]),
+        ("run,notes,loss\n1,base,3.1\n2,wide,2.9\n3,average,2.8", [3.1, 2.9, 2.8]),
         ("run,lr,loss\n1,0.1,3\n2,0.2,1\nStd dev,,0.3\nCount,,2 runs so far", [3, 1]),
     ],
 )
@@ -178,6 +190,7 @@ def test_an_unnamed_first_column_names_the_runs():
     history = read(",notes,loss\nsmall,lower loss,none\nlarge,wider,1.5\n")
     assert [(attempt.label, attempt.score) for attempt in history.attempts] == [("small", None), ("large", 1.5)]
     assert scores("loss,notes,\nnone,too wide,small\n1.5,wider,large\n") == [None, 1.5]
+    assert scores("| | notes | loss |\n|-|-|-|\n| a | x | n/a |\n| b | y | 1.5 |") == [None, 1.5]
 
 
 def test_metrics_are_found_in_dictionaries():
@@ -221,6 +234,12 @@ def test_statistics_below_the_runs_are_left_out_whatever_they_are_called(values,
     footer = [[name, f"{statistic(values):.4f}"] for statistic in [*others[:how_many], statistics.variance]]
     if float(footer[-1][1]) not in (0, *values):
         assert scores(saved([["run", "loss"], *runs, *[[]] * has_gap, *footer])) == values
+
+
+@given(st.lists(st.integers(250, 350), min_size=1, max_size=8), st.booleans())
+def test_runs_that_tie_with_a_statistic_by_chance_stay(hundredths, is_numbered):
+    rows = [[n if is_numbered else f"r{n}", "x", value / 100] for n, value in enumerate(hundredths)]
+    assert scores(saved([["run", "notes", "loss"], *rows])) == [value / 100 for value in hundredths]
 
 
 @given(LOSSES, st.data(), st.sampled_from([",", "\t", ";", ", "]), st.permutations(["notes", "loss"]), st.booleans())
