@@ -24,6 +24,17 @@ def project(work: str, ideas: int) -> dict[str, str]:
     return {"train.py": work + SCORING, "config.py": "".join(f"PART_{n} = 0.0\n\n" for n in range(3 * ideas + 50))}
 
 
+def number_in(request: Request) -> int:
+    return int(re.findall(r"Name: Change part (\d+)", request.text)[-1])
+
+
+def change(number: int, gain_every: int) -> tuple[str, str]:
+    """The line of config.py that this idea changes, before and after."""
+    is_gain = number % gain_every == gain_every // 2
+    sds = -GAIN_SDS if is_gain else abs(random.Random(number).gauss(0, 3))
+    return f"PART_{number} = 0.0\n", f"PART_{number} = 0.0 + {sds * NOISE:.6f}\n"
+
+
 def tally(counts: Counter[str]) -> str:
     return ", ".join(f"{name} {count}" for name, count in counts.most_common())
 
@@ -45,8 +56,5 @@ class Researcher(ScriptedModel):
     def code(self, request: Request) -> list[Any]:
         if any(message["role"] == "tool" for message in request.body["messages"]):
             return [call("finish")]
-        number = int(re.findall(r"Name: Change part (\d+)", request.text)[-1])
-        is_gain = number % self.gain_every == self.gain_every // 2
-        sds = -GAIN_SDS if is_gain else abs(random.Random(number).gauss(0, 3))
-        old, new = f"PART_{number} = 0.0\n", f"PART_{number} = 0.0 + {sds * NOISE:.6f}\n"
+        old, new = change(number_in(request), self.gain_every)
         return [call("edit_file", path="config.py", old=old, new=new)]

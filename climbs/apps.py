@@ -12,4 +12,5 @@ class ClimbsConfig(AppConfig):
         worker.register(Step.Kind.ADVANCE, "autolab.climbs.engine.actions.advance.advance")
         worker.register(Step.Kind.NOTIFY, "autolab.climbs.steps.actions.delivery.deliver")
         sweep.register("autolab.climbs.fleet.actions.node_health.check_again")
+        sweep.register("autolab.climbs.fleet.actions.commands.end_abandoned")
         sweep.register("autolab.climbs.fleet.actions.machines.reconcile_all")

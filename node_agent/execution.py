@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from autolab.common.protocol import LOG_CHUNK_BYTES, Assignment, Ending
+from autolab.common.protocol import LOG_CHUNK_BYTES, VANISHED, Assignment, Ending
 from autolab.common.text import plain
 from autolab.node_agent import run_files, shell
 from autolab.node_agent.confining.policy import Policy
@@ -278,7 +278,7 @@ class Execution:
             case "interrupted":
                 return Outcome(Ending.INTERRUPTED)
             case "vanished":
-                return Outcome(Ending.MACHINE_FAULT, "Its supervisor was killed, or the machine restarted.")
+                return Outcome(Ending.MACHINE_FAULT, VANISHED)
         cause = error_line(self.log, self.stages[name].log_offset or 0)
         detail = ": ".join(filter(None, [ended.hidden_crash, cause]))
         return Outcome(Ending.MACHINE_FAULT if _MACHINE_FAULT.search(cause) else ending, detail, ended)

@@ -1,1 +1,1 @@
-"""A long climb whose server, broker and nodes are killed at random."""
+"""A long climb whose server, nodes and links fail at random."""

@@ -47,7 +47,8 @@ def measure(folder: Path, rivals: Path | None) -> Iterator[Figure]:
     yield Figure("Meanwhile a log upload, median", 1000 * statistics.median(tally.took_s["log"]), None, " ms")
 
 
-async def _stream(project: Folder, tally: Tally) -> float:
+async def busy_nodes(project: Folder) -> list[tuple[fleet.Line, list[dict[str, Any]]]]:
+    """Each node's connection, with the runs that it has claimed."""
     lines = [fleet.Line(project.site.port, fleet.register(project, f"node-{n}", SLOTS)) for n in range(NODES)]
     project.post("start/")
     project.status_when(lambda status: status["counts"]["ready"])
@@ -59,10 +60,15 @@ async def _stream(project: Folder, tally: Tally) -> float:
     for line, runs in zip(lines, held, strict=True):
         while len(runs) < SLOTS:
             runs.append(await _claim(line, runs))
+    return list(zip(lines, held, strict=True))
+
+
+async def _stream(project: Folder, tally: Tally) -> float:
+    nodes = await busy_nodes(project)
     web, until = project.site.web_processes[-1], time.monotonic() + BUSY_S
     web.cpu_percent()
     async with asyncio.TaskGroup() as group:
-        for line, runs in zip(lines, held, strict=True):
+        for line, runs in nodes:
             group.create_task(_beat(line, runs, until, tally))
             for run in runs:
                 group.create_task(_log(fleet.Line(line.port, line.token), run, until, tally))

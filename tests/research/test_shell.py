@@ -7,6 +7,7 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from autolab.climbs.engine.actions.sweep import sweep
 from autolab.climbs.models import Command, Membership, Node, Step
 from autolab.research.agent import shell
 from tests.support.lab import Machine, client_of, ok, refusal
@@ -282,3 +283,16 @@ def test_hiding_a_file_in_the_data_is_not_taken_for_a_mistake(lab):
     advice = str(ok(lab.change(data=["data"], hide=["data/val.csv", "typo.csv"])))
     assert "--hide typo.csv matches no file" in advice
     assert "val.csv matches" not in advice
+
+
+def test_the_command_of_a_cancelled_step_is_ended(lab, model, node):
+    model.will("code", [run()])
+    job = queue(lab)
+    lab.work()
+    time_passes(lab)
+    node.commands()
+    sweep()
+    assert Command.objects.get().status == "running"
+    ok(lab.act("cancel", job))
+    sweep()
+    assert (Command.objects.get().status, Command.objects.get().ending) == ("ended", "lost")

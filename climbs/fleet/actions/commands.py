@@ -107,6 +107,16 @@ def _end(command: Command, **result: object) -> None:
     update(command, status=Command.Status.ENDED, ended_at=timezone.now(), **result)
 
 
+def end_abandoned() -> None:
+    """End the commands of steps that were cancelled, which nothing waits for any longer."""
+    abandoned = Command.objects.filter(status__in=Command.OPEN).exclude(step__status__in=Step.OPEN)
+    for command in abandoned.filter(created_at__lt=from_now(-check_every_s())):
+        with locked(command.climb_id):
+            if abandoned.filter(pk=command.pk).exists():
+                ending = CommandEnding.LOST if command.claimed_at else CommandEnding.NOT_STARTED
+                _end(command, ending=ending, notes=["The step that asked for it has ended."])
+
+
 def claim(node: Node, holding: Collection[str]) -> list[CommandOrder]:
     """The node's commands that it does not have yet. A command whose first reply never arrived is sent again."""
     wanted = node.commands.filter(status__in=Command.OPEN, step__status__in=Step.OPEN).exclude(pk__in=holding)

@@ -13,7 +13,7 @@ from autolab.climbs.fleet.queries import dispatch
 from autolab.climbs.models import Attachment, Climb, Node, Run
 from autolab.climbs.steps.actions.notices import notify
 from autolab.climbs.verdicts.snapshot import Purpose
-from autolab.common.protocol import Ending
+from autolab.common.protocol import VANISHED, Ending
 
 FAILURES_BEFORE_CHECK = 3
 MAX_SECOND_OPINIONS = 2
@@ -29,8 +29,9 @@ def judge_ending(
     `began` says whether any of the run's commands started. Call it under the climb's lock.
     """
     never_began = detail.startswith("git fetch failed") if began is None else not began
-    if ending == Ending.MACHINE_FAULT and never_began:
-        return _handle_fault_before_start(climb, attachment, run, detail, may_hold_back=began is not None)
+    if ending == Ending.MACHINE_FAULT and (never_began or detail == VANISHED):
+        is_old_fetch = never_began and began is None
+        return _handle_blameless_fault(climb, attachment, run, detail, may_hold_back=not is_old_fetch)
     if run.final_round:  # What it printed must not reach a node's state, which models read.
         return None if ending == Ending.INTERRUPTED else ending
     if ending == Ending.SCORED:
@@ -58,10 +59,11 @@ def _handle_machine_fault(climb: Climb, attachment: Attachment, run: Run, detail
     return Ending.MACHINE_FAULT if run.purpose == Purpose.CHECK else None  # A check tests this machine: no retry.
 
 
-def _handle_fault_before_start(
+def _handle_blameless_fault(
     climb: Climb, attachment: Attachment, run: Run, detail: str, *, may_hold_back: bool
 ) -> Ending | None:
-    """No code ran, so this is never a verdict. A run that healthy nodes keep failing to start is held back.
+    """No code ran, or the machine went down, so this is never a verdict. If it recurs on healthy nodes, the run is
+    held back.
 
     An older node passes a check while it cannot fetch code, so its health proves nothing against the run.
     """

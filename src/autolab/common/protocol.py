@@ -20,6 +20,8 @@ MAX_ARTIFACT_BYTES = 100 * 1024**2
 """The limit for all of one run's files together."""
 MAX_ARTIFACTS = 100
 UPLOAD_CHUNK_BYTES = 8 * 1024**2
+VANISHED = "Its supervisor was killed, or the machine restarted."
+"""The detail of a machine fault that left no trace of its cause."""
 MAX_PATHS_REPORTED = 20
 MAX_PACKAGES = 5000
 COMMAND_EXCERPT_BYTES = 6000

@@ -12,6 +12,7 @@ from autolab.climbs.fleet.actions import node_health
 from autolab.climbs.fleet.queries.runs import log_tail
 from autolab.climbs.fleet.rules.silence import patience_s
 from autolab.climbs.models import Attachment, Node, Run
+from autolab.common.protocol import VANISHED
 from tests.support.lab import ok
 
 NO_GIT = {"ending": "machine_fault", "detail": "git fetch failed: fatal: unable to access the server."}
@@ -123,3 +124,10 @@ def test_how_long_a_silent_node_keeps_its_run(lab, job, box, ran_s, silent_s, ot
 def test_more_work_never_means_less_patience_and_patience_is_bounded(ran_s, more_s, has_replacement):
     shorter, longer = (patience_s(each, 60, has_replacement=has_replacement) for each in (ran_s, ran_s + more_s))
     assert 30 <= shorter <= longer <= 900
+
+
+def test_a_machine_that_keeps_restarting_under_a_run_never_fails_the_idea(lab, job, box):
+    while run := box.claim():
+        ok(box.finish(run, **({"ending": "machine_fault", "detail": VANISHED, "began": True} if run["job"] else {})))
+        pass_time(0)
+    assert "held back" in lab.job(job)["runs"][0]["problem"]
