@@ -50,8 +50,9 @@ class Table:
 
 
 def check_size(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS or columns > MAX_COLUMNS:
-        raise Refused(f"It has more than {MAX_ROWS:,} rows or {MAX_COLUMNS:,} columns. Export only those that matter.")
+    for noun, number, limit in (("rows", rows, MAX_ROWS), ("columns", columns, MAX_COLUMNS)):
+        if number > limit:
+            raise Refused(f"It has more than {limit:,} {noun}. Export only those that matter.")
 
 
 def tidy(cell: str) -> str:
