@@ -21,8 +21,8 @@ FACT = f"I work at {MARKER} University."
 SEARCHES = [call("search_conversations", words="university heard"), call("search_memory", words="university")]
 
 
-def seeds(number):
-    return [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, number))]
+def seeds(number, quick):
+    return [seed if seed in quick else pytest.param(seed, marks=pytest.mark.slow) for seed in range(number)]
 
 
 def echo(request):
@@ -105,7 +105,7 @@ def plant_by_import(routes, category):
 PLANTS = [plant_in_chat, plant_by_learning, plant_by_steering, plant_by_import]
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(12, quick={0, 3}))
 def test_a_forgotten_marker_is_in_no_later_prompt_search_title_or_export(me, model, idle, seed):
     routes = Routes(me, idle, seed)
     category = routes.random.choice(["profile", "areas"])
@@ -147,7 +147,7 @@ def test_a_forgotten_marker_is_in_no_later_prompt_search_title_or_export(me, mod
     assert (me.texts(), me.steering()) == (others, steering)
 
 
-@pytest.mark.parametrize("seed", seeds(6))
+@pytest.mark.parametrize("seed", seeds(6, quick={0}))
 def test_a_private_marker_reaches_no_other_member_until_it_is_confirmed(me, lab, model, idle, join, seed):
     routes, teammate = Routes(me, idle, seed), join("admin")
     ok(lab.change(internet=True))
