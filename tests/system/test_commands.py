@@ -143,4 +143,4 @@ def test_steering_memory_and_money_from_the_command_line(site, workspace):
     assert site.json("price", "local:x", "--input", "1", "--output", "2")["output_usd"] == 2
     assert "no limit" in site("credit")
     assert "No model has been called" in workspace("cost")
-    assert "blank" in site.error("keys", "add", "openai")
+    assert "The key is empty." in site.error("keys", "add", "openai")
