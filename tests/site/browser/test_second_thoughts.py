@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from autolab.common.client import Client, Rejected
 from tests.support.browser import look_at
+from tests.support.waiting import eventually
 
 
 def button(page, name):
@@ -82,3 +83,16 @@ def test_limits_take_dollars_and_a_new_metric_says_that_the_target_went(page, cl
     page.get_by_label("Metric", exact=True).fill("accuracy")
     button(page, "Save").click()
     expect(page.get_by_role("main")).to_contain_text(re.compile("target of 2.5 .* Set a new one with “Target score”"))
+
+
+def test_draining_a_shared_node_names_the_other_climb(page, site, workspace, climb):
+    workspace.serve()
+    (node,) = eventually(lambda: workspace.json("nodes"))
+    site.api.post(f"{climb.route}nodes/", name=node["name"])
+    assert f"The same goes for {climb.project}" in workspace("nodes", "drain", node["name"])
+    page.goto(f"{climb.home}nodes/")
+    button(page, "Resume").click()
+    with page.expect_event("dialog") as asked:
+        button(page, "Drain").click()
+    assert f"Other climbs lose it too: {workspace.project}." in asked.value.message
+    expect(button(page, "Resume")).to_be_visible()
