@@ -4,6 +4,7 @@ import contextlib
 import errno
 import ipaddress
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -60,7 +61,16 @@ def launch(host: str, port: int, only: str | None) -> None:
         if listener and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             os.environ["AUTOLAB_ANY_HOST"] = "1"
         os.environ.update(_LOW_MEMORY_ENVIRONMENT | os.environ)
+        _allow_many_connections()
         _supervise(_services(listener, only), url)
+
+
+def _allow_many_connections() -> None:
+    """Each node holds a few, and the usual limit is 1,024 open files. macOS may refuse a higher one."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 65536 if most == resource.RLIM_INFINITY else min(most, 65536)
+    with contextlib.suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, wanted), most))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -85,7 +95,7 @@ def _services(listener: socket.socket | None, only: str | None) -> list[Service]
     services = []
     if listener:
         options = ["--worker-class=asgi", "--asgi-lifespan=off", "--no-control-socket", "--log-level=warning"]
-        options += ["--graceful-timeout=1", "--keep-alive=75", "--worker-connections=4096"]
+        options += ["--graceful-timeout=1", "--keep-alive=75", "--worker-connections=65536"]
         web = children.python_module("gunicorn", f"--bind=fd://{listener.fileno()}", *options)
         services.append(Service("web server", [*web, "autolab.site.asgi:application"], (listener.fileno(),)))
     if only in (None, "worker"):

@@ -1,6 +1,9 @@
-"""From a run's being made ready to its being claimed, while 1,000 nodes wait."""
+"""From a run's being made ready to its being claimed, while 1,000 and then 10,000 nodes wait."""
 
 import asyncio
+import gc
+import random
+import resource
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,46 +13,60 @@ from benchmarks.speed import Figure, fleet
 from benchmarks.speed.commands import resident_mb
 from tests.support.site import Folder
 
-NODES = 1000
+SIZES = (1000, 10_000)
 RUNS = 60
+POLL_S = 20
 
 
 def measure(folder: Path, rivals: Path | None) -> Iterator[Figure]:
-    with fleet.production(folder) as project:
-        peak_mb, connections = asyncio.run(_wake(project))
-        waits = "SELECT 1000 * EXTRACT(EPOCH FROM claimed_at - created_at) FROM climbs_run WHERE purpose = 'screen'"
-        waits_ms = [float(wait) for (wait,) in project.site.query(waits)]
-    beside = f"{len(waits_ms)} runs; nine in ten within {statistics.quantiles(waits_ms, n=10)[-1]:.0f} ms"
-    yield Figure(f"Ready to claimed, {NODES:,} idle nodes, median", statistics.median(waits_ms), 100, " ms", beside)
-    yield Figure("Meanwhile the web processes, resident", peak_mb, 300, " MB")
-    yield Figure("Meanwhile their database connections", connections, 20, "")
+    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    for size in SIZES:
+        (folder / str(size)).mkdir()
+        with fleet.production(folder / str(size)) as project:
+            peak_mb, connections, core = asyncio.run(_wake(project, size))
+            waits = "SELECT 1000 * EXTRACT(EPOCH FROM claimed_at - created_at) FROM climbs_run WHERE purpose = 'screen'"
+            waits_ms = [float(wait) for (wait,) in project.site.query(waits)]
+        beside = f"{len(waits_ms)} runs; nine in ten within {statistics.quantiles(waits_ms, n=10)[-1]:.0f} ms"
+        yield Figure(f"Ready to claimed, {size:,} idle nodes, median", statistics.median(waits_ms), 96, " ms", beside)
+        most_mb = 300 if size == SIZES[0] else None
+        yield Figure("Meanwhile the web processes, resident", peak_mb, most_mb, " MB", f"at {core:.0%} of a core")
+        yield Figure("Meanwhile their database connections", connections, 20, "")
 
 
-async def _wake(project: Folder) -> tuple[float, int]:
-    site, peak_mb, connections = project.site, 0.0, 0
+async def _wake(project: Folder, size: int) -> tuple[float, int, float]:
+    site, dice = project.site, random.Random(0)
     async with asyncio.TaskGroup() as group:
         nodes = []
-        for number in range(NODES):
+        for number in range(size):
             token = await asyncio.to_thread(fleet.register, project, f"node-{number}", 1)
-            nodes.append(group.create_task(_serve(fleet.Line(site.port, token))))
+            nodes.append(group.create_task(_serve(fleet.Line(site.port, token), dice)))
         await asyncio.to_thread(project.post, "start/")
-        await asyncio.to_thread(project.status_when, lambda status: status["counts"]["merged"])
+        while not await asyncio.to_thread(site.query, "SELECT 1 FROM climbs_job WHERE status = 'merged'"):
+            await asyncio.sleep(1)
+        await asyncio.sleep(POLL_S)
+        gc.freeze()  # This process stands in for every node, and must not stall them all to collect garbage.
+        web = site.web_processes[-1]
+        web.cpu_percent()
         for number in range(RUNS):
             await asyncio.to_thread(fleet.submit, project, f"train {number}")
             await asyncio.sleep(0.7)
-            peak_mb = max(peak_mb, resident_mb(site.web_processes))
-            connections = max(connections, site.web_connections())
-        assert sum(node["online"] for node in await asyncio.to_thread(project.get, "nodes/")) == NODES
+        found = resident_mb(site.web_processes), await asyncio.to_thread(site.web_connections), web.cpu_percent() / 100
+        online = "SELECT COUNT(*) FROM climbs_node WHERE seen_at > now() - interval '60 s'"
+        assert await asyncio.to_thread(site.query, online) == [(size,)]
         for node in nodes:
             node.cancel()
-    return peak_mb, connections
+    return found
 
 
-async def _serve(line: fleet.Line) -> None:
+async def _serve(line: fleet.Line, dice: random.Random) -> None:
+    """The nodes of a real fleet start at different times, so each begins at a random point of its cycle."""
+    await asyncio.sleep(dice.uniform(0, POLL_S))
+    polls = dice.randint(1, POLLS_BETWEEN_LOOKS)
     while True:
         if run := await line.ask("node/claim/", {"free_gpus": [], "holding": []}):
             await fleet.finish(line, run)
             continue
-        for _ in range(POLLS_BETWEEN_LOOKS):
+        for _ in range(polls):
             if not await line.ask("node/wait"):
                 break
+        polls = POLLS_BETWEEN_LOOKS

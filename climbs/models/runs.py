@@ -153,7 +153,11 @@ class Run(Record):
 
     @property
     def log_path(self) -> Path:
-        return Path(settings.DATA_DIR, "logs", self.climb_id, f"{self.id}.{self.attempt}.log")
+        return self.log_path_of(self.climb_id, self.id, self.attempt)
+
+    @staticmethod
+    def log_path_of(climb_id: str, run_id: str, attempt: int) -> Path:
+        return Path(settings.DATA_DIR, "logs", climb_id, f"{run_id}.{attempt}.log")
 
     @property
     def duration_s(self) -> float | None:

@@ -118,6 +118,7 @@ OLD_NAMES = {
     "climbs.api.settings:command": "climbs.core.api.base:command_field",
     "climbs.api.urls": "climbs.urls",
     "climbs.api.waiting": "climbs.fleet.api.long_poll",
+    "climbs.api.waiting:Result": "climbs.fleet.api.batches:Answer",
     "climbs.api.work": "climbs.fleet.api.node_protocol",
     "climbs.archives": "climbs.settings.archives",
     "climbs.bundles": "climbs.git.bundles",

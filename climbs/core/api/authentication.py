@@ -10,18 +10,22 @@ from rest_framework.request import Request
 from autolab.climbs.models import Token, User
 
 
-def token_from_header(header: str) -> Token | None:
-    """Look up the token in an Authorization header. It may also be a Basic password, which is what plain git sends."""
+def digest_in_header(header: str) -> str:
+    """The digest of the token in an Authorization header. It may be a Basic password, which is what plain git sends."""
     scheme, _, secret = header.partition(" ")
     if scheme.lower() == "basic":
         try:
             secret = base64.b64decode(secret).decode().partition(":")[2]
         except ValueError:
-            return None
-    elif scheme.lower() != "bearer":
+            return ""
+    return Token.digest_of(secret.strip()) if scheme.lower() in ("basic", "bearer") else ""
+
+
+def token_from_header(header: str) -> Token | None:
+    if not (digest := digest_in_header(header)):
         return None
     tokens = Token.objects.filter(user__is_active=True).exclude(kind=Token.Kind.SIGN_IN)
-    return tokens.select_related("user", "node").filter(digest=Token.digest_of(secret.strip())).first()
+    return next(iter(tokens.select_related("user", "node").filter(digest=digest).order_by()), None)
 
 
 class TokenAuthentication(authentication.BaseAuthentication):

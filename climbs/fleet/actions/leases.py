@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, BinaryIO
 
 from django.conf import settings
 from django.db import transaction
@@ -186,11 +186,13 @@ def append_log(node: Node, run_id: str, attempt: int, offset: int, chunk: bytes)
 def _append(run: Run, offset: int, chunk: bytes) -> int:
     run.log_path.parent.mkdir(parents=True, exist_ok=True)
     with run.log_path.open("ab") as log:
-        fcntl.flock(log, fcntl.LOCK_EX)
-        size = log.seek(0, 2)
-        if offset <= size and run.takes_uploads:
-            size += log.write(chunk[size - offset :])
-        return size
+        return append_to(log, offset, chunk if run.takes_uploads else b"")
+
+
+def append_to(log: BinaryIO, offset: int, chunk: bytes) -> int:
+    fcntl.flock(log, fcntl.LOCK_EX)
+    size = log.seek(0, 2)
+    return size + (log.write(chunk[size - offset :]) if offset <= size else 0)
 
 
 def finish(node: Node, run_id: str, attempt: int, report: Report) -> None:

@@ -12,7 +12,7 @@ from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.core.access import require_role
 from autolab.climbs.core.errors import Missing
 from autolab.climbs.core.locks import from_now, locked, record, update
-from autolab.climbs.fleet.actions import kept_files, leases, node_health
+from autolab.climbs.fleet.actions import kept_files, leases, node_health, routine
 from autolab.climbs.fleet.actions.runs import cancel_runs
 from autolab.climbs.models import Artifact, Attachment, Climb, JoinToken, Machine, Node, Role, Run, Token, User
 from autolab.climbs.steps.actions import steps
@@ -148,8 +148,7 @@ def record_heartbeat(node: Node, problem: str, taken_gpus: list[str], backlog: s
 
 
 def keep_alive(node: Node) -> None:
-    """Update `seen_at`, unless the node has shut down: its last long poll may arrive just after its goodbye."""
-    Node.objects.filter(pk=node.pk, seen_at__isnull=False).update(seen_at=timezone.now())
+    routine.keep_alive([node.id])
 
 
 def say_goodbye(node: Node) -> None:

@@ -6,25 +6,28 @@ They assign nothing. Status 204 tells the node to claim, because there may be wo
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, MutableMapping
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, MutableMapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qs
 
 from django.conf import settings
-from django.db import DatabaseError, close_old_connections
+from django.db import DatabaseError
 
-from autolab.climbs.core.api.authentication import token_from_header
-from autolab.climbs.fleet.actions import nodes
+from autolab.climbs.core.api.authentication import digest_in_header
+from autolab.climbs.fleet.actions import routine
+from autolab.climbs.fleet.api.batches import Batcher, query_in
 from autolab.climbs.fleet.queries import commands, dispatch
 from autolab.climbs.fleet.rules.placement import Demand, Offer, place
-from autolab.climbs.models import Node
+from autolab.climbs.models import Attachment, Node
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
-Result = TypeVar("Result")
+Poll = tuple[str, list[str]]
+"""The digest of a node's token, and its free GPUs."""
 
 PATH = "/api/v1/node/wait"
 COMMANDS_PATH = "/api/v1/node/commands/wait"
@@ -44,14 +47,13 @@ class WaitingRoom:
         self._waiters: dict[str, Waiter] = {}
         self._offered_at: dict[str, float] = {}
         self._poller: asyncio.Task[None] | None = None
-        self._auth_thread = ThreadPoolExecutor(1, "long poll auth")
+        self._admit = Batcher(self._waiters_for, rest=10)
         self._poll_thread = ThreadPoolExecutor(1, "long poll query")
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
         free_gpus = parse_qs(scope["query_string"].decode("latin-1")).get("gpu", [])
         try:
-            waiter = await _query_in(self._auth_thread, lambda: self._waiter_for(authorization, free_gpus))
+            waiter = await self._admit((digest_in(scope), free_gpus))
             status = 401
         except DatabaseError:
             waiter, status = None, 503
@@ -61,11 +63,16 @@ class WaitingRoom:
         await send({"type": "http.response.start", "status": status, "headers": [(b"content-length", b"0")]})
         await send({"type": "http.response.body"})
 
-    def _waiter_for(self, authorization: str, free_gpus: list[str]) -> Waiter | None:
-        if (node := _node_for(authorization)) is None:
-            return None
-        nodes.keep_alive(node)
-        return Waiter(node.id, dispatch.offer_of(node, node.attachments.order_by(), free_gpus))
+    def _waiters_for(self, polls: Sequence[Poll]) -> list[Waiter | None]:
+        nodes, attachments = _nodes_of(polls), defaultdict(list)
+        routine.keep_alive([node.id for node in nodes.values()])
+        for attachment in Attachment.objects.filter(node__in=[node.id for node in nodes.values()]).order_by():
+            attachments[attachment.node_id].append(attachment)
+        found = ((nodes.get(digest), free_gpus) for digest, free_gpus in polls)
+        return [
+            Waiter(node.id, dispatch.offer_of(node, attachments[node.id], gpus)) if node else None
+            for node, gpus in found
+        ]
 
     async def _wait(self, waiter: Waiter, receive: Receive) -> None:
         if outdated := self._waiters.pop(waiter.node_id, None):
@@ -92,7 +99,12 @@ class WaitingRoom:
             await asyncio.sleep(POLL_S)
 
     async def _look(self) -> None:
-        self.wake_for(await _query_in(self._poll_thread, _look_for_runs))
+        self.wake_for(await query_in(self._poll_thread, _look_for_runs))
+
+    @property
+    def expects_claims(self) -> bool:
+        """Whether a node has just been woken for a run."""
+        return any(time.monotonic() - at < CLAIM_WITHIN_S / 4 for at in self._offered_at.values())
 
     def wake_for(self, demands: dict[str, Demand]) -> None:
         """Wake one fitting waiter for each run, and give it a moment to claim before trying another."""
@@ -114,24 +126,17 @@ class WaitingRoom:
 class CommandWaitingRoom(WaitingRoom):
     """A node waits here even while all its slots are busy. A command already names its node."""
 
-    def _waiter_for(self, authorization: str, free_gpus: list[str]) -> Waiter | None:
-        node = _node_for(authorization)
-        return Waiter(node.id, dispatch.offer_of(node, [], [])) if node else None
+    def _waiters_for(self, polls: Sequence[Poll]) -> list[Waiter | None]:
+        nodes = _nodes_of(polls)
+        return [
+            Waiter(node.id, dispatch.offer_of(node, [], [])) if (node := nodes.get(digest)) else None
+            for digest, _ in polls
+        ]
 
     async def _look(self) -> None:
-        for node_id in await _query_in(self._poll_thread, _look_for_commands):
+        for node_id in await query_in(self._poll_thread, _look_for_commands):
             if waiter := self._waiters.pop(node_id, None):
                 waiter.woken.set()
-
-
-async def _query_in(thread: ThreadPoolExecutor, query: Callable[[], Result]) -> Result:
-    def run() -> Result:
-        try:
-            return query()
-        finally:
-            close_old_connections()
-
-    return await asyncio.get_running_loop().run_in_executor(thread, run)
 
 
 def _look_for_runs() -> dict[str, Demand]:
@@ -151,9 +156,12 @@ def _look_for_commands() -> set[str]:
     return set()
 
 
-def _node_for(authorization: str) -> Node | None:
-    token = token_from_header(authorization)
-    return token.node if token else None
+def digest_in(scope: Message) -> str:
+    return digest_in_header(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
+
+
+def _nodes_of(polls: Sequence[Poll]) -> dict[str, Node]:
+    return {vars(node)["digest"]: node for node in routine.nodes_with({digest for digest, _ in polls})}
 
 
 async def _wait_for_disconnect(receive: Receive) -> None:

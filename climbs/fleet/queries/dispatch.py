@@ -1,5 +1,7 @@
 """Which runs are ready, which nodes could take them, and the assignment that a node receives."""
 
+import math
+import time
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, replace
 from datetime import datetime
@@ -23,6 +25,9 @@ MIN_TIMEOUT_S = 600
 UNMEASURED_TIMEOUT_S = 24 * 3600
 UPCOMING = 8
 RUN_PLACEHOLDER = "{run}"
+LARGE_FLEET, RECOUNT_AFTER_S = 500, 5
+
+_large_fleets: dict[str, tuple[float, dict[Attachment, int]]] = {}
 
 
 def ready_runs() -> QuerySet[Run]:
@@ -114,8 +119,18 @@ def _online(climb_id: str) -> QuerySet[Attachment]:
 def online_kinds(climb_id: str) -> dict[Attachment, int]:
     """Group the online nodes by hardware and state, and map one node of each group to the group's size.
 
-    A large fleet has only a few such groups.
+    A large fleet has only a few such groups. Counting one takes long, so each process keeps the count for a moment.
     """
+    counted_at, kinds = _large_fleets.get(climb_id, (-math.inf, {}))
+    if time.monotonic() > counted_at + RECOUNT_AFTER_S:
+        kinds = _count_kinds(climb_id)
+        _large_fleets.pop(climb_id, None)
+        if sum(kinds.values()) > LARGE_FLEET:
+            _large_fleets[climb_id] = time.monotonic(), kinds
+    return kinds
+
+
+def _count_kinds(climb_id: str) -> dict[Attachment, int]:
     traits = (f"node__{name}" for name in ("cpu", "gpus", "taken_gpus", "slots", "problem", "ends_at", "sandbox"))
     kinds = _online(climb_id).order_by().values("is_drained", "set_aside_for", *traits)
     sizes = dict(kinds.annotate(first=Min("id"), size=Count("*")).values_list("first", "size"))
