@@ -17,6 +17,12 @@ def text(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
+def switch(name: str) -> bool:
+    if (given := text(name).lower()) not in ("", "on", "off"):
+        raise Refused(f"{name} is {given!r}. Give on or off.")
+    return given == "on"
+
+
 def lease_s() -> float:
     return seconds("AUTOLAB_LEASE_S", 60)
 

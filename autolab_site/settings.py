@@ -16,6 +16,7 @@ SECRET_KEY = SECRET_KEY_FILE.read_text().strip() if SECRET_KEY_FILE.exists() els
 
 PUBLIC_URL = environment.public_url()
 TRUSTED_PROXIES = environment.trusted_proxies()
+PROXY_RESOLVES = environment.switch("AUTOLAB_PROXY_RESOLVES")
 MODEL = os.environ.get("AUTOLAB_MODEL", "").strip()
 SMALL_MODEL = os.environ.get("AUTOLAB_SMALL_MODEL", "").strip()
 MODEL_TOOLS = os.environ.get("AUTOLAB_MODEL_TOOLS", "on") != "off"

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from http.client import HTTPException
 from urllib.parse import SplitResult
 
+from django.conf import settings
 from urllib3 import BaseHTTPResponse, exceptions
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
+from autolab.climbs.core import proxy
 from autolab.common.errors import Refused
 
 CONNECT_TIMEOUT_S = 10
@@ -50,10 +52,12 @@ def request(
 ) -> Iterator[BaseHTTPResponse]:
     """Send a GET, or a POST if there is a body. `timeout_s` includes reading the response.
 
-    It connects to the IP address that was checked, so a second DNS lookup cannot change it. Redirects are not followed.
+    It connects, or asks a proxy to connect, to the IP address that was checked, so a second DNS lookup cannot change
+    it. Redirects are not followed.
     """
-    host = url.hostname or ""
-    connection = _connection(url, address_of(host, may_be_private=may_be_private), min(timeout_s, CONNECT_TIMEOUT_S))
+    host, via = url.hostname or "", _proxy_for(url)
+    destination = _destination(host, via, may_be_private=may_be_private)
+    connection = _connection(url, destination, via, min(timeout_s, CONNECT_TIMEOUT_S))
     target = (url.path or "/") + (f"?{url.query}" if url.query else "")
     headers = headers | {"Host": url.netloc.rpartition("@")[2]}
     try:
@@ -65,15 +69,42 @@ def request(
             with contextlib.closing(connection.getresponse()) as response:
                 yield response
     except (exceptions.HTTPError, HTTPException, OSError) as error:
-        raise Unreachable(f"{host} could not be reached.") from error
+        raise Unreachable(f"{host} could not be reached{proxy.in_words(error) if via else ''}.") from error
     finally:
         connection.close()
 
 
-def _connection(url: SplitResult, address: str, timeout_s: float) -> HTTPConnection:
+def _proxy_for(url: SplitResult) -> proxy.Proxy | None:
+    try:
+        return proxy.for_url(url)
+    except Refused as error:
+        raise Unreachable(str(error)) from error
+
+
+def _destination(host: str, via: proxy.Proxy | None, *, may_be_private: bool) -> str:
+    """The address that was checked, or the name if the proxy is trusted to look it up. What can be checked still is."""
+    is_left_to_proxy = via is not None and settings.PROXY_RESOLVES
+    try:
+        address = address_of(host, may_be_private=may_be_private)
+    except Unreachable as error:
+        if via is None:
+            raise
+        if not is_left_to_proxy:
+            raise Unreachable(f"{error} If only the proxy can look names up, see AUTOLAB_PROXY_RESOLVES.") from error
+    return host if is_left_to_proxy else address
+
+
+def _connection(url: SplitResult, destination: str, via: proxy.Proxy | None, timeout_s: float) -> HTTPConnection:
+    """Plain HTTP is tunnelled too. A proxy that forwarded it would look the name up again, or replace its Host."""
+    port = url.port or (80 if url.scheme == "http" else 443)
+    first_hop = (via.host, via.port) if via else (destination, port)
     if url.scheme == "http":
-        return HTTPConnection(address, url.port or 80, timeout=timeout_s)
-    return HTTPSConnection(address, url.port or 443, timeout=timeout_s, server_hostname=url.hostname)
+        connection = HTTPConnection(*first_hop, timeout=timeout_s)
+    else:
+        connection = HTTPSConnection(*first_hop, timeout=timeout_s, server_hostname=url.hostname)
+    if via:
+        connection.set_tunnel(destination, port, via.headers)
+    return connection
 
 
 @contextlib.contextmanager
