@@ -1,4 +1,4 @@
-"""Beat's Celery app. It only sends the periodic sweep message, so it saves memory by not loading Django."""
+"""Beat's Celery app. It only sends the periodic messages, so it saves memory by not loading Django."""
 
 import logging.config
 import os

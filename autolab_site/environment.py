@@ -34,6 +34,22 @@ def seconds(name: str, default: int) -> float:
     return float(given)
 
 
+def limit(name: str, default: int | None, least: float, unit: str) -> float | None:
+    """A number, or None for `off`."""
+    given = text(name).lower() or str(default or "off")
+    if given == "off":
+        return None
+    if not given.replace(".", "", 1).isdecimal() or not least <= float(given) <= 100_000:
+        raise Refused(f"{name} is {given!r}. Give a number of {unit}, from {least:g} to 100000, or off.")
+    return float(given)
+
+
+def metrics_token() -> str:
+    if 0 < len(given := text("AUTOLAB_METRICS_TOKEN")) < 16:
+        raise Refused("AUTOLAB_METRICS_TOKEN needs at least 16 characters. `openssl rand -hex 24` makes one.")
+    return given
+
+
 def public_url() -> str:
     given = text("AUTOLAB_PUBLIC_URL").rstrip("/")
     try:

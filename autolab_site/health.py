@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from autolab.climbs.core import disk
+from autolab.climbs.core import disk, timings
 from autolab.climbs.steps.actions import heartbeats
 from autolab.climbs.steps.actions.heartbeats import Component
 from autolab.common.figures import size_in_words
@@ -30,6 +30,7 @@ def _record_heartbeats() -> None:
     while True:
         with contextlib.suppress(DatabaseError):
             heartbeats.record(Component.WEB)
+            timings.flush()
         close_old_connections()
         time.sleep(settings.SWEEP_S)
 

@@ -22,6 +22,11 @@ SMALL_MODEL = os.environ.get("AUTOLAB_SMALL_MODEL", "").strip()
 MODEL_TOOLS = os.environ.get("AUTOLAB_MODEL_TOOLS", "on") != "off"
 MODEL_URL = os.environ.get("AUTOLAB_MODEL_URL", "").strip()
 
+USER_REQUESTS_PER_MINUTE = environment.limit("AUTOLAB_USER_REQUESTS_PER_MINUTE", 1800, 60, "requests")
+USER_STORAGE_GB = environment.limit("AUTOLAB_USER_STORAGE_GB", 200, 0.001, "gigabytes")
+EXPIRE_AFTER_DAYS = environment.limit("AUTOLAB_EXPIRE_AFTER_DAYS", None, 1, "days")
+METRICS_TOKEN = environment.metrics_token()
+
 RUN_LEASE_S = environment.lease_s()
 STEP_LEASE_S = STALLED_AFTER_S = RUN_LEASE_S / 2
 AGENT_TIMEOUT_S = environment.seconds("AUTOLAB_AGENT_TIMEOUT_S", 1800)
@@ -39,7 +44,7 @@ if PUBLIC_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
     # The server's own machine reaches these over loopback, and a redirect cannot protect a token already sent.
-    SECURE_REDIRECT_EXEMPT = [r"^api/", r"^git/", r"^healthz$"]
+    SECURE_REDIRECT_EXEMPT = [r"^api/", r"^git/", r"^healthz$", r"^metrics$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # HSTS for subdomains, and preloading, are for whoever owns the domain to decide.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
@@ -63,9 +68,11 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "autolab.site.metrics.time_requests",
     "autolab.site.pages.csp.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "autolab.site.rate_limit.RateLimitMiddleware",
     "autolab.site.middleware.RequestLimitsMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -157,7 +164,10 @@ CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True  # Cancels non
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
-CELERY_BEAT_SCHEDULE = {"sweep": {"task": "sweep", "schedule": SWEEP_S}}
+CELERY_BEAT_SCHEDULE = {
+    "sweep": {"task": "sweep", "schedule": SWEEP_S},
+    "storage": {"task": "storage", "schedule": 6 * SWEEP_S},
+}
 CELERY_BEAT_SCHEDULER = "autolab.site.beat:Scheduler"
 
 LOGGING = {

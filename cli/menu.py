@@ -20,6 +20,7 @@ from autolab.cli.commands import (
     memory,
     money,
     nodes,
+    oversight,
     own_agent,
     reports,
     research,
@@ -51,6 +52,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         experiments.wait,
         artifacts.artifacts,
         experiments.compare,
+        oversight.audit,
     ],
     "Taking the result": [upstream.branch, upstream.sync, reports.final, reports.report, reports.export],
     "Experiments": [
@@ -65,7 +67,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Your own coding agent": [own_agent.install, own_agent.mcp, taking.take, taking.hand_in, taking.give_back],
     "Workspaces": [climbs.projects, climbs.clone, code.diff, code.checkout, code.pull],
     "Memory and research": [memory.memory, facts.facts, research.research, research.refs],
-    "Machines and money": [nodes.nodes, compute.compute, money.cost, money.credit, money.price],
+    "Machines and money": [nodes.nodes, compute.compute, money.cost, money.credit, money.price, oversight.storage],
     "Your account": [account.login, account.logout, account.whoami, account.token, account.keys],
 }
 

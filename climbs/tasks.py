@@ -10,13 +10,15 @@ from celery import shared_task
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 
-from autolab.climbs.core import disk
+from autolab.climbs.core import disk, timings
 from autolab.climbs.engine import worker
 from autolab.climbs.engine.actions.sweep import sweep
+from autolab.climbs.fleet.actions import retention
 from autolab.climbs.steps.actions import heartbeats
 
 logger = logging.getLogger(__name__)
 _sweep_lock = threading.Lock()
+_storage_lock = threading.Lock()
 _every_third_time = itertools.cycle([True, False, False])
 
 
@@ -59,3 +61,15 @@ def sweep_task() -> None:
 @_logging_outages()
 def heartbeat_task(queue: str) -> None:
     heartbeats.record(heartbeats.Component(queue))
+    timings.flush()
+
+
+@shared_task(name="storage")
+@_logging_outages()
+def storage_task() -> None:
+    """This is no part of the sweep, because measuring a large climb's folders would delay it."""
+    if _storage_lock.acquire(blocking=False):
+        try:
+            retention.review_due()
+        finally:
+            _storage_lock.release()

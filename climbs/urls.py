@@ -19,10 +19,11 @@ from autolab.climbs.fleet.api import (
     pools,
     runs,
     secrets,
+    storage,
 )
 from autolab.climbs.literature import api as literature_api
 from autolab.climbs.progress.api import reports, status
-from autolab.climbs.settings.api import climbs, members
+from autolab.climbs.settings.api import audit, climbs, members
 
 _job_routes = [
     path("", experiments_api.JobDetail.as_view()),
@@ -42,6 +43,7 @@ _climb_routes: list[URLPattern | URLResolver] = [
     path("sync/", climbs.Sync.as_view()),
     path("start/", engine_api.Start.as_view()),
     path("stop/", engine_api.Stop.as_view()),
+    path("audit/", audit.ClimbAudit.as_view()),
     path("members/", members.Members.as_view()),
     path("members/<str:username>/", members.MemberDetail.as_view()),
     path("nodes/", nodes.ClimbNodes.as_view()),
@@ -94,6 +96,8 @@ urlpatterns = [
     path("keys/", billing_api.Keys.as_view()),
     path("keys/<str:provider>/", billing_api.KeyDetail.as_view()),
     path("users/<str:username>/credit/", accounts.Credit.as_view()),
+    path("audit/", audit.ServerAudit.as_view()),
+    path("storage/", storage.StorageUse.as_view()),
     path("prices/", billing_api.Prices.as_view()),
     path("uploads/", climbs.Uploads.as_view()),
     path("climbs/", climbs.Climbs.as_view()),

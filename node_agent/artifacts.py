@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from autolab.common.client import Client, Rejected, Unreachable
+from autolab.common.client import Client, Rejected, Throttled, Unreachable
 from autolab.common.figures import count, size_in_words
 from autolab.common.protocol import MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, MAX_PATHS_REPORTED, Assignment
 from autolab.common.text import plain
@@ -73,6 +73,8 @@ class Artifacts:
         while self._unsent:
             try:
                 self._send(self._unsent[0])
+            except Throttled:
+                raise  # That is no fault of the file's.
             except (Rejected, Unreachable, OSError) as error:
                 self._failures += isinstance(error, Unreachable)
                 if isinstance(error, Unreachable) and self._failures < TRIES:

@@ -29,5 +29,6 @@ os.environ.pop("AUTOLAB_DATABASE_URL", None)
 
 # Tests in this process do their steps themselves, and nothing reads the Celery messages.
 CELERY_BROKER_URL, CELERY_BROKER_TRANSPORT, CELERY_BROKER_TRANSPORT_OPTIONS = "memory://localhost", "memory", {}
+USER_REQUESTS_PER_MINUTE = None  # Tests ask as fast as they can, and reuse their users' ids.
 WHITENOISE_AUTOREFRESH = True  # Otherwise every test client would first list all the static files.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

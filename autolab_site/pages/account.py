@@ -12,7 +12,7 @@ from autolab.climbs.accounts.api.accounts import CreditSerializer, TokenSerializ
 from autolab.climbs.billing.actions import keys, spending
 from autolab.climbs.billing.api import KeySerializer
 from autolab.climbs.billing.queries import spent_usd
-from autolab.climbs.core import access
+from autolab.climbs.core import access, storage
 from autolab.climbs.core.api.base import public_url, validated
 from autolab.climbs.models import Climb, Invitation, ProviderKey, Token, User
 from autolab.common.errors import Refused
@@ -28,6 +28,9 @@ class Profile(Page):
 
     def spent_usd(self) -> Decimal:
         return spent_usd(self.user.model_calls.all())
+
+    def storage(self) -> dict[str, int | None]:
+        return {"used": storage.used_bytes(self.user), "limit": storage.limit_bytes()}
 
     @property
     def needs_old_password(self) -> bool:

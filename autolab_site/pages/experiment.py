@@ -217,5 +217,5 @@ class Experiment(ClimbPage):
 class WholeLog(ClimbPage):
     def get(self, request: HttpRequest, **kwargs: Any) -> FileResponse:
         run = access.run_for(self.climb, kwargs["run"])
-        log = run.log_path.open("rb") if run.log_path.exists() else io.BytesIO()
+        log = run.log_path.open("rb") if run.log_path.exists() else io.BytesIO(log_tail(run, LOG_CHARACTERS).encode())
         return FileResponse(log, as_attachment=True, filename=f"{run.short_id}.log", content_type="text/plain")

@@ -34,7 +34,7 @@ class Group:
 class SettingsPage(ClimbPage):
     section, tab = "settings", ""
     tabs = {"": "General", "evaluation/": "Evaluation", "ideas/": "Ideas", "limits/": "Limits"}
-    tabs |= {"members/": "Members", "secrets/": "Secrets"}
+    tabs |= {"members/": "Members", "secrets/": "Secrets", "audit/": "Audit log"}
 
 
 class SettingsForm(SettingsPage):

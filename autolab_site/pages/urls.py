@@ -7,6 +7,7 @@ from django.urls import include, path
 
 from autolab.site.pages import (
     account,
+    audit,
     chat,
     climbs,
     compare,
@@ -45,6 +46,7 @@ _of_a_climb = [
     path("settings/limits/", settings.Limits.as_view()),
     path("settings/members/", settings.Members.as_view()),
     path("settings/secrets/", settings.Secrets.as_view()),
+    path("settings/audit/", audit.ClimbAudit.as_view()),
 ]
 urlpatterns = [
     path("", climbs.Climbs.as_view()),
@@ -54,6 +56,7 @@ urlpatterns = [
     path("account/tokens/", account.Tokens.as_view()),
     path("account/keys/", account.Keys.as_view()),
     path("account/people/", account.People.as_view()),
+    path("account/audit/", audit.ServerAudit.as_view()),
     path("account/memory/", listing.AccountFacts.as_view()),
     path("account/memory/review/", review.Review.as_view()),
     path("account/memory/import/", review.Import.as_view()),

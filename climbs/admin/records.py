@@ -33,6 +33,9 @@ register(
     hidden="task request answer",
     shown=~Q(step__kind=models.Step.Kind.LEARN) & Q(step__message__thread__owner=None),
 )
+register(models.Storage, "climb code_bytes log_bytes artifact_bytes", "climb__owner", "climb__slug")
+register(models.Timing, "status bound_s count", "of status", "name")
+register(models.Identity, "user", "issuer", "label user__username")
 register(models.Pulse, "at", "at", "name")
 register(chat.Thread, "climb active_at", "climb", "id climb__slug", shown=Q(owner=None))
 register(models.Message, "climb by author steers", "by climb", "text", shown=Q(thread__owner=None), hidden="original")

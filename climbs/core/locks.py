@@ -24,7 +24,8 @@ def update(row: Model, **fields: object) -> None:
     row.save(update_fields=list(fields))
 
 
-def record(climb: Climb, kind: str, text: str = "", actor: User | None = None) -> Event:
+def record(climb: Climb | None, kind: str, text: str = "", actor: User | None = None) -> Event:
+    """With no climb, the event is the server's own."""
     return Event.objects.create(climb=climb, kind=kind, text=text, actor=actor)
 
 

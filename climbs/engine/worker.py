@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 from django.utils.module_loading import import_string
 
-from autolab.climbs.core import disk
+from autolab.climbs.core import disk, timings
 from autolab.climbs.core.errors import Fenced
 from autolab.climbs.engine.actions import step_failures
 from autolab.climbs.models import Climb, Step
@@ -53,7 +53,11 @@ def work_on(step_id: int) -> None:
 def _work_on(step_id: int) -> None:
     with contextlib.suppress(Fenced, Waiting, Climb.DoesNotExist):
         if not _shutting_down.is_set() and (step := steps.claim(step_id)):
-            _handle(step)
+            started = time.monotonic()
+            try:
+                _handle(step)
+            finally:
+                timings.observe_step(step.kind, time.monotonic() - started)
 
 
 def _handle(step: Step) -> None:
@@ -101,6 +105,7 @@ def shut_down(after_s: float) -> None:
     for step in list(_running_steps.values()):
         with contextlib.suppress(Fenced, Climb.DoesNotExist):
             _requeue(step)
+    timings.flush()
 
 
 @contextlib.contextmanager

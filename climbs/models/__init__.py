@@ -1,6 +1,6 @@
 """The database models. Wherever possible, a database constraint enforces their invariants."""
 
-from autolab.climbs.models.accounts import Token, User
+from autolab.climbs.models.accounts import Identity, Token, User
 from autolab.climbs.models.agent_sessions import AgentSession
 from autolab.climbs.models.billing import ModelCall, ModelPrice, ProviderKey
 from autolab.climbs.models.chat import Message, Thread
@@ -14,6 +14,7 @@ from autolab.climbs.models.pools import Machine, Pool
 from autolab.climbs.models.runs import Artifact, Environment, Run
 from autolab.climbs.models.secrets import Secret
 from autolab.climbs.models.steps import Pulse, Step
+from autolab.climbs.models.usage import Storage, Timing
 
 __all__ = [
     "AgentSession",
@@ -25,6 +26,7 @@ __all__ = [
     "Command",
     "Environment",
     "Event",
+    "Identity",
     "Invitation",
     "Job",
     "JoinToken",
@@ -45,7 +47,9 @@ __all__ = [
     "Secret",
     "Source",
     "Step",
+    "Storage",
     "Thread",
+    "Timing",
     "Token",
     "Topic",
     "User",

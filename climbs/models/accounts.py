@@ -67,3 +67,20 @@ class Token(Record):
     def digest_of(secret: str) -> str:
         """Secrets are long and random, so a fast hash is enough."""
         return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Identity(models.Model):
+    """An account at a single sign-on provider, which signs one user in."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+    issuer = models.CharField(max_length=255, help_text="The provider's address.")
+    subject = models.CharField(max_length=255, help_text="The provider's id for the account, which never changes.")
+    label = models.CharField(max_length=255, help_text="Its email address or name there. It is only ever shown.")
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name_plural = "identities"
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="an_identity_signs_one_user_in")]
+
+    def __str__(self) -> str:
+        return f"{self.label} at {self.issuer}"

@@ -307,7 +307,9 @@ class Revision(models.Model):
 class Event(models.Model):
     """An entry in a climb's activity log: a person's action, or something that members should know about."""
 
-    climb = models.ForeignKey(Climb, models.CASCADE, related_name="events")
+    climb = models.ForeignKey(
+        Climb, models.CASCADE, null=True, blank=True, related_name="events", help_text="Unset for the server's own."
+    )
     actor = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     kind = models.CharField(max_length=32)
     text = models.TextField(blank=True)
@@ -316,6 +318,7 @@ class Event(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["kind", "climb"])]
 
     def __str__(self) -> str:
         return self.kind

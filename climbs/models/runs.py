@@ -80,6 +80,7 @@ class Run(Record):
     started_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True, help_text="By the server's clock.")
+    expired_at = models.DateTimeField(null=True, blank=True, help_text="When its log and artifacts were deleted.")
 
     ending = models.CharField(max_length=16, choices=ENDINGS, blank=True)
     detail = models.TextField(blank=True, help_text="What went wrong, in the node's words.")

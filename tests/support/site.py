@@ -84,6 +84,7 @@ class Site:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         own = {"AUTOLAB_HOME": str(self.home), "XDG_CONFIG_HOME": str(folder / "config"), "PATH": path}
         inherited = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_INSTALLATION}
+        own["AUTOLAB_USER_REQUESTS_PER_MINUTE"] = "off"  # Tests and benchmarks ask as fast as they can, as one user.
         self.env = OFFLINE | inherited | own | env
 
     def spawn(self, *args, cwd=None, wrapper=(), **env):

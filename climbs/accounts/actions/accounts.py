@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from autolab.climbs.core.access import require_site_admin
 from autolab.climbs.core.errors import Missing
-from autolab.climbs.core.locks import from_now, update
+from autolab.climbs.core.locks import from_now, record, update
 from autolab.climbs.models import Node, Token, User
 from autolab.common.errors import Refused
 
@@ -25,6 +25,7 @@ def add_user(username: str, *, site_admin: bool = False) -> User:
         user.clean_fields()
         with transaction.atomic():
             user.save()
+            record(None, "user_added", f"{user}, as a site admin" if site_admin else username)
     except ValidationError as error:
         rule = f"Use up to {MAX_NAME_CHARACTERS} letters, digits, dots, hyphens and underscores"
         raise Refused(f"{username!r} cannot be a user name. {rule}, and start with a letter or digit.") from error
@@ -61,11 +62,13 @@ def set_locked(actor: User, user: User, is_locked: bool) -> None:
     """Locking an account disables its password, sign-in links, tokens and nodes. Its data is kept."""
     _require_other_site_admin(actor, user)
     update(user, is_active=not is_locked)
+    record(None, "user_locked" if is_locked else "user_unlocked", user.username, actor)
 
 
 def set_site_admin(actor: User, user: User, is_site_admin: bool) -> None:
     _require_other_site_admin(actor, user)
     update(user, is_staff=is_site_admin, is_superuser=is_site_admin)
+    record(None, "site_admin_added" if is_site_admin else "site_admin_removed", user.username, actor)
 
 
 def _require_other_site_admin(actor: User, user: User) -> None:

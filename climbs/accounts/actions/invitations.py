@@ -9,7 +9,7 @@ from django.utils import timezone
 from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.core.access import require_site_admin
 from autolab.climbs.core.errors import Missing
-from autolab.climbs.core.locks import from_now
+from autolab.climbs.core.locks import from_now, record
 from autolab.climbs.models import Invitation, Token, User
 
 GOOD_FOR_S = 7 * 24 * 3600
@@ -27,6 +27,7 @@ def invite(actor: User, note: str) -> str:
     secret = secrets.token_urlsafe(24)
     fields = {"author": actor, "note": note.strip()[:100], "expires_at": from_now(GOOD_FOR_S)}
     Invitation.objects.create(digest=Token.digest_of(secret), **fields)
+    record(None, "user_invited", note.strip()[:100], actor)
     return f"/invitation/{secret}/"
 
 

@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from autolab.climbs.billing.actions.spending import try_again
 from autolab.climbs.core.access import require_role
 from autolab.climbs.core.errors import Missing
+from autolab.climbs.core.locks import record
 from autolab.climbs.models import Climb, ProviderKey, Role, User
 from autolab.climbs.models.encryption import encrypt
 from autolab.common.errors import Refused
@@ -26,6 +27,7 @@ def add(user: User, climb: Climb | None, provider: str, key: str) -> ProviderKey
     stored, _ = keys_of(user, climb).update_or_create(
         provider=provider, defaults={**holder, "ciphertext": encrypt(key)}
     )
+    record(climb, "key_set", provider, user)
     try_again([climb] if climb else list(user.owned_climbs.all()), Climb.Trouble.MODEL)
     return stored
 
@@ -33,3 +35,4 @@ def add(user: User, climb: Climb | None, provider: str, key: str) -> ProviderKey
 def remove(user: User, climb: Climb | None, provider: str) -> None:
     if not keys_of(user, climb).filter(provider=provider).delete()[0]:
         raise Missing(f"There is no {provider} key here. `autolab keys` lists them.")
+    record(climb, "key_removed", provider, user)

@@ -7,7 +7,7 @@ from django.db.models import F
 from autolab.climbs.billing.queries import Allowance, allowances
 from autolab.climbs.core.access import require_site_admin
 from autolab.climbs.core.errors import Missing
-from autolab.climbs.core.locks import locked, update
+from autolab.climbs.core.locks import locked, record, update
 from autolab.climbs.models import Climb, ModelCall, ModelPrice, Step, User
 from autolab.climbs.steps.actions import steps
 from autolab.climbs.steps.actions.attention import clear_trouble
@@ -66,6 +66,7 @@ def set_credit(actor: User, username: str, credit_usd: Decimal | None) -> User:
     if user is None:
         raise Missing(f"There is no user {username}.")
     update(user, credit_usd=credit_usd)
+    record(None, "credit_set", f"{user}: {'no limit' if credit_usd is None else money(credit_usd)}", actor)
     try_again(list(user.owned_climbs.all()), Climb.Trouble.MONEY)
     return user
 
@@ -73,6 +74,7 @@ def set_credit(actor: User, username: str, credit_usd: Decimal | None) -> User:
 def set_price(actor: User, model: str, **rates_usd: Decimal | None) -> ModelPrice:
     require_site_admin(actor)
     price, _ = ModelPrice.objects.update_or_create(model=model, defaults=rates_usd)
+    record(None, "price_set", f"{model}: {money(price.input_usd)} in, {money(price.output_usd)} out", actor)
     try_again(list(Climb.objects.all()), Climb.Trouble.MONEY)
     return price
 

@@ -96,6 +96,8 @@ def _fix_on_main(climb: Climb, fixed: Revision, job: Job) -> Revision:
 def _make_main(turn: Turn, job: Job, first: Run) -> None:
     version = revisions.evaluation_version(turn.climb, job.code.tree)
     with turn.writing(job) as climb:
+        if job.code.id != climb.head_id:
+            record(climb, "baseline_fixed", str(job), job.author)
         revisions.move_main(climb, job.code)
         # A baseline fix may change protected files. Its runs then belong to the new evaluation version.
         job.runs.filter(revision=job.code, evaluation=climb.evaluation).update(evaluation=version)

@@ -103,7 +103,7 @@ def _lacks_working_code(climb: Climb) -> bool:
 def read_upload(job: Job, upload: str, parent_commit: str) -> Upload:
     climb = job.climb
     assert job.author
-    with uploads.taken(job.author, upload) as bundle:
+    with uploads.taken(job.author, upload, climb) as bundle:
         tree = climb.repository.receive(bundle)
     parent = climb.revisions.filter(commit=parent_commit).order_by("id").last()
     if parent is None:

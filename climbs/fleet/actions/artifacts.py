@@ -6,6 +6,7 @@ from functools import partial
 from django.db import transaction
 from django.db.models import QuerySet, Sum
 
+from autolab.climbs.core import storage
 from autolab.climbs.core.errors import Fenced
 from autolab.climbs.fleet.actions import leases
 from autolab.climbs.models import Artifact, Node
@@ -34,6 +35,7 @@ def store(node: Node, run_id: str, attempt: int, path: str, size_bytes: int, chu
         with leases.run_transaction(node, run_id, attempt) as (_, artifact.run):
             _replace_old_and_check(artifact)
             artifact.save()
+            storage.add(run.climb_id, "artifact_bytes", size_bytes)
     except BaseException:
         artifact.file.unlink(missing_ok=True)
         raise
@@ -59,6 +61,7 @@ def _replace_old_and_check(artifact: Artifact) -> None:
         > MAX_CLIMB_BYTES
     ):
         raise Refused(f"The climb's artifacts have reached their limit of {size_in_words(MAX_CLIMB_BYTES)}.")
+    storage.require_room(run.climb.owner, artifact.size_bytes)
 
 
 def _size(artifacts: QuerySet[Artifact]) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from autolab.climbs.core import disk
+from autolab.climbs.core import disk, storage
 from autolab.climbs.core.errors import Fenced
 from autolab.climbs.core.locks import locked, record
 from autolab.climbs.fleet.queries.kept_files import run_kept_for_main
@@ -40,7 +40,7 @@ def review(node: Node, held: Sequence[str], budget_bytes: int) -> Orders:
             files, chosen = run.artifacts.filter(place=Place.NODE), run_kept_for_main(climb)
             size_bytes = sum(each.size_bytes for each in files)
             if run == chosen and files:
-                orders.send += _sending(name, files)
+                orders.send += _sending(climb, name, files)
             elif not files or (why := _why_not_held(climb, run, chosen, size_bytes > room_bytes, budget_bytes)):
                 drop(files, why if files else "")
                 orders.delete.append(name)
@@ -62,8 +62,9 @@ def _why_not_held(climb: Climb, run: Run, chosen: Run | None, is_over_budget: bo
     return f"Its node keeps at most {size_in_words(budget_bytes)}. See `serve --keep-space`." * is_over_budget
 
 
-def _sending(folder: str, files: QuerySet[Artifact]) -> list[dict[str, Any]]:
-    if sum(each.size_bytes - _received(each) for each in files) + LEFT_FREE_BYTES > disk.free_bytes():
+def _sending(climb: Climb, folder: str, files: QuerySet[Artifact]) -> list[dict[str, Any]]:
+    unsent_bytes = sum(each.size_bytes - _received(each) for each in files)
+    if unsent_bytes + LEFT_FREE_BYTES > disk.free_bytes() or storage.why_no_room(climb.owner, unsent_bytes):
         return []  # They stay on the node, and are sent once there is room.
     return [{"id": each.id, "folder": folder, "path": each.path, "offset": _received(each)} for each in files]
 

@@ -65,7 +65,10 @@ class ArtifactFile(ClimbView):
 
         It is never shown inline, because a run could have written anything, such as HTML.
         """
-        found = access.by_prefix(artifacts_of(self.climb.runs.all()), artifact, "artifact", "autolab artifacts ID")
+        known = artifacts_of(self.climb.runs.all(), wherever=True)
+        found = access.by_prefix(known, artifact, "artifact", "autolab artifacts ID")
+        if found.whereabouts:
+            raise Missing(f"{found.path} is not on the server. {found.whereabouts}")
         try:
             file, name = found.file.open("rb"), PurePosixPath(found.path).name
         except FileNotFoundError as error:

@@ -73,6 +73,7 @@ class RunDetailSerializer(RunSerializer):
             "packages",
             "data_warning",
             "log_end",
+            "expired_at",
             "sandbox",
         ]
 

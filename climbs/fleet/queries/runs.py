@@ -25,6 +25,9 @@ def artifacts_of(runs: QuerySet[Run], *, wherever: bool = False) -> QuerySet[Art
 
 
 def read_log(run: Run, offset: int, limit: int) -> bytes:
+    """An expired log reads as one line that says so."""
+    if run.expired_at:
+        return f"[This log expired on {run.expired_at:%Y-%m-%d}, and was deleted.]\n".encode()[offset:][:limit]
     try:
         with run.log_path.open("rb") as log:
             log.seek(offset)

@@ -7,6 +7,7 @@ from pathlib import Path
 from django.utils import timezone
 
 from autolab.climbs.billing.queries import refusals_of
+from autolab.climbs.core import storage
 from autolab.climbs.experiments.queries.metrics import DURATION, value_in
 from autolab.climbs.experiments.queries.samples import Samples
 from autolab.climbs.fleet.queries import agent_sessions, isolation
@@ -114,6 +115,8 @@ def _is_usual_step(climb: Climb, step: float) -> bool:
 def _setup_warnings(climb: Climb) -> list[str]:
     """Features that are configured but not working: notices, secrets, pools, the stop policy, models and prices."""
     warnings = [f"A notice was not delivered: {climb.notify_problem}"] if climb.notify_problem else []
+    if why := storage.why_no_room(climb.owner):
+        warnings.append(f"New code and artifacts are refused, and logs are shortened. {why}")
     if unreadable := [secret.name for secret in climb.secrets.all() if decrypt(secret.ciphertext) is None]:
         warnings.append(
             f"Runs get no {', '.join(unreadable)}, which was stored under another secret key. Set it again."

@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
-from autolab.climbs.core import limits, uploads
+from autolab.climbs.core import limits, storage, uploads
 from autolab.climbs.core.access import require_role
 from autolab.climbs.core.locks import locked, record, update
 from autolab.climbs.experiments.actions import baseline, jobs, revisions
@@ -22,6 +22,7 @@ from autolab.climbs.git.repository import Draft
 from autolab.climbs.literature.actions import deep_research
 from autolab.climbs.models import Climb, Job, Membership, Revision, Role, Step, User
 from autolab.climbs.models.fields import new_id
+from autolab.climbs.settings import changes
 from autolab.climbs.settings.queries.advice import outdated_by_new_goal
 from autolab.climbs.settings.queries.tuning import check_tuning
 from autolab.climbs.steps import webhooks
@@ -133,8 +134,8 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
         if (climb.head_id, climb.evaluation) != (main.id, version_before):
             return None
         if own or draft != main.draft:
+            record(climb, "settings_changed", changes.in_words(climb, fields) or ", ".join(fields), user)
             _apply(climb, own, draft, version)
-            record(climb, "settings_changed", ", ".join(fields), user)
     return climb
 
 
@@ -195,8 +196,9 @@ def _withdraw_proposals(climb: Climb) -> None:
 
 def delete(user: User, climb: Climb) -> None:
     require_role(user, climb, Role.OWNER)
-    folders = [climb.repository.path, *(settings.DATA_DIR / kind / climb.id for kind in ("logs", "artifacts"))]
+    folders = storage.folders_of(climb).values()
     with locked(climb.id) as climb:
+        record(None, "climb_deleted", str(climb), user)
         climb.delete()
         for folder in folders:
             transaction.on_commit(partial(shutil.rmtree, folder, ignore_errors=True))

@@ -58,7 +58,7 @@ def sync(
 
     require_role(user, climb, Role.ADMIN)
     has_merges, repository = bool(main_history(climb).merges), climb.repository
-    with uploads.taken(user, without_gains) as bundle:
+    with uploads.taken(user, without_gains, climb) as bundle:
         plain = repository.commit(repository.receive(bundle), climb.main.commit, "Leave out the merges\n")
     repository.keep(plain, None)
     return _replace_files(user, climb, upload, f"Sync with {upstream}\n", check, finish)
@@ -75,7 +75,7 @@ def _replace_files(
     require_role(user, climb, Role.ADMIN)
     check(climb)
     main, repository = climb.main, climb.repository
-    with uploads.taken(user, upload) as bundle:
+    with uploads.taken(user, upload, climb) as bundle:
         draft = replace(main.draft, tree=repository.receive(bundle))
     commit, version, version_before = main.commit, climb.evaluation, climb.evaluation
     if draft != main.draft:

@@ -13,6 +13,7 @@ RETRY_DELAYS_S = (5, 30, 120, 600, 1800)
 
 def deliver(step: Step) -> None:
     while event := Event.objects.filter(climb=step.climb_id, is_unsent=True).select_related("climb__owner").first():
+        assert event.climb
         problem = _post(step, event.climb, event) if event.climb.notify_url else ""
         step.state["retries"] = 0
         with steps.step_transaction(step) as climb:

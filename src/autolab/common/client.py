@@ -9,6 +9,7 @@ import requests
 
 from autolab.common.addresses import is_loopback
 from autolab.common.errors import Refused
+from autolab.common.retry_after import Patience
 
 CONNECT_TIMEOUT_S = 5
 _SENT_AT_ONCE_BYTES = 16 * 1024
@@ -16,6 +17,10 @@ _SENT_AT_ONCE_BYTES = 16 * 1024
 
 class Unreachable(Refused):
     """The server did not answer, failed with a 5xx status, or is not AutoLab. A retry may work."""
+
+
+class Throttled(Unreachable):
+    """Requests are being turned away with a 429, for longer than one request waits. A later retry will work."""
 
 
 class Rejected(Refused):
@@ -56,15 +61,30 @@ class Client:
             raise Unreachable(f"What answers at {self.url} is not an AutoLab server. Check the address.") from error
 
     def request(self, method: str, route: str, timeout_s: float = 120, **options: Any) -> requests.Response:
-        url = f"{self.url}/api/v1/{route}"
+        """Send a request. After a 429, wait as it asks and send it again, with a file from its start."""
         if options.get("json") is not None:
             # Send UTF-8. ASCII escapes would make some languages three times as long, and exceed the body size limit.
             options["data"] = json.dumps(options.pop("json"), ensure_ascii=False).encode(errors="backslashreplace")
             options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
         if isinstance(body := options.get("data"), bytes) and len(body) > _SENT_AT_ONCE_BYTES:
             options["data"] = io.BytesIO(body)  # A file is sent in blocks, each with its own timeout.
+        patience = Patience()
+        # Signing in is limited by wrong passwords, which the person must hear about.
+        while (response := self._send(method, route, timeout_s, options)).status_code == 429 and route != "login/":
+            error = self._error_in(response)
+            if not patience.wait(response.headers.get("Retry-After", "")):
+                busy = f"{self.url} is turning requests away (status 429). Try again later."
+                raise Throttled(str(error) if isinstance(error, Rejected) else busy)
+            if isinstance(file := options.get("data"), io.IOBase):
+                file.seek(0)
+        if response.status_code >= 300:
+            raise self._error_in(response)
+        return response
+
+    def _send(self, method: str, route: str, timeout_s: float, options: dict[str, Any]) -> requests.Response:
+        url = f"{self.url}/api/v1/{route}"
         try:
-            response = self._session.request(
+            return self._session.request(
                 method, url, timeout=(CONNECT_TIMEOUT_S, timeout_s), allow_redirects=False, **options
             )
         except requests.exceptions.SSLError as error:
@@ -72,9 +92,6 @@ class Client:
         except requests.RequestException as error:
             advice = "Start it with `autolab server`, or check the address."
             raise Unreachable(f"Cannot reach the server at {self.url}. {advice}") from error
-        if response.status_code >= 300:
-            raise self._error_in(response)
-        return response
 
     def _error_in(self, response: requests.Response) -> Refused:
         status = response.status_code

@@ -1,6 +1,7 @@
 """Git's plumbing, untouched by the configuration of whoever runs it."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -11,6 +12,7 @@ from typing import NamedTuple, Self
 
 from autolab.common.addresses import is_loopback
 from autolab.common.errors import Refused
+from autolab.common.retry_after import Patience
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
@@ -44,6 +46,8 @@ class Git:
     work_tree: Path | None = None
     index: Path | None = None
     config: Mapping[str, str] = field(default_factory=dict)
+    http_trace: Path | None = None
+    """A file for the headers of git's requests and their responses. Git leaves the token out."""
 
     def create(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
@@ -59,6 +63,8 @@ class Git:
             env["GIT_WORK_TREE"] = str(self.work_tree)
         if self.index:
             env["GIT_INDEX_FILE"] = str(self.index)
+        if self.http_trace:
+            env |= {"GIT_TRACE_CURL": str(self.http_trace), "GIT_TRACE_CURL_NO_DATA": "1"}
         # Through the environment, so that a token never shows on a command line.
         config = {**_CONFIG, **self.config}
         for number, (key, value) in enumerate(config.items()):
@@ -125,11 +131,30 @@ class Git:
         """Get commits from the server. Their refs also tell the next fetch what is already here."""
         wanted = [f"{commit}:refs/fetched/{commit}" for commit in set(commits) if not self.has_fetched(commit)]
         if wanted:
-            self._signed_in(url, token).run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", url, *wanted)
+            self._signed_in(url, token)._run_patiently(
+                "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", url, *wanted
+            )
 
     def reach(self, url: str, token: str) -> None:
         """Raise GitFailed unless the server answers a git request."""
-        self._signed_in(url, token).run("ls-remote", url, "main")
+        self._signed_in(url, token)._run_patiently("ls-remote", url, "main")
+
+    def _run_patiently(self, *args: str) -> None:
+        """Run a command that calls the server, and again after a 429. Only git's trace shows how long to wait."""
+        patience = Patience()
+        while True:
+            with tempfile.NamedTemporaryFile(prefix="autolab-") as trace:
+                try:
+                    replace(self, http_trace=Path(trace.name)).run(*args)
+                except GitFailed:
+                    headers = trace.read().decode(errors="replace")
+                    asked = re.search(r"(?i)Recv header: Retry-After: (.*)", headers)
+                    if not (
+                        re.search(r"Recv header: HTTP/\S+ 429", headers) and patience.wait(asked[1] if asked else "")
+                    ):
+                        raise
+                else:
+                    return
 
     def _signed_in(self, url: str, token: str) -> Self:
         http = {"extraHeader": f"Authorization: Bearer {token}", "followRedirects": "false"}
