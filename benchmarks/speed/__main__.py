@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PARTS = ("commands", "gap", "shell", "waking", "streaming", "throughput", "scale", "checkpoint")
+PARTS = ("commands", "gap", "shell", "waking", "streaming", "throughput", "scale", "submit", "checkpoint")
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from autolab.climbs.verdicts.decisions import Evidence
 
 ENDINGS = {"discarded": 62, "inconclusive": 20, "failed": 12, "merged": 6}
 PROSE = "Scale the residual branch by its depth, so that early layers keep their gradient in a long run. "
+CURVE = {"loss": [[step, 9 - step / 25] for step in range(100)]}
 
 
 def fill(climb: Climb, experiments: int) -> None:
@@ -56,6 +57,5 @@ def _run(job: Job, purpose: str, seed: int, chance: random.Random) -> Run:
     ending = {"status": "succeeded", "ending": "scored"} if score else {"status": "failed", "ending": "crashed"}
     times = dict.fromkeys(["created_at", "claimed_at", "started_at", "finished_at", "ended_at"], at)
     facts = {"evaluation": climb.evaluation, "hardware_class": climb.reference_class, "priority": 0, "attempt": 1}
-    curve = {"loss": [[step, 9 - step / 25] for step in range(100)]}
     what = {"climb": climb, "job": job, "revision": job.revision, "purpose": purpose, "seed": seed}
-    return Run(score=score, series=curve, **what, **ending, **times, **facts)
+    return Run(score=score, series=CURVE, **what, **ending, **times, **facts)

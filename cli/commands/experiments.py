@@ -82,7 +82,8 @@ def _refuse_if_taken(climb: Climb, workspace: "Workspace") -> None:
 
 
 def warn_of_files_left_out(workspace: "Workspace") -> None:
-    output.warn(*(f"Left out {path}: {why}." for path, why in workspace.selection.left_out.items() if path[-1] != "/"))
+    left_out = workspace.scan.others.left_out
+    output.warn(*(f"Left out {path}: {why}." for path, why in left_out.items() if path[-1] != "/"))
 
 
 def _titles(jobs: list[Json]) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from autolab.cli.workspace.own_repository import environment
@@ -14,15 +14,23 @@ _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 
 def unignored_files(root: Path, git: Git, prefix: str = "", skipped: Sequence[str] = ()) -> Iterator[str]:
     """Git does not look inside the `skipped` paths, so a large data set there costs no time."""
+    return files_among(root, git, unignored_names(root, git, prefix, skipped), skipped)
+
+
+def unignored_names(root: Path, git: Git, prefix: str = "", skipped: Sequence[str] = ()) -> set[str]:
+    """What git lists, which includes deleted files, and submodules and nested repositories by their folder alone."""
     folder = root / prefix
     inside = (path.removeprefix(prefix) for path in skipped if path.startswith(prefix))
     excludes = ["--exclude=/" + re.sub(r"[\\*?[ ]", r"\\\g<0>", path) for path in inside]
     names = _list_with_user_repository(folder, excludes) or _list_with_empty_index(folder, git, excludes)
-    for name in dict.fromkeys(names):
-        path = prefix + name.removesuffix("/")
+    return {prefix + name.removesuffix("/") for name in names}
+
+
+def files_among(root: Path, git: Git, names: Iterable[str], skipped: Sequence[str]) -> Iterator[str]:
+    for path in names:
         if (root / path).is_symlink() or (root / path).is_file():
             yield path
-        elif (root / path).is_dir() and path.strip("./") != prefix.strip("./"):
+        elif (root / path).is_dir():
             yield from unignored_files(root, git, f"{path}/", skipped)
 
 
@@ -33,7 +41,7 @@ def _list_with_user_repository(folder: Path, excludes: Sequence[str]) -> list[st
     """
     env = environment()
     done = subprocess.run(["git", *_UNTRACKED, "--cached", *excludes], cwd=folder, capture_output=True, env=env)
-    return [os.fsdecode(name) for name in done.stdout.split(b"\0") if name.strip(b"./")] if done.returncode == 0 else []
+    return [name for name in os.fsdecode(done.stdout).split("\0") if name.strip("./")] if done.returncode == 0 else []
 
 
 def _list_with_empty_index(folder: Path, git: Git, excludes: Sequence[str]) -> list[str]:

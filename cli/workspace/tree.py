@@ -2,27 +2,40 @@
 
 import glob
 import os
+import re
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from autolab.cli.install.agents import installed_files
 from autolab.cli.json_types import Json
-from autolab.cli.workspace.listing import unignored_files
+from autolab.cli.workspace import changes
+from autolab.cli.workspace.listing import files_among, unignored_files, unignored_names
 from autolab.cli.workspace.own_repository import OwnRepository
 from autolab.cli.workspace.state import FOLDER, State
 from autolab.common.client import Client
 from autolab.common.errors import Refused
 from autolab.common.figures import some
-from autolab.common.files import holds_any, is_within, matches
-from autolab.common.git import EMPTY_TREE, Conflict, Entry, Git
+from autolab.common.files import holds_any, is_within, matches, matching
+from autolab.common.git import EMPTY_TREE, Conflict, Git
 from autolab.common.merging import merge_trees
 from autolab.common.protocol import UPLOAD_REF
 from autolab.common.selection import Selection, may_be_data, select
 
 MOST_FOLDERS = 100
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The files to upload: those that are as in the last commit, and a selection among the rest."""
+
+    unchanged: set[str]
+    others: Selection
+    stale: set[str]
+    """The paths in the index that are neither."""
 
 
 @dataclass
@@ -31,6 +44,8 @@ class Workspace:
     client: Client
     climb: Json
     """The climb's settings, as the server gave them."""
+    _trees: dict[str, str] = field(default_factory=dict, init=False)
+    _scan: Scan | None = field(default=None, init=False)
 
     @cached_property
     def git(self) -> Git:
@@ -42,12 +57,32 @@ class Workspace:
         return git
 
     def fetch(self, commit: str) -> str:
-        self.git.fetch(self.client.git_url(self.state.project), self.client.token, commit)
-        return self.git.tree_of(commit)
+        if commit not in self._trees:
+            self.git.fetch(self.client.git_url(self.state.project), self.client.token, commit)
+            self._trees[commit] = self.git.tree_of(commit)
+        return self._trees[commit]
 
     @property
     def last_tree(self) -> str:
+        if self.state.commit and not self.git.has_fetched(self.state.commit):
+            self._adopt(self.state.commit)
         return self.fetch(self.state.commit) if self.state.commit else EMPTY_TREE
+
+    def _adopt(self, commit: str) -> None:
+        """If the server made this commit from our last upload, ask for it alone. Git would fetch its files again."""
+        git = self.git
+        try:
+            uploaded = git.tree_of(UPLOAD_REF)
+            text = self.client.get(f"climbs/{self.state.project}/commits/{commit}/")["text"]
+        except Refused:  # Nothing was uploaded from here, or the server is too old to know the route.
+            return
+        parents = re.findall(r"^parent (\w+)$", text.partition("\n\n")[0], re.MULTILINE)
+        is_whole = text.startswith(f"tree {uploaded}\n") and all(
+            git.attempt("merge-base", "--is-ancestor", parent, UPLOAD_REF).returncode == 0 for parent in parents
+        )
+        if is_whole and git.line("hash-object", "-t", "commit", "-w", "--stdin", stdin=text.encode()) == commit:
+            git.note_fetched(commit)
+            self._trees[commit] = uploaded
 
     @cached_property
     def _excluded_globs(self) -> list[str]:
@@ -63,16 +98,35 @@ class Workspace:
         return [str(PurePosixPath(path)) for path in (*self.climb.get("data", []), *self.climb.get("cache", []))]
 
     @cached_property
-    def _committed_files(self) -> dict[str, Entry]:
-        return self.git.entries(self.last_tree)
-
-    @cached_property
     def selection(self) -> Selection:
         """The files to upload. A file that is already in the climb stays in, even if git would now ignore it."""
+        listed = unignored_files(self.state.root, self.git, skipped=self._data_paths)
+        return self._select(listed, self.git.entries(self.last_tree))
+
+    def _select(self, listed: Iterable[str], committed: Iterable[str]) -> Selection:
         root = self.state.root
-        present = [path for path in self._committed_files if _is_file(root, path) and not self.is_excluded(path)]
-        paths = set(unignored_files(root, self.git, skipped=self._data_paths))
-        return select(root, paths, self._excluded_globs, self._data_paths, present)
+        present = [path for path in committed if _is_file(root, path) and not self.is_excluded(path)]
+        return select(root, set(listed), self._excluded_globs, self._data_paths, present)
+
+    @property
+    def scan(self) -> Scan:
+        """The same choice as `selection`, made without opening unchanged files. It lasts until the next snapshot."""
+        self._scan = self._scan or self._scan_afresh()
+        return self._scan
+
+    def _scan_afresh(self) -> Scan:
+        git, root, data = self.git, self.state.root, self._data_paths
+        with ThreadPoolExecutor() as pool:
+            names = pool.submit(unignored_names, root, git, skipped=data)
+            found = changes.compare(git, self.last_tree)
+        unchanged = found.unchanged - matching(found.unchanged, self._excluded_globs)
+        unchanged -= {path for folder in data for path in unchanged if f"{path}/".startswith(f"{folder}/")}
+        listed = (path for path in files_among(root, git, names.result() - unchanged, data) if path not in unchanged)
+        try:
+            others = self._select(listed, found.doubtful) if self.state.commit else self.selection
+        except Refused:
+            others = self.selection  # This refuses too, but with the figures of the whole project.
+        return Scan(unchanged, others, found.staged.difference(unchanged, others.sizes))
 
     def select_from(self, root: Path, paths: Sequence[str]) -> Selection:
         """The same choice among the files of another copy of the project."""
@@ -113,15 +167,20 @@ class Workspace:
 
     def snapshot(self) -> str:
         """Write the selected files as a git tree and return its id. The index is left matching that tree."""
-        git, paths = self.git, self.selection.sizes
-        git.stage(dict.fromkeys(path for path in git.paths("ls-files", "-z") if path not in paths))
-        git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=os.fsencode("\0".join(paths)))
+        git, scan, self._scan = self.git, self.scan, None
+        if scan.stale:
+            git.stage(dict.fromkeys(scan.stale))
+        if paths := scan.others.sizes:
+            git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=os.fsencode("\0".join(paths)))
+            changes.distrust(git, self.state.root, paths)
         return git.line("write-tree")
 
     def current_tree(self) -> str:
         """The tree that `submit` would send. A file that was uploaded and later excluded keeps its uploaded version."""
-        excluded = {path: entry for path, entry in self._committed_files.items() if self.is_excluded(path)}
-        return self.git.tree_with(self.snapshot(), excluded) if excluded else self.snapshot()
+        tree = self.snapshot()
+        changed = self.git.changed_entries(self.last_tree, tree)
+        excluded = {path: before for path, (before, _) in changed.items() if self.is_excluded(path)}
+        return self.git.tree_with(tree, excluded) if excluded else tree
 
     def upload(self) -> str:
         return self.upload_tree(self.current_tree(), self.state.commit)
@@ -149,12 +208,9 @@ class Workspace:
         if not force and (edits := self.local_edits()) and self.current_tree() != target:
             raise Refused(f"You have edits in {some(edits)}.\nSubmit them first, or discard them with --force.")
         # As in git, force does not delete a file that was never part of any commit.
-        taken = [*self._committed_files, *self.git.entries(target)]
-        added = {
-            path: entry
-            for path, entry in self.git.entries(self.snapshot()).items()
-            if path not in self._committed_files
-        }
+        taken = [*self.git.entries(self.last_tree), *self.git.entries(target)]
+        changed_here = self.git.changed_entries(self.last_tree, self.snapshot())
+        added = {path: entry for path, (before, entry) in changed_here.items() if before is None}
         kept = {path: e for path, e in added.items() if not is_within(path, taken) and not holds_any(path, taken)}
         changed = self._replace_files(self.git.tree_with(target, kept), force=force)
         self.mark(commit, job)
@@ -162,6 +218,9 @@ class Workspace:
 
     def pull(self, commit: str) -> list[str]:
         """Move to a commit, and merge local edits into it. Returns the changed paths."""
+        if self.fetch(commit) == self.last_tree:
+            self.mark(commit)
+            return []
         try:
             target = merge_trees(self.git, self.last_tree, self.fetch(commit), self.current_tree())
         except Conflict as conflict:
@@ -182,14 +241,16 @@ class Workspace:
 
     def _replace_files(self, target: str, *, force: bool) -> list[str]:
         git, root, before = self.git, self.state.root, self.snapshot()
-        wanted = git.entries(target)
-        target = git.tree_with(target, dict.fromkeys(filter(self.is_excluded, wanted)))
-        changed = git.changed_paths(before, target)
-        selected = self.selection.sizes
+        differing = git.changed_paths(before, target)
+        if excluded := dict.fromkeys(filter(self.is_excluded, differing)):
+            target = git.tree_with(target, excluded)
+        changed = [path for path in differing if path not in excluded]
+        selected = set(git.paths("ls-files", "-z"))
         in_the_way = [path for path in changed if path not in selected and _would_overwrite(root, path, selected)]
         if in_the_way and not force:
             raise Refused(f"This would overwrite your ignored {some(in_the_way)}.\nMove that away, or use --force.")
         git.run("read-tree", "--reset", "-u", target)
+        changes.distrust(git, root, changed)
         return changed
 
 
@@ -208,7 +269,7 @@ def _is_file(root: Path, path: str) -> bool:
     return ((root / path).is_symlink() or (root / path).is_file()) and not is_behind_a_link
 
 
-def _would_overwrite(root: Path, path: str, selected: dict[str, int]) -> bool:
+def _would_overwrite(root: Path, path: str, selected: set[str]) -> bool:
     """Whether writing this path would destroy a file that is not selected for upload, and so has no copy in git."""
     if (root / path).is_dir() and not (root / path).is_symlink():
         inside = (str(file.relative_to(root)) for file in (root / path).rglob("*"))

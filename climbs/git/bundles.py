@@ -1,20 +1,22 @@
 """Importing an uploaded git bundle. Its objects stay in a quarantine folder until its tree passes every check."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
-from autolab.climbs.git import packs
+from autolab.climbs.git import differences, packs
+from autolab.climbs.git.differences import Item
 from autolab.common.errors import Refused
-from autolab.common.files import MAX_FILES, check_sizes, is_safe_path
+from autolab.common.files import MAX_FILES, MAX_TREE_BYTES, check_sizes, is_safe_path
 from autolab.common.git import EMPTY_TREE, EXECUTABLE, FILE, SYMLINK, Entry, Git, GitFailed
 from autolab.common.protocol import UPLOAD_REF
 
@@ -24,8 +26,22 @@ MAX_LISTING_BYTES = 16 * 1024**2
 MAX_HEADER_LINES = 100
 ABANDONED_AFTER_S = 3600
 QUARANTINE = "incoming"
+LAST_CHECKED = "last-checked.json"
+MOST_DIFFERENCES = 2000
+_RECORD_BYTES = 63
+"""The most that `git ls-tree --long` prints for a file within the limits, besides its path."""
 _FOLDER = "040000"
 _BROKEN = "The upload is not a whole git bundle of this climb. Submit it again."
+
+
+class Checked(NamedTuple):
+    """A tree that has passed every check, with the totals that the limits are about."""
+
+    tree: str
+    files: int
+    folders: int
+    size_bytes: int
+    listing_bytes: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +86,14 @@ def receive(repository: Git, bundle: Path) -> str:
                 packs.check_unpacked_size(file)
             quarantine.take_pack(bundle, start)
             tree = quarantine.tree_of(commit)
-            _check_tree(quarantine, tree)
+            checked = _check_differences(quarantine, tree) or _check_tree(quarantine, tree)
         except (GitFailed, ValueError) as error:
             raise Refused(_BROKEN) from error
         # Move the .idx file last, because git starts using a pack as soon as its index exists.
         for file_path in sorted((quarantine.objects / "pack").iterdir(), key=lambda path: path.suffix == ".idx"):
             file_path.replace(repository.path / "objects" / "pack" / file_path.name)
+        (note := quarantine.objects / LAST_CHECKED).write_text(json.dumps(checked))
+        note.replace(repository.path / LAST_CHECKED)
     return tree
 
 
@@ -109,7 +127,54 @@ def _read_header(bundle: IO[bytes]) -> str:
     raise ValueError(f"it has no {UPLOAD_REF}")
 
 
-def _check_tree(quarantine: Quarantine, tree: str) -> None:
+def _check_differences(quarantine: Quarantine, tree: str) -> Checked | None:
+    """Accept a tree by how it differs from the last one accepted. In any doubt, leave it to `_check_tree`."""
+    try:
+        last = Checked(*json.loads((quarantine.path / LAST_CHECKED).read_text()))
+        gone, come = set[Item](), set[Item]()
+        with contextlib.closing(differences.between(quarantine, last.tree, tree)) as folders:
+            for before, after in folders:
+                gone |= before
+                come |= after
+                for item in after:
+                    check_length(item.path)
+                if len(gone) + len(come) > MOST_DIFFERENCES:
+                    return None
+        removed, added = _file_sizes(quarantine, gone), _file_sizes(quarantine, come)
+        check_sizes(added)
+    except (OSError, ValueError, TypeError, Refused, differences.Unusual):
+        return None
+    now = Checked(
+        tree,
+        files=last.files + len(added) - len(removed),
+        folders=last.folders + (len(come) - len(added)) - (len(gone) - len(removed)),
+        size_bytes=last.size_bytes + sum(added.values()) - sum(removed.values()),
+        listing_bytes=last.listing_bytes + _listing_bytes(i.path for i in come) - _listing_bytes(i.path for i in gone),
+    )
+    is_small = max(now.files, now.folders) <= MAX_FILES and now.size_bytes <= MAX_TREE_BYTES
+    is_listable = now.listing_bytes <= MAX_LISTING_BYTES
+    return now if is_small and is_listable and _has_plain_names(quarantine, gone, come) else None
+
+
+def _file_sizes(git: Git, items: set[Item]) -> dict[str, int]:
+    files = [item for item in items if item.mode != differences.FOLDER]
+    ids = "".join(f"{file.id}\n" for file in files).encode()
+    lines = git.run("cat-file", "--batch-check=%(objecttype) %(objectsize)", stdin=ids).splitlines() if files else []
+    return {file.path: int(line.removeprefix(b"blob ")) for file, line in zip(files, lines, strict=True)}
+
+
+def _has_plain_names(git: Git, gone: set[Item], come: set[Item]) -> bool:
+    """Git's index drops the names that it would never check out."""
+    known = {(item.path, item.mode) for item in gone}
+    new = {i.path: Entry(i.mode, i.id) for i in come if i.mode != differences.FOLDER and (i.path, i.mode) not in known}
+    return not new or (all(map(is_safe_path, new)) and git.entries(git.tree_with(EMPTY_TREE, new)).keys() == new.keys())
+
+
+def _listing_bytes(paths: Iterable[str]) -> int:
+    return sum(len(os.fsencode(path)) + _RECORD_BYTES for path in paths)
+
+
+def _check_tree(quarantine: Quarantine, tree: str) -> Checked:
     sizes: dict[str, int] = {}
     folders = {""}
     entries = {}
@@ -131,6 +196,7 @@ def _check_tree(quarantine: Quarantine, tree: str) -> None:
     # Rebuild the tree and compare ids. Git drops names that it would never check out, and writes canonical trees.
     if quarantine.tree_with(EMPTY_TREE, entries) != tree:
         raise Refused("The upload holds a name or a folder that git could not check out as it is.")
+    return Checked(tree, len(sizes), len(folders), sum(sizes.values()), _listing_bytes([*sizes, *folders]))
 
 
 def check_length(path: str) -> None:

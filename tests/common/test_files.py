@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from autolab.common.addresses import tidy_url
 from autolab.common.errors import Refused
 from autolab.common.figures import figures
-from autolab.common.files import MAX_FILE_BYTES, MAX_FILES, check_sizes, matches
+from autolab.common.files import MAX_FILE_BYTES, MAX_FILES, check_sizes, matches, matching
 
 names = st.lists(st.text("abé .-", min_size=1, max_size=4).filter(lambda name: name.strip(".")), min_size=1, max_size=4)
 
@@ -62,3 +64,11 @@ def test_two_scores_get_enough_digits_to_differ():
     assert figures(3.41, 3.29) == ("3.41", "3.29")
     assert figures(3.280011, 3.280042) == ("3.28001", "3.28004")
     assert figures(1204551.0, 987412.0) == ("1,204,551", "987,412")
+
+
+def test_matching_many_paths_at_once_agrees_with_matching_each():
+    chance = random.Random(1)
+    paths = {"/".join(chance.choices(["a", "ab", "b.a", "[a", "]", ".a"], k=chance.randint(1, 3))) for _ in range(60)}
+    for _ in range(1000):
+        glob = "".join(chance.choices(["a", "b", ".", "/", "*", "**", "?", "[", "]", "[!b]"], k=chance.randint(0, 5)))
+        assert matching(paths, [glob]) == {path for path in paths if matches(path, [glob])}, glob

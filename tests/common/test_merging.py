@@ -1,3 +1,6 @@
+import contextlib
+import random
+
 import pytest
 
 from autolab.common.git import EMPTY_TREE, EXECUTABLE, FILE, Conflict, Entry, Git
@@ -51,3 +54,25 @@ def test_a_conflict_names_its_file(git, tree, ancestor, ours, theirs):
     with pytest.raises(Conflict) as caught:
         merge_trees(git, tree(ancestor), tree(ours), tree(theirs))
     assert caught.value.paths == ["f"]
+
+
+def test_any_merge_is_what_comparing_every_file_would_give(git, tree):
+    chance, outcomes = random.Random(1), set()
+
+    def is_a_tree(files):
+        return not any(other.startswith(f"{path}/") for path in files for other in files)
+
+    def edited(files):
+        edits = {path: chance.choice([b"\0a", b"\0b", None]) for path in chance.sample(["a", "a/b", "a/b/c", "d"], 2)}
+        result = {path: blob for path, blob in (files | edits).items() if blob}
+        return result if is_a_tree(result) else edited(files)
+
+    for _ in range(20):
+        old = edited({})
+        sides = [edited(old), edited(old)]
+        versions = {path: {side.get(path) for side in sides} - {old.get(path)} for path in old | sides[0] | sides[1]}
+        merged = {path: blob for path, new in versions.items() for blob in new or [old[path]] if blob}
+        outcomes.add(is_clean := is_a_tree(merged) and all(len(new) < 2 for new in versions.values()))
+        with contextlib.nullcontext() if is_clean else pytest.raises(Conflict):
+            assert merge_trees(git, *map(tree, [old, *sides])) == tree(merged)
+    assert outcomes == {True, False}

@@ -78,7 +78,22 @@ class Changes(ClimbView):
         )
 
 
+class CommitSerializer(Shape):
+    text = serializers.CharField(help_text="As `git cat-file commit` prints it.")
+
+
+class Commit(ClimbView):
+    @extend_schema(responses=CommitSerializer)
+    def get(self, request: Request, commit: str, **_: str) -> Response:
+        """A revision's commit without its files, for a workspace that has them already."""
+        if not (revision := self.climb.revisions.filter(commit=commit).first()):
+            raise Missing("The climb has no such commit.")
+        text = self.climb.repository.run("cat-file", "commit", revision.commit).decode(errors="replace")
+        return Response(CommitSerializer({"text": text}).data)
+
+
 urlpatterns = [
+    path("commits/<slug:commit>/", Commit.as_view()),
     path("report/", Report.as_view()),
     path("export/<str:form>/", Export.as_view()),
     path("changes/", Changes.as_view()),

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import lru_cache
@@ -21,6 +21,16 @@ _ADVICE = "Leave it out with --exclude, or name it with --data to keep one copy 
 def matches(path: str, globs: Iterable[str]) -> bool:
     """Match as .gitignore does: a glob with no slash matches at any depth, and a folder covers all that is in it."""
     return any(_covers(_compile(glob), path.split("/")) for glob in globs)
+
+
+def matching(paths: Collection[str], globs: Iterable[str]) -> set[str]:
+    """The paths that match. It is quick for many, since it first looks for the text that a glob spells out."""
+    found: set[str] = set()
+    for glob in globs:
+        levels = (level for level in glob.partition("[")[0].split("/") if level != ".")
+        text = max((piece for level in levels for piece in re.split(r"[*?]", level)), key=len, default="")
+        found.update(path for path in paths if text in path and matches(path, [glob]))
+    return found
 
 
 def may_match_within(folder: str, globs: Iterable[str]) -> bool:

@@ -92,7 +92,7 @@ class Git:
 
     def paths(self, *args: str) -> list[str]:
         """Run a git command that was given -z, and split its output at each NUL."""
-        return [os.fsdecode(item) for item in self.run(*args).split(b"\0") if item]
+        return list(filter(None, os.fsdecode(self.run(*args)).split("\0")))
 
     def has_commit(self, commit: str) -> bool:
         return self.attempt("cat-file", "-e", f"{commit}^{{commit}}").returncode == 0
@@ -117,6 +117,16 @@ class Git:
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
 
+    def changed_entries(self, old: str, new: str) -> dict[str, tuple[Entry | None, Entry | None]]:
+        """Each changed path's entry before and after, without its size."""
+        fields = self.paths("diff-tree", "-r", "-z", "--raw", "--no-renames", old, new)
+        changes = {}
+        for facts, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old_blob, new_blob, status = facts.removeprefix(":").split()
+            before, after = Entry(old_mode, old_blob), Entry(new_mode, new_blob)
+            changes[path] = (None if status == "A" else before, None if status == "D" else after)
+        return changes
+
     def diff(self, old: str, new: str, *options: str) -> str:
         return self.run("diff", "--no-ext-diff", "--no-textconv", old, new, *options).decode(errors="replace")
 
@@ -134,6 +144,9 @@ class Git:
             self._signed_in(url, token)._run_patiently(
                 "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", url, *wanted
             )
+
+    def note_fetched(self, commit: str) -> None:
+        self.run("update-ref", f"refs/fetched/{commit}", commit)
 
     def reach(self, url: str, token: str) -> None:
         """Raise GitFailed unless the server answers a git request."""

@@ -8,12 +8,12 @@ from autolab.common.git import EXECUTABLE, FILE, Conflict, Entry, Git
 
 def merge_trees(git: Git, ancestor: str, ours: str, theirs: str) -> str:
     """The tree that has what both sides changed since `ancestor`. Raises Conflict, naming the files."""
-    before, left, right = git.entries(ancestor), git.entries(ours), git.entries(theirs)
+    our_changes = {path: entry for path, (_, entry) in git.changed_entries(ancestor, ours).items()}
     changes: dict[str, Entry | None] = {}
     conflicts = []
-    for path in before.keys() | right.keys():
-        old, mine, other = before.get(path), left.get(path), right.get(path)
-        if other in (old, mine):
+    for path, (old, other) in git.changed_entries(ancestor, theirs).items():
+        mine = our_changes.get(path, old)
+        if other == mine:
             continue
         if mine == old:
             changes[path] = other
@@ -21,10 +21,11 @@ def merge_trees(git: Git, ancestor: str, ours: str, theirs: str) -> str:
             changes[path] = merged
         else:
             conflicts.append(path)
-    conflicts += _files_that_are_folders_too({path for path, entry in {**left, **changes}.items() if entry})
+    # A file that neither side changed is in both trees, so neither has put a folder in its place.
+    conflicts += _files_that_are_folders_too({path for path, entry in {**our_changes, **changes}.items() if entry})
     if conflicts:
         raise Conflict(sorted(conflicts))
-    return git.tree_with(ours, changes)
+    return git.tree_with(ours, changes) if changes else git.tree_of(ours)
 
 
 def _merge_file(git: Git, old: Entry, mine: Entry, other: Entry) -> Entry | None:

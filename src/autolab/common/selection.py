@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
+from stat import S_ISREG
 
 from autolab.common.errors import Refused
 from autolab.common.files import MAX_FILES, check_sizes, is_safe_path, is_within, matches
@@ -21,12 +22,13 @@ _SECRETS = (
     *(".ssh", ".aws", "*.p12", "*.pfx"),
 )
 _TEMPLATES = ("*.example", "*.sample", "*.template")
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\r?\n|\\n)|\APuTTY-User-Key-File")
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\r?\n|\\n)")
+_PUTTY_KEY = b"PuTTY-User-Key-File"
 _NAMED_SECRET = re.compile(rb"(?i)(key|token|secret|passw(or)?d|credentials?)\s*=|://[^/\s]*:[^/\s]*@")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _COMPILED_SUFFIXES = ("", ".so", ".o", ".a", ".out", ".bin", ".dylib")
 _COMPILED_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"!<arch>\n")
-_KEY_REASON = "a private key"
+_KEY_REASON, _LFS_REASON = "a private key", "a Git LFS pointer"
 _SMALL_BYTES = 20_000
 
 
@@ -104,16 +106,22 @@ def _check_contents(root: Path, path: str, selection: Selection) -> None:
             f"{path} is compiled, and runs would use it as it is, whatever is changed in its source. "
             f"If it is built from this project, leave it out with --exclude, and build it with --prep."
         )
-    elif selection.sizes[path] <= _SMALL_BYTES:
-        content = file.read_bytes()
-        if content.startswith(_LFS_POINTER):
-            raise Refused(
-                f"{path} is a Git LFS pointer, not the file itself.\n"
-                "Fetch it with `git lfs pull`, or leave it out with --exclude or --data."
-            )
-        if path.endswith(".env") and _NAMED_SECRET.search(content):
-            del selection.sizes[path]
-            selection.left_out[path] = "may hold secrets"
-        elif _PRIVATE_KEY.search(content):
-            del selection.sizes[path]
-            selection.left_out[path] = _KEY_REASON
+    elif (reason := objection_to(file)) == _LFS_REASON:
+        raise Refused(
+            f"{path} is a Git LFS pointer, not the file itself.\n"
+            "Fetch it with `git lfs pull`, or leave it out with --exclude or --data."
+        )
+    elif reason:
+        del selection.sizes[path]
+        selection.left_out[path] = reason
+
+
+def objection_to(file: Path) -> str:
+    """Why a file's contents should not be uploaded. Empty if nothing is wrong with them."""
+    facts = file.lstat()
+    content = file.read_bytes() if S_ISREG(facts.st_mode) and facts.st_size <= _SMALL_BYTES else b""
+    if content.startswith(_LFS_POINTER):
+        return _LFS_REASON
+    if file.name.endswith(".env") and _NAMED_SECRET.search(content):
+        return "may hold secrets"
+    return _KEY_REASON if content.startswith(_PUTTY_KEY) or _PRIVATE_KEY.search(content) else ""

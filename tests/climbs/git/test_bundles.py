@@ -1,14 +1,18 @@
+import contextlib
 import hashlib
 import io
+import random
 import struct
 import zlib
+from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.git import packs
+from autolab.climbs.git import bundles, packs
 from autolab.climbs.git.repository import Repository
+from autolab.common import files
 from autolab.common.errors import Refused
 from autolab.common.git import EMPTY_TREE, FILE, Entry, Git
 from autolab.common.protocol import UPLOAD_REF
@@ -92,6 +96,9 @@ BAD = {
     "a slash in a name": (lambda b: b.of(b.file("etc/passwd")), "not a plain file"),
     "a way up": (lambda b: b.of(b.folder("..", b.file())), "not a plain file"),
     "git's folder by its short name": (lambda b: b.of(b.folder("git~1", b.file("config"))), "could not check out"),
+    "names out of order": (lambda b: b.of(b.file("b"), b.file("a")), "could not check out"),
+    "an empty folder": (lambda b: b.of(b.file(), b.folder("d")), "could not check out"),
+    "a mode with a leading zero": (lambda b: b.of((b"040000", "d", b.tree(b.file()))), "could not check out"),
     "a submodule": (lambda b: b.of((b"160000", "lib", bytes(range(20)))), "not a plain file"),
     "a missing blob": (lambda b: b.of((b"100644", "a.py", bytes(range(20)))), "not a whole git bundle"),
     "only main": (lambda b: b.of(b.file(), refs=["refs/heads/main"]), "not a whole git bundle"),
@@ -111,13 +118,50 @@ def files_of(repository):
     return {path: path.read_bytes() for path in repository.path.rglob("*") if path.is_file()}
 
 
+@pytest.mark.parametrize("follows_a_good_one", [False, True])
 @pytest.mark.parametrize(("make", "words"), BAD.values(), ids=BAD)
-def test_a_bad_bundle_is_refused_and_leaves_nothing_behind(repository, tmp_path, make, words):
+def test_a_bad_bundle_is_refused_and_leaves_nothing_behind(repository, tmp_path, make, words, follows_a_good_one):
+    if follows_a_good_one:
+        (tmp_path / "bundle").write_bytes((good := Bundle()).of(good.file("good.py")))
+        repository.receive(tmp_path / "bundle")
     before = files_of(repository)
     (tmp_path / "bundle").write_bytes(make(Bundle()))
     with pytest.raises(Refused, match=words):
         repository.receive(tmp_path / "bundle")
     assert files_of(repository) == before
+
+
+def test_checking_what_differs_gives_the_verdict_and_the_totals_of_checking_it_all(repository, tmp_path, monkeypatch):
+    for module in (bundles, files):
+        monkeypatch.setattr(module, "MAX_FILES", 7)
+        monkeypatch.setattr(module, "MAX_TREE_BYTES", 30)
+    chance, verdicts = random.Random(1), Counter()
+
+    def entries(bundle, depth):
+        for name in sorted(chance.sample(["a", "b", "c", "é"], chance.randint(1, 3))):
+            name = chance.choice([name] * 40 + ["a", "git~1", ".autolab"])
+            if depth and chance.random() < 0.4:
+                yield bundle.folder(name, *entries(bundle, depth - 1))
+            else:
+                yield (
+                    chance.choice([b"100644", b"100755", b"120000"]),
+                    name,
+                    bundle.add("blob", b"x" * chance.choice([1, 9])),
+                )
+
+    for number in range(40):
+        (tmp_path / "bundle").write_bytes((bundle := Bundle()).of(*entries(bundle, 2)))
+        with bundles._quarantine(repository) as quarantine:
+            quarantine.run("bundle", "unbundle", str(tmp_path / "bundle"))
+            tree = list(bundle.objects)[-1].hex() + "^{tree}"
+            quick, whole = bundles._check_differences(quarantine, tree := quarantine.line("rev-parse", tree)), None
+            with contextlib.suppress(Refused, ValueError):
+                whole = bundles._check_tree(quarantine, tree)
+        assert quick == (whole if verdicts[True] else None), number
+        verdicts[bool(whole)] += 1
+        if whole:
+            repository.receive(tmp_path / "bundle")
+    assert min(verdicts[True], verdicts[False]) > 5
 
 
 def test_a_bundle_that_also_names_main_moves_no_ref(repository, tmp_path):
@@ -132,8 +176,8 @@ def test_gits_own_bundles_are_taken_with_every_kind_of_delta(repository, tmp_pat
     workspace, parent = Git(tmp_path / "workspace"), None
     workspace.create()
     for version in (b"1", b"2"):  # The second is thin: its deltas are against what the server already has.
-        files = {f"deep/er/{n}.py": Entry(FILE, workspace.write_blob(text + version * n)) for n in (1, 2)}
-        commit = workspace.commit(tree := workspace.tree_with(EMPTY_TREE, files), parent, "Upload")
+        blobs = {f"deep/er/{n}.py": Entry(FILE, workspace.write_blob(text + version * n)) for n in (1, 2)}
+        commit = workspace.commit(tree := workspace.tree_with(EMPTY_TREE, blobs), parent, "Upload")
         workspace.run("update-ref", UPLOAD_REF, commit)
         workspace.run("bundle", "create", str(tmp_path / "bundle"), UPLOAD_REF, *([f"^{parent}"] if parent else []))
         assert repository.receive(tmp_path / "bundle") == tree

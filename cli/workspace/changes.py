@@ -1,0 +1,52 @@
+"""Finding a workspace's changes without opening its other files, by the sizes and times that git's index records.
+
+A file counts as unchanged only if the index vouches for it. So it must never vouch for a file whose contents could
+keep it out of an upload, or whose next edit could leave its size and times as they are: see `distrust`.
+"""
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from autolab.common.git import Git
+from autolab.common.selection import objection_to
+
+COARSEST_TIMESTAMP_S = 2
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A work tree beside a git tree."""
+
+    staged: set[str]
+    """The paths in the index."""
+    unchanged: set[str]
+    doubtful: set[str]
+    """The tree's other paths. Their files were edited, touched or deleted, or the index does not vouch for them."""
+
+
+def compare(git: Git, tree: str) -> Comparison:
+    fields = git.paths("diff-index", "-z", "--name-status", "--no-renames", tree)
+    statuses = dict(zip(fields[1::2], fields[::2], strict=True))
+    staged = set(git.paths("ls-files", "-z"))
+    doubtful = {path for path, status in statuses.items() if status != "A"}
+    return Comparison(staged, staged.difference(statuses), doubtful)
+
+
+def distrust(git: Git, root: Path, written: Iterable[str]) -> None:
+    """Of the paths just written to the index, have it forget the times of those that must be read again."""
+    if unsafe := {path for path in written if _must_be_read_again(root / path)}:
+        records = (each for each in git.paths("ls-files", "-z", "--stage") if each.partition("\t")[2] in unsafe)
+        git.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(f"{each}\0" for each in records)))
+
+
+def _must_be_read_again(file: Path) -> bool:
+    """Git compares whole seconds. It rereads a file that was modified just now, but not one that was backdated."""
+    try:
+        facts = file.lstat()
+        is_backdated = int(facts.st_mtime) < int(facts.st_ctime)
+        return (is_backdated and time.time() - facts.st_ctime < COARSEST_TIMESTAMP_S) or bool(objection_to(file))
+    except OSError:
+        return True
