@@ -28,11 +28,12 @@ class Comparison:
 
 
 def compare(git: Git, tree: str) -> Comparison:
-    fields = git.paths("diff-index", "-z", "--name-status", "--no-renames", tree)
+    # Two steps, since one would not list a file that was added to the index and then deleted.
+    fields = git.paths("diff-index", "--cached", "-z", "--name-status", "--no-renames", tree)
     statuses = dict(zip(fields[1::2], fields[::2], strict=True))
+    differing = {*statuses, *git.paths("diff-files", "-z", "--name-only")}
     staged = set(git.paths("ls-files", "-z"))
-    doubtful = {path for path, status in statuses.items() if status != "A"}
-    return Comparison(staged, staged.difference(statuses), doubtful)
+    return Comparison(staged, staged - differing, {path for path in differing if statuses.get(path) != "A"})
 
 
 def distrust(git: Git, root: Path, written: Iterable[str]) -> None:

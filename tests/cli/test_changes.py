@@ -57,6 +57,11 @@ class Folder:
     def delete(self):
         self._cleared().unlink(missing_ok=True)
 
+    def delete_what_was_not_submitted(self):
+        for path in self.workspace.local_edits():
+            if (self.root / path).is_file():
+                (self.root / path).unlink()
+
     def link(self):
         (file := self._cleared()).unlink(missing_ok=True)
         file.symlink_to(self.chance.choice(["data", "keep.py", "nowhere"]))
@@ -122,10 +127,11 @@ ACTIONS = (
     *[Folder.write, Folder.write_with_the_same_size_and_time, Folder.submit] * 3,
     *(Folder.delete, Folder.link, Folder.make_executable, Folder.ignore, Folder.mark_an_environment),
     *(Folder.nest_a_repository, Folder.change_settings, Folder.check_out_the_agents_edit),
+    Folder.delete_what_was_not_submitted,
 )
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_EXAMPLES", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_EXAMPLES", "6"))))
 def test_after_any_edits_the_same_is_sent_as_if_every_file_were_read(tmp_path, seed):
     folder, done = Folder(tmp_path, chance := random.Random(seed), is_repository=seed % 2), []
     folder.submit()
