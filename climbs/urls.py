@@ -31,6 +31,7 @@ _job_routes = [
     path("curves/", experiments_api.JobCurves.as_view()),
     path("artifacts/", artifacts.JobArtifacts.as_view()),
     path("top/", experiments_api.Top.as_view()),
+    path("move/", experiments_api.Move.as_view()),
     path("cancel/", experiments_api.Cancel.as_view()),
     path("retry/", engine_api.Retry.as_view()),
     path("merge/", experiments_api.Merge.as_view()),

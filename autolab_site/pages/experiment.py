@@ -1,20 +1,24 @@
 """One experiment: its idea, its result, and everything behind them."""
 
-import io
+import hashlib
 from functools import cached_property
 from typing import Any
 
 from django.core.cache import cache
 from django.db.models import Q
-from django.http import FileResponse, HttpRequest, HttpResponseBase, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 
 from autolab.climbs.core import access
+from autolab.climbs.core.api.base import validated
 from autolab.climbs.engine.actions import retries
 from autolab.climbs.experiments.actions import manual_merges, pruning, queue, submissions, taking
+from autolab.climbs.experiments.api import MoveSerializer
 from autolab.climbs.experiments.queries.agent_work import Work, work_on
+from autolab.climbs.experiments.queries.backlog import queue_of
 from autolab.climbs.experiments.queries.curves import run_of_base
 from autolab.climbs.experiments.queries.jobs import with_details
 from autolab.climbs.experiments.queries.metrics import metrics_of
+from autolab.climbs.experiments.revert_conflicts import RevertConflict, conflict_of
 from autolab.climbs.fleet.queries import dispatch, isolation
 from autolab.climbs.fleet.queries.obstacles import why_held_back, why_nothing_fits
 from autolab.climbs.fleet.queries.runs import artifacts_of, log_tail, why_it_does_not_count
@@ -174,12 +178,35 @@ class Experiment(ClimbPage):
         """A merge or revert of this job that a person asked for, while it is under way."""
         return self.job.follow_ups.filter(origin__in=Job.MANUAL_MERGES, status__in=Job.OPEN).first()
 
+    @cached_property
+    def revert_conflict(self) -> RevertConflict | None:
+        if not self.may["revert"]:
+            return None
+        facts = self.job.id, self.climb.head_id, self.climb.model_name, self.climb.file_rules
+        key = f"revert:{hashlib.sha256(repr(facts).encode()).hexdigest()}"
+        return cache.get_or_set(key, lambda: conflict_of(self.job), KEEP_DIFF_S)
+
+    @cached_property
+    def written_revert(self) -> Job | None:
+        """The latest revert of this job that the agent has written."""
+        written = self.job.follow_ups.filter(origin=Job.Origin.REVERT).exclude(revision=None)
+        return next((job for job in written.reverse() if job.is_agents_revert), None)
+
+    @cached_property
+    def place(self) -> dict[str, int]:
+        """Where the job is in the queue. Empty if it is not there."""
+        ids = list(queue_of(self.climb).values_list("id", flat=True))
+        return {"number": ids.index(self.job.id) + 1, "of": len(ids)} if self.job.id in ids else {}
+
     @property
     def may(self) -> dict[str, bool]:
         """Which actions the person may take on this job now."""
         job, can = self.job, self.can
-        is_settled = job.has_ended and job.origin != Job.Origin.BASELINE and not self.pending_change
+        is_ordinary = job.origin != Job.Origin.BASELINE and not job.is_agents_revert
+        is_settled = job.has_ended and is_ordinary and not self.pending_change
+        is_written = job.is_agents_revert and job.revision_id is not None
         return {
+            "apply": can["admin"] and is_written and all(source.reached_main for source in job.sources.all()),
             "top": can["research"] and job.status in Job.BACKLOG,
             "give_back": can["research"] and job.is_taken,
             "cancel": can["research"] and not job.has_ended,
@@ -192,6 +219,10 @@ class Experiment(ClimbPage):
     def do_top(self) -> None:
         queue.move_to_top(self.user, self.job)
         self.say("It is first in the queue.")
+
+    def do_move(self) -> None:
+        queue.move(self.user, self.job, **validated(MoveSerializer, {"place": self.field("place")}))
+        self.say(f"It is number {self.place.get('number', 1)} in the queue.")
 
     def do_give_back(self) -> None:
         taking.give_back(self.user, self.job)
@@ -211,11 +242,9 @@ class Experiment(ClimbPage):
         self.say(f"Main will be tried without each of {count(len(prunes), 'doubtful change')}.")
 
     def do_revert(self) -> str:
+        if self.revert_conflict:
+            return f"{self.request.path}?revert"
         return manual_merges.request_revert(self.user, self.job).get_absolute_url()
 
-
-class WholeLog(ClimbPage):
-    def get(self, request: HttpRequest, **kwargs: Any) -> FileResponse:
-        run = access.run_for(self.climb, kwargs["run"])
-        log = run.log_path.open("rb") if run.log_path.exists() else io.BytesIO(log_tail(run, LOG_CHARACTERS).encode())
-        return FileResponse(log, as_attachment=True, filename=f"{run.short_id}.log", content_type="text/plain")
+    def do_agent_revert(self) -> str:
+        return manual_merges.request_revert(self.user, self.job, by_agent=True).get_absolute_url()

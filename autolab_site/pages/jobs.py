@@ -13,6 +13,7 @@ from autolab.climbs.experiments.api import SubmissionSerializer
 from autolab.climbs.literature.actions import deep_research
 from autolab.climbs.literature.queries.deep_research import why_none_can_start
 from autolab.climbs.models import Job, Research, Role
+from autolab.site.pages import score_search
 from autolab.site.pages.base import ClimbPage
 
 ACTIVE = (Job.Status.RUNNING, Job.Status.ANALYZING, Job.Status.CONFIRMING, Job.Status.RESEARCHING)
@@ -45,6 +46,10 @@ class Group:
     def left_out(self) -> int:
         return self.count - len(self.jobs)
 
+    @property
+    def with_neighbours(self) -> list[tuple[Job | None, Job, Job | None]]:
+        return list(zip([None, *self.jobs], self.jobs, [*self.jobs[1:], None], strict=False))
+
 
 class Jobs(ClimbPage):
     template, section, parts = "jobs/page.html", "jobs", ["jobs/list.html"]
@@ -61,6 +66,7 @@ class Jobs(ClimbPage):
             wanted &= ~Q(origin__in=Job.REMOVALS)
         for word in self.query[:200].split()[:MOST_WORDS]:
             in_text = Q(name__icontains=word) | Q(idea__icontains=word) | Q(result__icontains=word)
+            in_text |= score_search.showing(word)
             wanted &= in_text | Q(id__startswith=word.lower()) if len(word) > 3 else in_text
         return wanted
 
@@ -104,6 +110,12 @@ class Jobs(ClimbPage):
 
     def do_top(self) -> None:
         queue.move_to_top(self.user, self._chosen)
+
+    def do_move(self) -> str:
+        """It goes next to the job that the person saw beside it, whatever has left the queue since."""
+        beside = {side: access.job_for(self.climb, job) for side, job in self.typed("before", "after").items()}
+        moved = queue.move(self.user, self._chosen, before=beside.get("before"), after=beside.get("after"))
+        return f"{self.request.get_full_path()}#job-{moved.id}"
 
     def do_cancel(self) -> None:
         submissions.cancel(self.user, self._chosen)

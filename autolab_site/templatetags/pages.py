@@ -158,6 +158,9 @@ def counted(number: int, noun: str) -> str:
     return figures.count(number or 0, noun)
 
 
+register.filter(figures.some)
+
+
 @register.filter
 def duration(seconds: float | None) -> str:
     if not isinstance(seconds, int | float):

@@ -219,7 +219,24 @@ def _follow_up_command(verb: str, text: str) -> click.Command:
 
 retry = _follow_up_command("retry", "Try an experiment again, on the current main.")
 merge = _follow_up_command("merge", "Merge an experiment whatever its verdict. It first runs once on the current main.")
-revert = _follow_up_command("revert", "Remove a merged experiment from main. The resulting code first runs once.")
+
+
+@click.command()
+@job_id
+@click.option("--agent", "by_agent", is_flag=True, help="If it conflicts with later changes, have the agent write it.")
+@wait_flag
+@options.on_climb
+def revert(job_id: str, waits: bool, by_agent: bool = False) -> None:
+    """Remove a merged experiment from main. The resulting code first runs once.
+
+    If that conflicts with later changes, it says so and offers to have the agent write the revert. Main changes only
+    once you have read the agent's with `autolab diff ID`, and applied it with `autolab merge ID`.
+    """
+    climb, route = session.current_climb(), f"jobs/{session.segment(job_id)}/revert/"
+    if not by_agent and output.can_ask() and (found := climb.get(route))["conflicts"] and not found["obstacle"]:
+        question = f"It conflicts with later changes in {some(found['conflicts'])}. Have the agent write the revert?"
+        by_agent = click.confirm(plain(question), abort=True, err=True)
+    report_queued(climb, climb.post(route, by_agent=by_agent), waits)
 
 
 @click.command()

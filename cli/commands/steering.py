@@ -99,7 +99,10 @@ def stop_steering(message_id: str) -> None:
 @options.on_climb
 def queue() -> None:
     """List the experiments that have yet to run, in queue order."""
-    jobs = session.current_climb().get("queue/")
+    _show_queue(session.current_climb().get("queue/"))
+
+
+def _show_queue(jobs: list[Json]) -> None:
     rows = [[job["id"][:8], job["status"], job["author"] or job["origin"], views.job_row(job)[-1]] for job in jobs]
     output.result(jobs, output.table(rows, "The queue is empty."))
 
@@ -111,3 +114,17 @@ def top(job_id: str) -> None:
     """Move an experiment to the front of the queue. Only runs needed for a pending verdict go before it."""
     job = session.current_climb().post(f"jobs/{session.segment(job_id)}/top/")
     output.result(job, f"{job['id'][:8]} {job['name']} is first in the queue.")
+
+
+@queue.command()
+@click.argument("job_id", metavar="ID")
+@click.argument("place", type=click.IntRange(min=1), required=False)
+@click.option("--before", metavar="ID", help="Put it just ahead of this one.")
+@click.option("--after", metavar="ID", help="Put it just behind this one.")
+@options.on_climb
+def move(job_id: str, **where: object) -> None:
+    """Move an experiment to a place in the queue, counted from 1, or next to another. A place past the end is last."""
+    given = {name: value for name, value in where.items() if value is not None}
+    if len(given) != 1:
+        raise click.UsageError("Give one of PLACE, --before and --after.")
+    _show_queue(session.current_climb().post(f"jobs/{session.segment(job_id)}/move/", **given))

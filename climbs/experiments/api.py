@@ -14,6 +14,7 @@ from autolab.climbs.experiments.queries.backlog import queue_of
 from autolab.climbs.experiments.queries.curves import curves_of
 from autolab.climbs.experiments.queries.jobs import visible_diff, with_details
 from autolab.climbs.experiments.queries.metrics import metrics_of
+from autolab.climbs.experiments.revert_conflicts import RevertConflict, conflict_of
 from autolab.climbs.fleet.api.agent_sessions import TranscriptEntrySerializer
 from autolab.climbs.fleet.api.artifacts import ArtifactSerializer
 from autolab.climbs.fleet.api.runs import RunSerializer
@@ -223,6 +224,31 @@ class CurvesSerializer(Shape):
     main = serializers.JSONField(source="main_run.series", default=dict, help_text="Of the main it was built on.")
 
 
+class MoveSerializer(Shape):
+    place = serializers.IntegerField(required=False, min_value=1, help_text="From 1. Past the end is the last place.")
+    before = serializers.CharField(required=False, help_text="The id of the job that it goes just ahead of.")
+    after = serializers.CharField(required=False, help_text="The id of the job that it goes just behind.")
+
+    def validate(self, where: dict[str, object]) -> dict[str, object]:
+        if len(where) != 1:
+            raise Refused("Give exactly one of a place, a job to go before, and a job to go after.")
+        return where
+
+
+class RevertSerializer(Shape):
+    by_agent = serializers.BooleanField(
+        default=False, help_text="If it conflicts, the agent writes it. Only a `merge` of the new job then applies it."
+    )
+
+
+class RevertConflictSerializer(Shape):
+    conflicts = serializers.ListField(source="paths", child=serializers.CharField(), help_text="Empty if none.")
+    later_jobs = serializers.SlugRelatedField[Job](
+        "id", many=True, read_only=True, help_text="The jobs that have changed those files in main since."
+    )
+    obstacle = serializers.CharField(help_text="Why the agent cannot write the revert. Empty if it can.")
+
+
 class JobView(ClimbView):
     @property
     def job(self) -> Job:
@@ -306,9 +332,15 @@ class Merge(JobView):
 
 
 class Revert(JobView):
-    @extend_schema(request=None, responses={201: JobDetailSerializer})
+    @extend_schema(responses=RevertConflictSerializer)
+    def get(self, request: Request, **_: str) -> Response:
+        """Whether reverting the job would conflict with later changes. Nothing is queued."""
+        return Response(RevertConflictSerializer(conflict_of(self.job) or RevertConflict([], [], "")).data)
+
+    @extend_schema(request=RevertSerializer, responses={201: JobDetailSerializer})
     def post(self, request: Request, **_: str) -> Response:
-        return self.reply(manual_merges.request_revert(self.user, self.job), 201)
+        options = validated(RevertSerializer, request.data)
+        return self.reply(manual_merges.request_revert(self.user, self.job, **options), 201)
 
 
 class Prune(ClimbView):
@@ -330,3 +362,13 @@ class Top(JobView):
     @extend_schema(request=None, responses=JobDetailSerializer)
     def post(self, request: Request, **_: str) -> Response:
         return self.reply(queue.move_to_top(self.user, self.job))
+
+
+class Move(JobView):
+    @extend_schema(request=MoveSerializer, responses=JobSerializer(many=True))
+    def post(self, request: Request, **_: str) -> Response:
+        """Move a job within the queue. Returns the queue."""
+        where = validated(MoveSerializer, request.data)
+        neighbours = {side: access.job_for(self.climb, where[side]) for side in ("before", "after") if side in where}
+        queue.move(self.user, self.job, place=where.get("place", 1), **neighbours)
+        return Response(JobSerializer(with_details(queue_of(self.climb)), many=True).data)

@@ -53,28 +53,34 @@ def _apply_to_tree(repository: Repository, before: str, after: str, onto: str) -
 
 def rebase_clean_files(repository: Repository, change: Revision, onto: str) -> str:
     """The tree `onto`, with the change made to every file in which it does not conflict."""
-    ancestor = (change.base or change).tree
+    return apply_to_clean_files(repository, (change.base or change).tree, change.tree, onto)
+
+
+def apply_to_clean_files(repository: Repository, before: str, after: str, onto: str) -> str:
     try:
-        return _apply_to_tree(repository, ancestor, change.tree, onto)
+        return _apply_to_tree(repository, before, after, onto)
     except Conflict as conflict:
-        before = repository.entries(ancestor)
-        conflicting = [
-            path for path in repository.changed_paths(ancestor, change.tree) if is_within(path, conflict.paths)
-        ]
-        clean = repository.tree_with(change.tree, {path: before.get(path) for path in conflicting})
-        return _apply_to_tree(repository, ancestor, clean, onto)
+        old = repository.entries(before)
+        conflicting = [path for path in repository.changed_paths(before, after) if is_within(path, conflict.paths)]
+        clean = repository.tree_with(after, {path: old.get(path) for path in conflicting})
+        return _apply_to_tree(repository, before, clean, onto)
 
 
 def undo(repository: Repository, job: Job, onto: Draft, revert: Revert | None = None) -> Draft:
     """`onto` without what the job's merge did to main. Raises Conflict."""
     revert = revert or main_history(job.climb).revert_of(job.id)
+    return contents.without_change(repository, *as_merged(repository, job, revert), onto)
+
+
+def as_merged(repository: Repository, job: Job, revert: Revert) -> tuple[Draft, Draft]:
+    """Main before and after the part of a merge that reverting the job undoes. Raises Conflict."""
     assert revert.move.before
     before, after = (Draft(main.tree, *main.commands) for main in (revert.move.before, revert.move.after))
     if not revert.is_whole_move:
         for member in Job.objects.filter(pk__in=revert.built_on):
             before = rebase_job(repository, member, before)
         after = rebase_job(repository, job, before)
-    return contents.without_change(repository, before, after, onto)
+    return before, after
 
 
 def _merged_predecessor(revision: Revision) -> Revision | None:

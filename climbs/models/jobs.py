@@ -236,3 +236,8 @@ class Job(Record):
     @property
     def is_trial(self) -> bool:
         return bool(self.values)
+
+    @property
+    def is_agents_revert(self) -> bool:
+        """Whether the agent writes it, since it conflicts. It never moves main itself: a person has to merge it."""
+        return self.origin == self.Origin.REVERT and bool(self.instructions)

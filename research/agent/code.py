@@ -70,7 +70,8 @@ class Coder:
     def __init__(self, step: Step) -> None:
         assert step.job
         self.step, self.job, self.climb = step, step.job, step.climb
-        earlier = self.job.revision  # A repair starts from the code that failed.
+        # A repair starts from the code that failed, and a revert from the part of it that did not conflict.
+        self.earlier = earlier = self.job.revisions.earliest("id") if self.job.is_agents_revert else self.job.revision
         if "base" not in step.state:
             base = earlier.base if earlier and earlier.base else self.climb.main
             step.state |= {"base": base.id, "tree": earlier.tree if earlier else self._rebased_tree(base)}
@@ -127,7 +128,7 @@ class Coder:
 
     def _commands(self, finish: Finish) -> tuple[str, str]:
         """The agent sets commands only where the climb has none."""
-        job, base, earlier = self.job, self.base, self.job.revision or self.base
+        job, base, earlier = self.job, self.base, self.earlier or self.base
         if job.run_command or base.run_command:
             return job.run_command or earlier.run_command, job.prep_command or earlier.prep_command
         prep = job.prep_command or base.prep_command or finish.prep_command or earlier.prep_command
@@ -141,6 +142,9 @@ class Coder:
         self._check_files(draft)
         words = {"name": finish.name, "idea": first_sentences(finish.idea, 3)}
         revision = revisions.commit(self.climb, self.job, draft, self.base)
+        if self.earlier and self.job.is_agents_revert:
+            edited = self.climb.repository.changed_paths(self.earlier.tree, draft.tree)
+            return Reply("A person will read it.", lambda _: proposals.add_revert(self.job, revision, edited))
 
         def queue(climb: Climb) -> None:
             proposals.fill_blanks(self.job, **words)
@@ -167,7 +171,7 @@ class Coder:
         repository = self.climb.repository
         self.climb.refresh_from_db()  # The file rules may have changed while the model worked.
         check_sizes({path: entry.size for path, entry in repository.entries(draft.tree).items()})
-        started_from = (self.job.revision or self.base).tree
+        started_from = (self.earlier or self.base).tree
         for path in repository.changed_paths(started_from, draft.tree):
             if reason := self.climb.file_rules.why_locked(path):
                 raise GaveUp(f"It changed a file that it may not: {reason}.")

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from django.utils import timezone
+
 from autolab.climbs.core import limits
 from autolab.climbs.core.locks import update
 from autolab.climbs.experiments.actions import jobs
@@ -11,6 +13,7 @@ from autolab.climbs.experiments.rules import results
 from autolab.climbs.models import Climb, Job, Revision
 from autolab.climbs.steps.actions.notices import notify
 from autolab.common.errors import Refused
+from autolab.common.figures import some
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,15 @@ def fill_blanks(job: Job, **fields: str) -> None:
 
 def add_code(climb: Climb, job: Job, revision: Revision) -> None:
     jobs.make_ready(climb, job, revision)
+
+
+def add_revert(job: Job, revision: Revision, edited: Sequence[str]) -> None:
+    """End the job with its code, and leave main as it is. `edited` are the files that the agent itself changed."""
+    revision.save()
+    advice = f"Read its diff. If it is right, `autolab merge {job.short_id}` applies it."
+    result = f"The agent wrote this revert, and edited {some(edited) or 'no file'} for it. Main is unchanged. {advice}"
+    # Not `jobs.end`, which would cancel the step that is writing this.
+    update(job, revision=revision, status=Job.Status.INCONCLUSIVE, result=result, ended_at=timezone.now())
 
 
 def add_analysis(job: Job, analysis: Analysis) -> None:

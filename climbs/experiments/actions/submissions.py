@@ -225,6 +225,8 @@ def submit_again(user: User, source: Job) -> Job:
     climb = source.climb
     if source.origin == Job.Origin.BASELINE:
         raise Refused("`autolab start` runs a failed baseline again.")
+    if source.is_agents_revert:
+        raise Refused(f"`autolab revert {source.sources.get().short_id} --agent` has the agent write it again.")
     copied = ("name", "idea", "instructions", "references", "locked", "run_command", "prep_command", "node", "values")
     job = Job(climb=climb, author=user, origin=Job.Origin.PERSON, **{name: getattr(source, name) for name in copied})
     if source.revision is None:

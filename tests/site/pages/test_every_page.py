@@ -87,7 +87,7 @@ def test_nobody_sees_a_control_that_they_cannot_use(lab, site_admin, teammate):
 
     leaving = {"remove"}
     assert controls("viewer") == leaving
-    steering = {"stop", "stop_now", "autogen", "add_job", "top", "cancel", "retry", "add"}
+    steering = {"stop", "stop_now", "autogen", "add_job", "top", "move", "cancel", "retry", "add"}
     assert controls("researcher") == leaving | steering
     assert {"save", "merge", "revert", "drain", "set_role", "set_secret"} <= (by_admin := controls("admin"))
     assert "delete" not in by_admin

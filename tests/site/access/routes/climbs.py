@@ -21,6 +21,8 @@ API = {
     ("delete", f"{CLIMB}keys/<provider>/"): ("admin", None),
     ("get", f"{CLIMB}queue/"): ("viewer", None),
     ("post", f"{CLIMB}jobs/<job>/top/"): ("researcher", {}),
+    ("post", f"{CLIMB}jobs/<job>/move/"): ("researcher", {"place": 1}),
+    ("get", f"{CLIMB}jobs/<job>/revert/"): ("viewer", None),
     ("post", f"{CLIMB}queue/take/"): ("researcher", {}),
     ("post", f"{CLIMB}jobs/<job>/renew/"): ("researcher", {"take": 1}),
     ("post", f"{CLIMB}jobs/<job>/give-back/"): ("researcher", {}),

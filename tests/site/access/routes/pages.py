@@ -3,7 +3,7 @@ from tests.site.access.routes import CLIMB
 
 _JOB, _SETTINGS = f"{CLIMB}jobs/<job>/", f"{CLIMB}settings/"
 _FORMS = [_SETTINGS + tab for tab in ("", "evaluation/", "ideas/", "limits/")]
-_OF_A_CLIMB = ["", "card/", "jobs/", "jobs/<job>/", "runs/<run>/log/", "nodes/"]
+_OF_A_CLIMB = ["", "card/", "jobs/", "jobs/<job>/", "runs/<run>/log/", "export/<form>/", "nodes/"]
 _KEY = {"provider": "openai", "key": "k"}
 _JOB_ID, _NODE, _TOKEN = {}, {}, {}  # `names` fills these in.
 
@@ -35,12 +35,13 @@ PAGES = {
     ("do_set_credit", "account/people/"): ("site_admin", {"username": "owner"}),
     **{("get", CLIMB + page): ("viewer", None) for page in _OF_A_CLIMB},
     **{(f"do_{act}", CLIMB): ("researcher", {}) for act in ("start", "stop", "stop_now", "autogen")},
-    **{(f"do_{act}", f"{CLIMB}jobs/"): ("researcher", _JOB_ID) for act in ("top", "cancel")},
+    **{(f"do_{act}", f"{CLIMB}jobs/"): ("researcher", _JOB_ID) for act in ("top", "move", "cancel")},
     ("get", f"{CLIMB}compare/"): ("viewer", None),
     ("do_final", CLIMB): ("researcher", None),
     **{(verb, f"{CLIMB}jobs/new/"): ("researcher", None) for verb in ("get", "do_experiment", "do_research")},
     **{(f"do_{act}", _JOB): ("researcher", {}) for act in ("top", "cancel", "retry", "give_back")},
-    **{(f"do_{act}", _JOB): ("admin", {}) for act in ("merge", "revert", "prune")},
+    **{(f"do_{act}", _JOB): ("admin", {}) for act in ("merge", "revert", "agent_revert", "prune")},
+    ("do_move", _JOB): ("researcher", {"place": 1}),
     ("do_add", f"{CLIMB}nodes/"): ("researcher", {}),
     ("do_attach", f"{CLIMB}nodes/"): ("owner", {"name": "box"}),
     **{(f"do_{act}", f"{CLIMB}nodes/"): ("admin", _NODE) for act in ("drain", "resume", "remove")},
