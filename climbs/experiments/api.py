@@ -243,10 +243,11 @@ class RevertSerializer(Shape):
 
 class RevertConflictSerializer(Shape):
     conflicts = serializers.ListField(source="paths", child=serializers.CharField(), help_text="Empty if none.")
-    later_jobs = serializers.SlugRelatedField[Job](
-        "id", many=True, read_only=True, help_text="The jobs that have changed those files in main since."
-    )
+    later_jobs = serializers.SerializerMethodField(help_text="The jobs that have changed those files in main since.")
     obstacle = serializers.CharField(help_text="Why the agent cannot write the revert. Empty if it can.")
+
+    def get_later_jobs(self, conflict: RevertConflict) -> list[str]:
+        return [job.id for job in conflict.later_jobs]
 
 
 class JobView(ClimbView):
