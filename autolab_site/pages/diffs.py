@@ -1,4 +1,4 @@
-"""Git's diff, as numbered and highlighted lines."""
+"""Git's diff, or a file, as numbered and highlighted lines."""
 
 import re
 from collections.abc import Iterator
@@ -66,6 +66,12 @@ def _file(section: str) -> File:
     notes = [note for start, note in _NOTES.items() if any(fact.startswith(start) for fact in facts)]
     lexer = _lexer_for(path)
     return File(path, notes, [line for hunk in hunks for line in _hunk(hunk, lexer)])
+
+
+def read_file(path: str, text: str) -> list[SafeString]:
+    """The first lines of a whole file."""
+    lines = list(map(_shortened, text.removesuffix("\n").split("\n")[:MOST_LINES]))
+    return _highlighted(lines, _lexer_for(path))[: len(lines)]
 
 
 def _lexer_for(path: str) -> Lexer:

@@ -5,6 +5,7 @@ from typing import Any
 from django.http import FileResponse, HttpRequest, HttpResponseBase, HttpResponseRedirect
 
 from autolab.climbs.core import access
+from autolab.climbs.fleet.queries.runs import log_tail
 from autolab.climbs.models import Job
 from autolab.climbs.progress.reports.patches import patches_of
 from autolab.site.pages.base import ClimbPage
@@ -27,7 +28,6 @@ class WholeLog(ClimbPage):
         if run.log_path.exists() and run.log_path.stat().st_size:
             log = run.log_path.open("rb")
             return FileResponse(log, as_attachment=True, filename=f"{run.short_id}.log", content_type="text/plain")
-        why = "has printed nothing" if run.attempt else "has not started"
-        why = "is so old that its log has been deleted" if run.expired_at else why
-        self.warn(f"There is no log to download: run {run.short_id} {why}.")
+        why = "It has printed nothing." if run.attempt else "It has not started."
+        self.warn(f"Run {run.short_id} has no log to download. {log_tail(run, 1000) or why}")
         return HttpResponseRedirect(self.url(f"jobs/{run.job_id}/" if run.job_id else ""))

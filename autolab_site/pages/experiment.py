@@ -205,8 +205,10 @@ class Experiment(ClimbPage):
         is_ordinary = job.origin != Job.Origin.BASELINE and not job.is_agents_revert
         is_settled = job.has_ended and is_ordinary and not self.pending_change
         is_written = job.is_agents_revert and job.revision_id is not None
+        needs_mending = job.status == Job.Status.FAILED and (is_ordinary or self.climb.baseline_id is None)
         return {
             "apply": can["admin"] and is_written and all(source.reached_main for source in job.sources.all()),
+            "mend": can["research"] and job.revision_id is not None and needs_mending,
             "top": can["research"] and job.status in Job.BACKLOG,
             "give_back": can["research"] and job.is_taken,
             "cancel": can["research"] and not job.has_ended,

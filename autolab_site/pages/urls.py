@@ -23,6 +23,7 @@ from autolab.site.pages import (
     start,
 )
 from autolab.site.pages.facts import document, listing, review, switches
+from autolab.site.pages.files import browse, change
 
 _of_a_climb = [
     path("", overview.Overview.as_view()),
@@ -33,6 +34,10 @@ _of_a_climb = [
     path("jobs/<str:job>/", experiment.Experiment.as_view()),
     path("runs/<str:run>/log/", downloads.WholeLog.as_view()),
     path("export/<slug:form>/", downloads.Export.as_view()),
+    path("files/", browse.Files.as_view()),
+    path("files/download/", browse.Download.as_view()),
+    path("files/edit/", change.Edit.as_view()),
+    path("files/upload/", change.Upload.as_view()),
     path("research/<str:research>/", research.ResearchJob.as_view()),
     path("references/", research.References.as_view()),
     path("chat/", chat.SharedThread.as_view()),

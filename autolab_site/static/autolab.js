@@ -93,6 +93,12 @@ addEventListener("submit", (event) => {
   if (isRepeat || (question && !confirm(question))) event.preventDefault();
   else lastSend = { submitter, timeStamp };
 });
+// Leaving the editor asks first, if it holds text that has not been saved.
+addEventListener("beforeunload", (event) => {
+  const form = document.querySelector("form[data-unsent]");
+  const isSending = performance.now() - lastSend.timeStamp < DOUBLE_CLICK_MS;
+  if (form && !isSending && (form.dataset.unsent || all(form, "textarea").some(isEdited))) event.preventDefault();
+});
 addEventListener("change", (event) => "submit" in event.target.dataset && event.target.form.requestSubmit());
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") all(document, "details.menu[open]").forEach((menu) => (menu.open = false));

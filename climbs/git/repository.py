@@ -66,6 +66,10 @@ class Repository(Git):
         }
         return self.tree_with(tree, entries)
 
+    def write_zip(self, commit: str, folder: str, to: Path) -> None:
+        """Every file as it is. `--worktree-attributes` keeps git from obeying the tree's own `export-ignore`."""
+        self.run("archive", "--format=zip", "--worktree-attributes", f"--prefix={folder}/", f"--output={to}", commit)
+
     def program(self, draft: Draft) -> Program:
         return Program(list(self.entries(draft.tree)), partial(self.read_file, draft.tree), draft.run_command)
 

@@ -7,7 +7,7 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from autolab.climbs.git import bundles
 from autolab.climbs.models import User
 from autolab.common.errors import Refused
 from autolab.common.figures import size_in_words
-from autolab.common.files import MAX_FILES, MAX_TREE_BYTES, is_safe_path
+from autolab.common.files import MAX_FILES, MAX_TREE_BYTES, holds_any, is_safe_path
 from autolab.common.git import Git
 from autolab.common.protocol import UPLOAD_REF
 from autolab.common.selection import Selection, select
@@ -39,14 +39,19 @@ class Member:
     read: Callable[[], bytes]
 
 
-def upload(user: User, archive: IO[bytes], exclude: Sequence[str], data: Sequence[str]) -> tuple[str, Selection]:
+def upload(
+    user: User, archive: IO[bytes], exclude: Sequence[str], data: Sequence[str], known: Collection[str] = ()
+) -> tuple[str, Selection]:
+    """`known` are the files that the climb has already. Those that are in the archive stay in, whatever the rules."""
     with tempfile.TemporaryDirectory(prefix="autolab-") as scratch:
-        root = _unpack(archive, Path(scratch, "files"))
+        root = _unpack(archive, Path(scratch, "files"), known)
         git = Git(Path(scratch, "git"), work_tree=root)
         git.create()
-        selection = select(root, git.paths("ls-files", "-z", "--others", "--exclude-standard"), exclude, data, ())
+        kept = [path for path in git.paths("ls-files", "-z", "--others") if path in known]
+        selection = select(root, git.paths("ls-files", "-z", "--others", "--exclude-standard"), exclude, data, kept)
         if not selection.sizes:
-            raise Refused("The archive holds no file to upload. To begin with no code, choose no archive.")
+            advice = "" if known else " To begin with no code, choose no archive."
+            raise Refused(f"The archive holds no file to upload.{advice}")
         git.run("update-index", "--add", "-z", "--stdin", stdin=os.fsencode("\0".join(selection.sizes)))
         git.run("update-ref", UPLOAD_REF, git.commit(git.line("write-tree"), None, "Upload\n"))
         bundle = Path(scratch, "bundle")
@@ -55,8 +60,8 @@ def upload(user: User, archive: IO[bytes], exclude: Sequence[str], data: Sequenc
             return uploads.store(user, bundle.stat().st_size, iter(partial(file.read, 1024**2), b"")), selection
 
 
-def _unpack(archive: IO[bytes], folder: Path) -> Path:
-    """Unpack into `folder` and return the project's root: the archive's top folder, if it contains nothing else."""
+def _unpack(archive: IO[bytes], folder: Path, known: Collection[str]) -> Path:
+    """Unpack into `folder` and return the project's root: the archive's only folder, unless the project has that."""
     folder.mkdir()
     try:
         for member in _within_limits(_members(archive)):
@@ -70,7 +75,9 @@ def _unpack(archive: IO[bytes], folder: Path) -> Path:
             raise
         raise Refused("That is not a whole zip or tar archive.") from error
     tops = list(folder.iterdir())
-    return tops[0] if len(tops) == 1 and tops[0].is_dir() and not tops[0].is_symlink() else folder
+    if len(tops) != 1 or not tops[0].is_dir() or tops[0].is_symlink():
+        return folder
+    return folder if holds_any(tops[0].name, known) and not (tops[0] / tops[0].name).exists() else tops[0]
 
 
 def _members(archive: IO[bytes]) -> Iterator[Member]:

@@ -55,6 +55,14 @@ def overflows(page):
     return page.evaluate("document.documentElement.scrollWidth > innerWidth")
 
 
+def small_targets(page):
+    """The controls that a finger would miss: those under 44 pixels high, except links within a line of text."""
+    return page.evaluate("""() => [...document.querySelectorAll("a:not(.skip), button, summary, input, select")]
+        .filter(control => control.checkVisibility() && getComputedStyle(control).display !== "inline")
+        .filter(control => (control.closest("label") ?? control).getBoundingClientRect().height < 44)
+        .map(control => control.outerHTML.slice(0, 120))""")
+
+
 def look_at(page, name):
     """The page must fit each screen. With SCREENSHOTS=FOLDER, its pictures are saved there, light and dark."""
     folder = os.environ.get("SCREENSHOTS")

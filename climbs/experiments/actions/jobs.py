@@ -130,7 +130,10 @@ def _broke_a_condition(job: Job) -> bool:
 def fail(climb: Climb, job: Job, result: str) -> None:
     end(job, Job.Status.FAILED, result)
     if job.origin == Job.Origin.BASELINE:
-        advice = "Fix the code and run `autolab submit`, or change `autolab settings`, or run `autolab start` to retry."
+        advice = (
+            "Mend the code on the dashboard's Files page or with `autolab submit`, "
+            "or change `autolab settings`, or run `autolab start` to retry."
+        )
         ask_for_help(climb, Climb.Trouble.BASELINE, f"{result} {advice}")
     elif _keeps_failing(climb):
         reason = f"{FAILURES_BEFORE_HELP} experiments in a row failed. The last: {result}"

@@ -34,6 +34,12 @@ class Submission:
     """The commit that the uploaded code was edited from."""
     alone: bool = False
     """Leave out the changes of earlier experiments that are in the upload and not in main."""
+    tree: str = ""
+    """Code that is already in the climb's repository, instead of an upload."""
+
+    @property
+    def has_code(self) -> bool:
+        return bool(self.upload or self.tree)
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Upload:
 def submit(user: User, climb: Climb, submission: Submission) -> Job:
     require_role(user, climb, Role.RESEARCHER)
     job = _job_for(user, climb, submission)
-    if submission.upload:
+    if submission.has_code:
         sent = _receive(job, submission)
         if job.origin == Job.Origin.BASELINE:
             return _add(job, _rebase_baseline_fix(job, sent), sent=sent)
@@ -72,7 +78,7 @@ def _job_for(user: User, climb: Climb, submission: Submission) -> Job:
     given = {
         "name": submission.name,
         "idea": submission.idea,
-        "code": submission.upload,
+        "code": submission.has_code,
         "run": submission.run_command,
         "prep": submission.prep_command,
         "node": submission.node,
@@ -80,7 +86,7 @@ def _job_for(user: User, climb: Climb, submission: Submission) -> Job:
     return Job(
         climb=climb,
         author=user,
-        origin=Job.Origin.BASELINE if submission.upload and _lacks_working_code(climb) else Job.Origin.PERSON,
+        origin=Job.Origin.BASELINE if submission.has_code and lacks_working_code(climb) else Job.Origin.PERSON,
         name=submission.name or title_of(submission.idea),
         idea=submission.idea,
         run_command=submission.run_command,
@@ -91,7 +97,7 @@ def _job_for(user: User, climb: Climb, submission: Submission) -> Job:
     )
 
 
-def _lacks_working_code(climb: Climb) -> bool:
+def lacks_working_code(climb: Climb) -> bool:
     """Whether submitted code should become the baseline, because there is no working code to compare it with."""
     last = climb.jobs.filter(origin=Job.Origin.BASELINE).last()
     is_unusable = climb.main.tree == EMPTY_TREE or not climb.main.run_command
@@ -101,10 +107,13 @@ def _lacks_working_code(climb: Climb) -> bool:
 
 
 def read_upload(job: Job, upload: str, parent_commit: str) -> Upload:
-    climb = job.climb
     assert job.author
-    with uploads.taken(job.author, upload, climb) as bundle:
-        tree = climb.repository.receive(bundle)
+    with uploads.taken(job.author, upload, job.climb) as bundle:
+        return _read_tree(job, job.climb.repository.receive(bundle), parent_commit)
+
+
+def _read_tree(job: Job, tree: str, parent_commit: str) -> Upload:
+    climb = job.climb
     parent = climb.revisions.filter(commit=parent_commit).order_by("id").last()
     if parent is None:
         raise Refused("This code was not edited from any commit of the climb. Run `autolab pull` first.")
@@ -138,7 +147,10 @@ def _without_unmerged(job: Job, upload: Upload) -> Upload:
 def _receive(job: Job, submission: Submission) -> Revision:
     """The upload as a revision on the main that it was edited from."""
     climb, is_baseline = job.climb, job.origin == Job.Origin.BASELINE
-    upload = read_upload(job, submission.upload, submission.parent)
+    if submission.tree:
+        upload = _read_tree(job, submission.tree, submission.parent)
+    else:
+        upload = read_upload(job, submission.upload, submission.parent)
     edited = upload.tree
     if submission.alone:
         upload = _without_unmerged(job, upload)

@@ -22,7 +22,14 @@ def push(
     user: User, climb: Climb, upload: str, edited_from: str, upstream: str = "", folders: Sequence[str] = ()
 ) -> Climb:
     """Replace the code that the climb will start from. Nothing has been measured yet, so nothing is lost."""
+    require_role(user, climb, Role.ADMIN)
+    _check_unstarted(climb, edited_from)
+    return push_tree(user, climb, _received(user, climb, upload), edited_from, upstream, folders)
 
+
+def push_tree(
+    user: User, climb: Climb, tree: str, edited_from: str, upstream: str = "", folders: Sequence[str] = ()
+) -> Climb:
     def finish(climb: Climb, has_moved: bool) -> None:
         update(climb, folders=sorted({*climb.folders, *folders}))
         if upstream:
@@ -31,7 +38,7 @@ def push(
             record(climb, "pushed", actor=user)
 
     message = "Change the starting point\n"
-    return _replace_files(user, climb, upload, message, lambda climb: _check_unstarted(climb, edited_from), finish)
+    return _replace_files(user, climb, tree, message, lambda climb: _check_unstarted(climb, edited_from), finish)
 
 
 def sync(
@@ -58,16 +65,21 @@ def sync(
 
     require_role(user, climb, Role.ADMIN)
     has_merges, repository = bool(main_history(climb).merges), climb.repository
-    with uploads.taken(user, without_gains, climb) as bundle:
-        plain = repository.commit(repository.receive(bundle), climb.main.commit, "Leave out the merges\n")
+    plain = repository.commit(_received(user, climb, without_gains), climb.main.commit, "Leave out the merges\n")
     repository.keep(plain, None)
-    return _replace_files(user, climb, upload, f"Sync with {upstream}\n", check, finish)
+    check(climb)
+    return _replace_files(user, climb, _received(user, climb, upload), f"Sync with {upstream}\n", check, finish)
+
+
+def _received(user: User, climb: Climb, upload: str) -> str:
+    with uploads.taken(user, upload, climb) as bundle:
+        return climb.repository.receive(bundle)
 
 
 def _replace_files(
     user: User,
     climb: Climb,
-    upload: str,
+    tree: str,
     message: str,
     check: Callable[[Climb], None],
     finish: Callable[[Climb, bool], None],
@@ -75,8 +87,7 @@ def _replace_files(
     require_role(user, climb, Role.ADMIN)
     check(climb)
     main, repository = climb.main, climb.repository
-    with uploads.taken(user, upload, climb) as bundle:
-        draft = replace(main.draft, tree=repository.receive(bundle))
+    draft = replace(main.draft, tree=tree)
     commit, version, version_before = main.commit, climb.evaluation, climb.evaluation
     if draft != main.draft:
         check_tuning(climb, draft)

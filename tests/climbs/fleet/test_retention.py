@@ -112,7 +112,7 @@ def test_old_logs_and_artifacts_expire_if_asked_and_mains_never(
     visitor, page = Visitor(owner, f"/climbs/{lab.project}/"), f"jobs/{worse['id']}/"
     told = [log_of(lab, run), file["note"], refusal(lab.api.get(f"{lab.route}artifacts/{file['id']}/"), 404)]
     told += [visitor.text(page, of="log"), visitor.text(page, of="artifacts")]
-    told.append(visitor.get(f"runs/{run['id']}/log/").getvalue().decode())
+    told.append(visitor.client.get(f"{visitor.home}runs/{run['id']}/log/", follow=True).text)
     assert [text for text in told if f"expired on {timezone.now():%Y-%m-%d}" not in text] == []
     kept = [run for job in lab.jobs() if job["id"] != worse["id"] for run in job["runs"]]
     assert {log_of(lab, run)[-9:] for run in kept} == {"The end.\n"}

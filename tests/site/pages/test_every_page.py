@@ -14,8 +14,9 @@ from tests.support.lab import Lab, ok
 from tests.support.pages import Visitor
 
 SETTINGS = [f"settings/{tab}" for tab in ("", "evaluation/", "ideas/", "limits/", "members/", "secrets/", "audit/")]
-OF_A_CLIMB = ["", "card/", "jobs/", "nodes/", *SETTINGS]
+OF_A_CLIMB = ["", "card/", "jobs/", "files/", "nodes/", *SETTINGS]
 OTHERS = ["/", "/climbs/new/", "/account/", "/account/tokens/", "/account/keys/", "/account/people/", "jobs/new/"]
+OTHERS += ["files/edit/?path=a.py", "files/upload/"]
 OTHERS += ["/account/audit/"]
 MARKUP = '<script>alert(1)</script><img src=//example.org/x>"\' onx="'
 

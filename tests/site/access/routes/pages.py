@@ -4,6 +4,7 @@ from tests.site.access.routes import CLIMB
 _JOB, _SETTINGS = f"{CLIMB}jobs/<job>/", f"{CLIMB}settings/"
 _FORMS = [_SETTINGS + tab for tab in ("", "evaluation/", "ideas/", "limits/")]
 _OF_A_CLIMB = ["", "card/", "jobs/", "jobs/<job>/", "runs/<run>/log/", "export/<form>/", "nodes/"]
+_CHANGING_CODE = [f"{CLIMB}files/edit/", f"{CLIMB}files/upload/"]
 _KEY = {"provider": "openai", "key": "k"}
 _JOB_ID, _NODE, _TOKEN = {}, {}, {}  # `names` fills these in.
 
@@ -37,6 +38,9 @@ PAGES = {
     **{(f"do_{act}", CLIMB): ("researcher", {}) for act in ("start", "stop", "stop_now", "autogen")},
     **{(f"do_{act}", f"{CLIMB}jobs/"): ("researcher", _JOB_ID) for act in ("top", "move", "cancel")},
     ("get", f"{CLIMB}compare/"): ("viewer", None),
+    **{("get", f"{CLIMB}files/{page}"): ("viewer", None) for page in ("", "download/")},
+    **{(verb, page): ("researcher", None) for verb in ("get", "do_submit") for page in _CHANGING_CODE},
+    **{("do_save", page): ("admin", None) for page in _CHANGING_CODE},
     ("do_final", CLIMB): ("researcher", None),
     **{(verb, f"{CLIMB}jobs/new/"): ("researcher", None) for verb in ("get", "do_experiment", "do_research")},
     **{(f"do_{act}", _JOB): ("researcher", {}) for act in ("top", "cancel", "retry", "give_back")},
