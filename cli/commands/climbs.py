@@ -15,7 +15,7 @@ from autolab.common.errors import Refused
 if TYPE_CHECKING:
     from autolab.common.client import Client
 
-PAGES = ("jobs", "chat", "memory", "references", "nodes", "settings")
+PAGES = ("jobs", "files", "chat", "memory", "references", "nodes", "settings")
 
 
 @click.command()

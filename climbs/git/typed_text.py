@@ -20,21 +20,28 @@ def saved(typed: str, original: bytes) -> bytes:
     """The typed text in the original's encoding and line endings. A final newline is added unless it had none."""
     encoding = Encoding.of(original)
     old, new = _LINE.findall(encoding.decode(original)), _LINE.findall(typed)
-    usual = next((end for end, _ in Counter(end for _, end in old if end).most_common(1)), "\n")
-    ends = [usual] * len(new)
-    for _, start, stop, first, last in SequenceMatcher(
-        None, *([text for text, _ in x] for x in (old, new))
-    ).get_opcodes():
-        for was, now in zip(range(start, stop), range(first, last), strict=False):
-            ends[now] = old[was][1] or usual
+    ends = _endings([line for line, _ in new], [line for line, _ in old], [end for _, end in old])
     if old and new and not old[-1][1] and not new[-1][1]:
         ends[-1] = ""
-    for place in range(len(new) - 1):
-        if (ends[place], new[place + 1][0], ends[place + 1]) == ("\r", "", "\n"):
-            ends[place + 1] = "\r"  # Or the two endings would read as one.
     text = "".join(line + end for (line, _), end in zip(new, ends, strict=True))
     try:
         return encoding.encode(text)
     except UnicodeEncodeError as error:
         where = f"{text[error.start]!r}, on line {len(LINE_END.findall(text, 0, error.start)) + 1}"
         raise Refused(f"The file is in {encoding.codec}, which has no {where}.") from error
+
+
+def _endings(lines: list[str], old_lines: list[str], old_ends: list[str]) -> list[str]:
+    """Each line ends as the one that it was or replaces, and a new line as most do."""
+    counts = Counter(filter(None, old_ends))
+    usual = max(counts, key=counts.__getitem__, default="\n")
+    ends = [usual] * len(lines)
+    if len(counts) < 2:
+        return ends
+    for _, start, stop, first, last in SequenceMatcher(None, old_lines, lines).get_opcodes():
+        for was, now in zip(range(start, stop), range(first, last), strict=False):
+            ends[now] = old_ends[was] or usual
+    for place in range(1, len(lines)):
+        if (ends[place - 1], lines[place], ends[place]) == ("\r", "", "\n"):
+            ends[place] = "\r"  # Or the two endings would read as one.
+    return ends

@@ -47,7 +47,7 @@ class FilesPage(ClimbPage):
     @cached_property
     def path(self) -> str:
         """Not from `request.GET`, which would garble a name that is not UTF-8."""
-        query = parse_qs(self.request.META.get("QUERY_STRING", ""), errors="surrogateescape")
+        query = parse_qs(str(self.request.META.get("QUERY_STRING", "")), errors="surrogateescape")
         return query.get("path", [""])[0].strip("/")
 
     @property
@@ -107,6 +107,6 @@ class FilesPage(ClimbPage):
         last = self.climb.jobs.filter(origin=Job.Origin.BASELINE).last()
         return (
             last
-            if last and last.revision and last.code.job_id == last.id and last.code.tree != self.climb.main.tree
+            if last and last.revision and last.code.job_id == last.id and last.code.draft != self.climb.main.draft
             else None
         )

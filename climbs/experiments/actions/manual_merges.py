@@ -23,6 +23,7 @@ from autolab.climbs.verdicts.snapshot import Purpose, Sample
 from autolab.common.errors import Refused
 from autolab.common.figures import some
 from autolab.common.git import Conflict, GitFailed
+from autolab.common.text import plain
 
 DIFF_CHARACTERS = 20_000
 
@@ -63,9 +64,9 @@ def _queue_for_agent(job: Job, source: Job, conflicts: list[str]) -> Job:
     """The job's first revision has what could be undone with no model. The coder starts from that."""
     climb = job.climb
     job.status, job.rank, job.locked = Job.Status.QUEUED, Job.RANK_OF_PEOPLE, ["name", "idea"]
-    job.idea += f" That conflicts with later changes in {some(conflicts)}, so the agent writes it."
+    job.idea += f" That conflicts with later changes in {plain(some(conflicts))}, so the agent writes it."
     diff = visible_diff(climb, *revert_conflicts.change_of(source))[:DIFF_CHARACTERS]
-    job.instructions = f"Files in which it is still to be undone: {', '.join(conflicts)}\n\n{diff}"
+    job.instructions = f"Files in which it is still to be undone: {plain(', '.join(conflicts))}\n\n{diff}"
     start = revisions.commit(climb, job, revert_conflicts.partly_undone(source), climb.main)
     revert = main_history(climb).revert_of(source.id)
     with locked(climb.id) as climb:

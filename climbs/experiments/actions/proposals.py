@@ -14,6 +14,7 @@ from autolab.climbs.models import Climb, Job, Revision
 from autolab.climbs.steps.actions.notices import notify
 from autolab.common.errors import Refused
 from autolab.common.figures import some
+from autolab.common.text import plain
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,8 @@ def add_revert(job: Job, revision: Revision, edited: Sequence[str]) -> None:
     """End the job with its code, and leave main as it is. `edited` are the files that the agent itself changed."""
     revision.save()
     advice = f"Read its diff. If it is right, `autolab merge {job.short_id}` applies it."
-    result = f"The agent wrote this revert, and edited {some(edited) or 'no file'} for it. Main is unchanged. {advice}"
+    files = plain(some(edited)) or "no file"
+    result = f"The agent wrote this revert, and edited {files} for it. Main is unchanged. {advice}"
     # Not `jobs.end`, which would cancel the step that is writing this.
     update(job, revision=revision, status=Job.Status.INCONCLUSIVE, result=result, ended_at=timezone.now())
 

@@ -18,6 +18,7 @@ from autolab.common.figures import some
 from autolab.common.files import matches
 from autolab.common.git import EMPTY_TREE, Conflict
 from autolab.common.sentences import title_of
+from autolab.common.text import plain
 
 
 @dataclass(frozen=True)
@@ -203,7 +204,7 @@ def _name_after_files(climb: Climb, old_tree: str, new_tree: str) -> str:
     paths = [
         path for path in climb.repository.changed_paths(old_tree, new_tree) if not climb.file_rules.is_hidden(path)
     ]
-    return title_of(f"Change {', '.join(paths)}") if paths else "A change"
+    return title_of(plain(f"Change {', '.join(paths)}")) if paths else "A change"
 
 
 def _add(job: Job, revision: Revision | None, source: Job | None = None, sent: Revision | None = None) -> Job:

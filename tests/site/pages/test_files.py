@@ -151,3 +151,8 @@ def test_a_projects_only_folder_is_not_taken_for_a_wrapper(owner):
     lab = Lab(owner, files={"src/train.py": "LOSS = 1.0\n"})
     said(visiting(lab, owner).fill("files/upload/", "save", archive=zipped({"src/train.py": "LOSS = 2.0\n"})))
     assert lab.files() == {"src/train.py": "LOSS = 2.0\n"}
+
+
+def test_an_experiment_can_be_named_after_a_file_whose_name_is_not_utf8(odd, owner):
+    said(visiting(odd, owner).fill("files/edit/?path=caf%E9.txt", "submit", text="new"))
+    assert odd.jobs()[-1]["name"] == "Change caf\ufffd.txt"
