@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PARTS = ("commands", "gap", "shell", "waking", "streaming", "throughput", "scale", "submit", "checkpoint")
+PARTS = ("commands", "gap", "shell", "waking", "streaming", "throughput", "scale", "submit", "checkpoint", "printing")
 
 
 def main() -> None:

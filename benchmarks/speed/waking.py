@@ -8,6 +8,8 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
+import psycopg
+
 from autolab.node_agent.daemon import POLLS_BETWEEN_LOOKS
 from benchmarks.speed import Figure, fleet
 from benchmarks.speed.commands import resident_mb
@@ -33,13 +35,27 @@ def measure(folder: Path, rivals: Path | None) -> Iterator[Figure]:
         yield Figure("Meanwhile their database connections", connections, 20, "")
 
 
+def _register(project: Folder, size: int) -> list[str]:
+    """One node registers, and the rest are copies of its rows, which saves minutes. Returns their tokens."""
+    first, node = fleet.register(project, "node-0", 1), "left(md5('node' || n), 16)"
+    copies = {
+        "climbs_node": f"'id', {node}, 'name', 'node-' || n",
+        "climbs_attachment": f"'id', 1000 + n, 'node_id', {node}",
+        "climbs_token": f"'id', {node}, 'node_id', {node}, 'digest', encode(sha256(('token-' || n)::bytea), 'hex')",
+    }
+    for table, changes in copies.items():
+        source = f"{table} original, generate_series(1, {size - 1}) n" + " WHERE kind = 'node'" * ("token" in table)
+        copy = f"(jsonb_populate_record(original, jsonb_build_object({changes}))).*"
+        project.site.query(f"INSERT INTO {table} SELECT {copy} FROM {source} RETURNING 1")
+    with psycopg.connect(project.site.env["AUTOLAB_DATABASE_URL"]) as database:
+        database.execute("ANALYZE")  # As autovacuum would have, while a real fleet grew.
+    return [first, *(f"token-{number}" for number in range(1, size))]
+
+
 async def _wake(project: Folder, size: int) -> tuple[float, int, float]:
     site, dice = project.site, random.Random(0)
     async with asyncio.TaskGroup() as group:
-        nodes = []
-        for number in range(size):
-            token = await asyncio.to_thread(fleet.register, project, f"node-{number}", 1)
-            nodes.append(group.create_task(_serve(fleet.Line(site.port, token), dice)))
+        nodes = [group.create_task(_serve(fleet.Line(site.port, token), dice)) for token in _register(project, size)]
         await asyncio.to_thread(project.post, "start/")
         while not await asyncio.to_thread(site.query, "SELECT 1 FROM climbs_job WHERE status = 'merged'"):
             await asyncio.sleep(1)

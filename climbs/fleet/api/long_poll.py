@@ -32,6 +32,8 @@ Poll = tuple[str, list[str]]
 PATH = "/api/v1/node/wait"
 COMMANDS_PATH = "/api/v1/node/commands/wait"
 POLL_S = 0.05
+LARGE_FLEET, LARGE_FLEET_POLL_S = 100, 0.015
+"""Looking more often costs a few percent of a core, which only a small server would notice."""
 CLAIM_WITHIN_S = 1.0
 
 
@@ -99,7 +101,8 @@ class WaitingRoom:
             await asyncio.sleep(POLL_S)
 
     async def _look(self) -> None:
-        self.wake_for(await query_in(self._poll_thread, _look_for_runs))
+        every_s = LARGE_FLEET_POLL_S if len(self._waiters) > LARGE_FLEET else POLL_S
+        self.wake_for(await query_in(self._poll_thread, lambda: _look_for_runs(every_s)))
 
     @property
     def expects_claims(self) -> bool:
@@ -139,12 +142,12 @@ class CommandWaitingRoom(WaitingRoom):
                 waiter.woken.set()
 
 
-def _look_for_runs() -> dict[str, Demand]:
+def _look_for_runs(every_s: float) -> dict[str, Demand]:
     """Poll for ready runs for up to a second. Returning to the event loop each time would cost more than the query."""
-    for _ in range(round(1 / POLL_S)):
+    for _ in range(round(1 / every_s)):
         if dispatch.any_ready():
             return dispatch.ready_demands()
-        time.sleep(POLL_S)
+        time.sleep(every_s)
     return {}
 
 

@@ -43,7 +43,7 @@ def ready_runs() -> QuerySet[Run]:
 def any_ready() -> bool:
     """Whether any run is ready.
 
-    This is called twenty times a second. The SQL is cached, because building it takes ten times as long as running it.
+    This is called many times a second. The SQL is cached, because building it takes ten times as long as running it.
     """
     with connection.cursor() as cursor:
         cursor.execute(*_first_ready_sql())
