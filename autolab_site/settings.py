@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from autolab import __version__
 from autolab.common.home import server_home
 from autolab.site import environment
+from autolab.site.sso import providers
 
 DATA_DIR = server_home()
 SECRET_KEY_FILE = DATA_DIR / "secret_key"
@@ -107,6 +108,17 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "/sign-in/"
 LOGIN_REDIRECT_URL = "/"
+
+SSO_PROVIDERS = providers.from_environment()
+SSO_IS_ON = bool(SSO_PROVIDERS) and providers.is_installed()
+if SSO_IS_ON:
+    INSTALLED_APPS += providers.APPS
+    MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
+    MIGRATION_MODULES = dict.fromkeys(providers.UNUSED_TABLES)
+    SOCIALACCOUNT_ADAPTER = "autolab.site.sso.protocol.Adapter"
+    SOCIALACCOUNT_QUERY_EMAIL = False
+    if (_github := SSO_PROVIDERS.get(providers.GITHUB)) and _github.url != providers.GITHUB_COM:
+        SOCIALACCOUNT_PROVIDERS = {"github": {"GITHUB_URL": _github.url}}
 
 DATABASES = {"default": environment.database(DATA_DIR / "autolab.sqlite3")}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

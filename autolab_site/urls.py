@@ -5,6 +5,7 @@ from autolab.climbs.core.api import git_http
 
 urlpatterns = [
     path("", include("autolab.site.pages.urls")),
+    path("", include("autolab.site.sso.views")),
     path("", include("autolab.site.health")),
     path("", include("autolab.site.metrics")),
     path("", include("autolab.site.checkup.api")),

@@ -20,6 +20,7 @@ def tables_at(schema: Collection[tuple[str, str]]) -> list[Table]:
     loader = MigrationLoader(connection)
     state = loader.project_state([key for key in sorted(schema) if key in loader.graph.nodes])
     every = state.apps.get_models(include_auto_created=True)
+    every = [model for model in every if model._meta.app_label not in loader.unmigrated_apps]  # They have no tables.
     return [model for model in every if model._meta.managed and not model._meta.proxy]
 
 

@@ -1,4 +1,4 @@
-"""Live checks of what the server depends on: the broker, the model and the search services."""
+"""Live checks of what the server depends on: the broker, the model, the search services and single sign-on."""
 
 from django.conf import settings
 
@@ -6,13 +6,14 @@ from autolab.climbs.models import Climb
 from autolab.common.findings import Finding, Status
 from autolab.research.web.checkup import check_services
 from autolab.site.checkup.model import check_models
+from autolab.site.sso.checkup import check_providers
 
 BROKER_TIMEOUT_S = 3
 
 
 def check_outside(user_id: int, climb_id: str) -> list[Finding]:
     climb = Climb.objects.get(pk=climb_id) if climb_id else Climb(owner_id=user_id)
-    return [_broker(), *check_models(climb), *_search()]
+    return [_broker(), *check_models(climb), *_search(), *check_providers()]
 
 
 def _broker() -> Finding:

@@ -7,7 +7,7 @@ from django.contrib.auth import authenticate, update_session_auth_hash
 from django.db.models import QuerySet, Sum
 from django.http import HttpResponse
 
-from autolab.climbs.accounts.actions import accounts, invitations
+from autolab.climbs.accounts.actions import accounts, identities, invitations
 from autolab.climbs.accounts.api.accounts import CreditSerializer, TokenSerializer
 from autolab.climbs.billing.actions import keys, spending
 from autolab.climbs.billing.api import KeySerializer
@@ -19,6 +19,7 @@ from autolab.common.errors import Refused
 from autolab.common.keys import KEY_VARIABLES
 from autolab.site.pages.base import Page
 from autolab.site.pages.login import LINK_USED_AT, new_password
+from autolab.site.sso import views as sso
 
 LINK_PROVES_S = 15 * 60
 
@@ -37,6 +38,12 @@ class Profile(Page):
         """The old password is not needed just after signing in by link, so that a forgotten one can be reset."""
         is_fresh = time.time() - self.request.session.get(LINK_USED_AT, 0) < LINK_PROVES_S
         return self.user.has_usable_password() and not is_fresh
+
+    def connection_key(self) -> str:
+        return sso.connection_key(self.request)
+
+    def do_disconnect(self) -> None:
+        identities.disconnect(self.user, self.field("identity"))
 
     def do_set_password(self) -> None:
         old = self.field("old")
