@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from django.db import DatabaseError
 
+from autolab.climbs.core import timings
 from autolab.climbs.fleet.actions import routine
 from autolab.climbs.fleet.api.batches import Batcher
 from autolab.climbs.fleet.api.long_poll import Message, Receive, Send, WaitingRoom, digest_in
@@ -20,11 +21,8 @@ _POSITION = re.compile(rb"attempt=(\d{1,9})&offset=(\d{1,9})")
 
 
 class FastPath:
-    def __init__(
-        self, django: Application, room: WaitingRoom, on_answer: Callable[[str, float], None] = lambda *_: None
-    ) -> None:
-        """`on_answer` is told the kind of each request that is answered here, and the seconds that it took."""
-        self._django, self._room, self._on_answer = django, room, on_answer
+    def __init__(self, django: Application, room: WaitingRoom) -> None:
+        self._django, self._room = django, room
         self._append, self._hear = Batcher(routine.append_logs), Batcher(routine.hear, rest=2)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -42,9 +40,10 @@ class FastPath:
         if reply is None:
             return await self._django(scope, _replaying(body, receive), send)
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(reply))] if reply else []
-        await send({"type": "http.response.start", "status": 200 if reply else 204, "headers": headers})
-        await send({"type": "http.response.body", "body": reply})
-        return self._on_answer(route[1] or "log", time.perf_counter() - began)
+        pattern, status = f"api/v1/node/{route[1] or 'runs/<slug:run>/log'}/", 200 if reply else 204
+        timings.observe_request(pattern, status, time.perf_counter() - began)
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        return await send({"type": "http.response.body", "body": reply})
 
     async def _log(self, scope: Message, run: str, chunk: bytes) -> bytes | None:
         position = _POSITION.fullmatch(scope["query_string"])
