@@ -7,7 +7,7 @@ from autolab.climbs.experiments.queries.main_history import main_history
 from autolab.climbs.experiments.queries.samples import Samples
 from autolab.climbs.experiments.rules.main_history import MainHistory
 from autolab.climbs.models import Climb, Job
-from autolab.climbs.progress.queries.news import verdicts_of
+from autolab.climbs.progress.queries.news import verdicts_by_origin, verdicts_of
 from autolab.climbs.progress.queries.score_history import sample_of_main
 from autolab.climbs.verdicts.estimate import estimate, least_selected
 from autolab.common.figures import count, figure, figures
@@ -47,7 +47,7 @@ def knowledge_of(climb: Climb) -> Knowledge:
     merges = list(climb.jobs.filter(pk__in=merged[-MAX_MERGES_TOLD:]).order_by("ended_at"))
     verdicts = verdicts_of(climb)
     return Knowledge(
-        best=_best(climb, history, verdicts.count()),
+        best=_best(climb, history, verdicts_by_origin(climb).total()),
         merges=merges,
         earlier_merges=len(merged) - len(merges),
         summary=summary.text if summary else "",

@@ -16,6 +16,8 @@ from autolab.site.charts.scales import Scale, Tick, polyline, scale_for
 from autolab.site.charts.view import View
 
 MOST_NUMBERED = 60
+MOST_STEPS = 100
+"""In a sparkline, where more would be narrower than a pixel or two."""
 UNSCORED_Y = 106
 """In a strip below the scale."""
 
@@ -202,7 +204,9 @@ def _title(experiment: Tried, is_off_scale: bool) -> str:
 
 
 def sparkline(levels: Sequence[Level]) -> str:
-    """A small line of main's score, with one step for each revision of main."""
+    """A small line of main's score, with a step for each revision of main, or for an evenly spaced few of many."""
+    if len(levels) > MOST_STEPS:
+        levels = [levels[round(step * (len(levels) - 1) / (MOST_STEPS - 1))] for step in range(MOST_STEPS)]
     up, width = Scale.around(level.score for level in levels), 100 / max(1, len(levels))
     return polyline(
         (round((place + end) * width, 1), up.y(level.score)) for place, level in enumerate(levels) for end in (0, 1)

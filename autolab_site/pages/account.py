@@ -11,9 +11,9 @@ from autolab.climbs.accounts.actions import accounts, identities, invitations
 from autolab.climbs.accounts.api.accounts import CreditSerializer, TokenSerializer
 from autolab.climbs.billing.actions import keys, spending
 from autolab.climbs.billing.api import KeySerializer
-from autolab.climbs.billing.queries import spent_usd
 from autolab.climbs.core import access, storage
 from autolab.climbs.core.api.base import public_url, validated
+from autolab.climbs.core.totals import model_cost_usd
 from autolab.climbs.models import Climb, Invitation, ProviderKey, Token, User
 from autolab.common.errors import Refused
 from autolab.common.keys import KEY_VARIABLES
@@ -28,7 +28,7 @@ class Profile(Page):
     template, section = "account/profile.html", "account"
 
     def spent_usd(self) -> Decimal:
-        return spent_usd(self.user.model_calls.all())
+        return model_cost_usd(self.user)
 
     def storage(self) -> dict[str, int | None]:
         return {"used": storage.used_bytes(self.user), "limit": storage.limit_bytes()}

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from django.core.cache import cache
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 
 from autolab.climbs.core import access
@@ -162,7 +161,7 @@ class Experiment(ClimbPage):
         base_id = code.base.job_id if code and code.base else None
         base = self.climb.jobs.filter(pk=base_id).exclude(pk=job.pk).first() if base_id else None
         later = {job.merged_in_id: "Merged in", job.reverted_in_id: "Reverted in"}
-        follow_ups = self.climb.jobs.filter(Q(pk__in=job.follow_ups.values("pk")) | Q(pk__in=list(filter(None, later))))
+        follow_ups = self.climb.jobs.filter(pk__in=[*job.follow_ups.values_list("pk", flat=True), *filter(None, later)])
         contains = "Brings back" if job.origin == Job.Origin.REVERT else "Contains"
         parts = dict.fromkeys(job.contains, contains) | dict.fromkeys(job.removes, "Takes out")
         others = self.climb.jobs.filter(pk__in=parts).exclude(pk__in=[source.id for source in job.sources.all()])

@@ -1,5 +1,6 @@
 """The list of a climb's jobs, and the form that adds one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from django.db.models import Count, Q, QuerySet
 
 from autolab.climbs.core import access
 from autolab.climbs.core.api.base import validated
+from autolab.climbs.core.totals import job_counts
 from autolab.climbs.experiments.actions import queue, submissions
 from autolab.climbs.experiments.api import SubmissionSerializer
 from autolab.climbs.literature.actions import deep_research
@@ -79,10 +81,19 @@ class Jobs(ClimbPage):
         given = self.request.GET.get("page", "")
         return max(1, int(given)) if given.isdecimal() and len(given) < 8 else 1
 
+    def _counts(self) -> Counter[str]:
+        if self.is_filtered:
+            jobs = self.climb.jobs.filter(self._wanted).order_by()
+            return Counter(dict(jobs.values_list("status").annotate(number=Count("*"))))
+        counts = Counter[str]()
+        for group, number in job_counts(self.climb).items():
+            counts[group.status] += number
+        return counts
+
     @cached_property
     def groups(self) -> list[Group]:
         jobs = self.climb.jobs.filter(self._wanted)
-        counts = dict(jobs.order_by().values_list("status").annotate(number=Count("*")))
+        counts = self._counts()
         start, most_open = (self.number - 1) * PER_PAGE, MOST_OPEN if self.number == 1 else 0
         active, queued = jobs.open(*ACTIVE), jobs.open(*Job.BACKLOG).order_by("rank", "created_at")
         ended = jobs.filter(ended_at__isnull=False).order_by("-ended_at")

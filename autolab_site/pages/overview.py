@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from django.core.cache import cache
 from django.db.models import Max
@@ -129,6 +130,6 @@ class Overview(ClimbPage):
 
 
 def _latest_merges(levels: list[score_history.Level]) -> list[tuple[int, Job]]:
-    latest = [(level.merge.number, level.merge.id) for level in levels if level.merge][::-1][: 2 * ROWS]
+    latest = list(islice(((each.merge.number, each.merge.id) for each in reversed(levels) if each.merge), 2 * ROWS))
     jobs = Job.objects.in_bulk([job_id for _, job_id in latest])
     return [(number, jobs[job_id]) for number, job_id in latest]

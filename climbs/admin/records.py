@@ -47,6 +47,8 @@ register(models.Secret, "climb set_at", "climb", "name")
 register(invitations.Approval, "user is_granted expires_at", "is_granted", "code user__username")
 
 register(models.ModelCall, "payer climb input_tokens output_tokens cost_usd", "model climb", "model payer__username")
+register(models.CostTotal, "payer climb cost_usd", "climb", "payer__username")
+register(models.JobTotal, "climb kind origin", "climb status", "climb__slug")
 register(models.ModelPrice, "input_usd output_usd", "model", "model")
 register(models.ProviderKey, "user climb created_at", "provider", "user__username climb__slug")
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet, Sum
 
 from autolab.climbs.billing.rules import machine_costs
+from autolab.climbs.core.totals import model_cost_usd
 from autolab.climbs.models import Climb, Event, Machine, ModelCall, User
 from autolab.common.figures import money
 
@@ -27,10 +28,13 @@ class Allowance:
     calls: QuerySet[ModelCall]
     way_out: str
     machines_usd: Decimal = Decimal(0)
+    holder: Climb | User | None = None
+    """Whose calls they are. With it, their cost is read from the running totals."""
 
     @property
     def left_usd(self) -> Decimal:
-        return self.limit_usd - spent_usd(self.calls) - self.machines_usd
+        calls_usd = model_cost_usd(self.holder) if self.holder else spent_usd(self.calls)
+        return self.limit_usd - calls_usd - self.machines_usd
 
 
 def machine_cost_usd(climb: Climb) -> Decimal:
@@ -46,14 +50,15 @@ def cap_of(climb: Climb) -> Allowance | None:
         sum(live.values_list("price_usd", flat=True), Decimal(0)), machine_costs.SHUTDOWN_S
     )
     name, way_out = f"the climb's cap of {money(cap)}", "Raise it with `autolab settings --max-cost USD`."
-    return Allowance(name, cap, climb.model_calls.all(), way_out, machine_cost_usd(climb) + reserved_usd)
+    return Allowance(name, cap, climb.model_calls.all(), way_out, machine_cost_usd(climb) + reserved_usd, climb)
 
 
 def allowances(climb: Climb, payer: User) -> list[Allowance]:
     found = [cap] if (cap := cap_of(climb)) else []
     if (credit := payer.credit_usd) is not None:
         way_out = f"A site admin can raise it with `autolab credit {payer} USD`."
-        found.append(Allowance(f"{payer}'s credit of {money(credit)}", credit, payer.model_calls.all(), way_out))
+        name = f"{payer}'s credit of {money(credit)}"
+        found.append(Allowance(name, credit, payer.model_calls.all(), way_out, holder=payer))
     return found
 
 

@@ -73,7 +73,9 @@ def _find_climb(climbs: QuerySet[Climb], project: str) -> Climb:
 
 def by_prefix(rows: QuerySet[Row], prefix: str, noun: str, listing: str) -> Row:
     """Find the one row whose id starts with `prefix`. `listing` is the command that an error suggests."""
-    found = list(rows.filter(pk__startswith=prefix.lower())[:2]) if prefix.isalnum() else []
+    # A whole id is tried first, since SQLite uses no index for a prefix.
+    wanted = prefix.lower()
+    found = list(rows.filter(pk=wanted) or rows.filter(pk__startswith=wanted)[:2]) if prefix.isalnum() else []
     if not found:
         raise Missing(f"No {noun} has an id that starts with {prefix!r}. `{listing}` lists them.")
     if len(found) > 1:

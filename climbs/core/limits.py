@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from autolab.climbs.core.totals import job_counts
 from autolab.climbs.models import Climb, Job, Run, Step
 from autolab.common.figures import count, figure
 
@@ -18,8 +19,9 @@ def experiments_left(climb: Climb) -> int:
         return 0
     if climb.max_experiments is None:
         return sys.maxsize
-    proposed = climb.jobs.filter(origin__in=Job.PROPOSED).exclude(status=Job.Status.CANCELLED)
-    return max(0, climb.max_experiments - proposed.count() + never_coded(climb).count())
+    groups = job_counts(climb).items()
+    proposed = sum(n for (status, _, origin), n in groups if origin in Job.PROPOSED and status != Job.Status.CANCELLED)
+    return max(0, climb.max_experiments - proposed + never_coded(climb).count())
 
 
 def never_coded(climb: Climb) -> QuerySet[Job]:

@@ -14,6 +14,7 @@ from autolab.climbs.models.pools import Machine, Pool
 from autolab.climbs.models.runs import Artifact, Environment, Run
 from autolab.climbs.models.secrets import Secret
 from autolab.climbs.models.steps import Pulse, Step
+from autolab.climbs.models.totals import CostTotal, JobTotal
 from autolab.climbs.models.usage import Storage, Timing
 
 __all__ = [
@@ -24,11 +25,13 @@ __all__ = [
     "CachedAnswer",
     "Climb",
     "Command",
+    "CostTotal",
     "Environment",
     "Event",
     "Identity",
     "Invitation",
     "Job",
+    "JobTotal",
     "JoinToken",
     "Machine",
     "Membership",

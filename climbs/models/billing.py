@@ -12,6 +12,11 @@ from autolab.climbs.models.fields import DOLLARS
 from autolab.climbs.models.steps import Step
 from autolab.common.errors import Refused
 
+# The zero is written into the SQL, since a database uses a partial index only if it can see that its condition holds.
+UNTOTALLED_CALLS = ~models.Q(
+    totalled_usd=models.Func("cost_usd", template="COALESCE(%(expressions)s, 0)", output_field=models.FloatField())
+)
+
 
 class ModelCall(models.Model):
     """One call to a language model.
@@ -32,10 +37,17 @@ class ModelCall(models.Model):
     cache_read_tokens = models.PositiveIntegerField(default=0)
     cache_write_tokens = models.PositiveIntegerField(default=0)
     cost_usd = models.DecimalField(**DOLLARS, null=True, blank=True, help_text="Unset where the price is unknown.")
+    totalled_usd = models.DecimalField(**DOLLARS, default=0, help_text="The cost that the totals have for it.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index(fields=[holder, "cost_usd"]) for holder in ("climb", "payer")]
+        indexes = [
+            *(models.Index(fields=[holder, "cost_usd"]) for holder in ("climb", "payer")),
+            *(
+                models.Index(fields=[holder, "cost_usd"], condition=UNTOTALLED_CALLS, name=f"untotalled_of_{holder}")
+                for holder in ("climb", "payer")
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.model} call {self.pk}"

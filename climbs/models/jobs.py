@@ -7,6 +7,8 @@ from autolab.climbs.models.climbs import Climb, Revision
 from autolab.climbs.models.fields import Record, choices
 from autolab.climbs.verdicts.decisions import Outcome
 
+UNTOTALLED_JOBS = ~models.Q(status=models.F("totalled_status"))
+
 
 class Jobs(models.QuerySet["Job"]):
     def open(self, *statuses: str) -> "Jobs":
@@ -129,6 +131,7 @@ class Job(Record):
     result = models.TextField(blank=True)
     explanation = models.TextField(blank=True, help_text="The model's part of the result.")
     notes = models.TextField(blank=True, help_text="The model's technical notes, for planning.")
+    totalled_status = models.CharField(max_length=16, blank=True, help_text="The status that the totals count it as.")
 
     objects = Jobs.as_manager()
 
@@ -148,6 +151,10 @@ class Job(Record):
                     "reverted": models.Q(reverted_in__isnull=False),
                     "taken": models.Q(taken_until__isnull=False),
                 }.items()
+            ),
+            *(
+                models.Index(fields=["climb", "status", "kind", "origin"], condition=few, name=f"{name}_jobs")
+                for name, few in {"untotalled": UNTOTALLED_JOBS, "uncoded": models.Q(revision=None)}.items()
             ),
         ]
         constraints = [

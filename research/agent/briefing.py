@@ -1,9 +1,7 @@
 """A climb's status, history and memories, as shown in the planner's, the chat's and the stop check's prompts."""
 
-from collections import Counter
 from collections.abc import Iterable
 
-from django.db.models import Count
 from django.db.models.functions import Left
 from django.utils import timezone
 
@@ -11,7 +9,7 @@ from autolab.climbs.core import limits
 from autolab.climbs.experiments.queries.main_history import main_history
 from autolab.climbs.literature.queries.deep_research import running_research
 from autolab.climbs.models import Climb, Job, Step
-from autolab.climbs.progress.queries.news import verdicts_of
+from autolab.climbs.progress.queries.news import verdicts_by_origin, verdicts_of
 from autolab.climbs.progress.queries.status import status_of
 from autolab.climbs.steps.actions import steps
 from autolab.memory.actions import record_prompt_budget
@@ -35,9 +33,7 @@ def briefing(
     """
     ended = verdicts_of(climb)
     never_coded = limits.never_coded(climb)
-    tally = Counter[str]()
-    for _, _, origin, number in ended.order_by().values_list("status", "kind", "origin").annotate(number=Count("*")):
-        tally[origin] += number
+    tally = verdicts_by_origin(climb)
     merges = main_history(climb).merges
     since = {"ended_at__gt": merges[-1].after.since if merges else climb.created_at}
     remembered = {

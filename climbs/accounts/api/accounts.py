@@ -9,9 +9,9 @@ from rest_framework.views import APIView
 
 from autolab.climbs.accounts.actions import accounts
 from autolab.climbs.billing.actions import spending
-from autolab.climbs.billing.queries import spent_usd
 from autolab.climbs.core import access
 from autolab.climbs.core.api.base import Dollars, PersonView, Shape, public_url, validated
+from autolab.climbs.core.totals import model_cost_usd
 from autolab.climbs.models import Token, User
 from autolab.common.errors import Refused
 
@@ -26,7 +26,7 @@ class UserSerializer(serializers.ModelSerializer[User]):
         fields = ["username", "site_admin", "credit_usd", "spent_usd"]
 
     def get_spent_usd(self, user: User) -> float:
-        return float(spent_usd(user.model_calls.all()))
+        return float(model_cost_usd(user))
 
 
 class TokenSerializer(serializers.ModelSerializer[Token]):

@@ -10,7 +10,7 @@ from django.utils.module_loading import import_string
 
 from autolab.climbs.core import disk, uploads
 from autolab.climbs.core.locks import locked
-from autolab.climbs.engine.actions import alarms, step_failures
+from autolab.climbs.engine.actions import alarms, step_failures, totalling
 from autolab.climbs.experiments.actions import taking
 from autolab.climbs.fleet.actions import leases
 from autolab.climbs.models import Climb, Job, Step, Token
@@ -47,6 +47,7 @@ def sweep(*, is_thorough: bool = True) -> None:
         _each(active if is_web_up else [], alarms.watch)
         _each(active, _advance)
         _each(Climb.objects.select_related("head"), _repair_branch)
+        _each(totalling.climbs_behind(), totalling.catch_up)
         Token.objects.filter(expires_at__lt=now).delete()
         uploads.delete_abandoned()
 

@@ -30,7 +30,8 @@ _VERDICTS = {
 
 def doubtful_changes(climb: Climb) -> QuerySet[Job]:
     """The weakest first."""
-    together = climb.jobs.filter(merged_in__isnull=False, reverted_in=None, only_together=True)
+    # With `reverted_in=None`, SQLite would choose that column's index, and read nearly every job.
+    together = climb.jobs.filter(merged_in__isnull=False, only_together=True).exclude(reverted_in__isnull=False)
     return together.order_by("evidence__gain", "created_at")
 
 

@@ -1,9 +1,11 @@
 """What a paused planner has seen, and whether anything is new since. All of it is read from the rows."""
 
+from collections import Counter
 from typing import TypedDict
 
 from django.db.models import QuerySet
 
+from autolab.climbs.core.totals import job_counts
 from autolab.climbs.experiments.queries.jobs import workable_jobs
 from autolab.climbs.fleet.queries import dispatch, pools
 from autolab.climbs.models import Climb, Job, Run, Step
@@ -27,10 +29,13 @@ class Seen(TypedDict):
 def seen_now(climb: Climb) -> Seen:
     """The baseline and the tuner's trials count as no verdict. They teach the planner little unless main changes."""
     ideas = climb.jobs.exclude(origin__in=[Job.Origin.BASELINE, Job.Origin.TUNER])
+    ended = Counter[str]()
+    for (status, _, origin), number in job_counts(climb).items():
+        ended[origin] += number if status in _ENDINGS else 0
     return Seen(
         main=climb.head_id,
-        verdicts=ideas.filter(status__in=_ENDINGS).count(),
-        trials=climb.jobs.filter(origin=Job.Origin.TUNER, status__in=_ENDINGS).count(),
+        verdicts=ended.total() - ended[Job.Origin.BASELINE] - ended[Job.Origin.TUNER],
+        trials=ended[Job.Origin.TUNER],
         events=climb.events.filter(kind__in=_EVENTS).count(),
         promising=list(ideas.open(Job.Status.CONFIRMING).exclude(screen=None).values_list("id", flat=True)),
         slots=slots_of(climb),

@@ -83,15 +83,14 @@ class MainHistory:
         self.changes = changes
         self.moves: list[Move] = []
         self.merges: list[Move] = []
+        self.reverts: list[Move] = []
         self.held: set[str] = set()
         self._merged_by: dict[str, Move] = {}
         self._moves_of: defaultdict[str, list[Move]] = defaultdict(list)
+        self._with_code: defaultdict[tuple[str, tuple[str, str]], set[int]] = defaultdict(set)
+        self._like: dict[int | None, set[int]] = {}
         for main in mains:
             self.append(main)
-
-    @property
-    def reverts(self) -> list[Move]:
-        return [move for move in self.moves if move.kind is Kind.REVERT]
 
     @property
     def ever_held(self) -> Collection[str]:
@@ -108,8 +107,7 @@ class MainHistory:
 
     def has_code_of(self, revision: int | None) -> set[int]:
         """The ids of the revisions of main that have the same files and commands as this one, itself included."""
-        code = {(move.after.tree, move.after.commands) for move in self.moves if move.after.revision == revision}
-        return {move.after.revision for move in self.moves if (move.after.tree, move.after.commands) in code}
+        return set(self._like.get(revision, ()))
 
     def moves_since(self, revision: int | None) -> list[Move]:
         """The moves after this revision became main. Empty if it never was."""
@@ -148,6 +146,9 @@ class MainHistory:
         move = Move(len(self.moves), kind, before, main, job, number, added, removed)
         self.moves.append(move)
         self.merges += [move] if number else []
+        self.reverts += [move] if kind is Kind.REVERT else []
+        self._like[main.revision] = self._with_code[main.tree, main.commands]
+        self._like[main.revision].add(main.revision)
         for each in (*added, *removed):
             self._moves_of[each].append(move)
         for each in added:

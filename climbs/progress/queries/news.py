@@ -1,12 +1,15 @@
 """Whether enough has happened in a climb to justify the cost of a new summary."""
 
+from collections import Counter
 from datetime import datetime, timedelta
 from itertools import takewhile
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from autolab.climbs.core.totals import job_counts
 from autolab.climbs.models import Climb, Job, Step
+from autolab.climbs.progress.queries.score_history import VERDICTS
 
 MEMORY_CHANGED = "memory_changed"
 """The kind of event that is recorded when the climb's memory changes."""
@@ -20,10 +23,16 @@ MAX_DOUBLINGS = 6
 
 def verdicts_of(climb: Climb) -> QuerySet[Job]:
     """The experiments from people, the agent and the tuner that have ended, other than by being cancelled."""
-    tried = climb.jobs.filter(kind=Job.Kind.EXPERIMENT, origin__in=Job.PROPOSED)
-    return tried.filter(
-        status__in=[Job.Status.MERGED, Job.Status.DISCARDED, Job.Status.INCONCLUSIVE, Job.Status.FAILED]
-    )
+    return climb.jobs.filter(kind=Job.Kind.EXPERIMENT, origin__in=Job.PROPOSED, status__in=VERDICTS)
+
+
+def verdicts_by_origin(climb: Climb) -> Counter[str]:
+    """How many of `verdicts_of` each origin has."""
+    counts = Counter[str]()
+    for (status, kind, origin), number in job_counts(climb).items():
+        if kind == Job.Kind.EXPERIMENT and origin in Job.PROPOSED and status in VERDICTS:
+            counts[origin] += number
+    return counts
 
 
 def summary_is_due(climb: Climb, *, is_planning: bool) -> bool:

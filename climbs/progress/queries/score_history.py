@@ -1,28 +1,34 @@
 """How main's score has moved since the baseline, and what was tried on the way."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import count, dropwhile
+from functools import lru_cache
+from itertools import dropwhile
 from typing import NamedTuple
 
-from django.db.models import Case, Count, F, FloatField, Q, QuerySet, When
+from django.db.models import Case, F, FloatField, Q, QuerySet, When
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 
+from autolab.climbs.core.totals import job_counts
 from autolab.climbs.experiments.queries.main_history import main_histories, main_history
-from autolab.climbs.experiments.queries.samples import Samples, times_of
+from autolab.climbs.experiments.queries.samples import Samples
 from autolab.climbs.experiments.rules.main_history import Kind, MainHistory, Move
 from autolab.climbs.models import Climb, Job, Revision, Run
+from autolab.climbs.progress.queries import remembered
+from autolab.climbs.progress.queries.remembered import Mains
 from autolab.climbs.verdicts.drift import find_drift
 from autolab.climbs.verdicts.estimate import estimate
 from autolab.climbs.verdicts.outdated import still_counting
-from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
+from autolab.climbs.verdicts.snapshot import Sample
 
 VERDICTS = (Job.Status.MERGED, Job.Status.INCONCLUSIVE, Job.Status.DISCARDED, Job.Status.FAILED)
 REVERTED = "reverted"
 OUTCOMES = (Job.Status.MERGED, REVERTED, *VERDICTS[1:])
+RUNS_READ_AFRESH = 1000
+"""In a list of climbs, those with no more runs than this are read together, which takes fewer queries."""
 
 
 class Merge(NamedTuple):
@@ -70,22 +76,41 @@ class Tally:
 
 
 def levels_of(climbs: Collection[Climb]) -> dict[str, list[Level]]:
-    """Each climb's levels, from its baseline to current main. A revision with no run that counts is left out."""
+    """Each climb's levels, from its baseline to current main. A revision with no run that counts is left out.
+
+    The lists are shared, so do not modify them.
+    """
+    long = [climb for climb in climbs if climb.last_seed > RUNS_READ_AFRESH or len(climbs) == 1]
+    levels = {climb.id: _remembered_levels(remembered.mains_of(climb, main_history(climb))) for climb in long}
+    return levels | levels_read_afresh([climb for climb in climbs if climb.id not in levels])
+
+
+def levels_read_afresh(climbs: Collection[Climb]) -> dict[str, list[Level]]:
+    """In three queries, for any number of climbs."""
+    if not climbs:
+        return {}
     mains = Revision.objects.filter(climb__in=climbs, became_main_at__gte=F("climb__baseline__became_main_at"))
-    readings = _readings_of(mains.filter(became_main_at__isnull=False))  # The filter enables an index.
-    histories = main_histories(climbs) if len(climbs) > 1 else {climb.id: main_history(climb) for climb in climbs}
-    return {climb.id: list(_levels(climb, histories[climb.id], readings)) for climb in climbs}
+    runs = Run.objects.filter(revision__in=mains.filter(became_main_at__isnull=False))  # The filter enables an index.
+    runs = runs.filter(evaluation=F("climb__evaluation"), hardware_class=F("climb__reference_class"))
+    samples, histories = remembered.samples_in(runs), main_histories(climbs)
+    return {climb.id: list(_levels(Mains(histories[climb.id], climb.baseline_id, samples))) for climb in climbs}
 
 
-def _levels(climb: Climb, history: MainHistory, readings: dict[int, list[Reading]]) -> Iterator[Level]:
-    samples = {move.after.revision: Sample(tuple(readings[move.after.revision])) for move in history.moves}
-    drift = find_drift(samples.values(), Sample())
-    like_baseline = history.has_code_of(climb.baseline_id)
-    for move in dropwhile(lambda move: move.after.revision != climb.baseline_id, history.moves):
+@lru_cache(maxsize=remembered.MOST_CLIMBS)
+def _remembered_levels(mains: Mains) -> list[Level]:
+    return list(_levels(mains))
+
+
+def _levels(mains: Mains) -> Iterator[Level]:
+    history, baseline_id, no_runs = mains.history, mains.baseline_id, Sample()
+    samples = {move.after.revision: mains.samples.get(move.after.revision, no_runs) for move in history.moves}
+    drift = find_drift(samples.values(), no_runs)
+    like_baseline = history.has_code_of(baseline_id)
+    for move in dropwhile(lambda move: move.after.revision != baseline_id, history.moves):
         revision = move.after.revision
-        scored_as = climb.baseline_id if revision in like_baseline and climb.baseline_id else revision
+        scored_as = baseline_id if revision in like_baseline and baseline_id else revision
         if (score := estimate(still_counting(samples[scored_as], drift))) is not None:
-            job = None if revision == climb.baseline_id else _merge_of(move, history)
+            job = None if revision == baseline_id else _merge_of(move, history)
             yield Level(
                 move.after.since, score, job if move.number else None, job if move.kind is Kind.REVERT else None
             )
@@ -103,31 +128,27 @@ def sample_of_main(climb: Climb, samples: Samples, history: MainHistory) -> Samp
     return samples.of(climb.baseline_id if climb.head_id in history.has_code_of(climb.baseline_id) else climb.head_id)
 
 
-def _readings_of(revisions: QuerySet[Revision]) -> dict[int, list[Reading]]:
-    runs = Run.objects.filter(revision__in=revisions, score__isnull=False, unmet=[]).exclude(purpose=Purpose.CHECK)
-    runs = runs.filter(evaluation=F("climb__evaluation"), hardware_class=F("climb__reference_class"))
-    readings = defaultdict(list)
-    runs = runs.order_by("seed")
-    rows = runs.values_list("revision", "score", "purpose", "resolution", "claimed_at", "ended_at", "seed")
-    for revision, score, purpose, resolution, claimed_at, ended_at, seed in rows:
-        assert score is not None
-        start, end = times_of(claimed_at, ended_at)
-        reading = Reading(score, Purpose(purpose), resolution, started_s=start, ended_s=end, number=seed)
-        readings[revision].append(reading)
-    return readings
-
-
 def with_verdicts(climb: Climb) -> QuerySet[Job]:
     """Experiments in the order in which they ended."""
     jobs = climb.jobs.filter(kind=Job.Kind.EXPERIMENT, status__in=VERDICTS).exclude(origin=Job.Origin.BASELINE)
     return jobs.order_by("ended_at", "created_at", "id")
 
 
+def _verdict_counts(climb: Climb) -> Counter[tuple[str, str]]:
+    """How many of `with_verdicts` there are, by status and origin."""
+    return Counter(
+        {
+            (status, origin): number
+            for (status, kind, origin), number in job_counts(climb).items()
+            if status in VERDICTS and kind == Job.Kind.EXPERIMENT and origin != Job.Origin.BASELINE
+        }
+    )
+
+
 def tally_of(climb: Climb, history: MainHistory | None = None) -> Tally:
     history = history or main_history(climb)
     verdicts, outcomes = Counter[str](), Counter[str]()
-    groups = with_verdicts(climb).order_by().values_list("status", "kind", "origin")  # Matches the index.
-    for status, _, origin, number in groups.annotate(number=Count("*")):
+    for (status, origin), number in _verdict_counts(climb).items():
         verdicts[status] += number
         outcomes[status] += number if origin in Job.PROPOSED else 0
     # Two queries, since `merged_in` and `reverted_in` each have an index, which an OR would not use.
@@ -149,8 +170,10 @@ class Timeline:
     def __init__(self, climb: Climb) -> None:
         reset_at = climb.events.filter(kind="measured_afresh").values_list("created_at", flat=True).last()
         self._climb = climb
-        self._jobs = with_verdicts(climb).filter(ended_at__gt=reset_at or climb.created_at)
-        self._ids = list(self._jobs.values_list("id", flat=True))
+        verdicts, since = with_verdicts(climb), reset_at or climb.created_at
+        self._jobs = verdicts.filter(ended_at__gt=since)
+        order = remembered.order_of(climb, verdicts, since, lambda: _verdict_counts(climb).total())
+        self._ids, self._numbers = order.ids, order.numbers
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -164,7 +187,7 @@ class Timeline:
 
     def starts(self, levels: Sequence[Level]) -> list[int]:
         """The number of the experiment at which each level begins."""
-        number_of = dict(zip(self._ids, count(1)))
+        number_of = self._numbers
         moves = ((level.merge or level.revert, level.since) for level in levels[1:])
         later = (
             (job and number_of.get(job.id)) or self._jobs.filter(ended_at__lt=since).count() for job, since in moves

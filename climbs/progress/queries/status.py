@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from django.db.models import Count
 from django.utils import timezone
 
-from autolab.climbs.billing.queries import machine_cost_usd, spent_usd
+from autolab.climbs.billing.queries import machine_cost_usd
+from autolab.climbs.core import totals
 from autolab.climbs.experiments.queries import short_runs
 from autolab.climbs.experiments.queries.main_history import main_history
 from autolab.climbs.experiments.queries.planner import pause_of
@@ -74,7 +74,7 @@ def status_of(climb: Climb) -> Status:
         best=estimate(main),
         best_runs=len(least_selected(main)),
         noise=noise.sd if noise else None,
-        model_cost_usd=spent_usd(climb.model_calls.all()),
+        model_cost_usd=totals.model_cost_usd(climb),
         machine_cost_usd=machine_cost_usd(climb),
         counts=counts,
         nodes=dispatch.attachments_with_load(climb),
@@ -87,13 +87,11 @@ def status_of(climb: Climb) -> Status:
 
 def _counts(climb: Climb) -> dict[str, int]:
     """Experiments by status, and deep research only while it runs."""
-    rows = climb.jobs.order_by().values_list("status", "kind").annotate(number=Count("*"))
     counts = {status: 0 for status in Job.Status.values if status != Job.Status.COMPLETED}
-    return counts | {
-        status: number
-        for status, kind, number in rows
-        if kind == Job.Kind.EXPERIMENT or status == Job.Status.RESEARCHING
-    }
+    for (status, kind, _), number in totals.job_counts(climb).items():
+        if kind == Job.Kind.EXPERIMENT or status == Job.Status.RESEARCHING:
+            counts[status] = counts.get(status, 0) + number
+    return counts
 
 
 def _facts(climb: Climb, counts: dict[str, int], pause: str, taken: int) -> Facts:

@@ -20,10 +20,13 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from autolab.cli import views
 from autolab.climbs.accounts.actions import accounts
+from autolab.climbs.engine.actions import totalling
 from autolab.climbs.models import User
+from autolab.climbs.progress.queries.score_history import levels_of
 from autolab.common.figures import figures
 from tests.support.lab import FILES, client_of, ok, upload
 from tests.support.pages import Visitor, words
+from tests.support.recounts import check_against_a_recount
 from tests.support.snapshots import new_lab, started_lab
 
 CLIMB = {"repeats": 2, "protect": ["judge*"], "tune": ["train.py:LOSS=1.0..9.0"]}
@@ -108,6 +111,7 @@ class History(RuleBasedStateMachine):
         for _ in range(runs):
             self.lab.work()
             self.check_the_move()
+            levels_of([self.lab.climb])  # As a page that is open meanwhile does, while runs have yet to end.
             if not (run := self.machine.claim()):
                 break
             prints_it = run["metric"] == "loss" or EFFECTS["mend"] in self.lab.files(run["commit"]).values()
@@ -208,6 +212,9 @@ class History(RuleBasedStateMachine):
 
     @invariant()
     def the_record_says_what_main_holds_and_every_view_agrees(self):
+        if self.steps % 3 == 0:
+            totalling.catch_up(self.lab.climb.id)
+        check_against_a_recount(self.lab.climb)
         jobs, status, files = self.lab.jobs(), self.lab.status(), self.lab.files()
         held = [job for job in jobs if job["in_main"]]
         assert files.keys() == {*FILES, *self.pushed, *(self.file_of[j["id"]] for j in held if j["id"] in self.file_of)}
