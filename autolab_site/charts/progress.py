@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -85,7 +86,8 @@ class ProgressChart:
     def _segments(self) -> list[tuple[float, float, float]]:
         """Main's line as (score, start x, end x). A dense view merges levels that begin within half a percent."""
         shown, x = self._shown_levels, self.view.across.x
-        last_in_column = {round(x(self.starts[place]) * 2): place for place in shown[1:]}
+        per_column = (self.view.across.high - self.view.across.low) / 200
+        last_in_column = {self.starts[place] // per_column: place for place in shown[1:]}
         places = [shown[0], *(last_in_column.values() if self.view.is_dense else shown[1:])]
         edges = [*(x(self.starts[place]) for place in places), 100]
         return [(self.levels[place].score, *span) for place, span in zip(places, pairwise(edges), strict=True)]
@@ -103,24 +105,23 @@ class ProgressChart:
         return polyline([*self._corners(self.noise), *reversed(self._corners(-self.noise))]) if self.noise else ""
 
     @cached_property
+    def _merges_in_view(self) -> list[tuple[int, int]]:
+        """Each one's count from the first merge, and its index in `levels`."""
+        places = (place for place, level in enumerate(self.levels) if level.merge)
+        starts, numbers = self.starts, self.view.numbers
+        return [(number, place) for number, place in enumerate(places, 1) if starts[place] in numbers]
+
+    @cached_property
     def _steps(self) -> list[_Step]:
-        """The merges in view, the largest score change first."""
-        merged = [(place, level.merge) for place, level in enumerate(self.levels) if level.merge]
-        steps = (
-            _Step(
-                abs(self.levels[place].score - self.levels[max(0, place - 1)].score),
-                merge.number or number,
-                merge,
-                place,
-            )
-            for number, (place, merge) in enumerate(merged, 1)
-            if self.starts[place] in self.view.numbers
-        )
-        return sorted(steps, reverse=True)
+        """The merges to mark, the largest score change first."""
+        levels = self.levels
+        sizes = [(abs(levels[at].score - levels[max(0, at - 1)].score), n, at) for n, at in self._merges_in_view]
+        largest = nlargest(len(sizes) if self.marks_every_merge else labels.MOST, sizes)
+        return [_Step(size, merge.number or n, merge, at) for size, n, at in largest if (merge := levels[at].merge)]
 
     @property
     def numbers_its_merges(self) -> bool:
-        return len(self._steps) <= MOST_NUMBERED
+        return len(self._merges_in_view) <= MOST_NUMBERED
 
     @property
     def marks_every_merge(self) -> bool:
@@ -129,8 +130,7 @@ class ProgressChart:
     @cached_property
     def merges(self) -> list[Point]:
         """Merges are drawn on main's line, whose score is from more runs than their verdict had."""
-        marked = self._steps if self.marks_every_merge else self._steps[: labels.MOST]
-        return sorted(map(self._mark, marked), key=lambda point: point.number)
+        return sorted(map(self._mark, self._steps), key=lambda point: point.number)
 
     def _mark(self, step: _Step) -> Point:
         score = self.levels[step.place].score

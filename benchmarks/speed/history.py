@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from django.db import transaction
 from django.utils import timezone
 
 from autolab.climbs.engine.actions import totalling
@@ -31,6 +32,7 @@ def fill(climb: Climb, experiments: int) -> None:
         totalling.catch_up(climb.id)
 
 
+@transaction.atomic
 def add(climb_id: str, endings: list[tuple[str, datetime]], chance: random.Random) -> None:
     """Add experiments that ended in these ways, at these times."""
     climb = Climb.objects.get(pk=climb_id)
@@ -42,6 +44,7 @@ def add(climb_id: str, endings: list[tuple[str, datetime]], chance: random.Rando
         texts = {"name": f"Idea {number}", "idea": 2 * PROSE, "result": PROSE, "notes": 3 * PROSE}
         job = Job(climb=climb, origin="agent", status=status, score=score, created_at=at, ended_at=at, **texts)
         code = {"commit": main.commit, "tree": main.tree, "structure": main.structure, "run_command": main.run_command}
+        code["prep_command"] = f"true {number}"  # So that its code is its own, with no commit to write.
         job.revision = Revision(id=number, climb=climb, job=job, base=main, created_at=at, **code)
         purposes = ["screen", *["confirm"] * (2 if status in ("merged", "inconclusive") else 0)]
         purposes += ["repeat"] * (2 if status == "merged" else 0)

@@ -1,8 +1,9 @@
 """Drift: the score of unchanged code trends or jumps, as when each run resumes the last one's checkpoint."""
 
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, reduce
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from autolab.climbs.verdicts import thresholds
@@ -59,6 +60,24 @@ def find_drift(history: Iterable[Sample], main: Sample) -> Drift:
         noise_sd=noise.sd,
         noise_degrees_of_freedom=noise.degrees_of_freedom,
     )
+
+
+class Drifts:
+    """The `changes_s` of `find_drift` for a long history, testing only the runs that follow what `earlier` saw."""
+
+    def __init__(self, history: Mapping[int, Sample], earlier: "Drifts | None" = None) -> None:
+        seen, points = (earlier._history, earlier._points) if earlier else ({}, {})
+        self._history: Mapping[int, Sample] = history
+        self._points: dict[int, tuple[Point, ...]] = points | {
+            key: _points(sample) for key, sample in history.items() if seen.get(key) is not sample
+        }
+        self._series: list[tuple[Point, ...]] = sorted(filter(None, map(self._points.get, history)))
+        same = len(list(takewhile(bool, map(operator.is_, self._series, earlier._series)))) if earlier else 0
+        self._scans: list[_Scan] = earlier._scans[:same] if earlier else []
+        for each in self._series[same:]:
+            self._scans.append(_scan(each, self._scans[-1].noise if self._scans else None))
+        scanned = zip(self._series, self._scans, strict=True)
+        self.changes_s = tuple(sorted(each[start].time_s for each, scan in scanned for start in scan.starts))
 
 
 def noise_under(drift: Drift) -> Noise:

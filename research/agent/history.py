@@ -8,7 +8,9 @@ from autolab.climbs.models import Climb, Job
 
 MAX_JOBS_IN_A_GROUP = 150
 _COLUMNS = ("climb", "created_at", "name", "status", "origin", "idea", "result", "notes", "contains", "only_together")
-_IN_A_CONFIRMED_COMBINATION = Q(merged_in__origin=Job.Origin.COMBINATION, status=Job.Status.INCONCLUSIVE)
+# Written as an exclusion, so that SQLite uses the small index of merged jobs, and not that of all inconclusive ones.
+_INCONCLUSIVE = ~Q(status__in=[status for status in Job.Status if status != Job.Status.INCONCLUSIVE])
+_IN_A_CONFIRMED_COMBINATION = Q(merged_in__isnull=False, merged_in__origin=Job.Origin.COMBINATION) & _INCONCLUSIVE
 _UNPROVEN = Q(merged_in__isnull=False, reverted_in=None) & ~Q(status=Job.Status.MERGED) & ~_IN_A_CONFIRMED_COMBINATION
 _PRUNED = Q(reverted_in__isnull=False, reverted_in__origin=Job.Origin.PRUNE)
 _GROUPS = {

@@ -30,9 +30,11 @@ _VERDICTS = {
 
 def doubtful_changes(climb: Climb) -> QuerySet[Job]:
     """The weakest first."""
-    # With `reverted_in=None`, SQLite would choose that column's index, and read nearly every job.
-    together = climb.jobs.filter(merged_in__isnull=False, only_together=True).exclude(reverted_in__isnull=False)
-    return together.order_by("evidence__gain", "created_at")
+    # Two queries: with the other condition or the order in the first, SQLite would read every job of the climb.
+    together = list(climb.jobs.filter(merged_in__isnull=False, only_together=True).values_list("id", flat=True))
+    return (
+        Job.objects.filter(pk__in=together).exclude(reverted_in__isnull=False).order_by("evidence__gain", "created_at")
+    )
 
 
 def request(user: User, climb: Climb) -> list[Job]:

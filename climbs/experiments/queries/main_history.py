@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
 
 from autolab.climbs.experiments.rules.main_history import Change, Main, MainHistory
@@ -12,13 +14,39 @@ from autolab.climbs.models import Climb, Job, Revision
 
 
 def main_history(climb: Climb) -> MainHistory:
-    """Main's history, cached in each process until main moves. The result is shared, so do not modify it."""
-    return _history_up_to(climb, climb.main.id, climb.main.became_main_at)
+    """Main's history, which each process keeps, and extends when main moves. It is shared, so do not modify it."""
+    head, latest = (climb.main.id, climb.main.became_main_at), _latest_of(climb.id, climb.created_at)
+    known_head, history = latest.known
+    if history is None or head != known_head:
+        # A baseline becomes main before its job ends, and its time in the history is that of the job's end.
+        is_final = not climb.jobs.open().filter(revision__became_main_at__isnull=False, revision__job=F("pk")).exists()
+        history = (history and _extended(history, known_head, climb)) or main_histories([climb])[climb.id]
+        if is_final:
+            latest.known = head, history
+    return history
+
+
+_Head = tuple[int, datetime | None]
+
+
+@dataclass
+class _Latest:
+    known: tuple[_Head, MainHistory | None] = ((0, None), None)
 
 
 @lru_cache(maxsize=64)
-def _history_up_to(climb: Climb, *_main: object) -> MainHistory:
-    return main_histories([climb])[climb.id]
+def _latest_of(*_climb: object) -> _Latest:
+    return _Latest()
+
+
+def _extended(history: MainHistory, head: _Head, climb: Climb) -> MainHistory | None:
+    """None unless the history ends as it is known to, and the climb's main is among the revisions that follow."""
+    if head[1] is None:
+        return None
+    mains, changes = read_mains(climb.revisions.filter(became_main_at__gte=head[1]), Job.objects.all())
+    last_known, later = mains[climb.id][:1], mains[climb.id][1:]
+    follows = last_known == [move.after for move in history.moves[-1:]]
+    return history.followed_by(later, changes) if follows and climb.head_id in (m.revision for m in later) else None
 
 
 def main_histories(climbs: Collection[Climb]) -> dict[str, MainHistory]:

@@ -4,8 +4,8 @@ A job's change is in main (`MainHistory.held`) from its merge until it is revert
 conflicted with it. It stays in main if a later experiment merely edits the same lines again.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -22,6 +22,8 @@ class Kind(StrEnum):
     COMMANDS = "commands"
 
 
+_Code = tuple[str, tuple[str, str]]
+"""A tree, with its run and prep commands."""
 _KIND_OF_ORIGIN = {"baseline": Kind.BASELINE, "merge": Kind.MANUAL_MERGE, "revert": Kind.REVERT, "prune": Kind.REVERT}
 
 
@@ -86,11 +88,20 @@ class MainHistory:
         self.reverts: list[Move] = []
         self.held: set[str] = set()
         self._merged_by: dict[str, Move] = {}
-        self._moves_of: defaultdict[str, list[Move]] = defaultdict(list)
-        self._with_code: defaultdict[tuple[str, tuple[str, str]], set[int]] = defaultdict(set)
-        self._like: dict[int | None, set[int]] = {}
+        self._moves_of: dict[str, tuple[Move, ...]] = {}
+        self._code_of: dict[int | None, _Code] = {}
+        self._with_code: dict[_Code | None, tuple[int, ...]] = {}
         for main in mains:
             self.append(main)
+
+    def followed_by(self, mains: Iterable[Main], changes: Mapping[str, Change]) -> "MainHistory":
+        """A new history with these later mains. This one stays as it is."""
+        later = MainHistory((), {})
+        vars(later).update({name: copy(part) for name, part in vars(self).items()})
+        later.changes = {**self.changes, **changes}
+        for main in mains:
+            later.append(main)
+        return later
 
     @property
     def ever_held(self) -> Collection[str]:
@@ -107,7 +118,7 @@ class MainHistory:
 
     def has_code_of(self, revision: int | None) -> set[int]:
         """The ids of the revisions of main that have the same files and commands as this one, itself included."""
-        return set(self._like.get(revision, ()))
+        return set(self._with_code.get(self._code_of.get(revision), ()))
 
     def moves_since(self, revision: int | None) -> list[Move]:
         """The moves after this revision became main. Empty if it never was."""
@@ -147,10 +158,10 @@ class MainHistory:
         self.moves.append(move)
         self.merges += [move] if number else []
         self.reverts += [move] if kind is Kind.REVERT else []
-        self._like[main.revision] = self._with_code[main.tree, main.commands]
-        self._like[main.revision].add(main.revision)
+        code = self._code_of[main.revision] = main.tree, main.commands
+        self._with_code[code] = (*self._with_code.get(code, ()), main.revision)
         for each in (*added, *removed):
-            self._moves_of[each].append(move)
+            self._moves_of[each] = (*self._moves_of.get(each, ()), move)
         for each in added:
             # A change that a revert restores stays credited to its original merge.
             if kind is not Kind.REVERT or each not in self._merged_by:

@@ -6,7 +6,7 @@ threads: an update makes new ones, and nothing may modify them.
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
 from itertools import count
@@ -16,18 +16,21 @@ from django.db.models import QuerySet
 from autolab.climbs.experiments.queries.samples import times_of
 from autolab.climbs.experiments.rules.main_history import MainHistory
 from autolab.climbs.models import Climb, Job, Run
-from autolab.climbs.verdicts.snapshot import Purpose, Reading, Sample
+from autolab.climbs.verdicts.drift import Drifts
+from autolab.climbs.verdicts.estimate import estimate
+from autolab.climbs.verdicts.outdated import still_counting
+from autolab.climbs.verdicts.snapshot import Drift, Purpose, Reading, Sample
 
 MOST_CLIMBS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Mains:
-    """Main's history with the runs of each revision since the baseline. It is the same object until one changes."""
+    """Main's history with the scores of its revisions since the baseline. It is the same object until one changes."""
 
     history: MainHistory
     baseline_id: int | None
-    samples: dict[int, Sample]
+    scores: dict[int, float | None]
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class _RunsRead:
     """A run that has ended never changes. So only those that were open, and those with later seeds, can be news."""
 
     mains: Mains
+    samples: dict[int, Sample]
+    drifts: Drifts
     last_seed: int
     unfinished: set[int]
 
@@ -79,7 +84,7 @@ def mains_of(climb: Climb, history: MainHistory) -> Mains:
     memory = _memory_for(climb.id, climb.created_at, climb.evaluation, climb.reference_class, climb.baseline_id)
     read, revisions = memory.runs, climb.runs.order_by().values_list("revision", flat=True)
     unfinished = set(revisions.filter(status__in=Run.OPEN))
-    known = read.mains.samples if read else {}
+    known = read.samples if read else {}
     stale = known.keys() & {*read.unfinished, *revisions.filter(seed__gt=read.last_seed)} if read else set()
     has_moved = read is None or read.mains.history is not history
     if has_moved:
@@ -87,10 +92,20 @@ def mains_of(climb: Climb, history: MainHistory) -> Mains:
         stale |= {climb.baseline_id, *since_baseline} - known.keys()
     runs = Run.objects.filter(revision__in=stale, evaluation=climb.evaluation, hardware_class=climb.reference_class)
     fresh = dict.fromkeys(stale, Sample()) | (samples_in(runs) if stale else {})
-    is_same = not has_moved and all(known[revision] == sample for revision, sample in fresh.items())
-    mains = read.mains if read and is_same else Mains(history, climb.baseline_id, known | fresh)
-    memory.runs = _RunsRead(mains, climb.last_seed, unfinished)
+    if read and not has_moved and all(known[revision] == sample for revision, sample in fresh.items()):
+        memory.runs = replace(read, last_seed=climb.last_seed, unfinished=unfinished)
+        return read.mains
+    samples = known | fresh
+    drifts = Drifts(samples, read.drifts if read else None)
+    kept = read.mains.scores if read and read.drifts.changes_s == drifts.changes_s else {}
+    scores = kept | scores_of(fresh if kept else samples, Drift(changes_s=drifts.changes_s))
+    mains = Mains(history, climb.baseline_id, scores)
+    memory.runs = _RunsRead(mains, samples, drifts, climb.last_seed, unfinished)
     return mains
+
+
+def scores_of(samples: dict[int, Sample], drift: Drift) -> dict[int, float | None]:
+    return {revision: estimate(still_counting(sample, drift)) for revision, sample in samples.items()}
 
 
 def order_of(climb: Climb, verdicts: QuerySet[Job], since: datetime, count_them: Callable[[], int]) -> Order:

@@ -20,8 +20,6 @@ from autolab.climbs.models import Climb, Job, Revision, Run
 from autolab.climbs.progress.queries import remembered
 from autolab.climbs.progress.queries.remembered import Mains
 from autolab.climbs.verdicts.drift import find_drift
-from autolab.climbs.verdicts.estimate import estimate
-from autolab.climbs.verdicts.outdated import still_counting
 from autolab.climbs.verdicts.snapshot import Sample
 
 VERDICTS = (Job.Status.MERGED, Job.Status.INCONCLUSIVE, Job.Status.DISCARDED, Job.Status.FAILED)
@@ -93,7 +91,13 @@ def levels_read_afresh(climbs: Collection[Climb]) -> dict[str, list[Level]]:
     runs = Run.objects.filter(revision__in=mains.filter(became_main_at__isnull=False))  # The filter enables an index.
     runs = runs.filter(evaluation=F("climb__evaluation"), hardware_class=F("climb__reference_class"))
     samples, histories = remembered.samples_in(runs), main_histories(climbs)
-    return {climb.id: list(_levels(Mains(histories[climb.id], climb.baseline_id, samples))) for climb in climbs}
+    levels = {}
+    for climb in climbs:
+        history = histories[climb.id]
+        own = {move.after.revision: samples.get(move.after.revision, Sample()) for move in history.moves}
+        scores = remembered.scores_of(own, find_drift(own.values(), Sample()))
+        levels[climb.id] = list(_levels(Mains(history, climb.baseline_id, scores)))
+    return levels
 
 
 @lru_cache(maxsize=remembered.MOST_CLIMBS)
@@ -102,14 +106,12 @@ def _remembered_levels(mains: Mains) -> list[Level]:
 
 
 def _levels(mains: Mains) -> Iterator[Level]:
-    history, baseline_id, no_runs = mains.history, mains.baseline_id, Sample()
-    samples = {move.after.revision: mains.samples.get(move.after.revision, no_runs) for move in history.moves}
-    drift = find_drift(samples.values(), no_runs)
+    history, baseline_id = mains.history, mains.baseline_id
     like_baseline = history.has_code_of(baseline_id)
     for move in dropwhile(lambda move: move.after.revision != baseline_id, history.moves):
         revision = move.after.revision
         scored_as = baseline_id if revision in like_baseline and baseline_id else revision
-        if (score := estimate(still_counting(samples[scored_as], drift))) is not None:
+        if (score := mains.scores.get(scored_as)) is not None:
             job = None if revision == baseline_id else _merge_of(move, history)
             yield Level(
                 move.after.since, score, job if move.number else None, job if move.kind is Kind.REVERT else None

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autolab.climbs.verdicts.decisions import Accept, Classify, MeasureBase, MeasureMain, Outcome, Reject, Repeat
-from autolab.climbs.verdicts.drift import find_drift
+from autolab.climbs.verdicts.drift import Drifts, find_drift
 from autolab.climbs.verdicts.outdated import still_counting
 from autolab.climbs.verdicts.rule import decide
 from autolab.climbs.verdicts.snapshot import Confirmation, Experiment, Purpose, Reading, Sample
@@ -239,3 +239,16 @@ def test_a_score_that_levels_off_is_found_though_experiments_ran_between_the_run
     runs = (Reading(-0.5 / math.sqrt(n), Purpose.REPEAT, started_s=n, ended_s=n + 0.5, number=n) for n in numbers)
     main = Sample(tuple(runs))
     assert find_drift([main], main).changes_s
+
+
+def test_drifts_that_are_found_bit_by_bit_are_those_of_the_whole_history():
+    chance, history, drifts, found = random.Random(1), {}, None, set()
+    for number in range(1, 150):
+        revision = chance.choice([number // 12] * 5 + [*history])
+        score = 10 + 5 * (number // 30) + chance.gauss(0, 0.1)
+        run = Reading(score, Purpose.REPEAT, 0.0, started_s=number, ended_s=number + 0.5, number=number)
+        history = history | {revision: Sample((*history.get(revision, Sample()).readings, run))}
+        drifts = Drifts(history, drifts)
+        assert drifts.changes_s == find_drift(history.values(), Sample()).changes_s
+        found.add(drifts.changes_s)
+    assert len(found) > 2
