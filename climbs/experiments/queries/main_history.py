@@ -46,7 +46,7 @@ def _extended(history: MainHistory, head: _Head, climb: Climb) -> MainHistory | 
     mains, changes = read_mains(climb.revisions.filter(became_main_at__gte=head[1]), Job.objects.all())
     last_known, later = mains[climb.id][:1], mains[climb.id][1:]
     follows = last_known == [move.after for move in history.moves[-1:]]
-    return history.followed_by(later, changes) if follows and climb.head_id in (m.revision for m in later) else None
+    return history.followed_by(later, changes) if follows and climb.head_id in {m.revision for m in later} else None
 
 
 def main_histories(climbs: Collection[Climb]) -> dict[str, MainHistory]:
