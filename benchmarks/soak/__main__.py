@@ -25,6 +25,8 @@ from tests.support.cable import Cable
 from tests.support.services import Postgres, Redis
 from tests.support.site import GOAL, Folder, Site, SplitSite
 
+FAULTS_PER_JOB, HEAD_START = 3, 20
+
 
 def installation(given: argparse.Namespace, folder: Path, cleanup: contextlib.ExitStack) -> tuple[Site, Cable]:
     """The site, and its link to the model."""
@@ -48,6 +50,7 @@ def soak(given: argparse.Namespace, site: Site, to_model: Cable) -> list[str]:
         with outsiders.working(), endings.watching():
             while chaos.faults.total() < given.faults:
                 time.sleep(chaos.dice.uniform(0, 2 * given.every))
+                _await_progress(chaos, endings)
                 print(
                     f"{time.monotonic() - started_s:5.0f} s {len(endings.seen):4} ended  {chaos.strike()}",
                     file=sys.stderr,
@@ -62,12 +65,20 @@ def soak(given: argparse.Namespace, site: Site, to_model: Cable) -> list[str]:
     return [*unrest, *in_climbs, *checks.in_history(climb), *checks.in_runs(climb, outsiders.climb)]
 
 
+def _await_progress(chaos: Chaos, endings: checks.Endings) -> None:
+    """On a slow machine the faults must wait, or they would hit only programs that are still starting."""
+    deadline_s = time.monotonic() + 60
+    while chaos.faults.total() > FAULTS_PER_JOB * len(endings.seen) + HEAD_START and time.monotonic() < deadline_s:
+        chaos.restart()
+        time.sleep(0.5)
+
+
 def arguments(words: Sequence[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--stack", choices=["production", "embedded"], default="production")
     parser.add_argument("--faults", type=int, default=1000)
     parser.add_argument("--nodes", type=int, default=4)
-    parser.add_argument("--every", type=float, default=1.2, help="The mean seconds between faults, which may overlap.")
+    parser.add_argument("--every", type=float, default=1, help="The mean seconds between faults, which may overlap.")
     parser.add_argument("--lease", type=float, default=10, help="AUTOLAB_LEASE_S.")
     parser.add_argument("--minutes", type=float, default=15, help="How long the climbs may take to end afterwards.")
     parser.add_argument("--seed", type=int, default=0, help="Of the faults' kinds, targets and lengths.")
