@@ -23,7 +23,7 @@ class RevertConflict:
     """Why the agent cannot write the revert. Empty if it can."""
 
     def __str__(self) -> str:
-        later = f", as by {some([job.short_id for job in self.later_jobs])}" if self.later_jobs else ""
+        later = f" (see {some([job.short_id for job in self.later_jobs])})" if self.later_jobs else ""
         return f"Reverting it conflicts with main in {some(self.paths)}, which changed again after the merge{later}."
 
 

@@ -72,3 +72,5 @@ def look_at(page, name):
         if folder:
             page.screenshot(path=Path(folder, f"{name}-{screen}-{theme}.png"), full_page=True)
         assert not overflows(page), f"{name} is wider than a {screen}"
+        is_squeezed = page.locator("nav a").evaluate_all("links => links.some(a => a.scrollWidth > a.clientWidth + 1)")
+        assert not is_squeezed, f"the links of {name} overlap on a {screen}"
