@@ -301,6 +301,7 @@ OLD_NAMES = {
     "site.pages.chat:Bubble.__init__(errands)": "site.pages.chat:Bubble.__init__(actions)",
     "site.pages.chat:Bubble.errands": "site.pages.chat:Bubble.actions",
     "site.pages.entrance": "site.pages.login",
+    "site.pages.experiment:WholeLog": "site.pages.downloads:WholeLog",
     "site.pages.policy": "site.pages.csp",
     "site.repeats": "site.log_filters",
 }
