@@ -9,6 +9,8 @@ import pytest
 from autolab.common import retry_after
 from autolab.common.client import Client, Rejected, Throttled, Unreachable
 from autolab.common.git import Git, GitFailed
+from autolab.node_agent import artifacts
+from autolab.node_agent.masking import Masker
 from tests.support.proxy import LoopbackServer, QuietHandler
 
 
@@ -31,10 +33,11 @@ def server(monkeypatch):
 
 
 @pytest.mark.parametrize("size", [10, 100_000])
-def test_a_request_waits_as_asked_and_is_sent_again_whole(server, size):
+def test_a_request_waits_as_asked_and_is_sent_again_whole(server, size, caplog):
     server.waits = ["7", "soon"]
     Client(server.url).request("POST", "uploads/", data=b"x" * size)
     assert (server.slept, server.seen) == ([7, 1], [b"x" * size] * 3)
+    assert caplog.messages == ["The server has had too many requests. Waiting 7 s, as it asks."]
 
 
 def test_a_wait_that_is_too_long_is_an_error_that_a_node_retries(server):
@@ -42,6 +45,17 @@ def test_a_wait_that_is_too_long_is_an_error_that_a_node_retries(server):
     with pytest.raises(Throttled, match="status 429") as caught:
         Client(server.url).get("me/")
     assert (server.slept, isinstance(caught.value, Unreachable)) == ([100], True)
+
+
+def test_a_node_gives_up_no_artifact_however_often_it_is_turned_away(server, tmp_path):
+    (tmp_path / "plot.png").write_bytes(b"picture")
+    files = artifacts.Artifacts(Client(server.url), SimpleNamespace(run="1", attempt=1), tmp_path, Masker([]))
+    server.waits = ["500"] * artifacts.TRIES + ["2"]
+    for _ in range(artifacts.TRIES):
+        with pytest.raises(Throttled):
+            files.send()
+    files.send()
+    assert (files.dropped, server.seen) == ([], [b"picture"] * (artifacts.TRIES + 2))
 
 
 def test_too_many_wrong_passwords_are_told_at_once(server):

@@ -19,7 +19,7 @@ from autolab.climbs.models import Artifact, Climb, Job, Run, Storage
 ACTIVE_INTERVAL_S, IDLE_INTERVAL_S = 60, 600
 REST_FACTOR = 100
 """A climb that is slow to measure is measured less often: after this many times as long as it took."""
-BATCH, MOST_BATCHES = 200, 25
+BATCH, MOST_EXPIRED_AT_ONCE = 200, 5000
 LOG_END_BYTES = 64 * 1024
 WHOLE_FOR = timedelta(minutes=1)
 """No log is shortened this soon after its run, when `logs --follow` may still be reading it."""
@@ -38,13 +38,16 @@ def review_due() -> None:
 
 
 def review(climb: Climb) -> None:
-    now, started = timezone.now(), time.monotonic()
+    now = timezone.now()
     if (days := settings.EXPIRE_AFTER_DAYS) is not None:
         _expire(climb, now - timedelta(days=days))
     if hasattr(climb, "storage") and storage.why_no_room(climb.owner):
-        ended = _expendable(climb).filter(ended_at__range=(climb.storage.measured_at - WHOLE_FOR, now - WHOLE_FOR))
+        ended = _expendable(climb, climb.runs.all()).filter(
+            ended_at__range=(climb.storage.measured_at - WHOLE_FOR, now - WHOLE_FOR)
+        )
         for run in ended.filter(log_end=None).only("climb", "attempt"):
             _shorten(run.log_path)
+    started = time.monotonic()
     sizes = {field: _size_of(folder) for field, folder in storage.folders_of(climb).items()}
     least_s = ACTIVE_INTERVAL_S if climb.status == Climb.Status.ACTIVE else IDLE_INTERVAL_S
     due_at = from_now(max(least_s, REST_FACTOR * (time.monotonic() - started)))
@@ -61,26 +64,28 @@ def _size_of(folder: Path | str) -> int:
     return total
 
 
-def _expendable(climb: Climb) -> QuerySet[Run]:
-    """All runs but those of main, the baseline, the experiments that merged and the final test."""
+def _expendable(climb: Climb, runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Leave out the runs of main, the baseline, the experiments that merged and the final test."""
     mains = Q(revision__in=[pk for pk in (climb.head_id, climb.baseline_id) if pk]) | Q(job__status=Job.Status.MERGED)
-    return climb.runs.filter(final_round=0, expired_at=None).exclude(mains).exclude(status__in=Run.OPEN).order_by()
+    return runs.filter(final_round=0, expired_at=None).exclude(mains).exclude(status__in=Run.OPEN).order_by()
 
 
 def _expire(climb: Climb, before: datetime) -> None:
-    """A batch at a time, so that the climb is never locked for long."""
-    for _ in range(MOST_BATCHES):
-        old = _expendable(climb).filter(ended_at__lt=before).exclude(job__status__in=Job.OPEN)
-        if not (batch := list(old.values_list("pk", flat=True)[:BATCH])):
-            return
+    old = _expendable(climb, climb.runs.filter(ended_at__lt=before)).exclude(job__status__in=Job.OPEN)
+    ids = list(old.values_list("pk", flat=True)[:MOST_EXPIRED_AT_ONCE])
+    for start in range(0, len(ids), BATCH):  # So that the climb is never locked for long.
         with locked(climb.id) as climb:
-            runs = list(_expendable(climb).filter(pk__in=batch).only("climb", "attempt"))
-            Run.objects.filter(pk__in=[run.pk for run in runs]).update(expired_at=timezone.now(), log_end=None)
-            files = Artifact.objects.filter(run__in=runs, place=Artifact.Place.SERVER, is_large=False)
-            kept_files.drop(files, f"It expired on {timezone.now():%Y-%m-%d}.")
-            for run in runs:
-                for attempt in range(1, run.attempt + 1):
-                    run.log_path.with_name(f"{run.id}.{attempt}.log").unlink(missing_ok=True)
+            _delete_files(_expendable(climb, Run.objects.filter(pk__in=ids[start : start + BATCH])))
+
+
+def _delete_files(runs: QuerySet[Run]) -> None:
+    found = runs.only("climb", "attempt").in_bulk()
+    Run.objects.filter(pk__in=list(found)).update(expired_at=timezone.now(), log_end=None)
+    files = Artifact.objects.filter(run__in=list(found), place=Artifact.Place.SERVER, is_large=False)
+    kept_files.drop(files, f"It expired on {timezone.now():%Y-%m-%d}.")
+    for run in found.values():
+        for attempt in range(1, run.attempt + 1):
+            run.log_path.with_name(f"{run.id}.{attempt}.log").unlink(missing_ok=True)
 
 
 def _shorten(log: Path) -> None:

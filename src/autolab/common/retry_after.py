@@ -1,10 +1,13 @@
 """Obeying a 429's `Retry-After`, from the server or from a proxy in front of it."""
 
+import logging
 import random
 import time
 from email.utils import mktime_tz, parsedate_tz
 
 PATIENCE_S = 120
+TOLD_FROM_S = 5
+logger = logging.getLogger(__name__)
 
 
 class Patience:
@@ -17,9 +20,12 @@ class Patience:
         """Sleep for as long as the header asks. If that is too long, return False at once."""
         wait_s = seconds_in(header)
         self._left_s -= wait_s
-        if self._left_s >= 0:
-            time.sleep(wait_s + random.uniform(0, 0.25))  # So that those who wait do not all come back together.
-        return self._left_s >= 0
+        if self._left_s < 0:
+            return False
+        if wait_s >= TOLD_FROM_S:
+            logger.warning("The server has had too many requests. Waiting %.0f s, as it asks.", wait_s)
+        time.sleep(wait_s + random.uniform(0, 0.25))  # So that those who wait do not all come back together.
+        return True
 
 
 def seconds_in(header: str) -> float:
