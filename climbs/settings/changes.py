@@ -25,6 +25,8 @@ def in_words(climb: Climb, fields: Mapping[str, Any]) -> str:
 
 
 def _shown(name: str, value: Any) -> str:
+    if value is None:
+        return "unset"
     if name == "notify_url":
         value = webhooks.masked(value)
     text = json.dumps(float(value) if isinstance(value, Decimal) else value, ensure_ascii=False, default=str)

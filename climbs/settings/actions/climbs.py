@@ -46,14 +46,15 @@ def create(user: User, fields: Mapping[str, Any], upload: str = "") -> Climb:
     _check_metrics(climb)
     climb.repository.create()
     try:
-        tree = EMPTY_TREE
+        tree, size_bytes = EMPTY_TREE, 0
         if upload:
             with uploads.taken(user, upload) as bundle:
-                tree = climb.repository.receive(bundle)
+                tree, size_bytes = climb.repository.receive(bundle), bundle.stat().st_size
         _save_new(climb, Draft(tree, *(fields.get(name, "") for name in COMMANDS)))
     except BaseException:
         shutil.rmtree(climb.repository.path)
         raise
+    storage.add(climb.id, "code_bytes", size_bytes)
     return climb
 
 

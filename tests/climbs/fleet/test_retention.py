@@ -45,7 +45,8 @@ def log_of(lab, run):
 
 def test_storage_is_what_is_on_the_disk_and_is_freed_with_the_climb(lab, teammate, settings):
     runs = Run.objects.count()
-    assert use(lab)["climbs"][0]["artifact_bytes"] == 1000 * runs
+    (unmeasured,) = use(lab)["climbs"]
+    assert (unmeasured["artifact_bytes"], unmeasured["code_bytes"] > 0) == (1000 * runs, True)
     review()
     on_disk = sum(path.stat().st_size for path in settings.DATA_DIR.rglob("*") if path.is_file())
     assert (use(lab)["used_bytes"], use(lab)["climbs"][0]["log_bytes"]) == (on_disk, (MB // 4 + 9) * runs)

@@ -22,7 +22,7 @@ def test_a_change_of_settings_names_who_made_it_and_only_what_changed(lab, teamm
     removed, changed, added, created = entries(lab.api, lab.route)
     assert (removed, added) == (("owner", "member_removed", "teammate"), ("owner", "role_set", "teammate is admin"))
     assert (changed[:2], created[1]) == (("teammate", "settings_changed"), "created")
-    assert set(changed[2].split("\n")) == {"max_cost: null → 12.5", 'run: "python train.py" → "python other.py"'}
+    assert set(changed[2].split("\n")) == {"max_cost: unset → 12.5", 'run: "python train.py" → "python other.py"'}
     assert entries(lab.api, lab.route, topic="roles", offset=1) == [added]
     assert "settings" in refusal(lab.api.get(f"{lab.route}audit/?topic=colours"))
 
