@@ -1,12 +1,13 @@
 """Finding a workspace's changes without opening its other files, by the sizes and times that git's index records.
 
 A file counts as unchanged only if the index vouches for it. So it must never vouch for a file whose contents could
-keep it out of an upload, or whose next edit could leave its size and times as they are: see `distrust`.
+keep it out of an upload, or whose next edit could leave its size and times as they are: see `staging`.
 """
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,18 +37,21 @@ def compare(git: Git, tree: str) -> Comparison:
     return Comparison(staged, staged - differing, {path for path in differing if statuses.get(path) != "A"})
 
 
-def distrust(git: Git, root: Path, written: Iterable[str]) -> None:
-    """Of the paths just written to the index, have it forget the times of those that must be read again."""
-    if unsafe := {path for path in written if _must_be_read_again(root / path)}:
+@contextmanager
+def staging(git: Git, root: Path, paths: Iterable[str]) -> Iterator[None]:
+    """Around writing these paths to the index. It then forgets the times of those that must be read again."""
+    recent_s = time.time() - COARSEST_TIMESTAMP_S
+    yield
+    if unsafe := {path for path in paths if _must_be_read_again(root / path, recent_s)}:
         records = (each for each in git.paths("ls-files", "-z", "--stage") if each.partition("\t")[2] in unsafe)
         git.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(f"{each}\0" for each in records)))
 
 
-def _must_be_read_again(file: Path) -> bool:
+def _must_be_read_again(file: Path, recent_s: float) -> bool:
     """Git compares whole seconds. It rereads a file that was modified just now, but not one that was backdated."""
     try:
         facts = file.lstat()
         is_backdated = int(facts.st_mtime) < int(facts.st_ctime)
-        return (is_backdated and time.time() - facts.st_ctime < COARSEST_TIMESTAMP_S) or bool(objection_to(file))
+        return (is_backdated and facts.st_ctime > recent_s) or bool(objection_to(file))
     except OSError:
         return True

@@ -171,8 +171,8 @@ class Workspace:
         if scan.stale:
             git.stage(dict.fromkeys(scan.stale))
         if paths := scan.others.sizes:
-            git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=os.fsencode("\0".join(paths)))
-            changes.distrust(git, self.state.root, paths)
+            with changes.staging(git, self.state.root, paths):
+                git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=os.fsencode("\0".join(paths)))
         return git.line("write-tree")
 
     def current_tree(self) -> str:
@@ -249,8 +249,9 @@ class Workspace:
         in_the_way = [path for path in changed if path not in selected and _would_overwrite(root, path, selected)]
         if in_the_way and not force:
             raise Refused(f"This would overwrite your ignored {some(in_the_way)}.\nMove that away, or use --force.")
-        git.run("read-tree", "--reset", "-u", target)
-        changes.distrust(git, root, changed)
+        # Git also rewrites the files that its index does not vouch for.
+        with changes.staging(git, root, [*changed, *git.paths("diff-files", "-z", "--name-only")]):
+            git.run("read-tree", "--reset", "-u", target)
         return changed
 
 

@@ -163,6 +163,16 @@ def test_a_file_that_came_with_a_checkout_is_still_looked_at(tmp_path):
         folder.workspace.current_tree()
 
 
+def test_a_key_that_was_ignored_is_found_once_it_no_longer_is(tmp_path):
+    folder = Folder(tmp_path, None, is_repository=False)
+    folder.submit()
+    write_files(tmp_path, {".gitignore": "a.py", "a.py": KEY})
+    folder.submit()
+    folder.check_out_the_agents_edit("b.txt", "text")
+    (tmp_path / ".gitignore").unlink()
+    assert folder.workspace.scan.others.left_out == {"a.py": "a private key"}
+
+
 def test_only_the_changed_file_is_opened(tmp_path):
     folder = Folder(tmp_path, None, is_repository=True)
     folder.submit()
