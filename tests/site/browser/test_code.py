@@ -8,6 +8,7 @@ from tests.site.browser.test_climb import go, press
 from tests.support.browser import SCREENS, look_at, small_targets
 from tests.support.model import call
 from tests.support.site import GOAL, PROJECT
+from tests.system.test_submitting_alone import on_a_terminal
 
 
 def edit(page, name, old, new):
@@ -50,6 +51,9 @@ def test_a_crashed_baseline_is_mended_and_then_improved_and_reverted(page, folde
     look_at(page, "upload")
     press(page, "Queue experiment")
     expect(page.locator("#result")).to_contain_text("merges on one run")
+
+    asked = on_a_terminal(folder, "y\n", "revert", first.split("/")[-2], "--wait")
+    assert ("Have the agent write the revert?" in asked, "The agent gave up" in asked) == (True, True), asked
 
     model.functions["code"] = [call("edit_file", path="config.py", old="2.5", new="1.5"), call("finish")]
     page.goto(first)
