@@ -91,8 +91,8 @@ def work_on(lab: "Lab") -> dict[str, Work]:
         "The planner's prompt": Work(plan),
         "`start`, and its advance step": Work(lambda: (lab.post("start/"), lab.work())),
         "The overview, just after a verdict": Work(showing(page), before=ending("discarded")),
-        "`status`, just after a merge": Work(lab.status, before=ending("merged")),
         "The overview, just after a merge": Work(showing(page), before=ending("merged")),
+        "`status`, just after a merge": Work(lab.status, before=ending("merged")),
     }
 
 

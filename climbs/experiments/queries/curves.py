@@ -20,5 +20,6 @@ def curves_of(job: Job) -> Curves:
 
 def run_of_base(run: Run) -> Run | None:
     """The latest scored run of the main that this run's code was built on."""
-    on_base = Run.objects.filter(climb=run.climb_id, revision=run.revision.base_id, evaluation=run.evaluation)
-    return on_base.filter(status=Run.Status.SUCCEEDED).last()
+    # With the climb or the status in the filter, SQLite would read all of the climb's runs.
+    on_base = Run.objects.filter(revision=run.revision.base_id, evaluation=run.evaluation)
+    return on_base.exclude(score=None).last()
