@@ -37,7 +37,6 @@ class Places:
     read_only: Sequence[Path] = ()
     """The folders under AutoLab's home that the run must be able to read."""
     resume: Path | None = None
-    log: Path | None = None
 
     @property
     def writable(self) -> list[Path]:

@@ -277,6 +277,8 @@ class Execution:
                 return Outcome(Ending.STOPPED_EARLY, self.stages[name].stop_detail, ended)
             case "interrupted":
                 return Outcome(Ending.INTERRUPTED)
+            case "out_of_disk":
+                return Outcome(Ending.MACHINE_FAULT, "Its log could not be written. The disk or a quota may be full.")
             case "vanished":
                 return Outcome(Ending.MACHINE_FAULT, VANISHED)
         cause = error_line(self.log, self.stages[name].log_offset or 0)

@@ -60,7 +60,7 @@ class Launcher:
             folder.mkdir(parents=True, exist_ok=True)
         data, links = self._layout.data_dir(self._assignment), list(self._slot.data_links.values())
         places = Places(self._slot.tree.path, output, data, self._folder / "tmp", links)
-        places = replace(places, shell_records=stage.shell_records, resume=resume, log=self._log)
+        places = replace(places, shell_records=stage.shell_records, resume=resume)
         return self._slot.with_own_places(places, self._observer.folder(name))
 
     def _without_logins(self, env: dict[str, str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ sent its order over standard input it needs neither the daemon nor the server. I
 
     alive        locked for as long as the supervisor lives
     stop         why the command should end early; written by the daemon
-    read         how much of a long log the daemon has read; the command is paused while it is far ahead of that
+    read         how much of a long log the daemon has read; the command's output waits while it is far ahead of that
     began.json   written before the command starts
     exit.json    written once the command and all its descendants have ended
 """
@@ -20,8 +20,9 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ POLL_S = 0.1
 WEIGH_EVERY_S = 2
 MOST_UNREAD_BYTES = 64 * 1024**2
 READER_GONE_AFTER_S = 10
+LARGEST_PIPE_BYTES = 1024**2
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -57,7 +59,6 @@ class ProcessTree:
         )
         self.known: set[int] = set()
         self.resident_bytes = self._peak_bytes = 0
-        self._is_paused = self.was_paused = False
 
     def look(self) -> set[int]:
         all_processes = processes()
@@ -68,13 +69,6 @@ class ProcessTree:
         self.resident_bytes = sum(all_processes[pid][1] for pid in self.known)
         self._peak_bytes = max(self._peak_bytes, self.resident_bytes)
         return self.known
-
-    def pause(self, is_paused: bool) -> None:
-        if is_paused or self._is_paused:
-            for pid in self.look():
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.kill(pid, signal.SIGSTOP if is_paused else signal.SIGCONT)
-        self._is_paused, self.was_paused = is_paused, self.was_paused or is_paused
 
     def is_gone(self) -> bool:
         """Whether no descendant is left, without scanning every process.
@@ -94,7 +88,6 @@ class ProcessTree:
 
     def end(self, grace_s: float) -> None:
         """Send TERM, and KILL after `grace_s`. Give up on a process stuck in the kernel after `grace_s` + 5 more."""
-        self.pause(False)
         started, terminated = time.monotonic(), set[int]()
         while (
             not self.is_gone() and (alive := self.look()) and (waited_s := time.monotonic() - started) < 2 * grace_s + 5
@@ -107,6 +100,52 @@ class ProcessTree:
             terminated |= to_terminate
             time.sleep(0.02)
             reap()
+
+
+class Output(threading.Thread):
+    """Copies a command's output from a pipe to the log.
+
+    The command does not get the file itself, since `echo > /dev/stderr` would open that again and empty it.
+    """
+
+    def __init__(self, pipe: int, log: Path) -> None:
+        super().__init__(daemon=True)
+        self._pipe, self._log = pipe, log
+        self._may_flow, self._is_over = threading.Event(), False
+        self._may_flow.set()
+        self.was_paused = self.has_failed = False
+
+    def run(self) -> None:
+        try:
+            with self._log.open("ab") as log:
+                for chunk in self._chunks():
+                    log.write(chunk)
+                    log.flush()
+        except OSError:
+            self.has_failed = True
+        os.close(self._pipe)
+
+    def _chunks(self) -> Iterator[bytes]:
+        """One read after the end empties the pipe. A process that has escaped us may hold it open for ever."""
+        is_last = False
+        while not is_last and self._may_flow.wait():
+            is_last = self._is_over
+            if select.select([self._pipe], [], [], 0 if is_last else POLL_S)[0]:
+                if not (chunk := os.read(self._pipe, LARGEST_PIPE_BYTES)):
+                    return
+                yield chunk
+
+    def pause(self, is_paused: bool) -> None:
+        """The command then waits as soon as it has filled the pipe."""
+        self.was_paused |= is_paused
+        if is_paused:
+            self._may_flow.clear()
+        else:
+            self._may_flow.set()
+
+    def finish(self) -> None:
+        self._is_over = True
+        self.join()
 
 
 def reap(child: int = 0) -> int | None:
@@ -220,28 +259,35 @@ def supervise(family: ProcessTree, order: dict[str, Any]) -> None:
     folder, signals, log_path = Path(order["folder"]), listen_for_signals(), Path(order["log"])
     with log_path.open("ab") as log:
         save(folder / "began.json", log_offset=log.tell())
-        started_at = time.time()
-        child = subprocess.Popen(
-            order["command"],
-            cwd=order["cwd"],
-            env=order["env"],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            process_group=0,  # So that a script's `kill 0` does not reach us.
-            preexec_fn=(lambda: give_way(order["limits"])) if "limits" in order else None,
-        )
+    started_at, (readable, writable) = time.time(), os.pipe()
+    child = subprocess.Popen(
+        order["command"],
+        cwd=order["cwd"],
+        env=order["env"],
+        stdin=subprocess.DEVNULL,
+        stdout=writable,
+        stderr=writable,
+        process_group=0,  # So that a script's `kill 0` does not reach us.
+        preexec_fn=(lambda: give_way(order["limits"])) if "limits" in order else None,
+    )
+    os.close(writable)
+    output = Output(readable, log_path)
+    output.start()
 
     def enforce_limits() -> str:
-        family.pause(outruns_reader(folder, log_path))
-        return broken_limit(order, family)
+        output.pause(outruns_reader(folder, log_path))
+        return "out_of_disk" if output.has_failed else broken_limit(order, family)
 
     try:
         reason, exit_code = watch(folder, child.pid, family, order["timeout_s"], signals, enforce_limits)
         finished_at = time.time()
     finally:
+        output.pause(False)
         family.end(order["grace_s"])
-    times = {"started_at": started_at, "finished_at": finished_at, "was_paused": family.was_paused}
+        output.finish()
+    if output.has_failed:  # The score may be among what is missing.
+        reason, exit_code = "out_of_disk", None
+    times = {"started_at": started_at, "finished_at": finished_at, "was_paused": output.was_paused}
     save(folder / "exit.json", reason=reason, exit_code=exit_code, peak_memory_mb=family.peak_mb(), **times)
 
 

@@ -33,7 +33,7 @@ def confined(command: Sequence[str], places: Places, policy: Policy, *, has_gpus
 def _landlock_rules(places: Places, policy: Policy, has_gpus: bool) -> dict[str, object]:
     hidden = list(filter(os.path.exists, policy.hidden))
     allowed = (part for path in policy.writable for part in parts_around(path, hidden))
-    own = (path.resolve() for path in (*places.writable, places.scratch, *filter(None, [places.log])))
+    own = (path.resolve() for path in (*places.writable, places.scratch))
     return {
         "read": [*parts_around(Path("/"), hidden), *policy.readable, *(path.resolve() for path in places.read_only)],
         "list": [],

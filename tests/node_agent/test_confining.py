@@ -42,7 +42,7 @@ def test_a_confined_run_reads_no_login_and_writes_only_to_its_own_places(confine
     assert confined.output(reading, **how).count("PRIVATE") == len(logins) + 1
 
     writing = 'touch made sets/y "$TMPDIR/x" "$AUTOLAB_OUTPUT_DIR/a" "$AUTOLAB_RESUME_DIR/b" && mkdir -p "$HF_HOME"'
-    outcome = confined.run(f"{writing} && echo loss: 1 >> /dev/stdout", prep_command="touch built", confine=True, **how)
+    outcome = confined.run(f"{writing} && echo loss: 1 > /dev/stdout", prep_command="touch built", confine=True, **how)
     assert (outcome.ending, outcome.observations.warnings, (home / "own/y").exists()) == (Ending.SCORED, [], True)
     assert not [link for link in Path(tempfile.gettempdir()).glob("autolab-*") if home in link.resolve().parents]
 

@@ -1,3 +1,4 @@
+import os
 import threading
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from autolab.common.protocol import LOG_CHUNK_BYTES, Ending
 from autolab.node_agent import execution, log_trimming, logs, supervisor
 from autolab.node_agent.execution import Execution
 from autolab.node_agent.logs import ScoreFollower
+from autolab.node_agent.stage import Stage
 from tests.node_agent.conftest import USUAL
+from tests.support.waiting import eventually
 
 MB = 1024**2
 FILLER = f"yes {'x' * 999} | head -c {12 * MB}; echo"
@@ -77,3 +80,31 @@ def test_a_prep_that_lost_the_network_is_tried_again(node, monkeypatch, tmp_path
     prep = f"echo >> {tmp_path}/tries; [ $(wc -l < {tmp_path}/tries) -gt {failures} ] || {{ echo {error}; exit 1; }}"
     assert node.run("echo loss: 1", prep_command=prep).ending == ending
     assert (tmp_path / "tries").read_text().count("\n") == tries
+
+
+@pytest.mark.parametrize("again", ["echo half > /dev/stderr", "echo half | tee /dev/stderr > /dev/null"])
+def test_opening_the_output_again_by_name_loses_none_of_it(node, again):
+    outcome = node.run(f"echo loss: 9; {again}; echo loss: 1", prep_command="seq 100")
+    assert outcome.measurement.score == 1
+    assert node.latest.log.read_text().endswith("100\nloss: 9\nhalf\nloss: 1\n")
+
+
+def test_output_waits_while_it_is_paused_and_ends_though_a_stray_holds_the_pipe(tmp_path):
+    readable, writable = os.pipe()
+    output = supervisor.Output(readable, tmp_path / "log")
+    output.pause(True)
+    os.write(writable, b"held")
+    output.start()
+    eventually((tmp_path / "log").exists)
+    assert (tmp_path / "log").read_text() == ""
+    output.pause(False)
+    output.finish()
+    os.close(writable)
+    assert ((tmp_path / "log").read_text(), output.was_paused) == ("held", True)
+
+
+def test_a_command_whose_log_cannot_be_written_does_not_succeed(tmp_path):
+    stage = Stage(tmp_path / "run")
+    stage.begin(["echo", "loss: 1"], tmp_path, os.environ, Path("/dev/full"), 60)
+    ended = eventually(lambda: stage.wait(0.1))
+    assert (ended.reason, ended.exit_code) == ("out_of_disk", None)
