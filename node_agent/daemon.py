@@ -138,7 +138,7 @@ class Daemon:
             "%s run %s of %s in slot %d.", verb, leased.assignment.run[:8], leased.assignment.project, leased.slot
         )
         self._leased[leased.assignment.run] = leased
-        has_begun = any(stage.has_begun for stage in leased.execution.stages.values())
+        has_begun = leased.execution.has_begun
         turn = self._turns.join(is_timed=True, has_begun=has_begun) if leased.assignment.is_timed else None
         threading.Thread(target=self._run_to_end, args=[leased, turn], daemon=True).start()
 

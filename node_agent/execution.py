@@ -86,6 +86,10 @@ class Execution:
         self.launcher = Launcher(layout, folder, assignment, self.slot, self._observer, wrap, policy or Policy())
 
     @property
+    def has_begun(self) -> bool:
+        return any(stage.has_begun for stage in self.stages.values())
+
+    @property
     def is_past_prep(self) -> bool:
         return self.stages["run"].has_begun
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from autolab.common.home import write_private
 from autolab.common.protocol import Assignment, Confinement
 from autolab.node_agent import confinement, variables
 from autolab.node_agent.confinement import BUBBLEWRAP, Places
@@ -37,10 +38,9 @@ class Launcher:
 
     @property
     def sandbox(self) -> str:
-        """What confines the run. Empty if nothing of ours does."""
-        return (
-            Confinement.BUBBLEWRAP if self._wrap == BUBBLEWRAP else (self._is_confined and self._policy.sandbox) or ""
-        )
+        """What confined the run's latest command, which an earlier daemon may have started. Empty if none of ours."""
+        record = self._folder / "sandbox"
+        return record.read_text() if record.exists() else ""
 
     def begin(self, name: str, stage: Stage, command: str, timeout_s: int) -> None:
         assignment, places = self._assignment, self._places(name, stage)
@@ -49,9 +49,12 @@ class Launcher:
         if self._policy.applies_to(assignment):
             env = self._without_logins(env) | downloads.variables(places.data, self._policy)
             inner = confinement.command_line(command, list(assignment.secrets), "", places)
+            places = replace(places, read_only=[*places.read_only, *self._python_in_tmp()])
             command_line = recipes.confined(inner, places, self._policy, has_gpus=bool(assignment.gpus))
         else:
             command_line = confinement.command_line(command, list(assignment.secrets), self._wrap, places)
+        sandbox = Confinement.BUBBLEWRAP if self._wrap == BUBBLEWRAP else self._is_confined and self._policy.sandbox
+        write_private(self._folder / "sandbox", sandbox or "")
         stage.begin(command_line, places.work, env, self._log, timeout_s)
 
     def _places(self, name: str, stage: Stage) -> Places:
@@ -62,6 +65,11 @@ class Launcher:
         places = Places(self._slot.tree.path, output, data, self._folder / "tmp", links)
         places = replace(places, shell_records=stage.shell_records, resume=resume)
         return self._slot.with_own_places(places, self._observer.folder(name))
+
+    def _python_in_tmp(self) -> list[Path]:
+        """The node's environment, if the run's own /tmp would cover it. Clusters often unpack one there."""
+        base = self._slot.environment.base
+        return [base.prefix] if base and Path("/tmp") in base.prefix.parents else []
 
     def _without_logins(self, env: dict[str, str]) -> dict[str, str]:
         withheld = [name for name in login_variables() if name in env]

@@ -89,7 +89,8 @@ class LeasedRun:
             record = {"assignment": asdict(self.assignment), "slot": self.slot}
             write_private(self.folder / "assignment.json", json.dumps(record))
             self.execution.log.touch()
-            fetching.fetch(self.client, self.layout.repository(self.assignment), self.assignment, self.aborted)
+            if not self.execution.has_begun:  # Otherwise a failure here would leave its command running.
+                fetching.fetch(self.client, self.layout.repository(self.assignment), self.assignment, self.aborted)
             while turn and not turn.wait(POLL_S):
                 if self.aborted.is_set():
                     raise Aborted
@@ -127,7 +128,7 @@ class LeasedRun:
             outcome = Outcome(Ending.MACHINE_FAULT, f"The disk of {self.layout.root} filled up.")
         report = outcome.as_report() | self.gpu_use.as_report()
         report["sandbox"] = self.execution.launcher.sandbox
-        report["began"] = any(stage.has_begun for stage in self.execution.stages.values())
+        report["began"] = self.execution.has_begun
         measurement = {name: self.masker.within(value) for name, value in report["measurement"].items()}
         texts = {
             name: self.masker.within(report[name])

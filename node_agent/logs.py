@@ -25,11 +25,14 @@ POSTSCRIPT_BYTES = 2048
 HEAD_BYTES = MAX_LOG_BYTES - TAIL_BYTES - 2 * POSTSCRIPT_BYTES
 SMALLEST_PIECE_BYTES, FIRST_PIECE_BYTES = 4 * 1024, 32 * 1024
 PIECE_S = 2
-# Summary lines that build tools print after the real error, such as `make: *** [all] Error 1`.
-_BUILD_SUMMARY = re.compile(
+# Lines that build tools and PyTorch print after the real error, such as `make: *** [all] Error 1`.
+_AFTER_THE_ERROR = re.compile(
     r"g?make(\[\d+\])?: \*\*\* \[|\d+ (warnings? and \d+ )?errors? (generated|detected)|collect2: "
     r"|error: (could not compile|aborting due)|For more information about (this|an) error"
+    r"|(\[rank\d+\]: ?)?(CUDA kernel errors might be|Search for `cudaError)"
 )
+# torchrun follows a worker's error with this line, a traceback of its own and a table.
+_WORKER_FAILED = re.compile(r"torch.distributed.elastic.multiprocessing.api.*?(failed \(exitcode: -?\d+\))")
 
 
 def next_piece_bytes(piece_bytes: int, sent_bytes: int, took_s: float) -> int:
@@ -168,6 +171,13 @@ def error_line(path: Path, start: int) -> str:
     """The line that most likely says why a command failed."""
     lines = [line.strip() for line in last_output(path, start).splitlines()]
     lines = [line for line in lines if any(character.isalpha() for character in line)]
+    for at, line in reversed(list(enumerate(lines))):
+        if failed := _WORKER_FAILED.search(line):
+            return _last_error(lines[:at]) or f"a worker of torchrun {failed[1]}"
+    return _last_error(lines) or (lines or [""])[-1][:300]
+
+
+def _last_error(lines: list[str]) -> str:
     errors = [line for line in lines[-20:] if "error" in line.lower() or "exception" in line.lower()]
-    causes = [line for line in errors if not _BUILD_SUMMARY.match(line)]
-    return (causes or errors or lines or [""])[-1][:300]
+    causes = [line for line in errors if not _AFTER_THE_ERROR.match(line)]
+    return (causes or errors or [""])[-1][:300]

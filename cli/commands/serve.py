@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     "--allow-read",
     type=click.Path(exists=True, resolve_path=True, path_type=Path),
     multiple=True,
-    help="A login that confined runs may read. May repeat.",
+    help="A login, or a path in /tmp, that confined runs may read. May repeat.",
 )
 @click.option(
     "--wrap",

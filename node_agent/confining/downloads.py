@@ -33,10 +33,23 @@ _COPIED_BELOW_BYTES = 4096
 _one_at_a_time = threading.Lock()
 
 
+def _users_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+
+
+def _users_hub() -> Path:
+    return Path(os.environ.get("HF_HOME") or _users_cache() / "huggingface")
+
+
+def _users_settings() -> dict[str, Path]:
+    """These libraries keep their settings with their downloads. Without them a run would quietly train another way."""
+    keras = Path(os.environ.get("KERAS_HOME") or Path.home() / ".keras")
+    return {"huggingface/accelerate": _users_hub() / "accelerate", "keras": keras}
+
+
 def users_own() -> dict[str, Path]:
     """Where the user's programs keep models, by the variable that names each place."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    hub = Path(os.environ.get("HF_HOME") or cache / "huggingface")
+    cache, hub = _users_cache(), _users_hub()
     usual = {"HF_HUB_CACHE": hub / "hub", "HF_DATASETS_CACHE": hub / "datasets", "TORCH_HOME": cache / "torch"}
     return {name: Path(os.environ.get(name) or default) for name, default in usual.items()}
 
@@ -47,15 +60,19 @@ def variables(data: Path, policy: Policy) -> dict[str, str]:
     allowed = {name: path for name, path in usual.items() if policy.may_write(path)}
     with _one_at_a_time:
         if not os.path.lexists(data / ".cache"):  # Only ever before a run has had the chance to put links there.
-            _fill(data / ".cache", {name: path for name, path in users_own().items() if name not in allowed})
+            models = {_FOLDERS[name]: path for name, path in users_own().items() if name not in allowed}
+            _fill(data / ".cache", models | _users_settings())
     return {name: str(allowed.get(name) or data / ".cache" / folder) for name, folder in _FOLDERS.items()}
 
 
 def _fill(cache: Path, sources: dict[str, Path]) -> None:
     cache.mkdir()
-    for name, source in sources.items():
+    unfinished = shutil.ignore_patterns("*.incomplete")  # A hub would go on writing to these.
+    for folder, source in sources.items():
         with contextlib.suppress(OSError):
-            shutil.copytree(source.resolve(), cache / _FOLDERS[name], symlinks=True, copy_function=_link_or_copy)
+            shutil.copytree(
+                source.resolve(), cache / folder, symlinks=True, ignore=unfinished, copy_function=_link_or_copy
+            )
 
 
 def _link_or_copy(source: str, target: str) -> None:

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 import tempfile
+import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from autolab.common.protocol import Confinement, Ending
 from autolab.node_agent.commands import landlock
 from autolab.node_agent.confining import probe
 from autolab.node_agent.confining.policy import Policy
+from autolab.node_agent.execution import Execution
 from tests.support.programs import needs
 from tests.support.site import write_files
 
@@ -58,7 +61,7 @@ def test_a_run_says_what_was_blocked_and_the_advice_allows_it(confined, sandbox)
     command = f"{sys.executable} a.py && cat ~/.ssh/id && echo && echo loss: 1"
     outcome = confined.run(command, {"a.py": quietly}, confine=True, policy=Policy(sandbox))
     writing, reading = (each for each in outcome.observations.warnings if "sandbox" in each)
-    assert f"writing {home}/my plots/new. To allow that, use `autolab serve --allow-write '{home}/my plots'`" in writing
+    assert f"writing {home}/my plots/new. To allow that, add `--allow-write '{home}/my plots'` to" in writing
     assert (outcome.ending, f"--allow-read {home}/.ssh/id`" in reading) == (Ending.CRASHED, True)
 
     allowing = Policy(sandbox, readable=[home / ".ssh/id"], writable=[home / "my plots"])
@@ -67,12 +70,42 @@ def test_a_run_says_what_was_blocked_and_the_advice_allows_it(confined, sandbox)
     assert not any("sandbox" in each for each in outcome.observations.warnings)
 
 
-def test_a_blocked_prep_says_so_too(confined, sandbox):
-    outcome = confined.run("true", prep_command="mkdir ~/sets", confine=True, policy=Policy(sandbox))
-    assert (outcome.ending, f"--allow-write {Path.home()}`" in outcome.observations.warnings[0]) == (
-        "prep_failed",
-        True,
-    )
+def test_the_advice_for_a_new_folder_in_the_home_allows_that_alone_and_works(confined, sandbox):
+    how = {"prep_command": "mkdir -p ~/sets/a", "confine": True}
+    sets, outcome = Path.home() / "sets", confined.run("echo loss: 1", policy=Policy(sandbox), **how)
+    assert outcome.ending == Ending.PREP_FAILED
+    assert f"create {sets}, and add `--allow-write {sets}` to" in outcome.observations.warnings[0]
+    sets.mkdir()
+    assert confined.run("echo loss: 1", policy=Policy(sandbox, writable=[sets]), **how).ending == Ending.SCORED
+
+
+def test_under_bubblewrap_a_python_in_tmp_works_and_a_file_there_can_be_allowed(confined, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", f"{name}/env"], check=True)
+        write_files(next(Path(name).glob("env/lib/*/site-packages")), {"only_here.py": ""})
+        monkeypatch.setenv("PATH", f"{name}/env/bin:/usr/bin:/bin")
+        data = write_files(Path(name), {"data": "loss: 1\n"}) / "data"
+        command, policy = f"python -c 'import only_here' && cat {data}", Policy(Confinement.BUBBLEWRAP, True)
+        assert f"`--allow-read {data}`" in confined.run(command, policy=policy).observations.warnings[0]
+        assert confined.run(command, policy=replace(policy, readable=[data])).measurement.score == 1
+
+
+def test_a_restarted_daemon_reports_the_sandbox_that_the_run_had(confined):
+    bubblewrap = Policy(Confinement.BUBBLEWRAP, is_for_all=True)
+    for before, after, reported in ((None, bubblewrap, ""), (bubblewrap, None, "bubblewrap")):
+        confined.run("echo loss: 1", policy=before)
+        folder, assignment = confined.latest.log.parent, confined.latest.assignment
+        restarted = Execution(confined.layout, folder, assignment, 0, threading.Event(), policy=after)
+        assert (restarted.execute().ending, restarted.launcher.sandbox) == (Ending.SCORED, reported)
+
+
+def test_settings_that_live_in_a_cache_are_kept_and_half_a_download_is_not(confined, monkeypatch):
+    for name in ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "KERAS_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    hub = {"accelerate/default_config.yaml": "bf16\n", "hub/blobs/1.incomplete": "w" * 5000}
+    write_files(write_files(Path.home(), {".keras/keras.json": "jax\n"}) / ".cache/huggingface", hub)
+    command = 'cat "$HF_HOME/accelerate/default_config.yaml" "$KERAS_HOME/keras.json"; ls "$HF_HUB_CACHE/blobs"'
+    assert confined.output(command, policy=Policy(Confinement.BUBBLEWRAP, True))[-2:] == ["bf16", "jax"]
 
 
 def test_allowing_the_home_folder_uncovers_no_login(confined, sandbox):

@@ -11,9 +11,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from autolab.common.client import Client
 from autolab.common.errors import Refused
 from autolab.common.protocol import Ending
 from autolab.node_agent import confinement, disk, standby
+from autolab.node_agent.leased_run import LeasedRun
 from autolab.node_agent.prep import Aborted
 from tests.support.site import write_files
 from tests.support.waiting import eventually, is_alive
@@ -288,3 +290,14 @@ def test_a_run_within_its_stop_line_reports_its_curve_even_with_an_eval_command(
     command = "echo step 1/10 loss 9; echo step 2/10 loss 4; sleep 0.3"
     measured = node.run(command, stop_line=LINE, eval_command="echo loss: 1").measurement
     assert (measured.score, measured.by_step.points) == (1, [(1, 9), (2, 4)])
+
+
+def test_a_check_that_is_picked_up_after_a_restart_needs_no_git(node):
+    assignment = node.execution("echo loss: 1", is_check=True).assignment
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        leased = LeasedRun(node.layout, Client(f"http://127.0.0.1:{closed.getsockname()[1]}", "t"), assignment, 0, "")
+        leased.folder.mkdir()
+        leased.execution.log.touch()
+        leased.execution.execute()
+        assert leased._execute(None).ending == Ending.SCORED
