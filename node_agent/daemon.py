@@ -147,7 +147,8 @@ class Daemon:
             self._has_run = True
             if report["ending"] == Ending.MACHINE_FAULT:
                 self._paused_until = time.monotonic() + REST_AFTER_FAULT_S  # So that other nodes get the run first.
-            summary = f"{report['ending'].replace('_', ' ')} {report['measurement']['score'] or ''}".strip()
+            score = report["measurement"]["score"]
+            summary = report["ending"].replace("_", " ") + ("" if score is None else f" {score}")
             logger.info("%s", f"Run {leased.assignment.run[:8]} ended: {summary}. {report['detail']}".strip())
             self._wakeups.put(None)
             time.sleep(HEAD_START_S)

@@ -45,7 +45,8 @@ class Scratch:
     ) -> None:
         """`slot` names one of the trees that this climb's commands reuse. `folder` belongs to this command alone."""
         self._layout, self._order, self._setup, self._wrap = layout, order, order.setup, wrap
-        self._are_runs_confined = confines_all or order.setup.confine or wrap == BUBBLEWRAP
+        self._has_own_cache = confines_all or order.setup.confine
+        self._are_runs_confined = self._has_own_cache or wrap == BUBBLEWRAP
         self.tree = layout.work_tree(order.setup, slot)
         self._environment = layout.environment(order.setup, slot)
         self._repository, self._data_dir = layout.repository(order.setup), layout.data_dir(order.setup)
@@ -155,6 +156,8 @@ class Scratch:
     @cached_property
     def _downloads(self) -> dict[str, Path]:
         cache_home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        if self._has_own_cache:
+            return reading.downloads(cache_home) | downloads.made_in(self._data_dir)
         return reading.downloads(self._data_dir / ".cache" if self._are_runs_confined else cache_home)
 
     def variables(self, gpus: Sequence[str]) -> dict[str, str]:

@@ -65,6 +65,12 @@ def variables(data: Path, policy: Policy) -> dict[str, str]:
     return {name: str(allowed.get(name) or data / ".cache" / folder) for name, folder in _FOLDERS.items()}
 
 
+def made_in(data: Path) -> dict[str, Path]:
+    """The folders of models that the climb's cache has, by variable. A run may have put a link in the place of one."""
+    places = {name: data.resolve() / ".cache" / _FOLDERS[name] for name in ("HF_HUB_CACHE", "TORCH_HOME")}
+    return {name: path for name, path in places.items() if path.is_dir() and path.resolve() == path}
+
+
 def _fill(cache: Path, sources: dict[str, Path]) -> None:
     cache.mkdir()
     unfinished = shutil.ignore_patterns("*.incomplete")  # A hub would go on writing to these.

@@ -188,3 +188,12 @@ def test_programs_are_found_through_the_links_that_lead_to_them(shell, tmp_path,
     (tmp_path / "apps").symlink_to(tmp_path / "export")
     monkeypatch.setenv("PATH", f"{tmp_path}/apps/tool/bin:{Path(sys.executable).parent}:{os.environ['PATH']}")
     assert shell.output("tool") == ["ok"]
+
+
+@on_one
+def test_a_command_finds_what_confined_runs_downloaded_wherever_the_node_keeps_its_own(shell, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(write_files(tmp_path / "shared", {"hub/the-nodes": ""})))
+    write_files(shell.node.layout.data_dir(USUAL), {".cache/huggingface/hub/the-climbs": ""})
+    monkeypatch.delenv("HF_HUB_CACHE", raising=False)
+    assert shell.output('ls "$HF_HUB_CACHE"', confine=True) == ["the-climbs"]
+    assert shell.output('ls "$HF_HUB_CACHE"') == ["the-nodes"]
