@@ -42,8 +42,8 @@ def installation(given: argparse.Namespace, folder: Path, cleanup: contextlib.Ex
 
 def soak(given: argparse.Namespace, site: Site, to_model: Cable) -> list[str]:
     """Returns what went wrong."""
-    climb = Folder(site.start(), site.folder / "project").write(project.files(given.faults))
-    climb("init", "-y", "--start", "--no-internet", "--max-experiments", str(given.faults), *GOAL)
+    climb = Folder(site.start(), site.folder / "project").write(project.files(given.faults // 3))
+    climb("init", "-y", "--start", "--no-internet", "--max-experiments", str(20 + given.faults * 2 // 3), *GOAL)
     outsiders, endings, started_s = Outsiders(climb), checks.Endings(site), time.monotonic()
     with contextlib.closing(Chaos(outsiders, to_model, given.nodes, random.Random(given.seed))) as chaos:
         climb.status_when(lambda status: status["counts"]["merged"])

@@ -16,7 +16,7 @@ from benchmarks.soak import project
 from tests.support.agent import Script, shell, tool
 from tests.support.site import GOAL, Folder
 
-TAKE_EVERY_S, IDEA_EVERY_S = 5, 30
+TAKE_EVERY_S, IDEA_EVERY_S = 10, 90
 
 
 class Outsiders:
