@@ -40,6 +40,7 @@ _CLUTTER = re.compile(
 _LOWER = _words("loss error err ppl perplexity bpb bpc nll mse rmse mae mape wer cer fid regret")
 _HIGHER = _words("acc accuracy f1 auc auroc bleu rouge recall reward r2 iou miou dice psnr ssim top1 top5 ndcg")
 _RESOURCE_WORDS = _words("ms sec secs seconds minutes latency duration runtime time memory mem vram gb mb cost")
+_SPREAD_WORDS = _words("std stdev stddev sd stderr sem se var variance ci")
 _SPEED_WORDS = _words("throughput speedup fps qps mfu")
 
 
@@ -103,7 +104,10 @@ def direction_of(header: str) -> Direction | None:
 
 
 def likeliest_metrics(headers: list[str]) -> list[str]:
-    """A held-out measure of quality comes before one on the training set, and that before time or memory."""
+    """A held-out measure of quality comes before one on the training set, and that before time or memory.
+
+    A spread, such as `loss_std`, is never guessed to be the score.
+    """
 
     def priority(header: str) -> tuple[bool, bool, bool]:
         words = set(name_of(header).split("_"))
@@ -111,4 +115,5 @@ def likeliest_metrics(headers: list[str]) -> list[str]:
         return is_unnamed_score(header), is_quality(header), is_held_out
 
     measures = [header for header in headers if role_of(header) is Role.MEASURE]
+    measures = [header for header in measures if _SPREAD_WORDS.isdisjoint(name_of(header).split("_"))]
     return [header for header in measures if priority(header) == max(map(priority, measures))]

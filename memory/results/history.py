@@ -49,11 +49,11 @@ def history_in(
         left_out,
         unscored,
     )
+    checks.refuse_second_table(table, history, corrections)
     warnings = [*table.warnings, *of_direction, *notation.warnings, *of_zeros, *checks.of_words(history, finished)]
-    return replace(
-        history,
-        warnings=[*warnings, *checks.of_statuses(history, corrections), *checks.of_omissions(history, corrections)],
-    )
+    for check in checks.of_statuses, checks.of_best, checks.of_omissions:
+        warnings += check(history, corrections)
+    return replace(history, warnings=warnings)
 
 
 def _runs(table: Table, column: str, corrections: Corrections) -> tuple[list[Row], list[Omission]]:

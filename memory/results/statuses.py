@@ -24,6 +24,7 @@ _FLAGS = {
     **dict.fromkeys(["failed", "crashed", "diverged"], False),
 }
 _EXIT_CODE = re.compile(r"(?:exit|return)_?(?:code|status)")
+_ERROR_MESSAGE = re.compile(r"(?:error|exception|failure)(?:_?(?:message|msg|reason))?|traceback")
 TERMINATED = "terminated"
 
 
@@ -94,13 +95,19 @@ def _parts(row: Row, headers: list[str]) -> tuple[str, ...]:
 
 
 def _in_words(header: str, cell: str) -> str:
-    """A yes or no under `success` or `crashed`, or an exit code, as a status."""
+    """A yes or no under `success` or `crashed`, an exit code or an error message, as a status."""
     name = columns.name_of(header)
     if name in _FLAGS and cell in _YES_OR_NO:
         return "finished" if _YES_OR_NO[cell] == _FLAGS[name] else "failed"
     if _EXIT_CODE.fullmatch(name) and re.fullmatch(r"-?\d+(?:\.0)?", cell):
         return "failed" if float(cell) else "finished"
-    return cell
+    return "failed" if _ERROR_MESSAGE.fullmatch(name) and _is_error_message(cell) else cell
+
+
+def _is_error_message(cell: str) -> bool:
+    """A column named `error` may hold a measure instead, or say that there was none."""
+    is_prose = bool(re.search(r"[^\W\d_]{3}", cell)) and not (cells.amount_in(cell) or cells.is_blank(cell))
+    return is_prose and cell not in _YES_OR_NO and _ending(cell) is not Ending.FINISHED
 
 
 @lru_cache(maxsize=4096)

@@ -106,6 +106,50 @@ def test_what_is_ambiguous_is_refused_with_the_flag_that_settles_it(text, asked,
         read(text, **asked)
 
 
+@pytest.mark.parametrize(
+    "second",
+    [
+        "name,lr,loss\nc,0.3,2.8",
+        "\nname,val_acc,lr\nc,0.9,0.3",
+        "model,accuracy,wd\nc,0.9,0.3",
+        "name,loss,wd\nc,2.8,0.3",
+    ],
+)
+def test_rows_below_another_header_are_not_read_under_the_first(second):
+    text = f"name,loss,lr\na,3.1,0.1\nb,2.9,0.2\n{second}"
+    with pytest.raises(Unclear, match="header of another table") as refused:
+        read(text)
+    assert scores(text, leave_out=row_numbers(str(refused.value).split()[-1].rstrip("."))) == [3.1, 2.9]
+
+
+@pytest.mark.parametrize("row", ["Name,Loss,Notes", "c,error,x", "c,loss exploded,x", "c,NaN loss,x", "c,n/a,loss"])
+def test_a_row_of_words_is_not_taken_for_another_header(row):
+    assert read(f"name,loss,notes\na,3.1,x\n{row}\nb,2.9,y").best.score == 2.9
+
+
+@pytest.mark.parametrize(
+    ("row", "is_doubted"),
+    [("Improvement,x,0.21,10", True), ("d,x,-1,10", True), ("d,2.8,1", True), ("d,x,2.1,9", False)],
+)
+def test_a_best_score_that_is_far_from_the_rest_is_doubted(row, is_doubted):
+    text = f"name,notes,loss,epochs\na,x,3.12,10\nb,x,2.91,10\nc,x,2.95,10\n{row}"
+    assert ["--leave-out 5" in warning for warning in read(text).warnings] == [True] * is_doubted
+    assert read(text, keep=[5]).warnings == []
+
+
+def test_a_spread_is_not_guessed_to_be_the_score():
+    assert scores("name,val_loss_std,acc\na,0.1,0.9\nb,0.2,0.8") == [0.9, 0.8]
+    assert scores("name,val_loss_std,val_loss_mean\na,0.1,3.1\nb,0.2,2.9") == [3.1, 2.9]
+
+
+@pytest.mark.parametrize("header", ["error", "FailureReason", "error_message"])
+@pytest.mark.parametrize(
+    ("cell", "score"), [("CUDA out of memory", None), ("none", 2.2), ("no errors", 2.2), ("0.07", 2.2), ("False", 2.2)]
+)
+def test_a_run_with_an_error_message_has_no_score(header, cell, score):
+    assert scores(f"name,loss,{header}\na,3.1,\nb,2.2,{cell}\nc,2.9,") == [3.1, score, 2.9]
+
+
 def test_a_large_score_keeps_its_digits():
     assert outcome_of(read("name,time_ms\na,98765432\nb,98765431")).endswith("is 98765431.")
 
