@@ -50,7 +50,8 @@ class Acting:
 
     def save_memory(self, text: str, title: str) -> Action:
         kept = memories.add(self.person, self.climb, text, title, via_chat=True)
-        return {"kind": "memory_saved", "id": kept.id, "text": f"Saved the memory {kept.short_id} {kept.title}."}
+        text = f"Saved the memory {kept.short_id} {kept.title.removesuffix('.')}."
+        return {"kind": "memory_saved", "id": kept.id, "text": text}
 
     def remember_fact(self, text: str, category: str, subject: str, message: str) -> Action:
         stated_in = Message.objects.get(pk=message)

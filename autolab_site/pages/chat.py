@@ -55,6 +55,9 @@ class ChatPage(ClimbPage):
 class NewThread(ChatPage):
     template = "chat/new.html"
 
+    def has_other_members(self) -> bool:
+        return queries.has_other_members(self.climb)
+
     def do_ask(self) -> str:
         asked = messages.ask_in_private(
             self.user, self.climb, self.field("text"), uses_memory="memory" in self.request.POST

@@ -20,6 +20,7 @@ HEADINGS = {
     "meanings": "Erased: what the chat took a steering message to mean",
     "summaries": "Summaries that are erased, and written again",
     "still_steering": "Not erased: these steer the agent until you stop them",
+    "still_read": "Not erased: the chat made these while it knew the fact, and the agent still reads them",
 }
 
 
@@ -60,6 +61,7 @@ def preview(user: User, traces: Traces) -> list[Section]:
         "meanings": listed((message, message.meaning) for message in traces.explained),
         "summaries": [Item(str(summary)) for summary in traces.summaries if summary.climb_id in climbs],
         "still_steering": listed((m, traces.remainders.get(m, m.steering_text)) for m in traces.still_steering),
+        "still_read": [Item(str(r), r.id, r.get_absolute_url()) for r in traces.still_read if r.climb_id in climbs],
     }
     return [Section(kind, heading, items[kind]) for kind, heading in HEADINGS.items() if items[kind]]
 

@@ -9,12 +9,15 @@ from django.db.models import Q, QuerySet
 from autolab.climbs.chat.actions.threads import branch_title
 from autolab.climbs.chat.queries.provenance import Provenance, facts_behind, is_untraced, steered_by
 from autolab.climbs.core import access
-from autolab.climbs.models import Climb, Message, Thread, User
+from autolab.climbs.models import Climb, Job, Message, Thread, User
 from autolab.common.sentences import sentences, title_of
 from autolab.memory.facts import queries, wording
 from autolab.memory.facts.models import Change, Document, Fact, Proposal
 from autolab.memory.facts.models.scopes import Scope
-from autolab.memory.models import Summary
+from autolab.memory.models import Memory, Summary
+
+MAKING = {"queued", "research_started", "memory_saved"}
+"""The kinds of action by which a reply puts its own words into a job or a memory."""
 
 
 def climbs_of(scope: Scope) -> QuerySet[Climb]:
@@ -147,6 +150,13 @@ class Traces:
         if message not in self.remainders:
             return self._is_theirs(message) and self._mentions(left)
         return left == message.steering_text or any(wording.shares_words(left, fact) for fact in self.texts)
+
+    @cached_property
+    def still_read(self) -> list[Job | Memory]:
+        """The jobs and memories that these messages made. Forgetting leaves them, and so must name them."""
+        made = {action["id"] for m in self.messages for action in m.actions if action["kind"] in MAKING}
+        tables = Job.objects, Memory.objects
+        return [row for rows in tables for row in rows.filter(pk__in=made).select_related("climb__owner")]
 
     @cached_property
     def explained(self) -> list[Message]:

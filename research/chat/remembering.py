@@ -11,7 +11,7 @@ from pydantic import Field
 from autolab.climbs.core import access
 from autolab.climbs.models import Climb, Message, Step, User
 from autolab.common.errors import Refused
-from autolab.common.figures import count
+from autolab.common.figures import count, some
 from autolab.memory.facts import evidence, queries, wording
 from autolab.memory.facts.actions import forgetting, learning, writing
 from autolab.memory.facts.models import Fact
@@ -95,6 +95,9 @@ class Remembering:
             text = f"Forgot {count(len(facts), 'fact')}."
             if kept := {message for traces in erased for message in traces.still_steering}:
                 text += f" {count(len(kept), 'steering message')} may still say it. Stop steering is under each."
+            made = {row for traces in erased for row in traces.still_read if row.climb_id == climb.id}
+            if made:
+                text += f" These may repeat it, and are not erased: {some(sorted(row.short_id for row in made))}."
             note_action(self.step, "fact_forgotten", "", text)
             return text
 

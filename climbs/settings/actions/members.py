@@ -49,7 +49,8 @@ def set_role(actor: User, climb: Climb, username: str, role: Role) -> Membership
 def warnings_for_adding(climb: Climb) -> list[str]:
     return [
         f"A new member sees all of {climb}'s earlier history: its jobs, memory and shared thread, with anything that "
-        "the agent repeated there from account memory. Private threads stay private.",
+        "the agent repeated there from account memory. Private threads stay private, but not the jobs, memories and "
+        "facts of the climb that came from them.",
         "In a climb with several members, the agent's shared work uses a person's account memory only if they share "
         "it, with `autolab facts share on`.",
     ]

@@ -34,6 +34,16 @@ def test_a_reply_that_was_shown_the_fact_goes_whatever_its_words_and_no_other(me
     assert "After it." in me.is_shown()
 
 
+def test_the_jobs_and_memories_that_the_chat_made_from_the_fact_are_named(me):
+    me.chat("Go wider.", [call("queue_experiment", name="Wider", idea="Twice the width.")])
+    made = [call("queue_experiment", name="For Vexford", idea="Fit their cluster."), call("save_memory", text=FACT)]
+    fact = me.add(FACT, "profile")
+    job, memory = me.chat(FACT, made)["actions"]
+    assert me.traces(fact)["still_read"] == [f"{job['id'][:8]} For Vexford", FACT]
+    (told,) = me.chat("Forget where I work.", [call("forget_facts", ids=[fact["id"]])])["actions"]
+    assert all(action["id"][:8] in told["text"] for action in (job, memory))
+
+
 def test_deleting_the_thread_in_between_does_not_break_the_chain(me):
     fact, first, second = me.add(FACT, "areas"), me.thread(), me.thread()
     me.chat("Where am I?", [call("read_facts", id=fact["document"])], thread=first, answer=ECHO)

@@ -79,3 +79,10 @@ def test_a_thread_that_is_started_while_your_facts_are_off_has_the_climbs_memori
     assert [words in me.is_shown(thread) for words in ("Muon", "viridis")] == [True, False]
     me.switch(use_memory=True)
     assert "viridis" in me.is_shown(thread)
+
+
+def test_a_new_thread_promises_to_ask_only_where_it_will(me, lab, join):
+    browser, new = browser_of(me), f"{lab.climb.get_absolute_url()}chat/new/"
+    assert "without asking. Anyone who joins later sees those." in browser.get(new).text
+    join()
+    assert ("it asks you" in (text := browser.get(new).text), "without asking" in text) == (True, False)
