@@ -131,9 +131,8 @@ class Upload(ChangePage):
             return {self.revision.id: str(self.job)}
         labels = {}
         for move in main_history(self.climb).moves:
-            label = (
-                f"Main after “{move.job.name}”" if move.job else f"The code of {move.after.since:%Y-%m-%d %H:%M} UTC"
-            )
+            since = f"{move.after.since:%Y-%m-%d %H:%M} UTC"
+            label = f"Main after {move.job.id[:8]} “{move.job.name}”, {since}" if move.job else f"The code of {since}"
             if not move.before or move.before.tree != move.after.tree:
                 labels[move.after.revision] = label if move.before else "The code that the climb was created with"
         (latest, _), *earlier = reversed(labels.items())

@@ -156,3 +156,19 @@ def test_a_projects_only_folder_is_not_taken_for_a_wrapper(owner):
 def test_an_experiment_can_be_named_after_a_file_whose_name_is_not_utf8(odd, owner):
     said(visiting(odd, owner).fill("files/edit/?path=caf%E9.txt", "submit", text="new"))
     assert odd.jobs()[-1]["name"] == "Change caf\ufffd.txt"
+
+
+def test_editing_a_reverted_experiment_says_that_its_change_stays_out(lab, visitor):
+    job, warning = lab.outcome({"a.py": "LOSS = -2.0\n"}), "does not bring back this experiment's own change"
+    editor = f"files/edit/?job={job['id']}&path=b.py"
+    assert warning not in visitor.text(editor)
+    ok(lab.act("revert", job))
+    lab.settle()
+    assert (warning in visitor.text(editor), warning in visitor.text(EDIT)) == (True, False)
+
+
+def test_experiments_with_one_name_can_be_told_apart_as_an_archive_s_start(lab, visitor):
+    for loss in (-2.0, -4.0, -6.0):
+        lab.outcome({"a.py": f"LOSS = {loss}\n"}, name="Change a.py")
+    labels = visitor.page("files/upload/").xpath("//select[@name='start']/option/text()")
+    assert len({label for label in labels if "Change a.py" in label}) == 2
