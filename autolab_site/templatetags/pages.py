@@ -159,6 +159,7 @@ def counted(number: int, noun: str) -> str:
 
 
 register.filter(figures.some)
+register.filter(figures.machine_time)
 
 
 @register.filter

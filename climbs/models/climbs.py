@@ -179,6 +179,16 @@ class Climb(Record):
         return hashlib.sha256(f"{self.evaluation} {self.screen_command}".encode()).hexdigest()[:12]
 
     @property
+    def why_locked(self) -> str:
+        """Why no member can start the climb, and what they can do. Empty unless its owner is locked."""
+        if self.owner.is_active:
+            return ""
+        return (
+            f"The climb's owner, {self.owner}, is locked. A site admin can unlock that account, under Users in the "
+            "admin. A climb cannot change its owner, so to go on without them, start a new one from this one's files."
+        )
+
+    @property
     def is_active(self) -> bool:
         return self.status == self.Status.ACTIVE
 

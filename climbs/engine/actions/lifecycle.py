@@ -26,8 +26,8 @@ def start(user: User, climb: Climb) -> Climb:
     """Start the climb, resume it, or have it try again after it asked for help."""
     require_role(user, climb, Role.RESEARCHER)
     with locked(climb.id) as climb:
-        if not climb.owner.is_active:
-            raise Refused(f"The climb's owner, {climb.owner}, is locked. A site admin must unlock that account first.")
+        if climb.why_locked:
+            raise Refused(climb.why_locked)
         now = timezone.now()
         is_at_limit = limits.experiments_left(climb) == 0 and not workable_jobs(climb).exists()
         if climb.status == Climb.Status.COMPLETED and (is_at_limit or limits.is_out_of_hours(climb)):

@@ -110,7 +110,7 @@ def _facts(climb: Climb, counts: dict[str, int], pause: str, taken: int) -> Fact
     working = [step for step in live if step not in postponed and (step.kind != Step.Kind.ADVANCE or has_results)]
     return Facts(
         status=climb.status,
-        completion=climb.completion or ("" if climb.owner.is_active else f"Its owner, {climb.owner}, is locked."),
+        completion=climb.completion or climb.why_locked,
         attention=climb.attention or why_held_back(held_back_runs(climb).first()),
         stranded=why_stranded(climb) or (why_no_agent(climb) if postponed else ""),
         awaited=pools.describe_wait(climb),

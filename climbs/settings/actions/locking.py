@@ -15,6 +15,9 @@ def lock(actor: User, user: User) -> str:
     served = Climb.objects.filter(nodes__owner=user).exclude(owner=user).select_related("owner").distinct()
     effects = {
         "Stopped {}, and cancelled the work under way.": [climb for climb in owned if climb.is_active],
+        "Other members cannot resume {} until you unlock them, but can copy the files.": [
+            climb for climb in owned if climb.memberships.exclude(user=user).exists()
+        ],
         "Their nodes no longer work for {}.": served,
         "Their pools ({}) can no longer give machines back, so check with the provider.": Pool.objects.filter(
             owner=user, is_open=True

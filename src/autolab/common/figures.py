@@ -7,7 +7,7 @@ from decimal import Decimal
 
 def figure(value: float, digits: int = 4) -> str:
     """Round to significant digits, but keep every digit before the point: 12345.6 gives 12,346."""
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
 def figures(first: float, second: float) -> tuple[str, str]:
@@ -26,9 +26,15 @@ def time_in_words(seconds: float) -> str:
     return count(round(seconds / 60), "minute") if seconds < 5400 else count(round(seconds / 3600), "hour")
 
 
+def machine_time(seconds: float) -> str:
+    """Without its sign, and in hours from a tenth of one."""
+    seconds = abs(seconds)
+    return f"{figure(seconds / 3600, 2)} machine-hours" if seconds >= 360 else time_in_words(seconds)
+
+
 def savings(saved_s: float) -> str:
     """What early stops and short runs have saved, as a sentence. Empty if there have been none."""
-    amount = f"{figure(abs(saved_s) / 3600, 2)} machine-hours"
+    amount = machine_time(saved_s)
     if saved_s < 0:
         return f"Short runs have so far cost {amount} more than they saved."
     return f"Not running losers in full has saved {amount}." if saved_s else ""

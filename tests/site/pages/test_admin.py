@@ -79,11 +79,16 @@ def test_locking_a_user_stops_their_climb_and_says_so(lab, owner, root):
     assert "Locked. Stopped owner/test-climb" in act(root, owner, "lock").text
     assert (lab.climb.status, lab.climb.jobs.get(pk=job["id"]).status) == ("stopped", "cancelled")
     lab.work()
-    assert status_of(lab.climb).reason == "Its owner, owner, is locked."
+    assert "owner, is locked. A site admin can unlock that account, under Users" in status_of(lab.climb).reason
     assert "owner, is locked" in act(root, lab.climb, "start").text
     assert "Still stopped, until a member presses Resume: owner/test-climb" in act(root, owner, "unlock").text
     act(root, lab.climb, "start")
     assert lab.climb.status == "active"
+
+
+def test_locking_an_owner_says_that_their_team_cannot_resume(lab, owner, teammate, root):
+    lab.api.put(f"{lab.route}members/teammate/", {"role": "admin"})
+    assert "Other members cannot resume owner/test-climb" in act(root, owner, "lock").text
 
 
 def test_a_locked_owner_pays_for_no_call_that_a_member_causes(lab, owner, root):
