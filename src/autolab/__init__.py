@@ -2,6 +2,6 @@
 
 from autolab import old_imports
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 old_imports.install()

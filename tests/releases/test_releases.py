@@ -40,7 +40,7 @@ def test_a_saved_installation_opens_whole(release, source, tmp_path):
         site.start().api = Client(site.url, site.env["AUTOLAB_TOKEN"])
         then = json.loads((release / "answers.json").read_text())
         assert as_then(answers(site), then) == then
-        assert site.api.get("climbs/owner/project/")["stop_early"] == "off"
+        assert site.api.get("climbs/owner/project/")["stop_early"] == ("off" if release.name == "0.1.0" else "auto")
         site("clone", "owner/project", "copy")
         assert Folder(site, tmp_path / "copy").read("config.sh") == "LOSS=4\n"
         assert not any(
