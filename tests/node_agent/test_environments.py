@@ -264,7 +264,7 @@ def test_a_restarted_daemon_finishes_the_layer_that_was_being_built(node, serve_
     keys = PrepKeys.of(prep, node.git.entries(first.assignment.commit), {}, node.git.read_blob)
     first.slot.await_layer(layer := first.slot.choose_layer(keys), first.aborted)
     first.slot.clear_for_prep(keys, layer)
-    first._begin("prep", prep, 60)
+    first.launcher.begin("prep", first.stages["prep"], prep, 60)
     assert not layer.try_to_claim(tmp_path / "another run")
     (tmp_path / "gate").touch()
     adopted = Execution(node.layout, first.log.parent, first.assignment, 0, threading.Event())

@@ -26,7 +26,7 @@ def upgrade(old_models):
     def upgrade():
         Job.objects.update(contains=[], removes=[])
         upgrades.complete_record(old_models.get_model("climbs", "Climb").objects.get())
-        main_history._history_up_to.cache_clear()  # A server starts after its migrations.
+        main_history._latest_of.cache_clear()  # A server starts after its migrations.
 
     return upgrade
 

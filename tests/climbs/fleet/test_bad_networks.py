@@ -1,5 +1,4 @@
 from datetime import timedelta
-from itertools import pairwise
 
 import pytest
 from django.db.models import F
@@ -57,14 +56,18 @@ def test_a_run_that_healthy_nodes_cannot_start_is_held_back_with_no_verdict(lab,
 
 
 def test_a_node_that_is_set_aside_is_checked_soon_and_then_less_often(lab, job, box):
-    checked_at_s = []
-    for second in range(0, 3000, 5):
-        while run := box.claim():
-            checked_at_s += [second] * run["is_check"]
-            ok(box.finish(run, **NO_GIT, began=False))
-        pass_time(5)
-    pauses_s = [later - earlier for earlier, later in pairwise(checked_at_s)]
-    assert (pauses_s[0] <= 15, pauses_s == sorted(pauses_s), pauses_s[-1]) == (True, True, 600)
+    def is_checked_after(seconds):
+        Attachment.objects.update(checked_at=timezone.now())
+        pass_time(seconds)
+        run = box.claim()
+        return bool(run and run["is_check"] and box.finish(run, **NO_GIT, began=False).status_code == 204)
+
+    while run := box.claim():
+        ok(box.finish(run, **NO_GIT, began=False))
+    assert [is_checked_after(seconds) for seconds in (11, 16, 23, 34, 51, 76)] == [True] * 6
+    assert not is_checked_after(60)
+    assert all(is_checked_after(601) for _ in range(10))
+    assert not is_checked_after(500)
     pass_time(600)
     assert lab.settle().job(job)["status"] == "discarded"
 

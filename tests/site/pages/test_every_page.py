@@ -51,6 +51,7 @@ def site_admin(owner):
 
 def test_a_page_makes_as_many_queries_whatever_there_is_to_show(lab, site_admin, visitor):
     def queries(path):
+        visitor.get(path)  # The first request after a change also brings the remembered history up to date.
         cache.clear()
         with CaptureQueriesContext(connection) as made:
             assert visitor.get(path).status_code == 200
