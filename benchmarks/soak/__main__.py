@@ -33,6 +33,7 @@ def installation(given: argparse.Namespace, folder: Path, cleanup: contextlib.Ex
     model = cleanup.enter_context(contextlib.closing(project.Rememberer()))
     cable = cleanup.enter_context(contextlib.closing(Cable(model.server.server_port)))
     env = {"AUTOLAB_MODEL": "local:scripted", "AUTOLAB_MODEL_URL": f"{cable.url}/v1", "AUTOLAB_SMALL_MODEL": ""}
+    env |= {"PYTHONDONTWRITEBYTECODE": ""}  # Or each restart would compile Django and Celery again.
     env |= {"AUTOLAB_LEASE_S": str(given.lease), "LEDGER": str(folder / "ledger")}
     if given.stack == "embedded":
         return Site(folder, **env), cable
