@@ -97,6 +97,7 @@ def test_with_no_key_on_the_server_the_agent_plans_codes_analyzes_and_chats(fold
     eventually(lambda: not agent_processes(folder))
 
 
+@pytest.mark.slow
 def test_a_session_outlives_the_server_and_the_daemon_and_a_lost_one_is_taken_up_again(folder):
     site, node = folder.site, serve(folder)
     add = shell("echo 'RATE += 2' >> config.py")

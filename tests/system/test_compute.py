@@ -119,6 +119,7 @@ def test_deleting_a_climb_gives_back_its_machines_and_a_stray_one(workspace, tmp
     assert (process.wait(), list(clusters.iterdir())) == (1, [someone_elses])
 
 
+@pytest.mark.slow
 def test_a_kill_of_the_launcher_or_the_server_between_any_two_steps_leaks_no_machine(own_site, tmp_path):
     """There is a pool for each moment, and all are held there until the kill."""
     own_site.env["AUTOLAB_LEASE_S"] = "30"

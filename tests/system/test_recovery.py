@@ -172,6 +172,7 @@ def test_a_worker_that_is_killed_mid_step_repeats_one_model_call_and_no_effect(s
 
 
 @on_embedded
+@pytest.mark.slow
 def test_a_server_that_is_stopped_hands_its_steps_back_and_counts_no_crash(server):
     folder, coding = with_agent(server), Hanging()
     server.model.will("code", [EDIT], coding, [call("finish")])
@@ -217,6 +218,7 @@ def _outlast_every_lease(site):
 
 
 @on_embedded
+@pytest.mark.slow
 def test_a_run_outlives_a_server_that_is_down_for_longer_than_its_lease(server):
     folder = climbing(server)
     job, gate, count = submit_gated(folder)
@@ -262,6 +264,7 @@ def frozen(*processes):
 
 
 @on_both
+@pytest.mark.slow
 def test_a_kill_between_git_and_the_row_neither_loses_nor_doubles_a_merge(server):
     folder = climbing(server)
     edits = [{"config.py": "RATE = 2.0\n"}, {"model/layers.py": "WIDTH = 8\n"}]
