@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from autolab.cli.values import NOT_EMPTY
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -27,7 +29,7 @@ def _shared_option(flag: str, **attributes: Any) -> Callable[[Command], Command]
 
 
 def url(command: Command) -> Command:
-    return _shared_option("--url", metavar="URL", help="The server's address.")(command)
+    return _shared_option("--url", type=NOT_EMPTY, metavar="URL", help="The server's address.")(command)
 
 
 def json(command: Command) -> Command:
@@ -39,7 +41,8 @@ def on_server(command: Command) -> Command:
 
 
 def project(command: Command) -> Command:
-    return _shared_option("--project", metavar="OWNER/SLUG", help="The climb. By default, this workspace's.")(command)
+    about = "The climb. By default, this workspace's."
+    return _shared_option("--project", type=NOT_EMPTY, metavar="OWNER/SLUG", help=about)(command)
 
 
 def on_climb(command: Command) -> Command:

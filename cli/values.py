@@ -24,6 +24,20 @@ def _seconds(text: str) -> float:
     return float(text if re.fullmatch(r"\d*\.?\d+", text) else parse_duration_s(text))
 
 
+class NotEmpty(click.ParamType[str]):
+    """For a value whose absence means something else, such as another climb or no limit.
+
+    The shell makes an empty string of an unset variable, and of "$5".
+    """
+
+    name = "text"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not str(value).strip():
+            self.fail("It is empty. Is a shell variable unset?", param, ctx)
+        return str(value)
+
+
 class Value(click.ParamType[object]):
     """A value that can also be given as `none`, to clear the setting."""
 
@@ -32,8 +46,11 @@ class Value(click.ParamType[object]):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:
         text = str(value).strip().lower()
+        if not text:
+            advice = f"Give {self._example}, or `{UNSET}`."
+            self.fail(f'It is empty, which is what a shell makes of "$5" or an unset variable. {advice}', param, ctx)
         try:
-            return UNSET if text in ("", UNSET) else self._parse(text)
+            return UNSET if text == UNSET else self._parse(text)
         except ValueError:
             self.fail(f"{value!r} is not {self._example}.", param, ctx)
 
@@ -43,6 +60,7 @@ WAIT = Value("duration", _seconds, "a number of seconds, or a duration such as 1
 WHOLE = Value("n", int, "a whole number")
 NUMBER = Value("x", _finite, "a number")
 DOLLARS = Value("x", parse_dollars, "an amount in dollars, such as 5 or 12.50")
+NOT_EMPTY = NotEmpty()
 ON_OFF = click.Choice(["on", "off"])
 
 

@@ -125,7 +125,7 @@ def _check_url_and_price(provider: str, url: str, has_cap: bool, choices: Json) 
         if provider == "skypilot":
             raise Refused(unreachable)
         output.warn(unreachable)
-    if provider == "skypilot" and choices["price"] is None:
+    if provider == "skypilot" and not isinstance(choices["price"], float):
         if has_cap:
             raise Refused("The climb has a --max-cost, which cannot be enforced without the machines' --price.")
         output.warn("Without --price, what these machines cost is not counted.")

@@ -4,7 +4,7 @@ import click
 
 from autolab.cli import options, output, session
 from autolab.cli.json_types import Json
-from autolab.cli.values import DOLLARS, UNSET
+from autolab.cli.values import DOLLARS, NOT_EMPTY, UNSET
 from autolab.common.figures import count, money
 
 _TOKENS = {
@@ -34,7 +34,7 @@ def _cost_row(row: Json) -> list[str]:
 
 
 @click.command()
-@click.argument("user", required=False)
+@click.argument("user", type=NOT_EMPTY, required=False)
 @click.argument("usd", type=DOLLARS, required=False)
 @options.on_server
 def credit(user: str | None, usd: object) -> None:
@@ -59,5 +59,6 @@ def credit(user: str | None, usd: object) -> None:
 @options.on_server
 def price(**fields: object) -> None:
     """Set a model's price per million tokens, so that spending limits can apply to it. For site admins."""
-    stored = session.connect().json("PUT", "prices/", json=fields)
+    given = {key: value for key, value in fields.items() if value is not UNSET}
+    stored = session.connect().json("PUT", "prices/", json=given)
     output.result(stored, f"From now on, calls to {stored['model']} are counted at that price.")

@@ -28,8 +28,8 @@ _NOT_SETTINGS = ("status", "main", "url", "warnings")
 def settings(context: click.Context, /, **flags: Any) -> None:
     """Show or change a climb's settings.
 
-    A flag that may repeat replaces the whole list, and '' empties it. `none` removes a limit. Changing what defines
-    the score starts a new evaluation version, and main is measured again.
+    A flag that may repeat replaces the whole list. '' empties a list or a text, and `none` removes a limit. Changing
+    what defines the score starts a new evaluation version, and main is measured again.
     """
     changes = given_settings(flags)
     if context.invoked_subcommand:
@@ -43,6 +43,7 @@ def settings(context: click.Context, /, **flags: Any) -> None:
         *after.get("warnings", []),
         *objective_warnings(after),
         *_dropped_item_warnings(before, after),
+        *_emptied_warnings(before, changes),
         *_new_data_warnings(before, after),
     )
     lines = output.labelled(
@@ -59,6 +60,13 @@ def _dropped_item_warnings(before: Json, after: Json) -> list[str]:
     lists = {key: items for key, items in before.items() if isinstance(items, list) and after[key]}
     gone = [(key, item) for key, items in lists.items() for item in items if item not in after[key]]
     return [f"{flag_of(key)} replaces the whole list, so {item} is no longer in it." for key, item in gone]
+
+
+def _emptied_warnings(before: Json, changes: Json) -> list[str]:
+    """An empty value removes a text or a list, and an unset shell variable is empty too."""
+    emptied = [key for key, value in changes.items() if value in ("", []) and before.get(key)]
+    was = {key: some(before[key]) if isinstance(before[key], list) else before[key] for key in emptied}
+    return [f"{flag_of(key)} is now empty. It was: {old}" for key, old in was.items() if key != "reasoning_effort"]
 
 
 def _new_data_warnings(before: Json, after: Json) -> list[str]:

@@ -30,6 +30,7 @@ def test_say_names_its_limit_and_keeps_the_shape_of_errors(lab):
     ("given", "sentence"),
     [
         ({"timeout_s": 0}, "The time limit of a run must be at least 1 s."),
+        ({"timeout_s": 10**9}, "The time limit of a run must be at most 90 days."),
         ({"repeats": 51}, "The number of runs for one experiment must be at most 50."),
         ({"max_experiments": "many"}, "The limit on experiments must be a whole number."),
         ({"max_hours": "nan"}, "The limit on hours must be a number."),
@@ -45,6 +46,11 @@ def test_a_setting_is_refused_in_words(given, sentence):
     with pytest.raises(ValidationError) as refused:
         validated(SettingsSerializer, given, partial=True)
     assert first_message(refused.value.detail) == sentence
+
+
+def test_a_secret_s_long_name_is_told_the_limit(lab):
+    told = refusal(lab.api.put(f"{lab.route}secrets/{'A' * 101}/", {"value": "hunter22"}))
+    assert told == "The secret's name has 101 characters, and the limit is 100."
 
 
 def descendants(kind):

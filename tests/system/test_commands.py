@@ -1,5 +1,6 @@
 """The command line's contract, and what bad input gets."""
 
+import json
 import subprocess
 import sys
 
@@ -89,7 +90,9 @@ def test_settings_are_set_shown_and_taken_away(workspace):
     changed = workspace.json("settings", "--timeout", "1h30m", "--protect", "train.py", "--max-experiments", "5")
     assert (changed["timeout_s"], changed["protect"], changed["max_experiments"]) == (5400, ["train.py"], 5)
     assert "90m" in workspace("settings")
-    cleared = workspace.json("settings", "--timeout", "none", "--protect", "")
+    done = workspace.site.attempt("settings", "--timeout", "none", "--protect", "", "--json", cwd=workspace.path)
+    cleared = json.loads(done.stdout)
+    assert "--protect is now empty. It was: train.py" in done.stderr
     assert (cleared["timeout_s"], cleared["protect"], cleared["max_experiments"]) == (None, [], 5)
     assert workspace.json("status", "autogen", "on")["autogen"]
 

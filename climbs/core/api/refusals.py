@@ -9,6 +9,8 @@ from rest_framework import serializers
 from rest_framework.exceptions import ErrorDetail
 from rest_framework.settings import api_settings
 
+from autolab.common.figures import count
+
 AnyField = serializers.Field[Any, Any, Any, Any]
 _NOUNS = {
     "run": "run command",
@@ -31,6 +33,12 @@ _NOUNS = {
     "max_reply_tokens": "reply limit",
     "input_usd": "price of input",
     "output_usd": "price of output",
+    "cache_read_usd": "price of reading the cache",
+    "cache_write_usd": "price of writing the cache",
+    "lease_s": "time to keep the idea",
+    "idle_minutes": "number of idle minutes",
+    "before": "job to put it before",
+    "after": "job to put it after",
     "notify": "address to notify",
     "require": "conditions",
     "tune": "settings to tune",
@@ -68,7 +76,7 @@ class _Input:
     field: AnyField
     value: Any
     subject: str = "The request"
-    unit: str = ""
+    is_duration: bool = False
 
     def part(self, key: str | int) -> "_Input":
         if key == api_settings.NON_FIELD_ERRORS_KEY:
@@ -82,7 +90,7 @@ class _Input:
         subject = (
             f"The list of {noun}" if isinstance(self.field.fields.get(name), serializers.ListField) else f"The {noun}"
         )
-        return _Input(self.field.fields.get(name, self.field), value, subject, " s" * name.endswith("_s"))
+        return _Input(self.field.fields.get(name, self.field), value, subject, name.endswith("_s"))
 
 
 def reworded(serializer: serializers.BaseSerializer[Any], data: Any) -> Any:
@@ -119,12 +127,20 @@ def _fault(code: str, given: _Input) -> str:
         case "min_length" if limit is not None:
             return f"has {_size(given)}, and needs at least {limit:,}"
         case "max_value" | "min_value" if limit is not None:
-            return f"must be at {'most' if code == 'max_value' else 'least'} {limit:,}{given.unit}"
+            return f"must be at {'most' if code == 'max_value' else 'least'} {_amount(limit, given)}"
         case "invalid_choice":
             return f"must be one of: {', '.join(str(each) for each in getattr(field, 'choices', ()) if each != '')}"
         case "invalid" | "not_a_list" | "not_a_dict" | "max_string_length" | "overflow":
             return next((f"must be {kind}" for kinds, kind in _KINDS.items() if isinstance(field, kinds)), "")
     return ""
+
+
+def _amount(limit: float, given: _Input) -> str:
+    if not given.is_duration:
+        return f"{limit:,}"
+    if limit >= 2 * 86_400 and limit % 86_400 == 0:
+        return count(int(limit // 86_400), "day")
+    return count(int(limit // 3600), "hour") if limit and limit % 3600 == 0 else f"{limit:,} s"
 
 
 def _size(given: _Input) -> str:

@@ -12,6 +12,7 @@ from autolab.climbs.models.encryption import encrypt
 from autolab.common.errors import Refused
 
 MIN_CHARACTERS, MAX_CHARACTERS = 6, 10_000
+MAX_NAME_CHARACTERS = 100
 MAX_SECRETS = 50
 
 
@@ -27,7 +28,9 @@ def put(user: User, climb: Climb, name: str, value: str) -> Secret:
 
 
 def _check(name: str, value: str) -> None:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", name):
+    if len(name) > MAX_NAME_CHARACTERS:
+        raise Refused(f"The secret's name has {len(name):,} characters, and the limit is {MAX_NAME_CHARACTERS}.")
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise Refused("A secret's name must be a valid environment variable name, such as HF_TOKEN.")
     if name.startswith(("AUTOLAB_", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "HIP_VISIBLE_DEVICES")):
         raise Refused(f"AutoLab sets {name} itself.")

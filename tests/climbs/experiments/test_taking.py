@@ -139,7 +139,7 @@ def test_an_idea_that_was_given_back_cancelled_or_never_taken_takes_no_code(lab,
 
 def test_only_an_idea_on_a_main_that_can_run_is_taken(lab, teammate):
     assert "already has code" in refusal(lab.post("queue/take/", job=lab.submit(BETTER)["id"]), 409)
-    assert "The lease must be at most 86,400 s" in refusal(lab.post("queue/take/", lease_s=10**6))
+    assert "The time to keep the idea must be at most 24 hours" in refusal(lab.post("queue/take/", lease_s=10**6))
     empty = Lab(teammate, files=None)
     queue(empty)
     assert "no code to run" in refusal(empty.post("queue/take/"))
