@@ -74,8 +74,10 @@ def private_paths() -> set[Path]:
     return {path.expanduser().resolve() for path in (autolab_home(), logins_path().parent, *map(Path, _PRIVATE))}
 
 
-def gpu_devices() -> list[Path]:
-    return [each for name in ("nvidia*", "dxg", "kfd", "dri", "infiniband") for each in Path("/dev").glob(name)]
+def gpu_devices(*, has_network: bool = True) -> list[Path]:
+    """InfiniBand joins the GPUs of several machines, so it is a way onto the network."""
+    names = ["nvidia*", "dxg", "kfd", "dri", *["infiniband"] * has_network]
+    return [each for name in names for each in Path("/dev").glob(name)]
 
 
 def bubblewrap_options(

@@ -33,10 +33,6 @@ class Launcher:
         self._log = folder / "log"
 
     @property
-    def _is_confined(self) -> bool:
-        return bool(self._policy.sandbox and self._policy.applies_to(self._assignment))
-
-    @property
     def sandbox(self) -> str:
         """What confined the run's latest command, which an earlier daemon may have started. Empty if none of ours."""
         record = self._folder / "sandbox"
@@ -51,9 +47,10 @@ class Launcher:
             inner = confinement.command_line(command, list(assignment.secrets), "", places)
             places = replace(places, read_only=[*places.read_only, *self._python_in_tmp()])
             command_line = recipes.confined(inner, places, self._policy, has_gpus=bool(assignment.gpus))
+            sandbox = self._policy.sandbox
         else:
             command_line = confinement.command_line(command, list(assignment.secrets), self._wrap, places)
-        sandbox = Confinement.BUBBLEWRAP if self._wrap == BUBBLEWRAP else self._is_confined and self._policy.sandbox
+            sandbox = Confinement.BUBBLEWRAP if self._wrap == BUBBLEWRAP else None
         write_private(self._folder / "sandbox", sandbox or "")
         stage.begin(command_line, places.work, env, self._log, timeout_s)
 
@@ -81,7 +78,7 @@ class Launcher:
 
     def blocked(self, stages: Sequence[tuple[str, Stage]]) -> list[str]:
         """Warnings about what the sandbox kept these commands from doing."""
-        if not (self._is_confined and stages):
+        if not (stages and self._policy.sandbox and self._policy.applies_to(self._assignment)):
             return []
         tried = self._observer.notes(*(name for name, _ in stages)).paths("wrote")
         return blocked.warnings(both_ends(self._log), tried, self._places(*stages[-1]), self._policy)

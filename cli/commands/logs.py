@@ -11,6 +11,7 @@ from autolab.cli.json_types import Json
 from autolab.cli.session import Climb
 from autolab.cli.waiting import polls
 from autolab.common.errors import Refused
+from autolab.common.protocol import LOG_STILL_COMING
 from autolab.common.text import as_displayed, plain
 
 _OPEN = ("ready", "running")
@@ -66,7 +67,7 @@ def log_pieces(climb: Climb, run_id: str, follow: bool) -> Iterator[str]:
         yield decoder.decode(new_bytes)
         if not follow or run["status"] not in _OPEN:
             if (end := run.get("log_end")) and not new_bytes.endswith(end.encode()):
-                yield f"\n[The node is still sending the rest of this log. It ends as follows.]\n{end}"
+                yield f"\n{LOG_STILL_COMING}\n{end}"
             return
 
 

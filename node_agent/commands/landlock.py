@@ -46,6 +46,13 @@ def abi_version() -> int:
     return max(0, int(_libc.syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), 1)))
 
 
+def command_line(rules: dict[str, object], saved_at: os.PathLike[str]) -> list[str]:
+    """Save the rules, and return what to put in front of a command."""
+    with open(saved_at, "w") as file:  # noqa: PTH123 - pathlib is slow to import.
+        json.dump(rules | {"abi": abi_version()}, file, default=str)
+    return [sys.executable, "-I", "-S", __file__, os.fspath(saved_at)]
+
+
 def _checked(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

@@ -1,11 +1,9 @@
 """The command line that confines a command: bubblewrap where it works, and otherwise Landlock."""
 
 import contextlib
-import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,10 +12,10 @@ from pathlib import Path
 
 from autolab.common.protocol import Confinement
 from autolab.node_agent.commands import landlock
+from autolab.node_agent.confinement import gpu_devices
 
 SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/sys", "/nix/store")))
 _DEVICES = tuple(Path("/dev", name) for name in ("null", "zero", "full", "random", "urandom"))
-_GPU_DEVICES = ("nvidia*", "dxg", "kfd", "dri")
 
 
 @dataclass(frozen=True)
@@ -47,9 +45,7 @@ class Sandbox:
         self.make_temporary_folders()
         if confinement == Confinement.BUBBLEWRAP:
             return [shutil.which("bwrap") or "bwrap", *map(str, self._bubblewrap_options()), *command]
-        rules = self.temporary.with_name("landlock.json")
-        rules.write_text(json.dumps(self._landlock_rules(), default=str))
-        return [sys.executable, "-I", "-S", landlock.__file__, str(rules), *command]
+        return [*landlock.command_line(self._landlock_rules(), self.temporary.with_name("landlock.json")), *command]
 
     @cached_property
     def _rules(self) -> dict[Path, bool]:
@@ -63,7 +59,7 @@ class Sandbox:
 
     @property
     def _gpu_devices(self) -> list[Path]:
-        return [device for name in _GPU_DEVICES for device in Path("/dev").glob(name) if self.has_gpus]
+        return gpu_devices(has_network=self.has_network) if self.has_gpus else []
 
     def _bubblewrap_options(self) -> Iterator[str | Path]:
         yield from ("--unshare-all", *["--share-net"] * self.has_network, "--die-with-parent", "--new-session")
@@ -100,7 +96,6 @@ class Sandbox:
             "write": [self.tree, self.temporary, *_existing(self.writable), *_DEVICES, *self._gpu_devices, *threads],
             "network": self.has_network,
             "ports": [] if self.has_network else list(self.ports),
-            "abi": landlock.abi_version(),
         }
 
 

@@ -1,9 +1,7 @@
 """A confined run's command line. It reads all but the logins, writes only to its own places, and has the network."""
 
 import contextlib
-import json
 import os
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -24,10 +22,8 @@ def confined(command: Sequence[str], places: Places, policy: Policy, *, has_gpus
         options = confinement.bubblewrap_options(places, policy.hidden, policy.readable, policy.writable)
         return ["bwrap", *options, *command]
     places.scratch.mkdir(exist_ok=True)
-    rules = places.scratch.with_name("landlock.json")
-    rules.write_text(json.dumps(_landlock_rules(places, policy, has_gpus), default=str))
-    temporary = f"TMPDIR={_short_name_for(places.scratch)}"
-    return [sys.executable, "-I", "-S", landlock.__file__, str(rules), "env", temporary, *command]
+    start = landlock.command_line(_landlock_rules(places, policy, has_gpus), places.scratch.with_name("landlock.json"))
+    return [*start, "env", f"TMPDIR={_short_name_for(places.scratch)}", *command]
 
 
 def _landlock_rules(places: Places, policy: Policy, has_gpus: bool) -> dict[str, object]:
@@ -40,7 +36,6 @@ def _landlock_rules(places: Places, policy: Policy, has_gpus: bool) -> dict[str,
         "write": [*own, *allowed, *_devices(has_gpus)],
         "network": True,
         "ports": [],
-        "abi": landlock.abi_version(),
         "filter_calls": False,  # Data loaders and CUDA need Unix sockets, and launchers signal their workers.
     }
 

@@ -6,7 +6,6 @@ from autolab.climbs.experiments.actions.turn import Turn
 from autolab.climbs.experiments.queries.final_test import final_test_of, has_tested_main, looks_at
 from autolab.climbs.experiments.queries.main_history import commit_without_gains, main_before_merges, main_history
 from autolab.climbs.fleet.actions.runs import cancel_runs, queue_run, require_a_node
-from autolab.climbs.fleet.rules.placement import Demand
 from autolab.climbs.models import Climb, Job, Revision, Role, Run, User
 from autolab.climbs.models.fields import new_id
 from autolab.climbs.verdicts.policy import allowed_runs
@@ -28,7 +27,7 @@ def request(user: User, climb: Climb, *, again: bool = False) -> None:
             raise Refused("The final test compares main with the baseline, which has no score yet.")
         test = final_test_of(climb)
         if not (test.is_current and (test.is_running or (test.rows and not again))):
-            require_a_node(climb, Demand(climb.id, climb.gpus, "", climb.reference_class, is_check=True))
+            require_a_node(climb, hardware_class=climb.reference_class)
             _queue(climb, baseline, user)
 
 

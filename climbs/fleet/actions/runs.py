@@ -9,7 +9,7 @@ from autolab.climbs.core.access import require_role
 from autolab.climbs.core.locks import locked, update
 from autolab.climbs.fleet.queries import dispatch, pools
 from autolab.climbs.fleet.queries.obstacles import HOW_TO_CONFINE
-from autolab.climbs.fleet.rules.placement import Demand, place
+from autolab.climbs.fleet.rules.placement import place
 from autolab.climbs.models import Climb, Job, Revision, Role, Run, User
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.errors import Refused
@@ -57,16 +57,18 @@ def request_check(user: User, climb: Climb, node: str = "") -> Run:
     with locked(climb.id) as climb:
         if not climb.main.run_command:
             raise Refused("This climb has no run command yet. Set one with `autolab settings --run CMD`.")
-        require_a_node(climb, Demand(climb.id, climb.gpus, node))
+        require_a_node(climb, node=node)
         return queue_run(climb, climb.main, Purpose.CHECK, node=node)
 
 
-def require_a_node(climb: Climb, demand: Demand) -> None:
-    offers, demand = dispatch.idle_offers(climb), replace(demand, needs_sandbox=climb.confine)
+def require_a_node(climb: Climb, *, node: str = "", hardware_class: str = "") -> None:
+    """Refuse a check that no node could take. One that is set aside can, since a check is how it returns."""
+    demand = replace(dispatch.usual_demand(climb, hardware_class), node=node, is_check=True)
+    offers = dispatch.idle_offers(climb)
     if not any(place(demand, offer) for offer in offers) and not pools.could_run(climb, demand):
         if any(place(replace(demand, needs_sandbox=False), offer) for offer in offers):
             raise Refused(f"The online nodes cannot confine runs. {HOW_TO_CONFINE}")
-        wanted = f"node {demand.node}" if demand.node else "node"
+        wanted = f"node {node}" if node else "node"
         raise Refused(f"No {wanted} that could run this is online. Start one with `autolab serve`.")
 
 

@@ -25,7 +25,7 @@ MIN_TIMEOUT_S = 600
 UNMEASURED_TIMEOUT_S = 24 * 3600
 UPCOMING = 8
 RUN_PLACEHOLDER = "{run}"
-LARGE_FLEET, RECOUNT_AFTER_S = 500, 5
+SLOW_TO_COUNT, RECOUNT_AFTER_S = 500, 5
 
 _large_fleets: dict[str, tuple[float, dict[Attachment, int]]] = {}
 
@@ -69,15 +69,12 @@ def ready_demands(climb_ids: Collection[str] | None = None) -> dict[str, Demand]
 
 
 def demand_of(run: Run) -> Demand:
-    climb, is_check = run.climb, run.purpose == Purpose.CHECK
-    needs_s = time_needed_s(climb.run_s, climb.timeout_s, run.outlasted_s)
-    return Demand(
-        climb.id, climb.gpus, run.wanted_node, run.wanted_class, is_check, needs_s=needs_s, needs_sandbox=climb.confine
-    )
+    usual = usual_demand(run.climb, run.wanted_class, run.outlasted_s)
+    return replace(usual, node=run.wanted_node, is_check=run.purpose == Purpose.CHECK)
 
 
-def usual_demand(climb: Climb, hardware_class: str = "") -> Demand:
-    needs_s = time_needed_s(climb.run_s, climb.timeout_s)
+def usual_demand(climb: Climb, hardware_class: str = "", outlasted_s: float = 0) -> Demand:
+    needs_s = time_needed_s(climb.run_s, climb.timeout_s, outlasted_s)
     return Demand(climb.id, climb.gpus, "", hardware_class, needs_s=needs_s, needs_sandbox=climb.confine)
 
 
@@ -125,7 +122,7 @@ def online_kinds(climb_id: str) -> dict[Attachment, int]:
     if time.monotonic() > counted_at + RECOUNT_AFTER_S:
         kinds = _count_kinds(climb_id)
         _large_fleets.pop(climb_id, None)
-        if sum(kinds.values()) > LARGE_FLEET:
+        if sum(kinds.values()) > SLOW_TO_COUNT:
             _large_fleets[climb_id] = time.monotonic(), kinds
     return kinds
 

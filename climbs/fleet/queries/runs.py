@@ -6,6 +6,7 @@ from django.db.models import F, QuerySet
 
 from autolab.climbs.fleet.rules.failures import failure
 from autolab.climbs.models import Artifact, Climb, Revision, Run
+from autolab.common.protocol import LOG_STILL_COMING
 from autolab.common.text import as_displayed
 from autolab.scores.hiding import hide_values
 
@@ -42,7 +43,7 @@ def log_tail(run: Run, characters: int, *, for_model: bool = False) -> str:
     window = 100 * characters
     text = as_displayed(read_log(run, max(0, size - window), window).decode(errors="replace"))
     if run.log_end and not text.endswith(end := as_displayed(run.log_end)):
-        text = f"{text}\n[The node is still sending the rest of this log. It ends as follows.]\n{end}"
+        text = f"{text}\n{LOG_STILL_COMING}\n{end}"
     if for_model and run.climb.hide_metric:
         # The start of the log is read too, since it may have the header of a table that goes on in the end.
         start = as_displayed(read_log(run, 0, min(max(0, size - window), HEADER_BYTES)).decode(errors="replace"))

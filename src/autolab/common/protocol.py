@@ -16,6 +16,7 @@ LOG_CHUNK_BYTES = 1024**2
 MAX_LOG_BYTES = 32 * 1024**2
 LOG_END_BYTES = 16 * 1024
 """How much of the end of its log goes with a result that is sent ahead of the log."""
+LOG_STILL_COMING = "[The node is still sending the rest of this log. It ends as follows.]"
 MAX_ARTIFACT_BYTES = 100 * 1024**2
 """The limit for all of one run's files together."""
 MAX_ARTIFACTS = 100

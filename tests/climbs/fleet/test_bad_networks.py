@@ -19,16 +19,6 @@ SCORED = {"ending": "scored", "measurement": {"score": 9.0}}
 ANNOUNCEMENT = "[The node is still sending the rest of this log. It ends as follows.]"
 
 
-@pytest.fixture
-def job(lab):
-    return lab.submit({"a.py": "LOSS = 4.0\n"})
-
-
-@pytest.fixture
-def box(lab):
-    return lab.machines[0]
-
-
 def pass_time(seconds):
     Attachment.objects.update(checked_at=F("checked_at") - timedelta(seconds=seconds))
     node_health.check_again()
@@ -70,6 +60,15 @@ def test_a_node_that_is_set_aside_is_checked_soon_and_then_less_often(lab, job, 
     assert not is_checked_after(500)
     pass_time(600)
     assert lab.settle().job(job)["status"] == "discarded"
+
+
+def test_a_person_can_check_a_node_that_is_set_aside_and_a_score_brings_it_back(lab, job, box):
+    while run := box.claim():
+        ok(box.finish(run, **NO_GIT, began=False))
+    assert Attachment.objects.get().set_aside_for
+    ok(lab.post("checks/"))
+    ok(box.finish(box.claim()))
+    assert box.claim()["job"] == job["id"]
 
 
 def test_a_result_can_go_ahead_of_its_log_and_artifacts(lab, job, box):

@@ -10,16 +10,6 @@ from tests.support.lab import Lab, ok, refusal
 SCORED = {"ending": "scored", "measurement": {"score": 9.0}}
 
 
-@pytest.fixture
-def job(lab):
-    return lab.submit({"a.py": "LOSS = 4.0\n"})
-
-
-@pytest.fixture
-def box(lab):
-    return lab.machines[0]
-
-
 def let_leases_run_out():
     sweep()
     Run.objects.filter(status="running").update(lease_expires_at=timezone.now() - timedelta(seconds=1))

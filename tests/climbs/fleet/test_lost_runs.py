@@ -12,16 +12,6 @@ from tests.compute.test_pools import Pool
 from tests.support.lab import ok
 
 
-@pytest.fixture
-def job(lab):
-    return lab.submit({"a.py": "LOSS = 4.0\n"})
-
-
-@pytest.fixture
-def box(lab):
-    return lab.machines[0]
-
-
 def go_silent(box):
     box.holding.clear()
     let_leases_run_out()
