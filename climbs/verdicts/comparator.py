@@ -10,7 +10,7 @@ from autolab.climbs.verdicts.limits import Limits
 from autolab.climbs.verdicts.margin import Margin
 from autolab.climbs.verdicts.noise import Noise, learn_noise, noise_of_every_run
 from autolab.climbs.verdicts.outdated import since_drift, without_outdated_runs
-from autolab.climbs.verdicts.samples import drop_outlier, mean, resolution, rounding, values
+from autolab.climbs.verdicts.samples import drop_outlier, mean, rounding, usual_resolution, values
 from autolab.climbs.verdicts.snapshot import Experiment, Reading, Sample, Snapshot
 
 _FLOAT_SLACK = 1e-9
@@ -50,7 +50,7 @@ class Comparator:
     @property
     def unit(self) -> float:
         """The unit that gains are measured in: the noise, or the last printed digit if the score is deterministic."""
-        return resolution(self.snapshot.main.readings) if self.is_exact else self.sd
+        return usual_resolution(self.history) if self.is_exact else self.sd
 
     def gain(self, readings: Sequence[Reading], base: Sample) -> float:
         return self.policy.direction.gain(mean(values(readings)), over=mean(_base_scores(base)))
@@ -77,9 +77,12 @@ class Comparator:
 
     def is_lost_in_rounding(self, gain: float, readings: Sequence[Reading], base: Sample) -> bool:
         """Whether the score is rounded more coarsely than its noise, and the gain is at most one rounding step."""
-        digit = rounding([*readings, *base.readings])
+        digit = self._rounding(readings, base)
         is_coarse = digit > max(2 * self.sd, _FLOAT_SLACK * abs(readings[0].score))
         return self.noise is not None and is_coarse and 0 <= gain < 1.01 * digit
+
+    def _rounding(self, readings: Sequence[Reading], base: Sample) -> float:
+        return min(rounding([*readings, *base.readings]), usual_resolution(self.history))
 
     def evidence(
         self, readings: Sequence[Reading], base: Sample, remark: str = "", witnesses: Sequence[Reading] = ()
@@ -100,7 +103,7 @@ class Comparator:
         if gain > 0 and not self.exceeds_min_gain(gain):
             return f"The gain is no more than the minimum of {self.policy.min_gain:g}."
         if self.is_lost_in_rounding(gain, readings, base):
-            digit = rounding([*readings, *base.readings])
+            digit = self._rounding(readings, base)
             return f"Any gain is lost in rounding: the score is printed in steps of {digit:g}, so print more digits."
         return ""
 

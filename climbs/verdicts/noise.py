@@ -9,7 +9,7 @@ from typing import Self
 
 from autolab.climbs.verdicts import thresholds
 from autolab.climbs.verdicts.distributions import f_tail
-from autolab.climbs.verdicts.samples import drop_outlier, mean, repeats, resolution, sd, values
+from autolab.climbs.verdicts.samples import drop_outlier, mean, repeats, sd, usual_resolution, values
 from autolab.climbs.verdicts.snapshot import Purpose, Sample
 
 
@@ -115,5 +115,5 @@ def _at_least_rounding(noise: Noise, history: Sequence[Sample], name: str | None
 
     A count is not rounded, but gets the same floor: a few runs that mostly agree understate how often it varies.
     """
-    rounding = 0.0 if name else resolution(history[-1].readings) / math.sqrt(12)
+    rounding = 0.0 if name else usual_resolution(history) / math.sqrt(12)
     return Noise(max(noise.sd, rounding), noise.degrees_of_freedom)

@@ -35,6 +35,19 @@ def resolution(readings: Sequence[Reading]) -> float:
     return min([reading.resolution for reading in readings], default=0.0)
 
 
+def usual_resolution(history: Sequence[Sample]) -> float:
+    """The resolution of the newest sample. Earlier mains count too, until enough different scores show it.
+
+    A single 0.75 may be 0.7500 without its zeros.
+    """
+    readings = list(history[-1].readings)
+    for sample in reversed(history[:-1]):
+        if len(set(values(readings))) >= thresholds.SCORES_TO_SHOW_DIGITS:
+            break
+        readings += [reading for reading in sample.readings if reading.purpose is Purpose.REPEAT]
+    return resolution(readings)
+
+
 def rounding(readings: Sequence[Reading]) -> float:
     """The step to which the scores were rounded. Zero for a count."""
     return 0.0 if all(reading.is_count for reading in readings) else resolution(readings)

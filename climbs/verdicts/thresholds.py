@@ -22,6 +22,8 @@ DIFFERENT_NOISE_P = 0.005
 """Two noise estimates are not pooled if an F test gives a p-value below this."""
 WILD_SDS = 15
 """A run this far from the others is an outlier, as after diverging. In main's mean it would hide every later gain."""
+SCORES_TO_SHOW_DIGITS = 3
+"""This many different scores seldom all end in a zero that the script leaves out."""
 
 # Screening. These decide where runs are spent, and never merge anything.
 NEAR_MISS_SDS = 0.8

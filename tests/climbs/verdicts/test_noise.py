@@ -2,8 +2,10 @@ import statistics
 
 import pytest
 
+from autolab.climbs.verdicts.decisions import Outcome
 from autolab.climbs.verdicts.noise import Noise, learn_noise
-from tests.climbs.verdicts.cast import MAIN, sample
+from autolab.climbs.verdicts.rule import decide
+from tests.climbs.verdicts.cast import MAIN, sample, screening
 
 
 def test_nothing_is_known_until_a_revision_has_run_twice():
@@ -58,3 +60,28 @@ def test_each_limited_name_has_its_own_noise():
     history = [sample((5, 3.1), (5, 3.2), (5, 3.3))]
     assert learn_noise(history).deterministic
     assert learn_noise(history, "val_loss").sd == pytest.approx(0.1)
+
+
+BASELINE = sample(0.7001, 0.6998, 0.7003, 0.6999, 0.7002, digit=0.0001)
+SHORT_MAIN = sample(confirms=(0.75,), digit=0.01)
+"""Printed by `round(score, 4)`, as the baseline was."""
+
+
+@pytest.mark.parametrize("main", [SHORT_MAIN, sample(0.8, 0.8, digit=0.1)])
+def test_a_main_whose_scores_lost_their_zeros_does_not_raise_the_noise(main):
+    assert learn_noise([BASELINE, main]).sd == pytest.approx(0.0002, rel=0.1)
+
+
+@pytest.mark.parametrize(("score", "digit"), [(0.7521, 0.0001), (0.76, 0.01)])
+def test_a_clear_gain_over_such_a_main_is_confirmed(score, digit):
+    assert decide(screening(score, SHORT_MAIN, earlier=[BASELINE], digit=digit)).outcome is Outcome.PROMISING
+
+
+def test_three_different_scores_show_that_main_now_prints_fewer_digits():
+    main = sample(*[0.91] * 60, 0.9, 0.92, digit=0.01)
+    assert learn_noise([BASELINE, main]).sd == pytest.approx(0.01 / 12**0.5)
+
+
+def test_the_digits_of_a_change_that_never_merged_say_nothing_of_main():
+    rejected, main = sample(confirms=(0.9141, 0.9143), digit=0.0001), sample(*[0.91] * 5, digit=0.01)
+    assert decide(screening(0.92, main, earlier=[rejected], digit=0.01)).outcome is Outcome.NEAR_MISS
