@@ -9,6 +9,7 @@ from autolab.common.packages import PackageDifference
 
 UNDER_WAY = ("queued", "coding", "ready", "running", "analyzing", "confirming", "researching")
 _ONLY_TOGETHER = "only together with other changes. `autolab prune` tries main without it."
+_CONFINED = "Runs read no logins, and write only to their folder, the data, $AUTOLAB_OUTPUT_DIR, $TMPDIR and caches."
 
 
 def shown_status(job: Json) -> str:
@@ -56,6 +57,7 @@ def goal_pairs(settings: Json) -> list[tuple[str, str]]:
         ("Constraints", settings["constraints"]),
         ("Requires", ", ".join(settings["require"])),
         ("Run", settings["run"]),
+        ("Confined", _CONFINED if settings.get("confine") else ""),
     ]
 
 
@@ -210,11 +212,15 @@ def _main(status: Json) -> str:
     return f"{status['main'][:8]}, after {moves}" if moves else str(status["main"][:8])
 
 
+def _node_state(node: Json) -> str:
+    load = f"{node['busy']} of {node['slots']} busy"
+    if node["state"] == "online":
+        return f"{load}, see `autolab nodes`" if node["problem"] else load
+    return f"{load}, {node['state'].replace('_', ' ')}" if node["online"] else "offline"
+
+
 def status_pairs(status: Json) -> list[tuple[str, str]]:
-    nodes = (
-        f"{node['name']} ({node['busy']} of {node['slots']} busy)" if node["online"] else f"{node['name']} (offline)"
-        for node in status["nodes"]
-    )
+    nodes = (f"{node['name']} ({_node_state(node)})" for node in status["nodes"])
     cap = "" if status["max_cost_usd"] is None else f" of {money(status['max_cost_usd'])}"
     shares = f": {money(status['model_cost_usd'])} on models, {money(status['machine_cost_usd'])} on machines"
     shares = shares if status["machine_cost_usd"] else ""

@@ -59,6 +59,11 @@ def _describe(pool: Json) -> list[str]:
 @click.option("--data", metavar="PATH=DIR", multiple=True, help="As for `autolab serve`.")
 @click.option("--slots", type=click.IntRange(1, 1024), help="As for `autolab serve`.")
 @click.option("--wrap", metavar="CMD", help="As for `autolab serve`.")
+@click.option("--confine", is_flag=True, help="As for `autolab serve`.")
+@click.option("--allow-write", metavar="PATH", multiple=True, help="As for `autolab serve`.")
+@click.option("--allow-read", metavar="PATH", multiple=True, help="As for `autolab serve`.")
+@click.option("--shell", type=click.Choice(["on", "off", "unconfined"]), help="As for `autolab serve`.")
+@click.option("--shell-read", metavar="PATH", multiple=True, help="As for `autolab serve`.")
 @click.argument("args", nargs=-1)
 @options.project
 @options.url
@@ -132,9 +137,12 @@ def _check_url_and_price(provider: str, url: str, has_cap: bool, choices: Json) 
 
 
 def _node_options(choices: Json) -> list[str]:
-    given = {"label": (choices["name"], *choices["label"]), "data": choices["data"]}
-    given |= {flag: (choices[flag],) for flag in ("slots", "wrap") if choices[flag]}
-    return [f"--{flag}={value}" for flag, values in given.items() for value in values]
+    """The paths are those of the machines, so only their nodes can check them."""
+    given = {"label": (choices["name"], *choices["label"])}
+    given |= {flag: choices[flag] for flag in ("data", "allow_write", "allow_read", "shell_read")}
+    given |= {flag: (choices[flag],) for flag in ("slots", "wrap", "shell") if choices[flag]}
+    with_values = [f"--{flag.replace('_', '-')}={value}" for flag, values in given.items() for value in values]
+    return with_values + ["--confine"] * choices["confine"]
 
 
 @compute.command()

@@ -7,6 +7,7 @@ from pydantic import Field
 from autolab.cli import output, session, views, waiting
 from autolab.cli.commands import code, experiments, logs, steering
 from autolab.cli.commands import memory as memories
+from autolab.cli.commands import nodes as machines
 from autolab.cli.json_types import Json
 from autolab.cli.mcp.answers import (
     PAGE_CHARACTERS,
@@ -62,6 +63,11 @@ def _job_lines(job: Json) -> list[str]:
 def queue(page: Page = 1) -> str:
     """The experiments that have yet to run, in order. One that is `queued` has no code, and can be taken."""
     return paged(printed(steering.queue), "queue", page)
+
+
+def nodes(page: Page = 1) -> str:
+    """The climb's machines, with their sandboxes, and why one takes no runs or is behind with its uploads."""
+    return paged(printed(machines.nodes), "nodes", page)
 
 
 def show(job: Id, page: Page = 1) -> str:
@@ -142,4 +148,4 @@ def read_memory(memory: Id, page: Page = 1) -> str:
     return paged(printed(memories.show, memory_id=memory), f"memory {memory}", page)
 
 
-TOOLS = (status, history, queue, show, diff, curves, read_log, wait, memory, read_memory)
+TOOLS = (status, history, queue, nodes, show, diff, curves, read_log, wait, memory, read_memory)

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from autolab.climbs.chat.actions import messages
 from autolab.climbs.chat.actions.provenance import note_shown
 from autolab.climbs.chat.queries.steering import steering_in
 from autolab.climbs.core.access import has_role
-from autolab.climbs.models import Message, Role, Step
+from autolab.climbs.fleet.queries.obstacles import why_unavailable
+from autolab.climbs.models import Attachment, Message, Role, Step
+from autolab.climbs.progress.queries.status import Status
 from autolab.climbs.steps.errors import GaveUp, Postponed
 from autolab.common.text import plain
 from autolab.memory.facts import queries
@@ -25,7 +27,7 @@ from autolab.research.chat.tools import ChatTools
 from autolab.research.llm.loop import Conversation, Prompt
 from autolab.research.llm.outside import Checkout
 from autolab.research.llm.tools import Reply, Tool
-from autolab.research.prompts import render
+from autolab.research.prompts import clip, render
 from autolab.research.web.tools import Web
 
 MAX_TURNS = 12
@@ -82,6 +84,7 @@ class Chat:
         self.step.state["saw_forgotten"] = False  # The model starts afresh.
         asked, shown = self.asked, queries.scopes_for(self.step)
         self._note_shown([*messages_before(asked), *steering_in(self.climb).reverse()[:MAX_MESSAGES]])
+        known = briefing(self.climb, budget // 2, with_memory=asked.thread.uses_memory)
         task = render(
             "chat_task",
             asked=asked,
@@ -92,13 +95,24 @@ class Chat:
             remembers=bool(self.own_scopes),
             account_is_hidden=asked.author in self.own_scopes and asked.author not in shown,
             has_other_members=queries.has_other_members(self.climb),
-            **briefing(self.climb, budget // 2, with_memory=asked.thread.uses_memory),
+            problems=clip(_problems(cast(Status, known["status"])), budget // 25),
+            **known,
         )
         return Prompt(render("chat"), task)
 
     def reply(self, words: str) -> None:
         drop_forgotten(self.step)
         messages.reply(self.step, plain(words))
+
+
+def _problems(status: Status) -> str:
+    """What `autolab status` warns of, and what `autolab nodes` says of each node that is hindered."""
+    nodes = [f"Node {each.node} {why}" for each in status.nodes if (why := _hindrance(each))]
+    return "\n".join([*status.warnings, *nodes])
+
+
+def _hindrance(attachment: Attachment) -> str:
+    return why_unavailable(attachment) if attachment.node.is_online else "is offline."
 
 
 def answer(step: Step) -> None:

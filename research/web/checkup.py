@@ -69,7 +69,9 @@ def check_reading(url: str) -> Checkup:
     try:
         titles = parse(fetch(url)).titles
     except Refused as error:
-        return Checkup(name, False, str(error), "Check that this machine reaches the web without a proxy.")
+        return Checkup(
+            name, False, str(error), "Check the server's internet connection, and HTTPS_PROXY if it has one."
+        )
     finally:
         connection.close()
     return Checkup(name, True, f'It read "{(titles or [url])[0][:60]}".')

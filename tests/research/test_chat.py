@@ -38,6 +38,18 @@ def test_the_chat_looks_up_a_job_its_diff_and_its_log_while_the_climb_is_stopped
     assert "owner: Why did it fail?\n\nyou: It raised an error." in model.requests[-1].text
 
 
+def test_the_chat_is_told_of_warnings_hindered_nodes_and_a_node_that_confines_runs(lab, model, chat, settings):
+    told = ("the limit is", "Node box is behind with its uploads: 2 MB wait.", "Runs are confined.")
+    chat("Is all well?", Say(text="Yes."))
+    assert not any(words in model.requests[-1].text for words in told)
+
+    settings.USER_STORAGE_GB = 1e-9
+    ok(lab.machines[0].api.post("/api/v1/node/heartbeat/", {"attempts": {}, "backlog": "2 MB wait."}))
+    lab.attach(name="strict", sandbox="landlock", confines_all=True)
+    chat("And now?", Say(text="No."))
+    assert [words for words in told if words not in model.requests[-1].text] == []
+
+
 def test_the_chat_steers_queues_cancels_and_remembers(lab, chat):
     doomed = lab.submit({"a.py": "x"})
     tool_calls = [

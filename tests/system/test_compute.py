@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import sky
 from tests.support.audit import log_of
+from tests.support.programs import needs
 from tests.support.site import GOAL, PROJECT, Folder
 from tests.support.slurm import Cluster
 from tests.support.waiting import eventually
@@ -100,6 +101,18 @@ def test_a_cloud_pool_is_refused_what_would_waste_money(workspace, tmp_path):
     assert "--price" in workspace.error("compute", "serve", "--skypilot", "--node-url", "https://lab.example", **env)
     assert "sky is not on" in workspace.error("compute", "serve", "--skypilot", PATH=str(tmp_path))
     assert workspace.json("compute") == []
+
+
+def test_a_pools_nodes_get_its_options_for_the_sandbox(workspace, tmp_path):
+    needs("bwrap")
+    allowed, other = tmp_path / "allowed", tmp_path / "other"
+    allowed.mkdir()
+    workspace("settings", "--run", f"touch {allowed}/x {other} || true; echo val_loss: 9")
+    workspace("start")
+    renter(workspace, sky.install(tmp_path / "sky"), "--confine", "--allow-write", str(allowed), "--shell", "off")
+    (node,) = workspace.status_when(lambda status: status["best"])["nodes"]
+    assert (node["runs"].startswith("confined by"), node["shell"]) == (True, "")
+    assert ((allowed / "x").exists(), other.exists()) == (True, False)
 
 
 def test_deleting_a_climb_gives_back_its_machines_and_a_stray_one(workspace, tmp_path):
