@@ -136,6 +136,19 @@ def test_stop_gives_back_idle_machines_at_once_and_busy_ones_after_their_run(lab
     assert [node["name"] for node in lab.status()["nodes"]] == ["box"]
 
 
+def test_a_machine_is_kept_until_its_runs_log_has_followed_the_result(bare):
+    pool = Pool(bare)
+    queue(bare)
+    order, node = pool.serving()
+    run = node.claim()
+    ok(bare.post("stop/"))
+    ok(node.finish(run, **node.outcome_of(run), log_end="last\n"))
+    assert pool.ask()["keep"] == [order["name"]]
+    ok(node.log(run, 0, b"first\nlast\n"))
+    ok(node.finish(run))
+    assert pool.ask()["release"] == [order["name"]]
+
+
 def test_stop_now_releases_every_machine_and_turns_its_node_away_without_the_launcher(bare):
     pool = Pool(bare)
     queue(bare)

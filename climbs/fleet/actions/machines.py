@@ -201,6 +201,8 @@ def _reconcile_idle(machine: Machine, attachment: Attachment) -> None:
     pool, node = machine.pool, attachment.node
     if pool.climb.keep and kept_files.is_waited_for(pool.climb, node):
         return
+    if node.is_online and node.runs.filter(log_end__isnull=False, ended_at__gte=machine.joined_at).exists():
+        return  # A result came ahead of its log or artifacts. If those stall, the node exits as an idle one does.
     if why := _why_not_needed(pool) or ("It was drained." if attachment.is_drained else ""):
         release(machine, why)
     elif attachment.set_aside_for:
