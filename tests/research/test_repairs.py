@@ -34,6 +34,19 @@ def test_a_run_that_breaks_a_condition_is_repaired(owner, model, mistake, told):
     assert (job["status"], len(job["runs"])) == ("merged", 2)
 
 
+def test_a_warning_about_code_that_was_then_repaired_reaches_neither_the_review_nor_the_result(lab, model):
+    model.will("code", write("CRASH\n"), write("LOSS = -2.0\n"))
+    model.will("analyze", repair("Write it elsewhere."))
+    job, (box,) = ok(lab.post("jobs/", idea="Lower the loss.")), lab.machines
+    for warning in ("The sandbox blocked it.", "It read your folder."):
+        lab.work()
+        run = box.claim()
+        ok(box.finish(run, **box.outcome_of(run), warnings=[warning]))
+    job = lab.settle().job(job)
+    assert ["sandbox blocked" in asked.text for asked in model.asked("analyze")] == [True, False]
+    assert (job["status"], "sandbox" in job["result"], "your folder" in job["result"]) == ("merged", False, True)
+
+
 def test_a_run_that_merely_lost_is_not_repaired(lab, model):
     model.will("code", write("LOSS = 2.0\n"))
     model.will("analyze", repair("Try a lower value."))

@@ -41,7 +41,8 @@ def _old_nodes(climb: Climb) -> str:
 
 def caveats_of(job: Job) -> list[str]:
     """Warnings to add to a job's verdict, if its score may depend on more than its commit."""
-    runs = list(job.runs.exclude(ending="").values_list("warnings", "data_writes"))
+    since_repair = {"revision__gte": job.change.id} if job.codings and job.revision_id else {}
+    runs = list(job.runs.filter(**since_repair).exclude(ending="").values_list("warnings", "data_writes"))
     if not runs:
         return []
     caveats = list(dict.fromkeys(warning for warnings, _ in runs for warning in warnings))
