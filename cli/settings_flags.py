@@ -106,7 +106,9 @@ _FLAGS: list[Callable[[Any], Any]] = [
         type=WHOLE,
         help="The limit of one model reply, thinking included. By default it suits the model, and grows when needed.",
     ),
-    click.option("--internet", type=ON_OFF, help="Whether the agent may search, read pages and do deep research."),
+    click.option(
+        "--internet", type=ON_OFF, help="Whether the agent may search, read pages and do deep research. By default on."
+    ),
     click.option(
         "--confine",
         type=ON_OFF,

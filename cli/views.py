@@ -39,7 +39,7 @@ def _follow_up_note(job: Json) -> str:
 
 
 def taker(taken: Json) -> str:
-    """Such as "ada (codex), until 2026-03-01 14:05 UTC". The server gives times in UTC."""
+    """Such as "USER (codex), until 2026-03-01 14:05 UTC". The server gives times in UTC."""
     name = (taken["by"] or "a former member") + (f" ({taken['agent']})" if taken["agent"] else "")
     return f"{name}, until {taken['until'][:16].replace('T', ' ')} UTC" if taken["until"] else name
 

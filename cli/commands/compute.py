@@ -70,8 +70,9 @@ def _describe(pool: Json) -> list[str]:
 def serve(slurm: bool, skypilot: bool, args: tuple[str, ...], **choices: Any) -> None:
     """Start machines when runs are waiting, and release them when they are idle.
 
-    Run it where the scheduler's or the cloud's credentials are. ARGS, after `--`, go to `sbatch` or `sky launch`. The
-    first Ctrl-C lets busy machines finish their runs. The second releases them all at once.
+    Run it where the scheduler's or the cloud's credentials are. ARGS, after `--`, go to `sbatch` or `sky launch`.
+    Paths in the options are those on the machines. The first Ctrl-C lets busy machines finish their runs. The second
+    releases them all at once.
     """
     if slurm == skypilot:
         raise click.UsageError("Give one of --slurm and --skypilot.")

@@ -229,8 +229,8 @@ merge = _follow_up_command("merge", "Merge an experiment whatever its verdict. I
 def revert(job_id: str, waits: bool, by_agent: bool = False) -> None:
     """Remove a merged experiment from main. The resulting code first runs once.
 
-    If that conflicts with later changes, it says so and offers to have the agent write the revert. Main changes only
-    once you have read the agent's with `autolab diff ID`, and applied it with `autolab merge ID`.
+    If that conflicts with later changes, it says so and offers to have the agent write the revert. That is a new job,
+    and main changes only when you apply it with `autolab merge`. Read it first with `autolab diff`.
     """
     climb, route = session.current_climb(), f"jobs/{session.segment(job_id)}/revert/"
     if not by_agent and output.can_ask() and (found := climb.get(route))["conflicts"] and not found["obstacle"]:

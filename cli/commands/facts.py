@@ -61,7 +61,9 @@ def facts() -> None:
 
 @facts.command()
 @click.argument("text")
-@click.option("--category", type=click.Choice(CATEGORIES, case_sensitive=False), required=True)
+@click.option(
+    "--category", type=click.Choice(CATEGORIES, case_sensitive=False), required=True, help="What it is about."
+)
 @click.option("--subject", default="", help="The document to file it under, such as plots or a cluster's name.")
 @click.option("--this-climb", is_flag=True, help="Keep it in this climb, where every member sees it.")
 @options.on_climb

@@ -52,8 +52,8 @@ def credit(user: str | None, usd: object) -> None:
 
 @click.command()
 @click.argument("model", metavar="PROVIDER:NAME")
-@click.option("--input", "input_usd", type=DOLLARS, required=True, metavar="USD")
-@click.option("--output", "output_usd", type=DOLLARS, required=True, metavar="USD")
+@click.option("--input", "input_usd", type=DOLLARS, required=True, metavar="USD", help="For what the model reads.")
+@click.option("--output", "output_usd", type=DOLLARS, required=True, metavar="USD", help="For what it writes.")
 @click.option("--cache-read", "cache_read_usd", type=DOLLARS, metavar="USD", help="By default the same as --input.")
 @click.option("--cache-write", "cache_write_usd", type=DOLLARS, metavar="USD", help="By default the same as --input.")
 @options.on_server

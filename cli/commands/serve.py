@@ -61,7 +61,8 @@ if TYPE_CHECKING:
     "--shell",
     type=click.Choice(["on", "off", "unconfined"]),
     default="on",
-    help="Whether the agent may run short commands here, in a sandbox. `unconfined` allows them where there is none.",
+    help="Whether the agent may run short commands here, in a sandbox. By default on. `unconfined` allows them where "
+    "there is no sandbox.",
 )
 @click.option(
     "--shell-read",
@@ -82,7 +83,7 @@ if TYPE_CHECKING:
     metavar="MB",
     type=click.IntRange(2),
     default=1024,
-    help="Accept no runs while less disk space than this is free.",
+    help="Accept no runs while less disk space than this is free. By default 1024.",
 )
 @click.option(
     "--keep-space",

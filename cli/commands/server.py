@@ -31,7 +31,9 @@ def site_command(*args: str) -> list[str]:
 
 @click.group(cls=Standalone)
 @click.option("--host", type=NOT_EMPTY, default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="The port to listen on."
+)
 @click.option("--only", type=click.Choice(["web", "worker", "beat"]), help="Run one part of the server.")
 def server(host: str, port: int, only: str | None) -> None:
     """Run the server: web, workers and beat.

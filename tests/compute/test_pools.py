@@ -312,6 +312,18 @@ def test_machines_of_the_wrong_kind_are_not_started_again(bare, later):
     assert "2 GPUs of one model" in bare.status()["reason"]
 
 
+def test_machines_that_cannot_confine_runs_are_not_started_again(bare, later):
+    ok(bare.change(confine=True))
+    pool = Pool(bare, max_machines=1)
+    queue(bare)
+    order, node = pool.serving()
+    assert node.claim() is None
+    pool.see(order, "gone")
+    later(50)
+    assert pool.ask()["launch"] == []
+    assert "cannot confine runs" in bare.status()["reason"]
+
+
 def test_one_launcher_serves_a_pool(bare, later):
     pool = Pool(bare)
     assert "Another launcher" in refusal(bare.post("pools/", **TERMS | {"launcher": "two"}))
