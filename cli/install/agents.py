@@ -9,6 +9,8 @@ from autolab.cli.json_types import Json
 
 NAME = "autolab"
 SKILL = Path("skills", NAME, "SKILL.md")
+_PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY")
+_TO_REACH_THE_SERVER = ("REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", *_PROXIES, *map(str.lower, _PROXIES))
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ AGENTS = {
         ".agents",
         _codex,
         # Codex passes a server only a few variables, unless it names more.
-        defaults={"env_vars": ["AUTOLAB_URL", "AUTOLAB_TOKEN", "XDG_CONFIG_HOME", "REQUESTS_CA_BUNDLE"]},
+        defaults={"env_vars": ["AUTOLAB_URL", "AUTOLAB_TOKEN", "XDG_CONFIG_HOME", *_TO_REACH_THE_SERVER]},
         trust="It reads a project's settings only once you trust the folder.",
     ),
     "gemini": Agent(

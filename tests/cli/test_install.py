@@ -124,6 +124,12 @@ def test_the_rest_of_a_file_stays_byte_for_byte(agent, text, newline, project):
     assert path.read_bytes() == before
 
 
+def test_codex_is_told_to_pass_on_the_proxy_and_a_private_certificate_authority(project):
+    install("codex")
+    passed_on = entry(project / FILES["codex"], "codex")["env_vars"]
+    assert {"HTTPS_PROXY", "no_proxy", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"} < set(passed_on)
+
+
 def test_a_new_entry_is_indented_like_its_file(project):
     write_files(project, {".mcp.json": '{\n\t"a": 1\n}\n'})
     install("claude", "--command", "autolab")

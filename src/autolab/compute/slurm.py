@@ -20,7 +20,7 @@ _PASSED_ON = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TZ", "XDG_*_HOME", "AUTOLAB_HOME"),
     *("LD_LIBRARY_PATH", "PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "CONDA_EXE", "CUDA_HOME"),
     *("HF_HOME", "HF_*_CACHE", "TORCH_HOME", "*_CACHE_DIR"),
-    *("*_proxy", "*_PROXY", "REQUESTS_CA_BUNDLE", "SLURM_CONF*", "SBATCH_*"),
+    *("*_proxy", "*_PROXY", "REQUESTS_CA_BUNDLE", "GIT_SSL_CA*", "SLURM_CONF*", "SBATCH_*"),
     # `module` is an exported shell function. Lmod and Environment Modules keep their state in these variables.
     *("BASH_FUNC_module*", "BASH_FUNC__module*", "BASH_FUNC_ml%%", "MODULE*", "__MODULES_*", "LMOD_*", "__LMOD_*"),
     *("LOADEDMODULES", "_LMFILES_", "_ModuleTable*", "SLURM_CLUSTERS"),
