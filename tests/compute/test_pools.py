@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from autolab.climbs.billing.queries import cap_of
 from autolab.climbs.core.errors import Missing
-from autolab.climbs.fleet.actions import machines, pools
+from autolab.climbs.fleet.actions import machines, node_health, pools
 from autolab.climbs.fleet.rules import autoscaling
 from autolab.climbs.fleet.rules.placement import time_needed_s
 from autolab.node_agent.allocation import parse_s
@@ -322,6 +322,20 @@ def test_machines_that_cannot_confine_runs_are_not_started_again(bare, later):
     later(50)
     assert pool.ask()["launch"] == []
     assert "cannot confine runs" in bare.status()["reason"]
+
+
+@pytest.mark.parametrize(("failed_checks", "state"), [(3, "serving"), (4, "releasing")])
+def test_a_machine_that_is_set_aside_is_checked_before_it_is_given_back(bare, later, failed_checks, state):
+    pool = Pool(bare, max_machines=1)
+    queue(bare)
+    order, node = pool.serving()
+    for _ in range(node_health.FAILURES_BEFORE_CHECK + failed_checks):
+        later(40)
+        node.heartbeat()
+        node_health.check_again()
+        ok(node.finish(node.claim(), ending="machine_fault", detail="git fetch failed", began=False))
+        pool.ask()
+    assert pool.state_of(order) == state
 
 
 def test_one_launcher_serves_a_pool(bare, later):

@@ -163,7 +163,12 @@ def test_an_agent_that_reports_no_cost_is_said_to_and_its_tokens_can_be_priced(l
         node.session().ask("give_up", reason="No.")
     (warning,) = [each for each in lab.status()["warnings"] if "cost" in each]
     assert "claude reports no cost" in warning
-    assert "30 minutes and 200 tool calls" in warning
+    assert warning.endswith("30 minutes and 200 tool calls.")
+    ok(lab.post("jobs/", idea="With tokens."))
+    session = node.session()
+    session.report(usage={"input_tokens": 1000})
+    session.ask("give_up", reason="No.")
+    assert any("`autolab price agent:claude`" in each for each in lab.status()["warnings"])
     ModelPrice.objects.create(model="agent:claude", input_usd=2, output_usd=10)
     ok(lab.post("jobs/", idea="Three."))
     node.session().report(usage={"input_tokens": 1_000_000, "output_tokens": 100_000})

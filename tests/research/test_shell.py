@@ -173,6 +173,16 @@ def test_a_step_has_a_limited_number_of_commands(lab, model, node, monkeypatch):
     assert Command.objects.count() == 1
 
 
+@pytest.mark.parametrize(("shell", "has_tool"), [("landlock", True), ("unconfined", False)])
+def test_a_confined_climb_runs_commands_only_in_a_sandbox(lab, model, node, shell, has_tool):
+    Node.objects.filter(name="shell").update(shell=shell)
+    ok(lab.change(confine=True))
+    model.will("code", [EDIT, call("finish")])
+    queue(lab)
+    lab.work()
+    assert ("run_command" in tool_names(model.asked("code")[0])) == has_tool
+
+
 @pytest.mark.parametrize("cause", ["switched off", "only an old node", "drained"])
 def test_with_no_fitting_node_the_step_is_told_so_and_has_no_tool(lab, model, cause):
     if cause != "only an old node":

@@ -15,10 +15,12 @@ from autolab.climbs.models import Attachment, Climb, JoinToken, Machine, Pool, R
 from autolab.climbs.steps.actions import heartbeats
 from autolab.climbs.steps.actions.attention import ask_for_help, clear_trouble
 from autolab.climbs.steps.actions.notices import notify
+from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.protocol import ProviderState
 
 State = Machine.State
 FAILURES_BEFORE_HELP = 3
+FAILED_CHECKS_BEFORE_RELEASE = 4
 START_WITHIN_S = 3600
 WAIT_IN_QUEUE_S = 30 * 24 * 3600
 
@@ -101,6 +103,12 @@ def _attachment(machine: Machine) -> Attachment | None:
 def _has_worked(machine: Machine) -> bool:
     scored = Run.objects.filter(status=Run.Status.SUCCEEDED, node=machine.node_id)
     return machine.joined_at is not None and scored.filter(ended_at__gte=machine.joined_at).exists()
+
+
+def _failed_checks(machine: Machine) -> int:
+    """A short outage sets a node aside too, and its machine may have queued for hours, so it gets a few checks."""
+    failed = Run.objects.filter(status=Run.Status.FAILED, node=machine.node_id, purpose=Purpose.CHECK)
+    return failed.filter(ended_at__gte=machine.joined_at).count()
 
 
 def _count_failure(pool: Pool, why: str) -> None:
@@ -205,7 +213,7 @@ def _reconcile_idle(machine: Machine, attachment: Attachment) -> None:
         return  # A result came ahead of its log or artifacts. If those stall, the node exits as an idle one does.
     if why := _why_not_needed(pool) or ("It was drained." if attachment.is_drained else ""):
         release(machine, why)
-    elif attachment.set_aside_for:
+    elif attachment.set_aside_for and _failed_checks(machine) >= FAILED_CHECKS_BEFORE_RELEASE:
         lose(machine, f"Its node was set aside. {attachment.set_aside_for}")
     elif node.seen_at is None:
         lose(machine, f"Its node ended. {node.problem}".strip())

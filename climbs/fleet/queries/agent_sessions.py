@@ -130,8 +130,9 @@ def cost_warning(climb: Climb) -> str:
         return ""
     limits = f"{time_in_words(settings.AGENT_TIMEOUT_S)} and {MAX_TOOL_CALLS} tool calls"
     agent = latest[0].agent
-    advice = f"A site admin can price its tokens with `autolab price agent:{agent}`."
-    return f"The agent {agent} reports no cost, so no cap counts it. Each step is limited to {limits}. {advice}"
+    has_tokens = any(session.call.input_tokens or session.call.output_tokens for session in latest)
+    advice = f" A site admin can price its tokens with `autolab price agent:{agent}`." if has_tokens else ""
+    return f"The agent {agent} reports no cost, so no cap counts it. Each step is limited to {limits}.{advice}"
 
 
 def order_of(session: AgentSession, token: str) -> SessionOrder:

@@ -13,7 +13,7 @@ from autolab.climbs.fleet.rules.command_waits import Occupant, expected_wait_s
 from autolab.climbs.git.repository import Draft
 from autolab.climbs.models import Climb, Command, Node, Run, Step, User
 from autolab.common.errors import Refused
-from autolab.common.protocol import CommandOrder
+from autolab.common.protocol import CommandOrder, Confinement
 
 START_WITHIN_S = 120
 
@@ -38,6 +38,8 @@ def place_for(climb: Climb, *, wants_gpu: bool = False, private_to: User | None 
     nodes = [each.node for each in accepting if each.node.shell and each.node.time_left_s > START_WITHIN_S]
     if not nodes:
         raise NoNode("No node that takes commands is online.")
+    if climb.confine and not (nodes := [node for node in nodes if node.shell != Confinement.NONE]):
+        raise NoNode("This climb is confined, and no node that takes commands has a sandbox.")
     if private_to and not (nodes := [node for node in nodes if node.owner == private_to or node.owner.is_superuser]):
         raise NoNode("A private thread's commands are not sent to another member's machine.")
     has_gpus = climb.gpus != 0 and any(node.own_gpus for node in nodes)
