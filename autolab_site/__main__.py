@@ -87,8 +87,18 @@ def _ignore_other_projects() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = os.environ.get("AUTOLAB_SETTINGS_MODULE") or "autolab.site.settings"
 
 
+def _reach_loopback_directly() -> None:
+    """A proxy cannot reach a model or a search service on this machine, and would be sent its key."""
+    if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ):
+        exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+        if exempt.strip() != "*":
+            exempt = f"{exempt},localhost,127.0.0.1,::1".lstrip(",")
+        os.environ.update(no_proxy=exempt, NO_PROXY=exempt)
+
+
 if __name__ == "__main__":
     _ignore_other_projects()
+    _reach_loopback_directly()
     try:
         if (result := {verb.__name__: verb for verb in VERBS}[sys.argv[1]](*sys.argv[2:])) is not None:
             print(json.dumps(result))

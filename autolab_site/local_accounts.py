@@ -49,8 +49,7 @@ def add_user(username: str, *, site_admin: bool) -> dict[str, str]:
 
 
 def readmit(username: str) -> dict[str, str]:
-    accounts.require_unlocked(user := accounts.user_named(username))
-    return credentials_for(user)
+    return credentials_for(accounts.readmit(username))
 
 
 def credentials_for(user: User) -> dict[str, str]:

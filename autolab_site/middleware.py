@@ -9,6 +9,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
+from django.views.defaults import page_not_found
 
 from autolab.climbs.core import disk
 from autolab.common.figures import size_in_words
@@ -43,6 +44,12 @@ class RequestLimitsMiddleware(MiddlewareMixin):
 def database_is_down(request: HttpRequest, error: Exception) -> HttpResponse:
     logger.error("The database failed on %s: %s", request.path, error)
     return refuse(request, 503, "The server's database does not answer. Try again, or run `autolab doctor`.")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return refuse(request, 404, "The API has no such route. /api/v1/schema/ lists those that it has.")
+    return page_not_found(request, exception)
 
 
 def _check_size(request: HttpRequest, limit: int) -> HttpResponse | None:

@@ -23,6 +23,8 @@ from autolab.site.middleware import database_is_down, is_api_or_git, refuse
 
 ROOM_AFTER_WAITING = 10
 """`Retry-After` is the time until this many requests are allowed, since one git fetch makes several."""
+TOKEN_KNOWN_S = 10
+"""A token that is revoked stops using up its user's requests this soon, though a script goes on sending it."""
 # Among these are the routes that `serve` and `compute serve` call with a person's token.
 _NEVER_LIMITED = re.compile(
     r"/healthz|/metrics|/api/v1/(node/.*|agent-sessions/.*|nodes/(join/)?)"
@@ -68,12 +70,12 @@ def _user_of(request: HttpRequest) -> str:
     if _NEVER_LIMITED.fullmatch(request.path):
         return ""
     if is_api_or_git(request) and (header := request.headers.get("Authorization")):
-        return _person_with(header)
+        return _person_with(header, int(time.monotonic() // TOKEN_KNOWN_S))
     return str(request.session.get(SESSION_KEY, ""))
 
 
 @lru_cache(20_000)
-def _person_with(authorization: str) -> str:
-    """A token never changes hands, so it is looked up once. The view still checks that it is valid."""
+def _person_with(authorization: str, _period: int) -> str:
+    """Looked up once in each period. The view still checks that the token is valid."""
     token = token_from_header(authorization)
     return str(token.user_id) if token and not token.node_id else ""

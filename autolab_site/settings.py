@@ -25,6 +25,7 @@ MODEL_URL = os.environ.get("AUTOLAB_MODEL_URL", "").strip()
 
 USER_REQUESTS_PER_MINUTE = environment.limit("AUTOLAB_USER_REQUESTS_PER_MINUTE", 1800, 60, "requests")
 USER_STORAGE_GB = environment.limit("AUTOLAB_USER_STORAGE_GB", 200, 0.001, "gigabytes")
+NEW_USER_CREDIT_USD = environment.limit("AUTOLAB_NEW_USER_CREDIT_USD", None, 0, "dollars")
 EXPIRE_AFTER_DAYS = environment.limit("AUTOLAB_EXPIRE_AFTER_DAYS", None, 1, "days")
 METRICS_TOKEN = environment.metrics_token()
 

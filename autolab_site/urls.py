@@ -3,6 +3,7 @@ from django.urls import include, path
 
 from autolab.climbs.core.api import git_http
 
+handler404 = "autolab.site.middleware.not_found"
 urlpatterns = [
     path("", include("autolab.site.pages.urls")),
     path("", include("autolab.site.sso.views")),

@@ -4,7 +4,7 @@ import time
 from decimal import Decimal
 
 from django.contrib.auth import authenticate, update_session_auth_hash
-from django.db.models import QuerySet, Sum
+from django.db.models import OuterRef, QuerySet, Subquery, Sum
 from django.http import HttpResponse
 
 from autolab.climbs.accounts.actions import accounts, identities, invitations
@@ -14,7 +14,7 @@ from autolab.climbs.billing.api import KeySerializer
 from autolab.climbs.core import access, storage
 from autolab.climbs.core.api.base import public_url, validated
 from autolab.climbs.core.totals import model_cost_usd
-from autolab.climbs.models import Climb, Invitation, ProviderKey, Token, User
+from autolab.climbs.models import Climb, Invitation, ProviderKey, Storage, Token, User
 from autolab.common.errors import Refused
 from autolab.common.keys import KEY_VARIABLES
 from autolab.site.pages.base import Page
@@ -44,6 +44,9 @@ class Profile(Page):
 
     def do_disconnect(self) -> None:
         identities.disconnect(self.user, self.field("identity"))
+        if not (self.user.has_usable_password() or self.user.identities.exists()):
+            advice = "To keep it, set a password or connect a sign-in before you sign out."
+            self.warn(f"Single sign-on no longer leads to {self.user}, which has no password. {advice}")
 
     def do_set_password(self) -> None:
         old = self.field("old")
@@ -100,7 +103,11 @@ class People(Page):
         access.require_site_admin(self.user)
 
     def people(self) -> QuerySet[User]:
-        return User.objects.annotate(spent_usd=Sum("model_calls__cost_usd")).order_by("username")
+        stored = Storage.objects.filter(climb__owner=OuterRef("pk")).values("climb__owner")
+        return User.objects.annotate(
+            spent_usd=Sum("model_calls__cost_usd"),
+            stored_bytes=Subquery(stored.annotate(total=storage.TOTAL).values("total")),
+        ).order_by("username")
 
     def invitations(self) -> QuerySet[Invitation]:
         return invitations.open_invitations()

@@ -71,6 +71,9 @@ def _check_client(provider: Provider, url: str, callback: str, *, uses_basic: bo
         raise _Wrong(f"{provider.name} does not accept this server as a client.", advice)
     if response.status_code >= 500:
         raise _Wrong(f"{provider.name} failed with status {response.status_code}.", "Check again later.")
+    if not error:  # A provider always says why it refuses a code.
+        advice = f"Check {provider.prefix}_URL, and the server's HTTPS_PROXY."
+        raise _Wrong(f"{url} answered with status {response.status_code}, and not as a provider does.", advice)
 
 
 def _json(response: requests.Response) -> dict[str, Any]:

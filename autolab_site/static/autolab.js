@@ -66,7 +66,9 @@ addEventListener("htmx:beforeSwap", (event) => {
 addEventListener("htmx:afterSwap", (event) => restorers.get(event.detail.xhr)?.(event.target));
 addEventListener("htmx:afterRequest", (event) => {
   const status = event.detail.xhr.status;
-  if (isLive(event)) document.getElementById("offline").hidden = status > 0 && status < 500;
+  if (!isLive(event)) return;
+  document.getElementById("offline").hidden = status > 0 && status < 500;
+  document.getElementById("throttled").hidden = status !== 429;
 });
 
 async function copy(button) {

@@ -41,6 +41,15 @@ def test_one_limit_covers_all_of_a_users_tokens_pages_and_git_and_nobody_elses(l
     assert [lab.api.get("/api/v1/me/").status_code for _ in range(11)] == [200] * 10 + [429]
 
 
+def test_revoking_a_runaway_scripts_token_gives_its_user_their_requests_back(lab, clock, owner):
+    script = client_of(owner)
+    use_up(script)
+    owner.tokens.latest("created_at").delete()
+    clock.now += 10
+    assert {script.get("/api/v1/me/").status_code for _ in range(20)} == {401}
+    ok(lab.api.get("/api/v1/me/"))
+
+
 def test_a_nodes_work_is_never_limited(lab, clock):
     job, pool = lab.submit({"a.py": "LOSS = 1.0\n"}), Pool(lab)
     use_up(lab.api)

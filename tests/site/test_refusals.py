@@ -78,8 +78,15 @@ def test_no_field_of_any_serializer_is_refused_in_the_library_s_words(db):
 
 def test_a_request_of_the_wrong_kind_is_told_the_right_one(lab):
     assert "takes only GET" in refusal(lab.api.put(f"{lab.route}status/"), 405)
+    assert "no such route" in refusal(lab.api.get(f"{lab.route}nothing/"), 404)
     assert "as JSON" in refusal(lab.api.patch(lab.route, "a", content_type="text/plain"), 415)
     assert "not valid JSON: Expecting" in refusal(lab.api.patch(lab.route, "{", content_type="application/json"))
+
+
+def test_a_misspelled_setting_is_named_and_a_reply_can_be_sent_back(lab):
+    assert "There is no setting 'max_cost', so it was ignored." in ok(lab.change(max_cost=5))["warnings"]
+    reply = {key: value for key, value in ok(lab.change(repeats=3)).items() if key != "hardware"}
+    assert "ignored" not in str(ok(lab.change(**reply))["warnings"])
 
 
 def test_an_amount_is_the_same_however_it_is_written():

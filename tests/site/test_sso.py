@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autolab.climbs.accounts.actions import identities
+from autolab.climbs.accounts.actions import accounts, identities
 from autolab.common.errors import Refused
 from autolab.site.sso import providers, rules
 from autolab.site.sso.checkup import check_providers
 from tests.support.github import CLIENT_ID, SECRET, GitHub
-from tests.support.pages import Visitor
+from tests.support.pages import Visitor, said
+from tests.support.proxy import LoopbackServer, QuietHandler
 
 OIDC = providers.Provider("oidc", "The lab", "https://id.test", "client", "secret", ("lab.test",))
 SET_UP = {"URL": "https://id.test/", "CLIENT_ID": "client", "CLIENT_SECRET": "secret", "DOMAINS": "@Lab.test, b.test"}
@@ -68,6 +69,33 @@ def test_any_address_makes_a_valid_name_that_is_free(owner):
     labels = ["OWNER@lab.test", "owner", "_é+x@lab.test", "名@lab.test", f"{'a' * 300}@lab.test"]
     names = [identities.user_for(identities.Person(OIDC.url, label[:20], label))[0].username for label in labels]
     assert names == ["owner-2", "owner-3", "x", "user", "a" * 50]
+
+
+def test_a_new_account_gets_the_credit_that_the_server_sets(owner, settings):
+    settings.NEW_USER_CREDIT_USD = 12.5
+    newcomer, _ = identities.user_for(identities.Person(OIDC.url, "1", "new@lab.test"))
+    users = [newcomer, accounts.add_user("root", site_admin=True), owner]
+    assert [accounts.user_named(user.username).credit_usd for user in users] == [12.5, None, None]
+
+
+def test_disconnecting_the_last_way_in_says_how_to_keep_the_account(db, settings):
+    user, _ = identities.user_for(identities.Person(OIDC.url, "1", "new@lab.test"))
+    identities.connect(user, identities.Person(OIDC.url, "2", "other@lab.test"))
+    visitor, told = Visitor(user), []
+    for identity in user.identities.all():
+        told.append("no longer leads to new" in said(visitor.fill("/account/", "disconnect", identity=identity.pk)))
+    assert told == [False, True]
+
+
+def test_doctor_does_not_take_a_proxys_refusal_for_githubs_answer(settings):
+    class Refusing(QuietHandler):
+        def respond(self, body):
+            self.answer(403, b"Blocked.")
+
+    with LoopbackServer(Refusing) as proxy:
+        settings.SSO_IS_ON, settings.SSO_PROVIDERS = True, {"github": replace(OIDC, id="github", url=proxy.url)}
+        (found,) = check_providers()
+    assert (found.status, "status 403, and not as a provider does" in found.detail) == ("failed", True)
 
 
 def test_without_the_extra_nothing_is_offered_and_doctor_says_why(db, settings):

@@ -1,7 +1,9 @@
 """Users and their tokens."""
 
 import secrets
+from decimal import Decimal
 
+from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
@@ -17,15 +19,18 @@ SIGN_IN_LINK_S = 24 * 3600
 MAX_NAME_CHARACTERS = 60
 
 
-def add_user(username: str, *, site_admin: bool = False) -> User:
+def add_user(username: str, *, site_admin: bool = False, inviter: User | None = None) -> User:
     """Create a user with no password. Until they choose one, they sign in with a token or a sign-in link."""
     user = User(username=username, is_staff=site_admin, is_superuser=site_admin)
     user.set_unusable_password()
+    if settings.NEW_USER_CREDIT_USD is not None and not site_admin:
+        user.credit_usd = Decimal(f"{settings.NEW_USER_CREDIT_USD:.2f}")
     try:
         user.clean_fields()
         with transaction.atomic():
             user.save()
-            record(None, "user_added", f"{user}, as a site admin" if site_admin else username)
+            how = ", as a site admin" if site_admin else f", invited by {inviter}" if inviter else ""
+            record(None, "user_added", f"{user}{how}")
     except ValidationError as error:
         rule = f"Use up to {MAX_NAME_CHARACTERS} letters, digits, dots, hyphens and underscores"
         raise Refused(f"{username!r} cannot be a user name. {rule}, and start with a letter or digit.") from error
@@ -47,6 +52,13 @@ def user_named(username: str) -> User:
 def require_unlocked(user: User) -> None:
     if not user.is_active:
         raise Refused(f"The account of {user} is locked. A site admin can unlock it in the admin.")
+
+
+def readmit(username: str) -> User:
+    """The user to whom the server's shell is about to give a way in."""
+    require_unlocked(user := user_named(username))
+    record(None, "user_readmitted", username)
+    return user
 
 
 def set_password(user: User, password: str) -> None:

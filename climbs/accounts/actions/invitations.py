@@ -34,6 +34,7 @@ def invite(actor: User, note: str) -> str:
 def withdraw(actor: User, invitation: Invitation) -> None:
     require_site_admin(actor)
     invitation.delete()
+    record(None, "invitation_withdrawn", invitation.note, actor)
 
 
 def find(secret: str) -> Invitation:
@@ -44,8 +45,9 @@ def find(secret: str) -> Invitation:
 
 @transaction.atomic
 def accept(secret: str, username: str, password: str) -> User:
-    if not Invitation.objects.filter(pk=find(secret).pk).delete()[0]:
+    invitation = find(secret)
+    if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:
         raise Missing("Someone has just used this invitation.")
-    user = accounts.add_user(username)
+    user = accounts.add_user(username, inviter=invitation.author)
     accounts.set_password(user, password)
     return user

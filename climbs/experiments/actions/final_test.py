@@ -24,7 +24,8 @@ def request(user: User, climb: Climb, *, again: bool = False) -> None:
         if not climb.final_command:
             raise Refused("This climb has no final test. Set one with `autolab settings --final CMD`.")
         if climb.baseline is None:
-            raise Refused("The final test compares main with the baseline, which has no score yet.")
+            advice = "It is measured at the start, and again after a sync. Try again once `autolab status` has it."
+            raise Refused(f"The final test compares main with the baseline, which has no score yet.\n{advice}")
         test = final_test_of(climb)
         if not (test.is_current and (test.is_running or (test.rows and not again))):
             require_a_node(climb, hardware_class=climb.reference_class)

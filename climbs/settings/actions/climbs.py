@@ -112,7 +112,7 @@ def change_settings(user: User, climb: Climb, fields: Mapping[str, Any]) -> Clim
 def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Climb | None:
     main, version_before = proposed.main, proposed.evaluation
     own = {name: value for name, value in _climb_fields(fields).items() if value != getattr(proposed, name)}
-    own |= outdated_by_new_goal(proposed, fields)
+    own |= (outdated := outdated_by_new_goal(proposed, fields))
     for name, value in own.items():
         setattr(proposed, name, value)
     _check_endpoints(user, proposed, fields)
@@ -135,7 +135,8 @@ def _try_to_change(user: User, proposed: Climb, fields: Mapping[str, Any]) -> Cl
         if (climb.head_id, climb.evaluation) != (main.id, version_before):
             return None
         if own or draft != main.draft:
-            record(climb, "settings_changed", changes.in_words(climb, fields) or ", ".join(fields), user)
+            words = changes.in_words(climb, {**fields, **outdated})
+            record(climb, "settings_changed", words or ", ".join(fields), user)
             _apply(climb, own, draft, version)
     return climb
 

@@ -36,7 +36,7 @@ class AdvisedClimbSerializer(ClimbSerializer):
 
     def get_warnings(self, climb: Climb) -> list[str]:
         seeds = advice_on_seeds(climb) if self.context.get("has_new_code") else []
-        return [*self.context.get("removed", []), *advice_on_settings(climb), *seeds]
+        return [*self.context.get("warnings", []), *advice_on_settings(climb), *seeds]
 
 
 class UploadSerializer(Shape):
@@ -56,6 +56,12 @@ class SyncSerializer(UploadSerializer):
     )
     base = commit_field()
     upstream = commit_field()
+
+
+def _ignored(request: Request) -> list[str]:
+    """A misspelled limit would otherwise seem to have been set."""
+    known = {*AdvisedClimbSerializer().fields, *NewClimbSerializer().fields}
+    return [f"There is no setting {key[:100]!r}, so it was ignored." for key in request.data if key not in known][:10]
 
 
 class Uploads(PersonView):
@@ -78,7 +84,8 @@ class Climbs(PersonView):
         fields = validated(NewClimbSerializer, request.data)
         upload = fields.pop("upload", "")
         climb = climbs.create(self.user, fields, upload)
-        return Response(AdvisedClimbSerializer(climb, context={**self.context, "has_new_code": True}).data, status=201)
+        context = {**self.context, "has_new_code": True, "warnings": _ignored(request)}
+        return Response(AdvisedClimbSerializer(climb, context=context).data, status=201)
 
 
 class ClimbDetail(ClimbView):
@@ -90,7 +97,7 @@ class ClimbDetail(ClimbView):
     def patch(self, request: Request, **_: str) -> Response:
         changes = validated(SettingsSerializer, request.data, partial=True)
         climb = climbs.change_settings(self.user, self.climb, changes)
-        context = {**self.context, "removed": advice_on_change(self.climb, changes)}
+        context = {**self.context, "warnings": [*_ignored(request), *advice_on_change(self.climb, changes)]}
         return Response(AdvisedClimbSerializer(climb, context=context).data)
 
     @extend_schema(responses={204: None})

@@ -9,6 +9,7 @@ ACTIONS = {
     "settings": {
         "created": "Created the climb",
         "settings_changed": "Changed settings",
+        "account_memory": "Switched the use of account memory",
         "climb_deleted": "Deleted a climb",
         "credit_set": "Set a credit",
         "price_set": "Set a price",
@@ -18,6 +19,8 @@ ACTIONS = {
         "member_removed": "Removed a member",
         "user_added": "Added an account",
         "user_invited": "Made an invitation",
+        "invitation_withdrawn": "Withdrew an invitation",
+        "user_readmitted": "Issued a token and a sign-in link",
         "user_locked": "Locked an account",
         "user_unlocked": "Unlocked an account",
         "site_admin_added": "Made a site admin",

@@ -1,7 +1,8 @@
 import pytest
 
-from autolab.climbs.accounts.actions import accounts
+from autolab.climbs.accounts.actions import accounts, invitations
 from autolab.climbs.settings.actions import locking
+from autolab.site import local_accounts
 from tests.support.lab import FILES, Lab, client_of, ok, refusal
 from tests.support.pages import Visitor
 
@@ -25,6 +26,35 @@ def test_a_change_of_settings_names_who_made_it_and_only_what_changed(lab, teamm
     assert set(changed[2].split("\n")) == {"max_cost: unset → 12.5", 'run: "python train.py" → "python other.py"'}
     assert entries(lab.api, lab.route, topic="roles", offset=1) == [added]
     assert "settings" in refusal(lab.api.get(f"{lab.route}audit/?topic=colours"))
+
+
+def test_a_change_is_shown_where_it_is_in_a_long_value_and_with_what_it_removed(lab):
+    run = f"python train.py {'--flag ' * 60}"
+    ok(lab.change(run=f"{run}--rate 1", target=1))
+    ok(lab.change(run=f"{run}--rate 2", direction="maximize", timeout_s=1200, shell=False))
+    ok(lab.api.patch(f"{lab.route}facts/settings/", {"use_account_memory": False}))
+    switched, changed = entries(lab.api, lab.route, topic="settings", limit=2)
+    context = "…flag --flag --flag --flag --flag --rate"
+    assert switched == ("owner", "account_memory", "off")
+    assert set(changed[2].split("\n")) == {
+        f'run: {context} 1" → {context} 2"',
+        'direction: "minimize" → "maximize"',
+        "target: 1.0 → unset",
+        "timeout: unset → 20m",
+        "shell: on → off",
+    }
+
+
+def test_each_way_into_an_account_is_there(root, owner):
+    invitations.accept(invitations.invite(root, "one").split("/")[2], "guest", "a long password")
+    invitations.withdraw(root, invitations.find(invitations.invite(root, "two").split("/")[2]))
+    local_accounts.readmit("owner")
+    assert entries(client_of(root), "/api/v1/", topic="roles", limit=4) == [
+        (None, "user_readmitted", "owner"),
+        ("root", "invitation_withdrawn", "two"),
+        ("root", "user_invited", "two"),
+        (None, "user_added", "guest, invited by root"),
+    ]
 
 
 def test_secrets_keys_and_webhooks_are_named_but_never_shown(root):

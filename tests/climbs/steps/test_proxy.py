@@ -1,13 +1,17 @@
 """Notifications and page fetches behind a proxy. Every name here means loopback, or nothing."""
 
+import os
 import socket
 import ssl
 
+import httpx2
 import pytest
+import requests
 
 from autolab.climbs.steps import webhooks
 from autolab.research.web.failures import Unavailable
 from autolab.research.web.fetch import fetch
+from autolab.site import __main__ as server_program
 from tests.support.proxy import LoopbackServer, QuietHandler, Tunnel, write_certificate
 
 
@@ -70,6 +74,16 @@ def test_plain_http_is_tunnelled_too_and_loopback_is_not(proxy):
         post(f"http://hook.test:{plain.server_port}/a")
         post(f"{plain.url}/b")
     assert (len(proxy.seen), plain.seen) == (1, [("hook.test", "/a", None), ("127.0.0.1", "/b", None)])
+
+
+@pytest.mark.parametrize("exempt", ["", "hook.test", "*"])
+def test_the_clients_of_models_and_search_reach_loopback_directly_too(proxy, monkeypatch, exempt):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("NO_PROXY", exempt)
+    server_program._reach_loopback_directly()
+    with LoopbackServer(Receiver) as local:
+        assert [client.get(local.url).text for client in (requests, httpx2)] == ["A page."] * 2
+    assert os.environ["NO_PROXY"].startswith(exempt)
 
 
 def test_the_certificate_must_be_for_the_name(proxy, hook):

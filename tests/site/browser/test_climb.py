@@ -143,3 +143,14 @@ def test_the_admin_works_under_the_content_security_policy(page, site, climb):
     page.get_by_label("Action:").select_option(label="Start")
     press(page, "Go")
     assert site.api.get(f"{climb.route}status/")["status"] == "active"
+
+
+def test_a_page_says_when_the_limit_on_requests_keeps_it_from_updating(page, site):
+    site.api.post("climbs/", name="Throttled", objective="Minimize loss.", metric="loss", direction="minimize")
+    page = page.context.new_page()  # The fixture's own page takes a 429 for a fault.
+    page.goto(f"/climbs/{site.api.get('me/')['username']}/throttled/")
+    notice = page.get_by_text("This page may be out of date")
+    page.route("**/climbs/**", lambda route: route.fulfill(status=429))
+    expect(notice).to_be_visible()
+    page.unroute("**/climbs/**")
+    expect(notice).to_be_hidden()

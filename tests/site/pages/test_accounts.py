@@ -7,7 +7,9 @@ from django.db import IntegrityError
 from django.utils import timezone
 
 from autolab.climbs.accounts.actions import accounts
+from autolab.climbs.core import storage
 from autolab.climbs.models import Approval, Invitation, User
+from autolab.climbs.settings.actions import climbs
 from autolab.site import local_accounts
 from tests.support.lab import client_with, ok, refusal
 from tests.support.pages import Visitor, said
@@ -57,6 +59,13 @@ def test_a_token_is_shown_once_and_can_be_revoked(owner):
 def test_credit_is_set_by_a_site_admin_and_shown_to_its_holder(root, owner):
     said(root.send("/account/people/", "set_credit", username="owner", credit_usd="12.5"))
     assert "$0.00 of $12.50 credit" in Visitor(owner).text("/account/")
+
+
+def test_a_site_admin_sees_what_each_person_stores(root, owner):
+    for name, megabytes in (("One", 1), ("Two", 2)):
+        climb = climbs.create(owner, {"name": name, "objective": "Less.", "metric": "loss", "direction": "minimize"})
+        storage.add(climb.id, "log_bytes", megabytes * 1024**2)
+    assert "owner$0.00 spent, 3 MB stored" in root.text("/account/people/")
 
 
 def test_an_invitation_makes_one_ordinary_account_and_a_refusal_does_not_spend_it(root):
