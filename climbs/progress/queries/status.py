@@ -25,6 +25,8 @@ from autolab.climbs.verdicts.estimate import estimate, least_selected
 from autolab.climbs.verdicts.snapshot import Purpose
 from autolab.common.figures import savings
 
+_UNJUDGED = (Job.Status.READY, Job.Status.RUNNING, Job.Status.ANALYZING, Job.Status.CONFIRMING)
+
 
 @dataclass(frozen=True)
 class Status:
@@ -116,6 +118,7 @@ def _facts(climb: Climb, counts: dict[str, int], pause: str, taken: int) -> Fact
         awaited=pools.describe_wait(climb),
         running=climb.runs.filter(status=Run.Status.RUNNING).exclude(purpose=Purpose.CHECK).count(),
         ready=dispatch.ready_runs().filter(climb=climb).count(),
+        unjudged=sum(counts[status] for status in _UNJUDGED),
         steps=tuple(step.kind for step in working),
         postponed=postponed[0].problem if postponed else "",
         has_baseline=climb.baseline_id is not None,

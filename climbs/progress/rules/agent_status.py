@@ -26,6 +26,8 @@ class Facts:
     """The state of a rented machine that is not ready yet, or why its pool is waiting to retry."""
     running: int = 0
     ready: int = 0
+    unjudged: int = 0
+    """The experiments that have code and no verdict. Between two runs, one may have neither a run nor a step."""
     steps: tuple[str, ...] = ()
     """The kinds of the steps that are running or about to."""
     postponed: str = ""
@@ -62,7 +64,7 @@ def agent_status(facts: Facts) -> tuple[Agent, str]:
         return Agent.NEEDS_ATTENTION, facts.attention
     if facts.stranded and not facts.running:
         return Agent.NEEDS_ATTENTION, facts.stranded
-    if facts.running or facts.ready or facts.steps or facts.postponed or facts.taken:
+    if facts.running or facts.ready or facts.unjudged or facts.steps or facts.postponed or facts.taken:
         parts = [_activity(facts), facts.postponed, facts.stranded, facts.awaited, facts.pause]
         return Agent.RUNNING, " ".join(filter(None, dict.fromkeys(parts)))
     if not facts.has_model and facts.uncoded:

@@ -1,6 +1,6 @@
 import pytest
 
-from autolab.climbs.models import Climb
+from autolab.climbs.models import Climb, Step
 from autolab.common import files
 from autolab.common.git import FILE, Git
 from autolab.common.protocol import UPLOAD_REF
@@ -25,6 +25,13 @@ def test_an_empty_or_repeated_diff_never_runs(lab):
     assert "--no-code" in refusal(lab.try_to_submit({}))
     first = lab.submit(CHANGE)
     assert f"autolab retry {first['id'][:8]}" in refusal(lab.try_to_submit(CHANGE))
+
+
+def test_an_experiment_between_two_runs_is_not_said_to_wait_for_a_model(lab):
+    lab.submit(CHANGE)
+    lab.run_one()
+    Step.objects.filter(status__in=Step.OPEN).delete()  # As when the run ends just after the steps were read.
+    assert (lab.status()["agent"], lab.status()["reason"]) == ("running", "Evaluating results.")
 
 
 def test_an_idea_waits_for_a_model_and_says_so(lab):
