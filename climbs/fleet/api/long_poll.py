@@ -5,6 +5,7 @@ They assign nothing. Status 204 tells the node to claim, because there may be wo
 
 import asyncio
 import contextlib
+import gc
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, MutableMapping, Sequence
@@ -35,6 +36,8 @@ POLL_S = 0.05
 LARGE_FLEET, LARGE_FLEET_POLL_S = 100, 0.015
 """Looking more often costs a few percent of a core, which only a small server would notice."""
 CLAIM_WITHIN_S = 1.0
+COLLECT_AFTER_OBJECTS, MORE_FOR_EACH_WAITER = gc.get_threshold()[0], 25
+"""Collecting garbage stalls every request while it walks those that wait, so a large fleet must do it seldom."""
 
 
 @dataclass(eq=False)
@@ -101,6 +104,7 @@ class WaitingRoom:
             await asyncio.sleep(POLL_S)
 
     async def _look(self) -> None:
+        gc.set_threshold(COLLECT_AFTER_OBJECTS + MORE_FOR_EACH_WAITER * len(self._waiters))
         every_s = LARGE_FLEET_POLL_S if len(self._waiters) > LARGE_FLEET else POLL_S
         self.wake_for(await query_in(self._poll_thread, lambda: _look_for_runs(every_s)))
 
