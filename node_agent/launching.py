@@ -45,8 +45,7 @@ class Launcher:
         if self._policy.applies_to(assignment):
             env = self._without_logins(env) | downloads.variables(places.data, self._policy)
             inner = confinement.command_line(command, list(assignment.secrets), "", places)
-            places = replace(places, read_only=[*places.read_only, *self._python_in_tmp()])
-            command_line = recipes.confined(inner, places, self._policy, has_gpus=bool(assignment.gpus))
+            command_line = recipes.confined(inner, places, self._policy_for_project(), has_gpus=bool(assignment.gpus))
             sandbox = self._policy.sandbox
         else:
             command_line = confinement.command_line(command, list(assignment.secrets), self._wrap, places)
@@ -63,10 +62,16 @@ class Launcher:
         places = replace(places, shell_records=stage.shell_records, resume=resume)
         return self._slot.with_own_places(places, self._observer.folder(name))
 
-    def _python_in_tmp(self) -> list[Path]:
-        """The node's environment, if the run's own /tmp would cover it. Clusters often unpack one there."""
+    def _policy_for_project(self) -> Policy:
+        """Under bubblewrap the run has a /tmp of its own. That must not cover the node's environment, which clusters
+        often unpack there, or a copy of the project that an editable install points to.
+        """
+        if self._policy.sandbox != Confinement.BUBBLEWRAP:
+            return self._policy
         base = self._slot.environment.base
-        return [base.prefix] if base and Path("/tmp") in base.prefix.parents else []
+        needed = [*([base.prefix] if base else []), *self._slot.activation().copies]
+        in_tmp = (path for path in needed if Path("/tmp") in path.parents and not self._policy.may_write(path))
+        return replace(self._policy, readable=[*self._policy.readable, *in_tmp])
 
     def _without_logins(self, env: dict[str, str]) -> dict[str, str]:
         withheld = [name for name in login_variables() if name in env]

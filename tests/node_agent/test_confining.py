@@ -90,6 +90,17 @@ def test_under_bubblewrap_a_python_in_tmp_works_and_a_file_there_can_be_allowed(
         assert confined.run(command, policy=replace(policy, readable=[data])).measurement.score == 1
 
 
+def test_under_bubblewrap_an_editable_install_in_tmp_leads_to_the_commit(confined, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", f"{name}/env"], check=True)
+        copy = write_files(Path(name, "copy"), {"src/net/__init__.py": "LOSS = 9\n", "train.py": ""})
+        write_files(next(Path(name).glob("env/lib/*/site-packages")), {"_net.pth": f"{copy}/src\n"})
+        monkeypatch.setenv("PATH", f"{name}/env/bin:/usr/bin:/bin")
+        files = {"src/net/__init__.py": "LOSS = 1\n", "train.py": "import net\nprint('loss:', net.LOSS)\n"}
+        outcome = confined.run("python train.py", files, policy=Policy(Confinement.BUBBLEWRAP, True))
+        assert outcome.measurement.score == 1, confined.latest.log.read_text()
+
+
 def test_a_restarted_daemon_reports_the_sandbox_that_the_run_had(confined):
     bubblewrap = Policy(Confinement.BUBBLEWRAP, is_for_all=True)
     for before, after, reported in ((None, bubblewrap, ""), (bubblewrap, None, "bubblewrap")):
