@@ -73,7 +73,7 @@ def learn_noise(history: Sequence[Sample], name: str | None = None) -> Noise | N
 
 
 def _recent_spreads(history: Sequence[Sample], name: str | None) -> list[Noise]:
-    """The noise of each recent revision's repeats, newest first. Candidates far noisier than main are left out."""
+    """The noise of each recent revision's repeats, newest first, without candidates far noisier than today's main."""
     found: list[tuple[Noise, bool]] = []
     degrees = 0
     for sample in reversed(history):
@@ -83,7 +83,7 @@ def _recent_spreads(history: Sequence[Sample], name: str | None) -> list[Noise]:
         if degrees >= thresholds.MEMORY_DEGREES_OF_FREEDOM:
             break
     mains = [spread for spread, was_main in found if was_main]
-    usual = reduce(Noise.pooled_with, mains) if mains else None
+    usual = _since_last_change(mains) if mains else None
     return [spread for spread, was_main in found if was_main or not (usual and spread.exceeds(usual))]
 
 

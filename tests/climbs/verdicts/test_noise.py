@@ -85,3 +85,9 @@ def test_three_different_scores_show_that_main_now_prints_fewer_digits():
 def test_the_digits_of_a_change_that_never_merged_say_nothing_of_main():
     rejected, main = sample(confirms=(0.9141, 0.9143), digit=0.0001), sample(*[0.91] * 5, digit=0.01)
     assert decide(screening(0.92, main, earlier=[rejected], digit=0.01)).outcome is Outcome.NEAR_MISS
+
+
+def test_an_erratic_candidate_is_told_from_the_present_main_even_if_an_early_main_was_as_noisy():
+    early, previous = sample(0.44, 0.89, 0.61, 0.52, 0.78), sample(0.081, 0.092, 0.078, 0.089, 0.084)
+    erratic, present = sample(screen=0.05, confirms=(0.096, 0.208)), sample(0.058, 0.067)
+    assert learn_noise([early, previous, erratic, present]) == learn_noise([previous, present])
