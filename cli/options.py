@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from autolab.cli.values import NOT_EMPTY
+from autolab.cli.values import Name
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -29,7 +29,7 @@ def _shared_option(flag: str, **attributes: Any) -> Callable[[Command], Command]
 
 
 def url(command: Command) -> Command:
-    return _shared_option("--url", type=NOT_EMPTY, metavar="URL", help="The server's address.")(command)
+    return _shared_option("--url", type=Name(), metavar="URL", help="The server's address.")(command)
 
 
 def json(command: Command) -> Command:
@@ -42,7 +42,7 @@ def on_server(command: Command) -> Command:
 
 def project(command: Command) -> Command:
     about = "The climb. By default, this workspace's."
-    return _shared_option("--project", type=NOT_EMPTY, metavar="OWNER/SLUG", help=about)(command)
+    return _shared_option("--project", type=Name(), metavar="OWNER/SLUG", help=about)(command)
 
 
 def on_climb(command: Command) -> Command:

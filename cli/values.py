@@ -24,17 +24,24 @@ def _seconds(text: str) -> float:
     return float(text if re.fullmatch(r"\d*\.?\d+", text) else parse_duration_s(text))
 
 
-class NotEmpty(click.ParamType[str]):
-    """For a value whose absence means something else, such as another climb or no limit.
+def _warn_if_empty(value: object, param: click.Parameter | None, meaning: str) -> None:
+    """It is not refused, since scripts written for 0.1.0 may count on it."""
+    if param and not str(value).strip():
+        name = param.opts[0] if isinstance(param, click.Option) else param.human_readable_name
+        cause = 'A shell makes an empty value of "$5", or of an unset variable.'
+        click.echo(f"Warning: {name} is empty, so {meaning}. {cause}", err=True)
 
-    The shell makes an empty string of an unset variable, and of "$5".
-    """
+
+class Name(click.ParamType[str]):
+    """Text that means something else when it is empty, such as another climb."""
 
     name = "text"
 
+    def __init__(self, if_empty: str = "it is ignored") -> None:
+        self._if_empty = if_empty
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        if not str(value).strip():
-            self.fail("It is empty. Is a shell variable unset?", param, ctx)
+        _warn_if_empty(value, param, self._if_empty)
         return str(value)
 
 
@@ -46,11 +53,9 @@ class Value(click.ParamType[object]):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:
         text = str(value).strip().lower()
-        if not text:
-            advice = f"Give {self._example}, or `{UNSET}`."
-            self.fail(f'It is empty, which is what a shell makes of "$5" or an unset variable. {advice}', param, ctx)
+        _warn_if_empty(value, param, f"it is taken as `{UNSET}`")
         try:
-            return UNSET if text == UNSET else self._parse(text)
+            return UNSET if text in ("", UNSET) else self._parse(text)
         except ValueError:
             self.fail(f"{value!r} is not {self._example}.", param, ctx)
 
@@ -60,7 +65,6 @@ WAIT = Value("duration", _seconds, "a number of seconds, or a duration such as 1
 WHOLE = Value("n", int, "a whole number")
 NUMBER = Value("x", _finite, "a number")
 DOLLARS = Value("x", parse_dollars, "an amount in dollars, such as 5 or 12.50")
-NOT_EMPTY = NotEmpty()
 ON_OFF = click.Choice(["on", "off"])
 
 

@@ -4,7 +4,7 @@ import click
 
 from autolab.cli import options, output, session
 from autolab.cli.json_types import Json
-from autolab.cli.values import DOLLARS, NOT_EMPTY, UNSET
+from autolab.cli.values import DOLLARS, UNSET, Name
 from autolab.common.figures import count, money
 
 _TOKENS = {
@@ -34,7 +34,7 @@ def _cost_row(row: Json) -> list[str]:
 
 
 @click.command()
-@click.argument("user", type=NOT_EMPTY, required=False)
+@click.argument("user", type=Name(), required=False)
 @click.argument("usd", type=DOLLARS, required=False)
 @options.on_server
 def credit(user: str | None, usd: object) -> None:

@@ -12,7 +12,7 @@ import click
 
 from autolab.cli import options, output
 from autolab.cli.groups import Standalone
-from autolab.cli.values import NOT_EMPTY
+from autolab.cli.values import Name
 from autolab.common.addresses import DEFAULT_PORT
 from autolab.common.children import python_module
 from autolab.common.errors import Refused
@@ -30,7 +30,13 @@ def site_command(*args: str) -> list[str]:
 
 
 @click.group(cls=Standalone)
-@click.option("--host", type=NOT_EMPTY, default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--host",
+    type=Name("the server listens on every address"),
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on.",
+)
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="The port to listen on."
 )

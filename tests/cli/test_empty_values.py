@@ -1,6 +1,5 @@
 """A shell makes an empty string of "$5" and of an unset variable. That must never remove a limit unnoticed."""
 
-import click
 import pytest
 
 from autolab.cli.commands import compute, settings
@@ -20,30 +19,30 @@ def settings_from(*arguments):
     return given_settings(settings.settings.make_context("settings", list(arguments)).params)
 
 
-def test_no_number_amount_or_duration_may_be_empty():
+def test_an_empty_number_amount_or_duration_is_none_with_a_warning(capsys):
     found = [each for each in parameters(autolab) if isinstance(each.type, Value)]
     assert {"--max-cost", "--max-hours", "--price", "--ends-in", "usd"} <= {each.opts[0] for each in found}
     for parameter in found:
-        for text in ("", " "):
-            with pytest.raises(click.BadParameter, match=r"It is empty.*or `none`"):
-                parameter.type.convert(text, parameter, None)
+        for text in ("", " ", "none"):
+            assert parameter.type.convert(text, parameter, None) == "none"
+            assert ("is empty, so it is taken as `none`" in capsys.readouterr().err) == (text != "none")
 
 
 @pytest.mark.parametrize(
-    ("command", "arguments"),
+    ("command", "arguments", "warning"),
     [
-        (["settings", "delete"], ["--yes", "--project", ""]),
-        (["stop"], ["--url", ""]),
-        (["server"], ["--host", ""]),
-        (["credit"], ["", "5"]),
+        (["settings", "delete"], ["--yes", "--project", ""], "--project is empty, so it is ignored"),
+        (["stop"], ["--url", ""], "--url is empty, so it is ignored"),
+        (["server"], ["--host", ""], "--host is empty, so the server listens on every address"),
+        (["credit"], ["", "5"], "USER is empty"),
     ],
 )
-def test_an_empty_name_does_not_stand_for_the_default(command, arguments):
+def test_an_empty_name_is_accepted_with_a_warning(command, arguments, warning, capsys):
     found = autolab
     for name in command:
         found = found.commands[name]
-    with pytest.raises(click.BadParameter, match="It is empty"):
-        found.make_context(command[-1], arguments)
+    found.make_context(command[-1], arguments)
+    assert warning in capsys.readouterr().err
 
 
 def test_none_removes_a_limit_and_an_empty_value_a_list_or_a_text():
