@@ -18,7 +18,10 @@ pytestmark = pytest.mark.skipif(
     reason="it needs the programs, and a network with only loopback. Run `make test-agents`",
 )
 KEY = "made-up-key-0123456789"
-COMMAND = "sed -i s/1.0/3.0/ config.py; ls; python -S train.py; python -c 'import click; print(\"has packages\")'"
+# Codex can miss what a command prints in its first moments, so `tail` holds it all back until the end.
+COMMAND = (
+    "sed -i s/1.0/3.0/ config.py; (ls; python -S train.py; python -c 'import click; print(\"has packages\")') | tail"
+)
 SHELLS = {
     "Bash": {"command": COMMAND},
     "bash": {"command": COMMAND, "description": "Edit"},
