@@ -115,8 +115,8 @@ class ProgressChart:
     def _steps(self) -> list[_Step]:
         """The merges to mark, the largest score change first."""
         levels = self.levels
-        sizes = [(abs(levels[at].score - levels[max(0, at - 1)].score), n, at) for n, at in self._merges_in_view]
-        largest = nlargest(len(sizes) if self.marks_every_merge else labels.MOST, sizes)
+        sizes = ((abs(levels[at].score - levels[max(0, at - 1)].score), n, at) for n, at in self._merges_in_view)
+        largest = nlargest(len(levels) if self.marks_every_merge else labels.MOST, sizes)
         return [_Step(size, merge.number or n, merge, at) for size, n, at in largest if (merge := levels[at].merge)]
 
     @property

@@ -1,7 +1,7 @@
 """What a process remembers of a climb, so that its chart reads only the rows that are new.
 
 Every use first asks the database what has changed, so no process needs to tell another. The results are shared between
-threads: an update makes new ones, and nothing may modify them.
+threads: an update makes new ones, and no caller may modify them.
 """
 
 from collections import defaultdict
@@ -39,6 +39,7 @@ class Order:
 
     ids: list[str] = field(default_factory=list)
     numbers: dict[str, int] = field(default_factory=dict)
+    """It is too large to copy after every verdict, so it may also have jobs that have ended since."""
     earlier: int = 0
     """How many ended before that time."""
 
@@ -114,9 +115,10 @@ def order_of(climb: Climb, verdicts: QuerySet[Job], since: datetime, count_them:
     order = memory.order
     if last_at := order.ids and Job.objects.filter(pk=order.ids[-1]).values_list("ended_at", flat=True).first():
         latest = list(ids.filter(ended_at__gte=last_at))
-        kept = len(order.ids) - sum(job in order.numbers for job in latest)
+        kept = len(order.ids) - len({*order.ids[-len(latest) :]} & {*latest})
         if latest != order.ids[kept:]:
-            order = Order(order.ids[:kept] + latest, order.numbers | dict(zip(latest, count(kept + 1))), order.earlier)
+            order.numbers.update(zip(latest, count(kept + 1)))
+            order = replace(order, ids=order.ids[:kept] + latest)
     if not order.ids or order.earlier + len(order.ids) != count_them():
         earlier = verdicts.filter(ended_at__lte=since).count()
         every = list(ids.filter(ended_at__gt=since))
