@@ -6,6 +6,8 @@ import shlex
 import signal
 import sys
 
+import pytest
+
 from tests.support.audit import log_of
 from tests.support.cable import Cable
 from tests.support.gpus import NvidiaSmi
@@ -83,6 +85,7 @@ def test_the_first_interrupt_drains_and_the_second_puts_the_run_back(workspace, 
     assert (node.wait(), is_alive(pid), workspace.get(f"jobs/{job['id']}/")["status"]) == (0, False, "ready")
 
 
+@pytest.mark.slow
 def test_a_node_that_is_cut_off_keeps_its_run_unless_a_replacement_has_started(own_site, tmp_path):
     folder = Folder(own_site.start(), tmp_path / "project").write(PROJECT)
     folder("init", "-y", "--autogen", "off", *GOAL)

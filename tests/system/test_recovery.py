@@ -234,6 +234,7 @@ def test_a_run_outlives_a_server_that_is_down_for_longer_than_its_lease(server):
 
 
 @on_split
+@pytest.mark.slow
 def test_no_lease_expires_while_only_the_web_process_is_down(server):
     folder = climbing(server)
     job, gate, count = submit_gated(folder)

@@ -90,6 +90,7 @@ print(proxied.get("/api/v1/me/")["Strict-Transport-Security"])
     assert done.stdout.splitlines()[-2:] == ["https://lab.test/account/ 401", "max-age=31536000"]
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_work_goes_on_once_there_is_room(own_site):
     data = own_site.home / "server"
     own_site.wrapper = [needs("bwrap"), "--dev-bind", "/", "/", "--size", str(24 * 1024**2), "--tmpfs", str(data)]

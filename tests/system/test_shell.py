@@ -58,6 +58,7 @@ def hold_the_slot(folder):
     return job
 
 
+@pytest.mark.slow
 def test_a_generated_file_is_kept_once_though_the_server_and_the_daemon_are_killed_meanwhile(folder):
     site, node = folder.site, serve(folder, "--gpus", "none")
     assert "commands run confined by bubblewrap" in node.log()

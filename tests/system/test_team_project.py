@@ -126,6 +126,7 @@ def test_a_monorepos_package_with_hydra_and_tensorboard_ends_as_a_branch_that_re
     project("stop")
 
 
+@pytest.mark.slow
 def test_edits_before_the_start_in_a_submodule_and_in_lfs_all_reach_the_repository(folder, tmp_path):
     needs("git-lfs")
     library = Repository(tmp_path / "library", {"b.sh": "B=2\n"})

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.site.browser.test_climb import go, press
@@ -20,6 +21,7 @@ def edit(page, name, old, new):
     look_at(page, "editor")
 
 
+@pytest.mark.slow
 def test_a_crashed_baseline_is_mended_and_then_improved_and_reverted(page, folder, model):
     config = "\n" + PROJECT["config.py"].rstrip("\n")
     (folder.path / "config.py").write_bytes(config.replace("\n", "\r\n").replace("1.0", "oops", 1).encode())
